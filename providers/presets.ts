@@ -1,0 +1,49 @@
+import type { EndpointName, Preset } from '../src/core/index.js';
+
+const CHAT: EndpointName[] = ['chat'];
+const WITH_EMBEDDINGS: EndpointName[] = ['chat', 'embeddings'];
+const WITH_RESPONSES: EndpointName[] = ['chat', 'responses'];
+const ALL: EndpointName[] = ['chat', 'responses', 'embeddings'];
+
+function compatible(baseUrl: string | undefined, variable: string, rest: Partial<Preset> = {}): Preset {
+  return { wire: 'openai', baseUrl, keyVariables: [variable], endpoints: CHAT, quirks: {}, ...rest };
+}
+
+export const PRESETS: Readonly<Record<string, Preset>> = {
+  openai: compatible('https://api.openai.com/v1', 'OPENAI_API_KEY', {
+    endpoints: ALL,
+    quirks: { currentOpenAi: true, toolIds: 'short' },
+  }),
+  azure: compatible(undefined, 'AZURE_OPENAI_API_KEY', {
+    endpoints: ALL,
+    quirks: { keyHeader: 'api-key', currentOpenAi: true, toolIds: 'short' },
+  }),
+  anthropic: compatible('https://api.anthropic.com/v1', 'ANTHROPIC_API_KEY', { wire: 'anthropic' }),
+  gemini: compatible('https://generativelanguage.googleapis.com/v1beta', 'GEMINI_API_KEY', {
+    wire: 'gemini',
+    keyVariables: ['GEMINI_API_KEY', 'GOOGLE_API_KEY'],
+    endpoints: WITH_EMBEDDINGS,
+  }),
+  openrouter: compatible('https://openrouter.ai/api/v1', 'OPENROUTER_API_KEY', { endpoints: ALL }),
+  deepseek: compatible('https://api.deepseek.com', 'DEEPSEEK_API_KEY', {
+    quirks: { reasoningFields: 'require' },
+  }),
+  groq: compatible('https://api.groq.com/openai/v1', 'GROQ_API_KEY', {
+    endpoints: WITH_RESPONSES,
+    quirks: { reasoningFields: 'drop' },
+  }),
+  mistral: compatible('https://api.mistral.ai/v1', 'MISTRAL_API_KEY', {
+    endpoints: WITH_EMBEDDINGS,
+    quirks: { toolIds: 'nine', reasoningFields: 'drop', renames: { seed: 'random_seed' } },
+  }),
+  xai: compatible('https://api.x.ai/v1', 'XAI_API_KEY', { endpoints: WITH_RESPONSES }),
+  together: compatible('https://api.together.xyz/v1', 'TOGETHER_API_KEY', { endpoints: WITH_EMBEDDINGS }),
+  dashscope: compatible('https://dashscope-intl.aliyuncs.com/compatible-mode/v1', 'DASHSCOPE_API_KEY', {
+    endpoints: WITH_EMBEDDINGS,
+  }),
+  moonshot: compatible('https://api.moonshot.ai/v1', 'MOONSHOT_API_KEY'),
+  minimax: compatible('https://api.minimax.io/v1', 'MINIMAX_API_KEY', { quirks: { singleSystem: true } }),
+  ollama: compatible('http://localhost:11434/v1', 'OLLAMA_API_KEY', { keyless: true, endpoints: ALL }),
+  'llama.cpp': compatible('http://localhost:8080/v1', 'LLAMA_API_KEY', { keyless: true, endpoints: ALL }),
+  vllm: compatible('http://localhost:8000/v1', 'VLLM_API_KEY', { keyless: true, endpoints: ALL }),
+};

@@ -1,0 +1,134 @@
+import type { Body } from './body.js';
+import type { Client } from './config.js';
+import type { Failure, HeaderMap, Reason, Refusal } from './failure.js';
+import type { Key } from './provider.js';
+import type { Route, Target } from './route.js';
+import type { Endpoint } from './wire.js';
+
+/** A request, as the engine sees it. */
+export interface Call {
+  readonly id: string;
+  readonly endpoint: Endpoint;
+  /** With any `*` in its targets replaced by the name that was asked for. */
+  readonly route: Route;
+  readonly client: Client;
+  /** Emptied when a stream commits, unless a rescue may need it. Whoever wants it later takes it first. */
+  body: Body;
+  readonly stream: boolean;
+  /** From `x-session-id` or `prompt_cache_key`. */
+  readonly session: string | undefined;
+  readonly headers: HeaderMap;
+  readonly startedAt: number;
+  readonly deadline: number;
+  /** Set on a call that the proxy makes for another's sake, such as a summary. It has its parent's id. */
+  readonly parent: Call | undefined;
+}
+
+/** `prompt` includes `cached` and `cacheWrite`; `completion` includes `reasoning`. */
+export interface Usage {
+  readonly prompt: number;
+  readonly completion: number;
+  readonly cached: number;
+  readonly cacheWrite: number;
+  readonly reasoning: number;
+  readonly estimated: boolean;
+}
+
+export const RESCUES = [
+  'repair_params',
+  'continuation',
+  'resume',
+  'compression',
+  'repair_tool_calls',
+  'hedge',
+] as const;
+
+export type Rescue = (typeof RESCUES)[number];
+
+/** Estimated prompt tokens. */
+export interface Compression {
+  readonly before: number;
+  readonly after: number;
+}
+
+/** One upstream call. */
+export interface Attempt {
+  readonly target: Target;
+  readonly key: Key;
+  /** What was sent, before translation. Emptied along with the call's body. */
+  body: Body;
+  /** Each continuation, resume or send-back starts a new leg, with fresh tries. The first is 0. */
+  readonly leg: number;
+  /** The rescue that this attempt was made for, if any. */
+  readonly rescue: Rescue | undefined;
+  /** It repeats the attempt before it with something mended, and costs no try. */
+  readonly free: boolean;
+  readonly compression: Compression | undefined;
+  /** A random number from 0 to 1, for the pause that may follow. */
+  readonly jitter: number;
+  readonly startedAt: number;
+  /** It is the one request that tests an open breaker. */
+  probe: boolean;
+  headers: HeaderMap | undefined;
+  committedAt: number | undefined;
+  /** When the provider last made progress. */
+  heardAt: number;
+  endedAt: number | undefined;
+  /** Undefined while it runs. */
+  result: 'ok' | 'cancelled' | Reason | undefined;
+  failure: Failure | undefined;
+  /** Undefined where the provider is not thought to have billed it. */
+  usage: Usage | undefined;
+  /** The reply's id, where a later request can refer to it. */
+  replyId: string | undefined;
+}
+
+/** Why a target was passed over: it lacks something, is at a configured limit, or rests for a reason. */
+export type SkipReason = Reason | 'unsupported' | 'limit';
+
+export interface Fallback {
+  readonly from: Target;
+  readonly to: Target;
+  readonly reason: SkipReason;
+}
+
+/** What has been done for a call so far. */
+export interface Progress {
+  readonly call: Call;
+  readonly attempts: readonly Attempt[];
+  readonly fallbacks: readonly Fallback[];
+  /** Once for each use. */
+  readonly rescues: readonly Rescue[];
+  /** The attempt whose answer the caller gets. */
+  readonly serving: Attempt | undefined;
+  /** The calls made for this one's sake. */
+  readonly children: readonly Report[];
+}
+
+export type Outcome = 'success' | 'client_error' | 'failed' | 'cancelled';
+
+/** How a call ended. */
+export interface Report extends Progress {
+  readonly outcome: Outcome;
+  readonly refusal: Refusal | undefined;
+  readonly endedAt: number;
+  /** Set on a route with a cache. */
+  readonly cache?: 'hit' | 'miss' | 'stale';
+}
+
+/** It succeeded although something failed, or its primary was out. */
+export function wasSaved({ outcome, attempts, fallbacks, cache }: Report): boolean {
+  if (outcome !== 'success') return false;
+  if (cache === 'stale' || attempts.some(({ failure }) => failure)) return true;
+  return fallbacks.some(({ reason }) => reason !== 'unsupported' && reason !== 'limit');
+}
+
+export function outcomeOf({ status }: Refusal): Outcome {
+  return status >= 500 || status === 429 ? 'failed' : 'client_error';
+}
+
+/** The report of a call that ended with no attempt. */
+export function reportOf(call: Call, endedAt: number, outcome: Outcome, refusal?: Refusal): Report {
+  const nothing = { attempts: [], fallbacks: [], rescues: [], serving: undefined, children: [] };
+  return { ...nothing, call, outcome, refusal, endedAt };
+}

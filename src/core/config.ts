@@ -1,0 +1,67 @@
+import type { Provider } from './provider.js';
+import type { Route } from './route.js';
+
+export interface Client {
+  readonly name: string;
+  readonly key: string;
+  /** It may ask for `provider/model`. */
+  readonly direct: boolean;
+  /** The routes it may use; all of them if undefined. */
+  readonly routes: readonly string[] | undefined;
+  readonly rpm: number | undefined;
+  readonly budget: { readonly usd: number; readonly per: 'day' | 'month' } | undefined;
+}
+
+/** Everyone, when no client keys are configured. */
+export const ANONYMOUS: Client = {
+  name: 'anonymous',
+  key: '',
+  direct: true,
+  routes: undefined,
+  rpm: undefined,
+  budget: undefined,
+};
+
+/** Sizes are in bytes. */
+export interface Limits {
+  readonly maxBody: number;
+  readonly maxInFlight: number;
+  /** Requests and replies held in memory, across all calls. */
+  readonly maxBuffered: number;
+  readonly maxReply: number;
+  readonly maxErrorBody: number;
+  readonly maxEvent: number;
+  /** A stream's bytes before its commit. */
+  readonly maxHeld: number;
+  /** Requests waiting on one provider's limits. */
+  readonly maxQueue: number;
+  readonly maxCache: number;
+  /** How long a caller may take to send its body, and may leave a reply unread. */
+  readonly bodyTimeoutMs: number;
+  readonly readTimeoutMs: number;
+}
+
+export interface RecorderSettings {
+  readonly path: string;
+  readonly record: 'all' | 'failures';
+  readonly maxSize: number;
+  readonly maxFiles: number;
+}
+
+/** A config with every default filled in and every name and path resolved. */
+export interface Config {
+  readonly providers: ReadonlyMap<string, Provider>;
+  /** By name; `*` takes the names that match no other. */
+  readonly routes: ReadonlyMap<string, Route>;
+  /** By provider: the route that serves `provider/model`, whose one target is `provider/*`. */
+  readonly directRoutes: ReadonlyMap<string, Route>;
+  readonly clients: readonly Client[];
+  readonly adminKey: string | undefined;
+  /** The origins that may call from a browser; `*` is any. */
+  readonly cors: readonly string[];
+  readonly drainMs: number;
+  readonly limits: Limits;
+  readonly ledger: { readonly path: string; readonly keepDays: number } | undefined;
+  readonly redis: { readonly url: string; readonly prefix: string } | undefined;
+  readonly recorder: RecorderSettings | undefined;
+}

@@ -1,0 +1,109 @@
+export const REASONS = [
+  'rate_limit',
+  'auth',
+  'billing',
+  'forbidden',
+  'overloaded',
+  'server_error',
+  'connection',
+  'empty_reply',
+  'timeout',
+  'upstream_rate_limit',
+  'model_not_found',
+  'tls',
+  'context_overflow',
+  'payload_too_large',
+  'output_cap',
+  'unsupported_parameter',
+  'thinking_exhausted',
+  'bad_request',
+  'content_policy',
+] as const;
+
+export type Reason = (typeof REASONS)[number];
+
+const oneOf = (...reasons: Reason[]) => {
+  const set = new Set<string | undefined>(reasons);
+  return (reason: string | undefined): boolean => set.has(reason);
+};
+
+/** Waiting will not mend the key; its owner has to. */
+export const killsKey = oneOf('auth', 'billing', 'forbidden');
+/** Another key may do better. */
+export const blamesKey = oneOf('rate_limit', 'auth', 'billing', 'forbidden');
+/** The same call may do better in a moment. */
+export const isTransient = oneOf('overloaded', 'server_error', 'connection', 'empty_reply');
+/** The target itself is unwell. */
+export const isOutage = oneOf('overloaded', 'server_error', 'connection', 'empty_reply', 'timeout', 'tls');
+/** No target is expected to take this request. */
+export const isMistake = oneOf('bad_request', 'content_policy');
+/** This request does not suit this target, though it may suit another. */
+export const isMisfit = oneOf(
+  'context_overflow',
+  'payload_too_large',
+  'output_cap',
+  'unsupported_parameter',
+  'thinking_exhausted',
+);
+
+/** Header names are in lower case. */
+export type HeaderMap = Readonly<Record<string, string | string[] | undefined>>;
+
+export function headerOf(headers: HeaderMap, name: string): string | undefined {
+  const value = headers[name];
+  return Array.isArray(value) ? value[0] : value;
+}
+
+/** What went wrong with an attempt, as it was seen. Its text holds no key. */
+export type Fault =
+  /** An error status, or an error inside a 200 or one of its events. The body is decoded. */
+  | { kind: 'reply'; status: number; headers: HeaderMap; body: string }
+  /** `code` is that of Node or undici, such as `ECONNRESET`. */
+  | { kind: 'network'; code: string; message: string }
+  /** Something the relay found for itself, such as a deadline passed or a stream cut short. */
+  | { kind: 'finding'; reason: Reason; message: string };
+
+export const finding = (reason: Reason, message: string): Fault => ({ kind: 'finding', reason, message });
+
+/** What a fault means. */
+export interface Failure {
+  reason: Reason;
+  /** The provider's own words where it gave any. May echo the prompt. */
+  message: string;
+  /** The provider's status and body, where it replied. */
+  status?: number;
+  body?: string;
+  retryAfterMs?: number;
+  /** The context window that the error names, and its count of the prompt alone. */
+  window?: number;
+  promptTokens?: number;
+  /** The most output tokens that would have been accepted. */
+  outputCap?: number;
+  /** The cap is what the prompt left of the window, so it says nothing about other requests. */
+  capDependsOnPrompt?: boolean;
+  /** The top-level field that was refused, and the one to use instead. */
+  parameter?: string;
+  replacement?: string;
+  /** A pooled socket was dead before the provider said a word. */
+  staleSocket?: boolean;
+  /** Made up by a drill. */
+  injected?: boolean;
+}
+
+/** An error for the caller. */
+export interface Refusal {
+  status: number;
+  code: string;
+  message: string;
+  param?: string;
+  /** The provider's own error, already in OpenAI's shape, to send instead of ours. */
+  body?: string;
+  retryAfterMs?: number;
+  /** Trying again would only repeat the work: SDKs are told not to. */
+  final?: boolean;
+}
+
+export function errorObject({ status, code, message, param }: Refusal): Record<string, unknown> {
+  const type = status === 429 ? 'rate_limit_error' : status < 500 ? 'invalid_request_error' : 'server_error';
+  return { message, type, param: param ?? null, code };
+}

@@ -1,0 +1,14 @@
+export * from './body.js';
+export * from './call.js';
+export * from './chat.js';
+export * from './config.js';
+export * from './digest.js';
+export * from './failure.js';
+export * from './json.js';
+export * from './policy.js';
+export * from './provider.js';
+export * from './route.js';
+export { BadRequest, Trait } from './scan.js';
+export * from './state.js';
+export * from './tokens.js';
+export * from './wire.js';

@@ -1,0 +1,96 @@
+import type { Reason } from './failure.js';
+import type { JsonObject } from './json.js';
+import type { Provider } from './provider.js';
+
+export const CAPABILITIES = ['tools', 'vision', 'json_schema'] as const;
+export type Capability = (typeof CAPABILITIES)[number];
+
+/** Dollars per million tokens. */
+export interface Price {
+  readonly input: number;
+  readonly cachedInput: number;
+  readonly output: number;
+}
+
+export interface Chaos {
+  /** The share of attempts to spoil, from 0 to 1. */
+  readonly rate: number;
+  readonly faults: readonly (Reason | 'cut')[];
+}
+
+export interface TargetOptions {
+  /** Its position in `targets`. The members of a weighted group share one. */
+  readonly place: number;
+  readonly weight: number;
+  /** Fields to set; `null` drops one. */
+  readonly params?: JsonObject;
+  readonly systemPrompt?: string;
+  readonly contextWindow?: number;
+  /** One that is not listed is assumed. */
+  readonly capabilities?: Readonly<Partial<Record<Capability, boolean>>>;
+  readonly price?: Price;
+  readonly chaos?: Chaos;
+  /** An embedding model whose vectors this one's can be mixed with. */
+  readonly equivalentTo?: string;
+  readonly requiresFinishReason: boolean;
+  /** The caller's headers that go upstream besides the standard ones, in lower case. */
+  readonly forwardHeaders: readonly string[];
+}
+
+export interface Target extends TargetOptions {
+  readonly provider: Provider;
+  /** `*` passes the caller's name through. */
+  readonly model: string;
+  /** `provider/model`. */
+  readonly id: string;
+  /** Names this target on this route: what a breaker belongs to. */
+  readonly slot: string;
+  /** The model as metrics name it: `other` where the name came from a caller. */
+  readonly label: string;
+}
+
+export function targetOf(route: string, provider: Provider, model: string, options: TargetOptions): Target {
+  const id = `${provider.name}/${model}`;
+  return { ...options, provider, model, id, slot: `${route} ${id}`, label: model === '*' ? 'other' : model };
+}
+
+export interface CacheSettings {
+  readonly ttlMs: number;
+  /** How long past `ttlMs` an answer may stand in when every target has failed; 0 for never. */
+  readonly staleIfErrorMs: number;
+  readonly semantic: { readonly route: string; readonly threshold: number } | undefined;
+}
+
+export interface RouteSettings {
+  readonly retry: { attempts: number; baseDelayMs: number; maxWaitMs: number; patienceMs: number };
+  readonly timeouts: {
+    connectMs: number;
+    firstTokenMs: number;
+    /** The config set `first_token` itself, so the last ready target is not spared. */
+    firstTokenIsStrict: boolean;
+    idleMs: number;
+    responseMs: number;
+    totalMs: number;
+  };
+  readonly breaker: { failures: number; cooldownMs: number };
+  /** 0 turns heartbeats off. */
+  readonly heartbeatMs: number;
+  /** Replaces the reasons that move a request to the next target. */
+  readonly fallbackOn: readonly Reason[] | undefined;
+  readonly repairParams: boolean;
+  /** 0 is off. */
+  readonly continuation: number;
+  readonly resume: boolean;
+  readonly compression: 'extractive' | 'summary' | 'auto' | undefined;
+  readonly summaryRoute: string | undefined;
+  readonly reasoning: 'field' | undefined;
+  readonly repairToolCalls: boolean;
+  readonly hedgeMs: number | undefined;
+  readonly cache: CacheSettings | undefined;
+}
+
+export interface Route extends RouteSettings {
+  /** From the config, so safe as a label. Calls to `provider/model` share the name `direct`. */
+  readonly name: string;
+  readonly targets: readonly Target[];
+}

@@ -1,0 +1,115 @@
+import type { Reason } from './failure.js';
+import type { Key, Provider } from './provider.js';
+import type { Target } from './route.js';
+
+/**
+ * Something known for a while, and worth sharing between replicas. Of two facts with one kind and id,
+ * the later `epoch` wins, then the later `until`, so they can be merged in any order.
+ */
+interface Dated {
+  readonly id: string;
+  readonly at: number;
+  readonly until: number;
+  /** Raised to overrule a fact that would have lasted longer. */
+  readonly epoch: number;
+}
+
+/** A key is left alone until `until`. */
+export interface Rest extends Dated {
+  readonly kind: 'rest';
+  readonly reason: Reason;
+  /** Rate limits in a row that named no wait. */
+  readonly strikes: number;
+}
+
+/** An open breaker may be probed from `until`. Its id is the target's `slot`. */
+export interface Breaker extends Dated {
+  readonly kind: 'breaker';
+  readonly open: boolean;
+  readonly reason: Reason;
+  readonly cooldownMs: number;
+}
+
+/** What errors and usage have taught about a model. */
+export interface Lessons {
+  params: { outputCap?: number; renamed?: Record<string, string>; dropped?: string[] };
+  window: number;
+  /** Reported prompt tokens over estimated ones. */
+  tokenRatio: number;
+}
+
+export interface Lesson extends Dated {
+  readonly kind: 'lesson';
+  readonly value: Lessons[keyof Lessons];
+}
+
+/** Something that a conversation's next turn needs. */
+export interface Note extends Dated {
+  readonly kind: 'note';
+  readonly text: string;
+}
+
+export type Fact = Rest | Breaker | Lesson | Note;
+
+/** Bookkeeping that stays in one process. */
+export type Tally =
+  | { kind: 'turn'; provider: string }
+  | { kind: 'served' | 'faltered' | 'retried' | 'probe-began' | 'probe-ended'; slot: string; at: number }
+  | { kind: 'dead-key-tried'; id: string; at: number };
+
+export type StateEvent = Fact | Tally;
+
+/** A rest with no model holds for all of them. */
+export function restId(provider: Provider, key: Key, model?: string): string {
+  return `${provider.name} ${key.fingerprint}${model === undefined ? '' : ` ${model}`}`;
+}
+
+export const lessonId = (target: Target, topic: keyof Lessons): string => `${topic} ${target.id}`;
+
+const LESSON_LIFE_MS = 24 * 3_600_000;
+
+export function lessonOf<T extends keyof Lessons>(
+  target: Target,
+  topic: T,
+  value: Lessons[T],
+  state: StateView,
+  now: number,
+): Lesson {
+  const id = lessonId(target, topic);
+  const until = Math.max(now + LESSON_LIFE_MS, (state.fact('lesson', id)?.until ?? 0) + 1);
+  return { kind: 'lesson', id, at: now, until, epoch: 0, value };
+}
+
+/** One client's notes. They last hours, and the least used go first when room runs out. */
+export interface Notes {
+  get(name: string): string | undefined;
+  set(name: string, text: string): void;
+}
+
+/** How a target has fared in this process. */
+export interface Health {
+  /** Outages in a row. */
+  readonly streak: number;
+  readonly probing: boolean;
+  /** In the last 10 s. */
+  successes(now: number): number;
+  retries(now: number): number;
+}
+
+export interface StateView {
+  /** The latest fact with this id, even if it has lapsed. */
+  fact<K extends Fact['kind']>(kind: K, id: string): Extract<Fact, { kind: K }> | undefined;
+  /** The longest rest that holds this key back from this target now. */
+  rest(target: Target, key: Key, now: number): Rest | undefined;
+  lesson<T extends keyof Lessons>(target: Target, topic: T, now: number): Lessons[T] | undefined;
+  health(target: Target): Health;
+  /** Whether this process may send the probe of a breaker that has cooled down. */
+  mayProbe(breaker: Breaker): boolean;
+  /** How many attempts a provider has had: the place in its round of keys. */
+  turn(provider: Provider): number;
+  deadKeyTriedAt(rest: Rest): number;
+  /** Whether a provider's configured limits have room for a call of this many tokens now. */
+  hasRoom(provider: Provider, tokens: number, now: number): boolean;
+  /** How many requests wait for that room. */
+  queued(provider: Provider): number;
+}
