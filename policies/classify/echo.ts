@@ -1,0 +1,103 @@
+import { type Body, parseJson } from '../../src/core/index.js';
+
+/** Fields that hold running text, which may talk of anything. Every other string names something. */
+const PROSE_FIELD =
+  /^(content|text|description|input|instructions|system|prompt|output|arguments|reasoning|reasoning_content)$/;
+const PLAIN_MODEL = /^[\w./:@-]{1,100}$/;
+const OPENS_QUOTATION = /["`:=[{(“‘「：]|(?<![a-z])'|\.\.\.|…/i;
+const SEVERAL_WORDS = /\S\s\S|\p{Script=Han}{2}/u;
+/** So much of a text's start, found in an error, shows that the error quotes it. */
+const HEAD_CHARS = 40;
+/** Each search reads the whole request. Past this many, a phrase is taken for an echo. */
+const MOST_SEARCHES = 32;
+
+interface Saying {
+  readonly text: string;
+  readonly kind: 'name' | 'prose' | 'model';
+}
+
+/** Tells a caller's words, repeated in an error, from the provider's own. Reads the request only when asked. */
+export class EchoGuard {
+  private sayings: readonly Saying[] | undefined;
+  private readonly holders = new Map<string, readonly Saying[]>();
+
+  /** `validated` is false where the provider turned the key away, and so has no cause to quote in part. */
+  constructor(
+    private readonly request: Body,
+    private readonly validated: boolean,
+  ) {}
+
+  /** Whether the request holds these words anywhere. */
+  holds(phrase: string): boolean {
+    return this.holdersOf(phrase)?.some(({ kind }) => kind !== 'model') ?? true;
+  }
+
+  /** Whether this stretch of an error's message came from the request. */
+  echoes(message: string, start: number, end: number): boolean {
+    const holders = this.holdersOf(message.slice(start, end));
+    if (!holders) return true;
+    const lowered = message.toLowerCase();
+    const introduced = OPENS_QUOTATION.test(message.slice(0, start));
+    const isQuoted = ({ text, kind }: Saying) =>
+      (this.validated && (kind === 'name' || (kind === 'prose' && introduced))) ||
+      lowered.includes(squeeze(text.slice(0, HEAD_CHARS)).toLowerCase());
+    // The caller may also supply half of a phrase: a model named "API key" is "not found".
+    const overlaps = ({ text }: Saying) =>
+      text.length <= message.length &&
+      message.slice(Math.max(0, start - text.length + 1), end + text.length - 1).includes(text) &&
+      SEVERAL_WORDS.test(text);
+    return holders.some(isQuoted) || this.said().some(overlaps);
+  }
+
+  private holdersOf(phrase: string): readonly Saying[] | undefined {
+    if (!this.holders.has(phrase) && this.holders.size < MOST_SEARCHES) {
+      const words = squeeze(phrase).replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+      const pattern = new RegExp(words.replaceAll(' ', '\\s+'), 'i');
+      this.holders.set(
+        phrase,
+        this.said().filter(({ text }) => pattern.test(text)),
+      );
+    }
+    return this.holders.get(phrase);
+  }
+
+  private said(): readonly Saying[] {
+    this.sayings ??= sayingsIn(this.request.bytes().toString());
+    return this.sayings;
+  }
+}
+
+export const squeeze = (text: string): string => text.replace(/\s+/g, ' ').trim();
+
+/** Every distinct string in some JSON. Parsing it would lose the first of a repeated field. */
+function sayingsIn(json: string): Saying[] {
+  const found = { name: new Set<string>(), prose: new Set<string>(), model: new Set<string>() };
+  let previous = '';
+  let previousEnd = 0;
+  for (let start = json.indexOf('"'); start >= 0; start = json.indexOf('"', previousEnd)) {
+    const end = endOfString(json, start);
+    const raw = json.slice(start + 1, end - 1);
+    const text = raw.includes('\\') ? String(parseJson(`"${raw}"`) ?? raw) : raw;
+    const field = json.slice(previousEnd, start).trim() === ':' ? previous : '';
+    if (field === 'model' && PLAIN_MODEL.test(text)) {
+      // An ordinary model name is quoted whole, though perhaps without its prefix or suffix.
+      for (const part of text.split(/[/:@]/)) found.model.add(part);
+    } else {
+      found[PROSE_FIELD.test(field) ? 'prose' : 'name'].add(text);
+    }
+    previous = text;
+    previousEnd = end;
+  }
+  return (['name', 'prose', 'model'] as const).flatMap((kind) =>
+    [...found[kind]].map((text) => ({ text, kind })),
+  );
+}
+
+function endOfString(json: string, start: number): number {
+  for (let quote = json.indexOf('"', start + 1); quote >= 0; quote = json.indexOf('"', quote + 1)) {
+    let slashes = 0;
+    while (json[quote - slashes - 1] === '\\') slashes++;
+    if (slashes % 2 === 0) return quote + 1;
+  }
+  return json.length;
+}

@@ -1,0 +1,16 @@
+import type { Reason } from '../../src/core/index.js';
+
+/** By the codes of Node, OpenSSL and undici. */
+const NETWORK_RULES: readonly [RegExp, Reason][] = [
+  [/TIMEOUT|TIMEDOUT/, 'timeout'],
+  // A record that was damaged or cut short says nothing against the certificate, and a retry may do.
+  [/BAD_RECORD_MAC|UNEXPECTED_EOF/, 'connection'],
+  [
+    /CERT|^ERR_(TLS|SSL|OSSL)_|^UNABLE_TO_|CRL|^INVALID_(CA|PURPOSE)$|^(HOSTNAME_MISMATCH|PATH_LENGTH_EXCEEDED|EPROTO)$/,
+    'tls',
+  ],
+];
+
+export function networkReason(code: string): Reason {
+  return NETWORK_RULES.find(([pattern]) => pattern.test(code))?.[1] ?? 'connection';
+}

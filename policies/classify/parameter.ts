@@ -1,0 +1,50 @@
+import type { Failure } from '../../src/core/index.js';
+import type { Evidence } from './evidence.js';
+import { eachOf, phrases, Q } from './pattern.js';
+
+const FIELD = String.raw`(?<![\w.\]-])${Q}(?<field>[a-z][\w.\[\]]{0,63}(?<!\.))${Q}`;
+const KIND = '(?:parameter|argument|field|property|name|key|value|param)s?';
+
+/** The ways of naming the field that was refused, the surest first. */
+const NAMINGS = eachOf`
+  and ${FIELD} cannot (?:both )?be (?:both )?(?:specified|set|used)
+  (?:unsupported|unknown|unrecognized|unexpected|extra)(?: request| keyword)? ${KIND}(?: supplied)?(?:\(s\))?:? \[?${FIELD}
+  not support(?:ed)?(?: the| on this model| by this model)?(?: ${KIND})?(?::| (?<=${KIND} )|(?= [\x60'"])) ?\[?${FIELD}
+  ${FIELD}(?: ${KIND})? (?:is|are) (?:not (?:currently |yet )?(?:supported|allowed|permitted|enabled)|unsupported|deprecated)(?<!inputs are not permitted)
+  ${FIELD}: (?:extra (?:inputs|fields)|property|unknown|unsupported)
+  'loc': [(\[]'body', ${FIELD}[)\]], 'msg': 'Extra
+  invalid ${FIELD}: only
+  ${FIELD} (?:may|can) only be
+  not support ${FIELD}
+  \(${FIELD} was unexpected
+  extraneous key \[${FIELD}\]
+`;
+const REPLACEMENT = phrases`(?:use|try) ${FIELD} instead`;
+/** The field lies within another, so its name means nothing at the top level. */
+const NESTED = phrases`
+  \b(?:messages|tools|contents|input|functions)(?:\.|\[|/|', )\d
+  " at '(?!generation_config')
+`;
+/** Google says only "Penalty", whichever was sent. */
+const PENALTY = /^penalty$/i;
+
+/** The top-level field that an error refuses, and the one that it offers instead. */
+export function refusedParameter(
+  { find, fields }: Evidence,
+  sent: readonly string[],
+): Pick<Failure, 'parameter' | 'replacement'> {
+  if (find(NESTED)) return {};
+  const named = [fields.get('param'), ...NAMINGS.map((pattern) => find(pattern)?.groups?.field)];
+  const parameter = named.map((name) => name && fieldNamed(name, sent)).find(Boolean);
+  if (!parameter) return {};
+  const replacement = find(REPLACEMENT)?.groups?.field;
+  return replacement ? { parameter, replacement } : { parameter };
+}
+
+/** Providers may spell `top_p` as `topP`, and the wire may have sent the token limit under its other name. */
+function fieldNamed(name: string, sent: readonly string[]): string | undefined {
+  if (sent.includes(name)) return name;
+  if (PENALTY.test(name)) return sent.find((field) => /^(presence|frequency)_penalty$/.test(field));
+  const snake = name.replace(/(?<=[a-z])[A-Z]/g, '_$&').toLowerCase();
+  return sent.includes(snake) || /^max_(completion_|output_)?tokens$/.test(snake) ? snake : undefined;
+}

@@ -1,0 +1,79 @@
+import { phrases } from '../pattern.js';
+import { codes, type Rule, type Signs } from './rule.js';
+
+/** The provider has judged the request, so a lone word such as "timeout" is likely about its content. */
+const JUDGED: Signs = { statuses: [400, 401, 403, 404, 413, 422] };
+
+/** The provider is full, whoever asks. Often sent as a 429. */
+export const CAPACITY: readonly Rule[] = [
+  { reason: 'upstream_rate_limit', says: /上游负载已饱和|rate.limited upstream/i },
+  {
+    reason: 'overloaded',
+    codes: codes`
+      overloaded_error engine_overloaded_error server_is_overloaded server_overloaded ServerOverloaded
+      capacity_exceeded service_tier_capacity_exceeded MODEL_CAPACITY_EXHAUSTED NoCapacity queue_exceeded
+      resource_unavailable ModelNotReadyException
+    `,
+  },
+  {
+    reason: 'overloaded',
+    unless: JUDGED,
+    says: phrases`
+      overloaded|\boverload\b
+      (?:high|heavy|peak|excessive) (?:demand|traffic|load)
+      (?:over|at|no|insufficient|out of|at full|enough) capacity|capacity (?:is )?(?:temporarily )?(?:exceeded|constraints|reached)
+      (?:server|service|system|model|engine)s? (?:is |are )?(?:currently |too |very ){0,2}busy|too busy
+      queue is full|no (?:available )?slots?\b|maximum pending requests|at maximum capacity
+      loading model|model is (?:currently |still )?(?:loading|warming up)|is currently loading
+      访问量过大|负载较高|负载过高|繁忙|过载
+    `,
+  },
+];
+
+export const THROTTLE: readonly Rule[] = [
+  {
+    reason: 'rate_limit',
+    statuses: [429],
+    codes: codes`
+      rate_limit_error rate_limit_exceeded rate_limit_reached_error rate_limited RateLimitReached
+      too_many_requests RESOURCE_EXHAUSTED ThrottlingException Throttling limit_requests limit_burst_rate
+      ServiceQuotaExceededException request_quota_exceeded token_quota_exceeded
+    `,
+    says: phrases`
+      rate[ -]limit(?:ed\b|s? (?:is |was |has been )?(?:reached|exceeded|hit))|RateLimitError|ThrottlingException
+      (?:exceed(?:s|ed)?|reached|hit) ~rate limit
+      too many (?:concurrent )?requests|concurrency limit|please wait before trying again
+      \b(?:[rq]p[smd]|tp[md]) (?:request )?limit|per (?:minute|hour|day) limit
+      (?:daily|hourly|weekly|session) (?:usage |request )?limit (?:reached|exceeded)|usage limit (?:reached|exceeded)
+      请求过于频繁|频率过高|频率超限|并发数过高|速率限制|请求数限制|使用上限|触发限流
+    `,
+  },
+];
+
+export const OUTAGE: readonly Rule[] = [
+  {
+    reason: 'timeout',
+    codes: codes`timeout timeout_error request_timeout DEADLINE_EXCEEDED ModelTimeoutException`,
+  },
+  {
+    reason: 'timeout',
+    unless: JUDGED,
+    says: phrases`timed out|\btime-?out\b|deadline (?:exceeded|expired)|超时`,
+  },
+  {
+    // A 503 from a proxy that has lost its backend says nothing about load.
+    reason: 'server_error',
+    unless: JUDGED,
+    says: phrases`upstream connect error|no healthy upstream|connection (?:refused|reset)|bad gateway|internal (?:server )?error`,
+  },
+  {
+    reason: 'overloaded',
+    given: { statuses: [200] },
+    codes: codes`UNAVAILABLE service_unavailable slow_down`,
+  },
+  {
+    reason: 'forbidden',
+    codes: codes`permission_error PERMISSION_DENIED AccessDeniedException`,
+    unless: { statuses: [401] },
+  },
+];

@@ -1,0 +1,110 @@
+import { phrases, Q } from '../pattern.js';
+import { codes, type Rule } from './rule.js';
+
+/** These quote what the model wrote, which a caller can steer and the echo guard cannot see. */
+const QUOTES_THE_MODEL = phrases`
+  failed to parse (?:input at pos|tool call)|error parsing tool call|tool call validation failed
+  unexpected tokens remaining in message header
+`;
+
+export const BAD_OUTPUT: readonly Rule[] = [
+  { reason: 'server_error', given: { statuses: [500] }, says: QUOTES_THE_MODEL },
+  {
+    reason: 'bad_request',
+    codes: codes`tool_use_failed json_validate_failed output_parse_failed invalid_image_url`,
+    says: QUOTES_THE_MODEL,
+  },
+  {
+    // The caller's own server may have answered anything at all.
+    reason: 'bad_request',
+    given: { statuses: [400, 422] },
+    says: phrases`(?:while|(?:unable|failed) to) (?:download|fetch|retriev)|cannot fetch content|download ~timed out`,
+  },
+];
+
+export const MODERATION: readonly Rule[] = [
+  {
+    reason: 'content_policy',
+    codes: codes`
+      content_filter content_filtered content_policy_violation ResponsibleAIPolicyViolation moderation_blocked
+      data_inspection_failed sensitive_words_detected SensitiveContentDetected InputTextSensitiveContentDetected
+      OutputTextSensitiveContentDetected InputImageSensitiveContentDetected PROHIBITED_CONTENT prompt_blocked
+      cyber_policy bio_policy censorship_blocked
+    `,
+    says: phrases`
+      content (?:management|filtering|moderation|safety|usage) polic|content[ _]?policy ?violation
+      (?:violat\w{1,4}|against|blocked by|due to) ~(?:(?:usage|content|safety) (?:polic|guideline)|content filter|safety (?:system|filter|reasons))
+      (?:was|been|is) flagged|requires moderation|rejected ~safety system|for safety reasons
+      (?:inappropriate|prohibited|unsafe|sensitive|harmful) (?:content|words?|information)|PROHIBITED_CONTENT
+      content exists risk|considered high risk|(?:input|output) (?:new_)?sensitive
+      (?:prompt|content|output|response) (?:was |is |has been )?(?:blocked|filtered)
+      敏感|不安全|内容违规|违规内容|内容审核|不合规
+    `,
+    // An account may be closed for the same offence.
+    unless: {
+      statuses: [401],
+      codes: codes`access_terminated account_deactivated`,
+      says: /(?:access|account) (?:was|has been) (?:terminated|suspended|banned)/i,
+    },
+  },
+];
+
+export const MISSING_MODEL: readonly Rule[] = [
+  {
+    reason: 'unsupported_parameter',
+    says: phrases`no endpoints found that (?:support|can handle)`,
+  },
+  {
+    reason: 'model_not_found',
+    codes: codes`
+      model_not_found model_not_available model_not_supported model_decommissioned model_deprecated invalid_model
+      unknown_model unavailable_model unsupported_api_for_model DeploymentNotFound InvalidEndpointOrModel.NotFound
+      OperationNotSupported
+    `,
+    says: phrases`
+      \b(?:model|deployment)(?: name| id| identifier)?:?(?: \S{1,120})?(?: is| was| has been| has)? (?:not found|does ?n[o']t exist|not exist|invalid|decommissioned|deprecated|retired|discontinued|no longer|not loaded|reached the end|not (?:available|supported)(?:\.|$))
+      (?:unknown|invalid|unsupported|no such|not a valid|not found the|(?:not|n't|unable to) find(?: the)?) model\b
+      no (?:endpoints found|models? (?:are |is )?loaded|allowed providers|available channels?|healthy deployments)
+      not a chat model|only supported in v1/responses|not supported in the v1/|on-demand throughput isn
+      supported (?:api )?model names|not supported by any provider|model is not supported when using
+      模型不存在|不存在的模型|可用渠道|模型.{0,40}(?:已下线|不存在)
+    `,
+  },
+];
+
+/** Another model or provider would take what this one refuses. */
+export const UNSUPPORTED: readonly Rule[] = [
+  {
+    reason: 'bad_request',
+    says: phrases`invalid schema|unsupported (?:image|mime|media|file)|json schema is invalid|invalid (?:base64|image)\b`,
+  },
+  {
+    reason: 'unsupported_parameter',
+    unless: { statuses: [401, 403, 405, 415, 502, 503, 504, 505] },
+    codes: codes`unsupported_parameter unsupported_value unknown_parameter extra_forbidden UnsupportedParamsError`,
+    says: phrases`
+      \bunsupported\b|(?:not|n't) (?:currently |yet )?support|only supported|only supports?\b
+      (?:unknown|unrecognized|unexpected)(?: request| keyword)? (?:parameter|argument|field|name|key|propert)
+      unknown variant ${Q}(?:developer|image_url|input_audio|file|json_schema)
+      extra (?:inputs|fields|parameters) (?:are )?not (?:permitted|allowed)|extraneous key|additional properties are not allowed
+      is not enabled for|is deprecated for|is (?:currently )?unavailable now|is not a multimodal model
+      cannot both be|only [\d.]{1,5} is allowed|may only be set to|only the default
+      requires --|requires ${Q}--|must be set to false for non-streaming
+      不支持
+    `,
+  },
+];
+
+/** The caller's mistake, though the status blames the server or says nothing. */
+export const MALFORMED: readonly Rule[] = [
+  {
+    reason: 'bad_request',
+    given: { statuses: [200, 500] },
+    codes: codes`invalid_request_error invalid_request BadRequestError INVALID_ARGUMENT ValidationException invalid_parameter_error InvalidParameter invalid_prompt`,
+    says: phrases`
+      invalid (?:params?|parameters?|request|arguments?|message|role|tool|content|type for)\b|validation errors? for|input validation error
+      roles must alternate|jinja|json\.exception|failed to parse (?:messages|tools|grammar)|schema conversion failed
+      参数(?:错误|非法|有误)
+    `,
+  },
+];

@@ -1,0 +1,58 @@
+import { phrases, Q } from '../pattern.js';
+import { CAPS } from '../sizes.js';
+import { codes, type Rule } from './rule.js';
+
+/** One request is larger than a whole minute's tokens, so no wait would let it in. */
+export const OVER_THE_ALLOWANCE: readonly Rule[] = [
+  { reason: 'payload_too_large', says: phrases`request too large for …… on (?:input |output )?tokens per` },
+];
+
+const CONTEXT = '(?:context|ctx)[ _-]?(?:length|window|size|limit)';
+
+/** Where an error counts both the prompt and the window, `sizeUp` has the last word between them. */
+export const SIZE: readonly Rule[] = [
+  {
+    // The limit is on a sum, and is not the output's own.
+    reason: 'context_overflow',
+    says: phrases`
+      (?:\+|plus|and) ${Q}max_(?:new_)?tokens${Q}(?: \(\d{1,10}\))? (?:must|exceed|cannot|should)
+      max_total_tokens \(
+    `,
+  },
+  { reason: 'output_cap', says: CAPS },
+  {
+    reason: 'context_overflow',
+    codes: codes`
+      context_length_exceeded context_window_exceeded exceed_context_size_error model_max_prompt_tokens_exceeded
+      tokens_limit_reached prompt_too_long input_too_long context_too_large
+    `,
+    says: phrases`
+      max(?:imum)? (?:allowed )?(?:context|prompt|input|sequence|model) (?:length|window|size|tokens)
+      (?:exceed(?:s|ed|ing)?|(?:longer|greater|larger|more) than|too (?:long|large) for|fit (?:in|within)|beyond|overflows?) …${CONTEXT}
+      ${CONTEXT} ~(?:exceed|overflow|is only|of only|too small|is full)|context (?:overflow|is full)|ContextWindowExceeded
+      (?:prompt|input|messages?|conversation|context|history|query)(?: length| tokens?)?(?: \([\w ]{1,20}\))?(?: is| was| are)? too (?:long|large)
+      (?:prompt|input|messages?|total)[ _](?:tokens?|length|characters)…(?:exceed|must be less|too (?:long|large)|over limit|out of range)
+      (?:prompt|input) exceeds|tokens? ~exceeds? ~(?:limit|max)|exceed(?:s|ed)? ~token limit|token limit exceeded
+      too many (?:input |total |prompt )?(?:text )?(?:tokens|bytes)
+      reduce the length of|range of input length|max_(?:seq|model)_len|inputs${Q} must have less than
+      (?:输入|上下文|prompt|文本|对话|tokens?).{0,12}(?:超长|过长|太长|超过|超出|超限)
+    `,
+    unless: { says: /\b(?:image|file|audio|pdf) (?:size |is )?(?:exceeds|too large)/i },
+  },
+  {
+    reason: 'output_cap',
+    says: phrases`max(?:imum)?[_ ]?(?:completion|output|new)?[_ ]?tokens${Q}[\w ():=]{0,30}(?:too (?:large|high|big)|exceed)`,
+  },
+  {
+    reason: 'payload_too_large',
+    statuses: [413],
+    codes: codes`request_too_large payload_too_large image_too_large file_too_large`,
+    says: phrases`
+      (?:request|payload|entity|body|image|file)(?: size)?(?: is| was)? too (?:large|big)
+      (?:request|payload|body|image|file|message)(?: body)?(?: size| length)?(?: \([\w. ]{1,20}\))? exceed
+      exceed(?:s|ed)? …\d ?(?:bytes|[kmg]i?b)\b|max bytes (?:to|per)
+      string too long. Expected a string with maximum length \d{7}
+      请求体.{0,6}(?:过大|超)
+    `,
+  },
+];

@@ -1,0 +1,101 @@
+import { type Body, estimatePrompt, type Failure } from '../../src/core/index.js';
+import type { Evidence } from './evidence.js';
+import { eachOf, Q } from './pattern.js';
+
+/** With less room than this, and less than half of what was asked, an answer is not worth having. */
+const LEAST_ROOM = 256;
+/** An estimate of the prompt may fall short. */
+const ESTIMATE_MARGIN = 1.2;
+
+const LIMIT = String.raw`(?:max(?:imum)?[_ ]?(?:(?:completion|output|new|gen)[_ ]?)?(?:tokens?|len\b)|num_predict)`;
+const AFTER_LIMIT = `(?<=${LIMIT}…)`;
+const CONTEXT = '(?:context|sequence|model|prompt|input)[ _](?:length|window|size|limit|len)';
+
+/** The ways of naming a model's own cap on its output. */
+export const CAPS = eachOf`
+  at most #cap (?:completion|output) tokens
+  > #cap,? which is the max
+  ${AFTER_LIMIT}[\[(] ?[01] ?[,，] ?#cap ?[\])]
+  ${AFTER_LIMIT}(?:between|from|range:?) ${Q}[01]${Q}(?: \(inclusive\))? ?(?:and|to|-|\.\.) ?${Q}#cap(?<exclusive> \(exclusive)?
+  ${AFTER_LIMIT}(?:(?:less|smaller|lower) (?:than )?or equal to|<=|≤|at most|no (?:more|greater) than|up to) ?${Q}#cap
+  ${AFTER_LIMIT}(?:not|n't) (?:exceed|be (?:greater|larger|more|higher) than) [a-z_= ]{0,50}[(:]? ?${Q}#cap
+  ${AFTER_LIMIT}(?:exceed(?:s|ed)?|greater than|larger than|above) [a-z_' ]{0,60}[(:=]? ?${Q}#cap(?<=(?:limit|max|cap|allowed)…)
+  ${AFTER_LIMIT}(?<exclusive>less than) ${Q}#cap
+  ${AFTER_LIMIT}(?:(?:maximum|max|limit)(?: allowed)?(?: value)?(?: is|:| of)|limited to|capped at) ${Q}#cap
+  ${AFTER_LIMIT}(?:不能超过|不能大于|不得超过|最大值?为?|小于等于) ?#cap
+  (?:support|with) ${LIMIT} > #cap
+`;
+
+/** The ways of giving the window, and the shares of it that the prompt and the output asked for. */
+const COUNTS = eachOf`
+  #prompt \+ #output > #window
+  #prompt tokens > #window
+  #output > #window - #prompt
+  \+ ${Q}${LIMIT}${Q} must (?:be <=|not exceed) #window
+  n_keep: #prompt ?>= n_ctx: #window
+  ${CONTEXT}(?: of (?:this|the) model)?(?: is| of)?(?: only)?[ :=(]{1,3}#window(?! tokens? (?:exceed|is))(?<!(?<!max\w{0,4} )(?:prompt|input)[ _]\w{3,6}(?: is| of)?[ :=(]{1,3}[\d,]{1,13})
+  max_(?:seq_len|model_len|prompt_tokens|input_tokens)[ :=(]{1,3}#window
+  input length should be \[1, ?#window\]
+  (?:tokens allowed|token limit|(?:the|configured|model|maximum) limit(?: of)?|limit is|max size|maximum (?:allowed )?(?:input )?length(?: is| of)?|maximum(?: of)?)[ :(]{1,3}#window
+  #window (?:maximum context|tokens? (?:context|limit|maximum))
+  must (?:have less than|be at most|be less than) #window
+  Given: #prompt ${Q}inputs${Q} tokens and #output
+  #prompt (?:tokens )?(?:in|from) (?:the|your) (?:input )?(?:messages|prompt)
+  #prompt (?:of text input|input tokens|prompt tokens)
+  (?:resulted in|request (?:contains|has)|prompt (?:contains|has|is)|given:?|current length is)(?: at least)? #prompt
+  (?:prompt|input|messages?)(?:[ _](?:tokens?|length))?(?: count)?(?: of| is)?[ :=(]{1,3}(?:length )?#prompt(?<!max\w{0,4} (?:allowed )?\w{5,6} \w{5,6}(?: is| of)?[ :=(]{1,3}[\d,]{1,13})
+  #output (?:tokens )?(?:in|for) the (?:completion|output)
+  #output (?:output|completion) tokens
+  (?:${LIMIT}${Q}(?: of| is too large)?|output tokens)[ :=(]{1,3}#output
+  requested(?: about| a total of|:)? #total(?! (?:output|completion))(?![\d,]{0,4}\d)
+`;
+
+type Counts = Partial<Record<'window' | 'prompt' | 'output' | 'total', number>>;
+type Sizes = Pick<Failure, 'reason' | 'window' | 'promptTokens' | 'outputCap' | 'capDependsOnPrompt'>;
+
+/** Reads an error's numbers, which decide whether it is the prompt or the output that does not fit. */
+export function sizeUp(evidence: Evidence, reason: 'context_overflow' | 'output_cap', request: Body): Sizes {
+  const { window, prompt, output } = countsIn(evidence);
+  const sizes = { ...(window && { window }), ...(prompt && { promptTokens: prompt }) };
+  if (window && prompt) {
+    // vLLM stops counting at the first token too many.
+    const isFloor = evidence.find(/at least \d{1,10} input tokens/i) !== undefined;
+    const room =
+      window - Math.max(prompt, isFloor ? Math.ceil(estimatePrompt(request) * ESTIMATE_MARGIN) : 0);
+    const asked = output ?? request.maxTokens ?? 0;
+    return asked > room && room >= Math.min(LEAST_ROOM, Math.max(1, asked / 2))
+      ? { reason: 'output_cap', ...sizes, outputCap: room, capDependsOnPrompt: true }
+      : { reason: 'context_overflow', ...sizes };
+  }
+  if (reason === 'context_overflow') return { reason, ...sizes };
+  const outputCap = capIn(evidence);
+  if (!outputCap) return { reason };
+  // Some caps bind only a request that does not stream.
+  return evidence.find(/stream/i) ? { reason, outputCap, capDependsOnPrompt: true } : { reason, outputCap };
+}
+
+const count = (digits: string | undefined) => {
+  const number = Number(digits?.replaceAll(',', ''));
+  return Number.isSafeInteger(number) && number >= 0 ? number : undefined;
+};
+
+function countsIn({ find, fields }: Evidence): Counts {
+  const counts: Counts = { window: count(fields.get('n_ctx')), prompt: count(fields.get('n_prompt_tokens')) };
+  for (const pattern of COUNTS) {
+    for (const [name, digits] of Object.entries(find(pattern)?.groups ?? {})) {
+      counts[name as keyof Counts] ??= count(digits);
+    }
+  }
+  // Tools and images are often listed apart from the messages, so the total is the surer guide.
+  const { total, output } = counts;
+  return total && output !== undefined && total > output ? { ...counts, prompt: total - output } : counts;
+}
+
+function capIn({ find }: Evidence): number | undefined {
+  for (const pattern of CAPS) {
+    const { cap, exclusive } = find(pattern)?.groups ?? {};
+    const named = count(cap);
+    if (named) return exclusive ? named - 1 : named;
+  }
+  return undefined;
+}
