@@ -1,0 +1,111 @@
+import type { z } from 'zod';
+import { nearest, type Path, type Problem, quote, suggest } from './problems.js';
+import { valueAt } from './tree.js';
+
+type Issue = z.core.$ZodIssue;
+
+const NOUNS: Readonly<Record<string, string>> = {
+  string: 'text',
+  number: 'a number',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'a mapping',
+  record: 'a mapping',
+};
+
+/** What other tools call our settings. */
+const SYNONYMS = new Map(
+  Object.entries({
+    api_key: 'keys',
+    api_keys: 'keys',
+    api_base: 'base_url',
+    url: 'base_url',
+    model_list: 'routes',
+    models: 'targets',
+    fallbacks: 'targets',
+    retries: 'retry',
+    max_retries: 'attempts',
+  }),
+);
+
+const eitherOf = new Intl.ListFormat('en-GB', { type: 'disjunction' });
+
+function kindOf(value: unknown): string {
+  if (value === null) return 'nothing';
+  if (typeof value === 'boolean') return String(value);
+  return NOUNS[Array.isArray(value) ? 'array' : typeof value] ?? typeof value;
+}
+
+/** What was wanted instead, if the issue is that the value as a whole is of another kind. */
+function wanted(issue: Issue): string[] | undefined {
+  if (issue.code === 'invalid_type') return [issue.message || (NOUNS[issue.expected] ?? issue.expected)];
+  if (issue.code === 'invalid_value') return issue.values.map(String);
+  if (issue.code !== 'invalid_union' || !issue.errors.every(isOtherKind)) return undefined;
+  return issue.message ? [issue.message] : issue.errors.flatMap(([first]) => (first && wanted(first)) ?? []);
+}
+
+function isOtherKind([first]: Issue[]): boolean {
+  return first?.path.length === 0 && wanted(first) !== undefined;
+}
+
+/** How many of a mapping's keys this branch of a union does not know. */
+function strangeness(issues: Issue[]): number {
+  const own = issues.filter((issue) => issue.path.length === 0);
+  const counts = own.map((issue) => {
+    if (issue.code === 'invalid_union') return strangeness(likeliest(issue.errors));
+    return issue.code === 'unrecognized_keys' ? issue.keys.length : 0;
+  });
+  return Math.max(0, ...counts);
+}
+
+/** The branch of a union that the writer meant. */
+function likeliest(branches: Issue[][]): Issue[] {
+  return (
+    branches.filter((branch) => !isOtherKind(branch)).sort((a, b) => strangeness(a) - strangeness(b))[0] ?? []
+  );
+}
+
+function mismatch(issue: Issue, kinds: string[], value: unknown): string {
+  const expected = eitherOf.format(new Set(kinds));
+  if (value === undefined) return `missing. Add it, as ${expected}.`;
+  const isChoice =
+    issue.code === 'invalid_value' ||
+    (issue.code === 'invalid_union' && issue.errors.flat().every(({ code }) => code === 'invalid_value'));
+  if (isChoice && typeof value === 'string') return `${quote(value)} is not known. ${suggest(value, kinds)}`;
+  const needsQuotes = kinds.includes('text') && typeof value !== 'object';
+  return `expected ${expected}, but found ${kindOf(value)}.${needsQuotes ? ' Put it in quotes.' : ''}`;
+}
+
+function unknownKey(key: string, known: string[], value: unknown): string {
+  const synonym = SYNONYMS.get(key);
+  const near = synonym && known.includes(synonym) ? synonym : nearest(key, known);
+  if (near) return `unknown key ${quote(key)}. Did you mean "${near}"?`;
+  // In `{ keys: a,b }` YAML reads the second secret as a key with no value.
+  if (value === null)
+    return 'an unknown key with no value. Inside { }, put quotes around text that holds a comma, and a space after each colon.';
+  return `unknown key ${quote(key)}. The keys here are: ${known.join(', ')}.`;
+}
+
+function cause(issue: Issue): string {
+  if (issue.message) return issue.message;
+  if (issue.code === 'too_big') return `too large. Write ${issue.maximum} or less.`;
+  if (issue.code !== 'too_small') return 'not valid here. See docs/configuration.md.';
+  if (issue.origin === 'string' || issue.origin === 'array') return 'empty. Fill it in, or remove it.';
+  return `too small. Write ${issue.inclusive ? `${issue.minimum} or more` : `more than ${issue.minimum}`}.`;
+}
+
+/** Puts zod's issues into words. They must come from a parse whose default message is empty. */
+export function explain(issues: readonly Issue[], input: unknown, base: Path = []): Problem[] {
+  return issues.flatMap((issue): Problem[] => {
+    const path = [...base, ...issue.path];
+    const kinds = wanted(issue);
+    if (kinds) return [{ path, message: mismatch(issue, kinds, valueAt(input, path)) }];
+    if (issue.code === 'invalid_union') return explain(likeliest(issue.errors), input, path);
+    if (issue.code === 'invalid_key') return explain(issue.issues, input, path);
+    if (issue.code !== 'unrecognized_keys') return [{ path, message: cause(issue) }];
+    return issue.keys.map((key) => {
+      const message = unknownKey(key, issue.message.split(' '), valueAt(input, [...path, key]));
+      return { path, key, message };
+    });
+  });
+}

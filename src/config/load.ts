@@ -1,0 +1,81 @@
+import { dirname, join, resolve } from 'node:path';
+import { parse } from 'dotenv';
+import type { Config } from '../core/index.js';
+import { readDocument } from './document.js';
+import { readText } from './files.js';
+import { ConfigError, type Locate, startsWith } from './problems.js';
+import { presetsIn } from './providers.js';
+import { resolveConfig } from './resolve.js';
+import { isMapping } from './tree.js';
+import type { Env } from './variables.js';
+
+export const DEFAULT_FILE = 'understudy.yaml';
+
+export interface ConfigSource {
+  file?: string;
+  /** Targets for the route `*`. */
+  chain?: readonly string[];
+  cwd?: string;
+  env?: Env;
+}
+
+export interface LoadedConfig {
+  config: Config;
+  /** The absolute path of the file, if there is one. */
+  file: string | undefined;
+  /** The paths that a reload would read. A `.env` among them may not exist yet. */
+  watched: string[];
+  /** The environment, over what `.env` holds. */
+  env: Env;
+}
+
+async function findFile(given: string | undefined, cwd: string) {
+  for (const name of given === undefined ? [DEFAULT_FILE, 'understudy.yml'] : [given]) {
+    const path = resolve(cwd, name);
+    const text = await readText(path);
+    if (text !== undefined) return { path, ...readDocument(text, name) };
+  }
+  if (given === undefined) return undefined;
+  throw new ConfigError(
+    `${given}: there is no such file. Check the path, or write one with \`understudy init\`.`,
+  );
+}
+
+async function readEnv(files: readonly string[], real: Env): Promise<Env> {
+  const layers = await Promise.all(files.map(async (file) => parse((await readText(file)) ?? '')));
+  const entries = [...layers, real].flatMap((layer) => Object.entries(layer));
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+}
+
+function inputFrom(env: Env): unknown {
+  const names = presetsIn(env);
+  const providers = Object.fromEntries(names.map((name) => [name, null]));
+  return { providers, routes: names.length === 1 ? { '*': [`${names[0]}/*`] } : {} };
+}
+
+function withChain(input: unknown, chain: readonly string[]): unknown {
+  if (chain.length === 0 || !isMapping(input)) return input;
+  const routes = input.routes ?? {};
+  return isMapping(routes) ? { ...input, routes: { ...routes, '*': chain } } : input;
+}
+
+/** Reads the config and `.env` afresh. It leaves `process.env` alone. */
+export async function loadConfig(source: ConfigSource = {}): Promise<LoadedConfig> {
+  const { chain = [] } = source;
+  const cwd = resolve(source.cwd ?? '.');
+  const file = await findFile(source.file, cwd);
+  const baseDir = file ? dirname(file.path) : cwd;
+  const envFiles = [...new Set([join(cwd, '.env'), join(baseDir, '.env')])];
+  const env = await readEnv(envFiles, source.env ?? process.env);
+
+  const locate: Locate = (path) => {
+    if (chain.length > 0 && startsWith(path, ['routes', '*'])) return { source: 'command line' };
+    return file?.locate(path) ?? { source: '' };
+  };
+  const config = resolveConfig(withChain(file ? file.input : inputFrom(env), chain), {
+    env,
+    baseDir,
+    locate,
+  });
+  return { config, file: file?.path, watched: file ? [file.path, ...envFiles] : envFiles, env };
+}

@@ -1,0 +1,147 @@
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { PRESETS } from '../../providers/presets.js';
+import { type KeySource, keyOf, type Preset, type Provider } from '../core/index.js';
+import { WIRES } from '../wires.js';
+import { whyUnreadable } from './files.js';
+import { nearest, type Report, suggest } from './problems.js';
+import type { ProviderSpec } from './schema.js';
+import { baseUrl, listOf, secret } from './values.js';
+import type { Env } from './variables.js';
+
+/** What a part of the config is resolved in. */
+export interface Scope {
+  readonly env: Env;
+  readonly baseDir: string;
+  readonly report: Report;
+}
+
+type Address = Pick<Provider, 'origin' | 'basePath' | 'query'>;
+
+export const PRESET_NAMES = Object.keys(PRESETS);
+const HOSTED_NAMES = PRESET_NAMES.filter((name) => !PRESETS[name]?.keyless);
+const AZURE_ENDPOINT = 'AZURE_OPENAI_ENDPOINT';
+
+export const presetOf = (name: string): Preset | undefined =>
+  PRESET_NAMES.includes(name) ? PRESETS[name] : undefined;
+
+function keyVariableOf(preset: Preset, env: Env): string | undefined {
+  return preset.keyVariables
+    .flatMap((name) => [name, `${name}S`])
+    .find((name) => /[^\s,]/.test(env[name] ?? ''));
+}
+
+/** The presets that the environment alone is enough for. */
+export function presetsIn(env: Env): string[] {
+  return Object.entries(PRESETS)
+    .filter(([, preset]) => keyVariableOf(preset, env) && (preset.baseUrl || env[AZURE_ENDPOINT]))
+    .map(([name]) => name);
+}
+
+function typeOf(name: string, spec: ProviderSpec, { report }: Scope): string | undefined {
+  if (spec.type || presetOf(name)) return spec.type ?? name;
+  if (!spec.base_url) {
+    report(
+      [],
+      `no preset has this name. ${suggest(name, PRESET_NAMES)} Or give it a \`type\` or a \`base_url\`.`,
+    );
+    return undefined;
+  }
+  // A misspelt "anthropic" would otherwise be spoken to in the wrong format.
+  const near = name.length > 3 && nearest(name, HOSTED_NAMES);
+  if (near)
+    report(
+      [],
+      `the name is close to the preset "${near}". Add \`type: ${near}\`, or the type that you mean.`,
+    );
+  return 'openai';
+}
+
+function addressOf(type: string, preset: Preset, spec: ProviderSpec, { env, report }: Scope): Address {
+  const address = spec.base_url ?? baseUrl.safeParse(preset.baseUrl ?? env[AZURE_ENDPOINT]).data;
+  if (address) return address;
+  report(
+    [],
+    `${type} has no address of its own. Set \`base_url\` or ${AZURE_ENDPOINT} to your resource's https URL.`,
+  );
+  return { origin: '', basePath: '', query: '' };
+}
+
+function keySourceOf(spec: ProviderSpec, { baseDir, report }: Scope): KeySource | undefined {
+  const { key_file: file, key_command: argv, key_refresh: refreshMs, key_timeout: timeoutMs } = spec;
+  const ways = (['keys', 'key', 'key_file', 'key_command'] as const).filter((way) => spec[way]);
+  if (ways.length > 1) report([], `has ${ways.map((way) => `\`${way}\``).join(' and ')}. Keep one.`);
+  if (argv)
+    return {
+      kind: 'command',
+      argv,
+      cwd: baseDir,
+      timeoutMs: timeoutMs ?? 10_000,
+      refreshMs: refreshMs ?? 300_000,
+    };
+  if (file) return { kind: 'file', path: resolve(baseDir, file), refreshMs: refreshMs ?? 60_000 };
+  if (refreshMs || timeoutMs)
+    report(
+      [],
+      '`key_refresh` and `key_timeout` need a `key_file` or a `key_command`. Add one, or remove them.',
+    );
+  return undefined;
+}
+
+function secretsOf(preset: Preset, spec: ProviderSpec, { env, report }: Scope): string[] {
+  const written = spec.keys ?? spec.key;
+  if (written?.length) return written;
+  // The usual variable holds a key for the preset's own host, and must reach no other.
+  const isElsewhere =
+    preset.baseUrl && spec.base_url && spec.base_url.origin !== new URL(preset.baseUrl).origin;
+  const variable = isElsewhere || written ? undefined : keyVariableOf(preset, env);
+  if (variable) {
+    const { data, error } = listOf(secret).safeParse(env[variable]);
+    if (error) report([], `${variable} ${error.issues[0]?.message}`);
+    return data ?? [];
+  }
+  if (isElsewhere || preset.keyless) return [''];
+  report(
+    [],
+    written
+      ? '`keys` is empty. Put a key in it.'
+      : `has no key. Set ${preset.keyVariables[0]} in the environment or in .env, or give the provider \`keys\`.`,
+  );
+  return [];
+}
+
+function certificatesOf(ca: string, { baseDir, report }: Scope): string | undefined {
+  try {
+    const pem = ca.includes('-----BEGIN') ? ca : readFileSync(resolve(baseDir, ca), 'utf8');
+    if (pem.includes('-----BEGIN CERTIFICATE-----')) return pem;
+    report(['ca'], 'holds no certificate. Give one in PEM, which starts with "-----BEGIN CERTIFICATE-----".');
+  } catch (error) {
+    report(['ca'], `${whyUnreadable(error)}. Give the path of a PEM file, from the config's folder.`);
+  }
+  return undefined;
+}
+
+/** Problems are reported by their path within the provider. */
+export function resolveProvider(name: string, spec: ProviderSpec, scope: Scope): Provider | undefined {
+  const type = typeOf(name, spec, scope);
+  const preset = type && presetOf(type);
+  if (!preset) return undefined;
+  const keySource = keySourceOf(spec, scope);
+  const { max_concurrent: maxConcurrent, rpm, tpm } = spec;
+  return {
+    name,
+    type,
+    wire: WIRES[preset.wire],
+    quirks: preset.quirks,
+    endpoints: spec.endpoints ?? preset.endpoints,
+    ...addressOf(type, preset, spec, scope),
+    apiVersion: spec.api_version,
+    keys: keySource ? [] : secretsOf(preset, spec, scope).map(keyOf),
+    keySource,
+    keyOrder: spec.key_order ?? 'round_robin',
+    headers: spec.headers ?? {},
+    ca: spec.ca && certificatesOf(spec.ca, scope),
+    streamUsage: spec.stream_usage ?? false,
+    limits: maxConcurrent || rpm || tpm ? { maxConcurrent, rpm, tpm } : undefined,
+  };
+}

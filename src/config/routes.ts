@@ -1,0 +1,149 @@
+import { type Config, type Provider, type Route, type Target, targetOf } from '../core/index.js';
+import { nearest, type Path, quote, type Report, suggest } from './problems.js';
+import { PRESET_NAMES, presetOf, resolveProvider, type Scope } from './providers.js';
+import type { ConfigSpec, PlacesSpec, SettingsSpec, TargetSpec } from './schema.js';
+import { resolveSettings } from './settings.js';
+
+interface Member {
+  readonly target: TargetSpec;
+  readonly place: number;
+  readonly path: Path;
+}
+
+interface Plan {
+  readonly name: string;
+  readonly own: SettingsSpec;
+  readonly members: readonly Member[];
+}
+
+function membersOf(places: PlacesSpec, base: Path): Member[] {
+  return places.flatMap((entry, place) => {
+    if ('provider' in entry) return [{ target: entry, place, path: [...base, place] }];
+    const [group, path] =
+      'group' in entry ? [entry.group, [...base, place, 'group']] : [entry, [...base, place]];
+    return group.map((target, at) => ({ target, place, path: [...path, at] }));
+  });
+}
+
+function plansOf(spec: ConfigSpec): Plan[] {
+  return Object.entries(spec.routes ?? {}).map(([name, route]) =>
+    Array.isArray(route)
+      ? { name, own: {}, members: membersOf(route, ['routes', name]) }
+      : { name, own: route, members: membersOf(route.targets, ['routes', name, 'targets']) },
+  );
+}
+
+/** Those that are listed, and the presets that a target names. */
+function providersOf(spec: ConfigSpec, members: readonly Member[], scope: Scope): Map<string, Provider> {
+  const providers = new Map<string, Provider>();
+  const listed = Object.keys(spec.providers ?? {});
+  const add = (name: string, report: Report) => {
+    const provider = resolveProvider(name, spec.providers?.[name] ?? {}, { ...scope, report });
+    if (provider) providers.set(name, provider);
+  };
+  for (const name of listed)
+    add(name, (path, message) => scope.report(['providers', name, ...path], message));
+  for (const { target, path } of members) {
+    const name = target.provider;
+    if (providers.has(name) || listed.includes(name)) continue;
+    if (presetOf(name)) {
+      add(name, (_, message) =>
+        scope.report(path, message.startsWith('has ') ? `${name} ${message}` : message),
+      );
+    } else {
+      const near = nearest(name, listed) ?? nearest(name, PRESET_NAMES);
+      const fix = near ? `Did you mean "${near}"?` : 'Add it under `providers`, with its `base_url`.';
+      scope.report(path, `no provider is named ${quote(name)}. ${fix}`);
+    }
+  }
+  return providers;
+}
+
+function targetFor(
+  { name, own }: Plan,
+  { target, place }: Member,
+  provider: Provider,
+  spec: ConfigSpec,
+): Target {
+  const listed = spec.providers?.[provider.name];
+  const { price } = target;
+  const forwarded = [
+    spec.forward_headers,
+    own.forward_headers ?? spec.defaults?.forward_headers,
+    listed?.forward_headers,
+  ];
+  return targetOf(name, provider, target.model, {
+    place,
+    weight: target.weight ?? 1,
+    params: target.params,
+    systemPrompt: target.system_prompt,
+    contextWindow: target.context_window,
+    capabilities: target.capabilities,
+    price: price && {
+      input: price.input,
+      cachedInput: price.cached_input ?? price.input,
+      output: price.output,
+    },
+    chaos: target.chaos,
+    equivalentTo: target.equivalent_to,
+    requiresFinishReason: target.requires_finish_reason ?? listed?.requires_finish_reason ?? true,
+    forwardHeaders: [...new Set(forwarded.flatMap((names) => names || []))],
+  });
+}
+
+export function checkRouteName(name: string, path: Path, spec: ConfigSpec, report: Report): void {
+  const names = Object.keys(spec.routes ?? {});
+  if (names.includes(name)) return;
+  report(
+    path,
+    `no route is named ${quote(name)}. ${names.length > 0 ? suggest(name, names) : 'Add it under `routes`.'}`,
+  );
+}
+
+function checkReferences(own: SettingsSpec, base: Path, spec: ConfigSpec, report: Report): void {
+  const check = (name: string, ...path: Path) => checkRouteName(name, [...base, ...path], spec, report);
+  if (own.summary_route) check(own.summary_route, 'summary_route');
+  if (own.semantic) check(own.semantic.route, 'semantic', 'route');
+  const { semantic } = own.cache || {};
+  if (semantic) check(semantic.route, 'cache', 'semantic', 'route');
+}
+
+export function resolveRouting(
+  spec: ConfigSpec,
+  scope: Scope,
+): Pick<Config, 'providers' | 'routes' | 'directRoutes'> {
+  const plans = plansOf(spec);
+  const defaults = spec.defaults ?? {};
+  const providers = providersOf(
+    spec,
+    plans.flatMap((plan) => plan.members),
+    scope,
+  );
+
+  checkReferences(defaults, ['defaults'], spec, scope.report);
+  for (const { name, own } of plans) {
+    checkReferences(own, ['routes', name], spec, scope.report);
+    if ((own.stale_if_error || own.semantic) && !(own.cache ?? defaults.cache)) {
+      scope.report(
+        ['routes', name],
+        '`stale_if_error` and `semantic` need a cache. Add `cache: { ttl: 5m }`.',
+      );
+    }
+  }
+
+  const routeOf = (plan: Plan): Route => ({
+    name: plan.name,
+    ...resolveSettings(plan.own, defaults),
+    targets: plan.members.flatMap((member) => {
+      const provider = providers.get(member.target.provider);
+      return provider ? targetFor(plan, member, provider, spec) : [];
+    }),
+  });
+  const directTo = (provider: string) =>
+    routeOf({ name: 'direct', own: {}, members: membersOf([{ provider, model: '*' }], []) });
+  return {
+    providers,
+    routes: new Map(plans.map((plan) => [plan.name, routeOf(plan)])),
+    directRoutes: new Map([...providers.keys()].map((name) => [name, directTo(name)])),
+  };
+}

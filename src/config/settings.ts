@@ -1,0 +1,56 @@
+import type { CacheSettings, RouteSettings } from '../core/index.js';
+import type { SettingsSpec } from './schema.js';
+
+const retryOf = ({ retry }: SettingsSpec) => (retry === false ? { attempts: 1 } : retry);
+const breakerOf = ({ breaker }: SettingsSpec) =>
+  breaker === false ? { failures: Number.MAX_SAFE_INTEGER } : breaker;
+
+function cacheOf(own: SettingsSpec, defaults: SettingsSpec): CacheSettings | undefined {
+  const cache = own.cache ?? defaults.cache;
+  if (!cache) return undefined;
+  // Two of its settings may also stand beside it. The nearest to the route wins.
+  const layers = own.cache ? [own, cache, defaults] : [own, defaults, cache];
+  const setting = <Name extends 'stale_if_error' | 'semantic'>(name: Name) =>
+    layers.find((layer) => layer[name] !== undefined)?.[name];
+  return {
+    ttlMs: cache.ttl ?? 300_000,
+    staleIfErrorMs: setting('stale_if_error') || 0,
+    semantic: setting('semantic') || undefined,
+  };
+}
+
+/** A route's own settings, over the config's defaults, over ours. */
+export function resolveSettings(own: SettingsSpec, defaults: SettingsSpec): RouteSettings {
+  const merged = { ...defaults, ...own };
+  const retry = { ...retryOf(defaults), ...retryOf(own) };
+  const timeouts = { ...defaults.timeouts, ...own.timeouts };
+  const breaker = { ...breakerOf(defaults), ...breakerOf(own) };
+  return {
+    retry: {
+      attempts: retry.attempts ?? 3,
+      baseDelayMs: retry.base_delay ?? 250,
+      maxWaitMs: retry.max_wait ?? 2000,
+      patienceMs: retry.patience ?? 30_000,
+    },
+    timeouts: {
+      connectMs: timeouts.connect ?? 5000,
+      firstTokenMs: timeouts.first_token ?? 120_000,
+      firstTokenIsStrict: timeouts.first_token !== undefined,
+      idleMs: timeouts.idle ?? 120_000,
+      responseMs: timeouts.response ?? 600_000,
+      totalMs: timeouts.total ?? 900_000,
+    },
+    breaker: { failures: breaker.failures ?? 5, cooldownMs: breaker.cooldown ?? 30_000 },
+    heartbeatMs: (merged.heartbeat ?? 15_000) || 0,
+    fallbackOn: merged.fallback_on || undefined,
+    repairParams: merged.repair_params ?? true,
+    continuation: merged.continuation || 0,
+    resume: merged.resume ?? false,
+    compression: merged.compression || undefined,
+    summaryRoute: merged.summary_route || undefined,
+    reasoning: merged.reasoning || undefined,
+    repairToolCalls: merged.repair_tool_calls ?? false,
+    hedgeMs: merged.hedge || undefined,
+    cache: cacheOf(own, defaults),
+  };
+}
