@@ -5,6 +5,16 @@ const WITH_EMBEDDINGS: EndpointName[] = ['chat', 'embeddings'];
 const WITH_RESPONSES: EndpointName[] = ['chat', 'responses'];
 const ALL: EndpointName[] = ['chat', 'responses', 'embeddings'];
 
+/** OpenAI's fields for its own storage, caching and abuse tracking. */
+const BOOKKEEPING = [
+  'store',
+  'metadata',
+  'safety_identifier',
+  'prompt_cache_key',
+  'prompt_cache_options',
+  'prompt_cache_retention',
+];
+
 function compatible(baseUrl: string | undefined, variable: string, rest: Partial<Preset> = {}): Preset {
   return { wire: 'openai', baseUrl, keyVariables: [variable], endpoints: CHAT, quirks: {}, ...rest };
 }
@@ -16,7 +26,13 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
   }),
   azure: compatible(undefined, 'AZURE_OPENAI_API_KEY', {
     endpoints: ALL,
-    quirks: { keyHeader: 'api-key', currentOpenAi: true, toolIds: 'short' },
+    quirks: {
+      keyHeader: 'api-key',
+      deployments: true,
+      currentOpenAi: true,
+      toolIds: 'short',
+      foreignFields: 'vendors',
+    },
   }),
   anthropic: compatible('https://api.anthropic.com/v1', 'ANTHROPIC_API_KEY', { wire: 'anthropic' }),
   gemini: compatible('https://generativelanguage.googleapis.com/v1beta', 'GEMINI_API_KEY', {
@@ -30,11 +46,17 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
   }),
   groq: compatible('https://api.groq.com/openai/v1', 'GROQ_API_KEY', {
     endpoints: WITH_RESPONSES,
-    quirks: { reasoningFields: 'drop' },
+    quirks: { reasoningFields: 'drop', foreignFields: 'all', drops: BOOKKEEPING },
   }),
   mistral: compatible('https://api.mistral.ai/v1', 'MISTRAL_API_KEY', {
     endpoints: WITH_EMBEDDINGS,
-    quirks: { toolIds: 'nine', reasoningFields: 'drop', renames: { seed: 'random_seed' } },
+    quirks: {
+      toolIds: 'nine',
+      reasoningFields: 'drop',
+      foreignFields: 'all',
+      renames: { seed: 'random_seed' },
+      drops: [...BOOKKEEPING, 'user', 'service_tier', 'stream_options'],
+    },
   }),
   xai: compatible('https://api.x.ai/v1', 'XAI_API_KEY', { endpoints: WITH_RESPONSES }),
   together: compatible('https://api.together.xyz/v1', 'TOGETHER_API_KEY', { endpoints: WITH_EMBEDDINGS }),

@@ -1,20 +1,32 @@
-import type { EndpointName, Wire } from '../../src/core/index.js';
+import type { JsonObject, Key, Quirks, Wire } from '../../src/core/index.js';
+import { fixFields } from './fields.js';
+import { fixHistory } from './history.js';
+import { pathOf } from './paths.js';
+import { remedy } from './remedy.js';
 
-const PATHS: Record<EndpointName, string> = {
-  chat: '/chat/completions',
-  responses: '/responses',
-  embeddings: '/embeddings',
-};
-
+/** OpenAI's API and those modelled on it. A request that needs no fix changes only in its `model`. */
 export const openai: Wire = {
   lacks: () => undefined,
-  request({ endpoint, body, target: { provider, model }, key }) {
-    const headers: Record<string, string> = {};
-    if (key.secret) headers.authorization = `Bearer ${key.secret}`;
+  request({ endpoint, stream, body, target, key }) {
+    const edits: JsonObject = { model: target.model };
+    if (endpoint === 'chat') {
+      fixFields(edits, body, target, stream);
+      const messages = fixHistory(body, target);
+      if (messages) edits.messages = messages;
+    }
     return {
-      path: provider.basePath + PATHS[endpoint] + provider.query,
-      headers,
-      body: body.with({ model }).bytes(),
+      path: pathOf(endpoint, target),
+      headers: credentials(key, target.provider.quirks),
+      body: body.with(edits).bytes(),
     };
   },
+  remedy,
 };
+
+function credentials({ secret }: Key, { keyHeader }: Quirks): Record<string, string> {
+  if (!secret) return {};
+  return keyHeader && !isJwt(secret) ? { [keyHeader]: secret } : { authorization: `Bearer ${secret}` };
+}
+
+/** Such as a Microsoft Entra token, which Azure takes only as a bearer token. */
+const isJwt = (secret: string) => secret.startsWith('eyJ') && secret.split('.').length === 3;
