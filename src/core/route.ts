@@ -1,3 +1,4 @@
+import type { Body } from './body.js';
 import type { Reason } from './failure.js';
 import type { JsonObject } from './json.js';
 import type { Provider } from './provider.js';
@@ -52,6 +53,15 @@ export interface Target extends TargetOptions {
 export function targetOf(route: string, provider: Provider, model: string, options: TargetOptions): Target {
   const id = `${provider.name}/${model}`;
   return { ...options, provider, model, id, slot: `${route} ${id}`, label: model === '*' ? 'other' : model };
+}
+
+/** The body with the target's `params` set. */
+export function withParams(body: Body, { params }: Target): Body {
+  if (!params) return body;
+  const edits = Object.fromEntries(Object.entries(params).map(([name, value]) => [name, value ?? undefined]));
+  // The token limit has two names, and a body with both is refused.
+  const setsLimit = 'max_tokens' in params || 'max_completion_tokens' in params;
+  return body.with(setsLimit ? { max_tokens: undefined, max_completion_tokens: undefined, ...edits } : edits);
 }
 
 export interface CacheSettings {

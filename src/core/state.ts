@@ -96,6 +96,13 @@ export interface Health {
   retries(now: number): number;
 }
 
+const SPARE_RETRIES = 100;
+
+/** A target may be retried as often as it succeeded in the last 10 s, plus 10 times a second. */
+export function hasRetryBudget(health: Health, now: number): boolean {
+  return health.retries(now) < health.successes(now) + SPARE_RETRIES;
+}
+
 export interface StateView {
   /** The latest fact with this id, even if it has lapsed. */
   fact<K extends Fact['kind']>(kind: K, id: string): Extract<Fact, { kind: K }> | undefined;

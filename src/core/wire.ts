@@ -60,7 +60,7 @@ export interface Endpoint {
   readonly name: EndpointName;
   /** Throws `BadRequest` if the body is no such request. */
   check(body: Body): void;
-  judgeWhole(reply: unknown): WholeVerdict;
+  judgeWhole(reply: unknown, request: Body): WholeVerdict;
   /** Absent if it never streams. */
   readonly streams?: {
     judge(body: Body, target: Target): StreamJudge;
@@ -74,8 +74,7 @@ export interface Endpoint {
 /** The provider reported an error in this reply or event: its text is for the classifier. */
 export type Reported = 'error';
 
-export type WholeVerdict =
-  { kind: 'whole'; usage: Usage | undefined; outputTokens: number; id?: string } | Fault | Reported;
+export type WholeVerdict = { kind: 'whole'; outputTokens: number; id?: string } | Fault | Reported;
 
 /** `usage` is an event that holds nothing else; `done` is the last of a stream, finished or not. */
 export type EventVerdict = 'quiet' | 'progress' | 'usage' | 'done' | Fault | Reported;

@@ -1,0 +1,114 @@
+import {
+  dataOf,
+  type EventVerdict,
+  type Fault,
+  finding,
+  isErrorEvent,
+  isObject,
+  type JsonObject,
+  parseJson,
+  reasoningOf,
+  type StreamJudge,
+  textOf,
+  type Usage,
+  usageOf,
+} from '../../src/core/index.js';
+import { failingFinish } from './chat-finish.js';
+import { explainsItself, reportsError } from './reported-error.js';
+
+const TEXT_DELTA = '"delta":{"content":"';
+// A quote inside a JSON string is escaped, so the model's own words can only cause a needless parse.
+const NEEDS_PARSING = /"(?:finish_reason"\s*:\s*"|usage"\s*:\s*\{|error"|base_resp")/;
+
+const MALFORMED = finding('server_error', 'The stream holds an event that is not JSON.');
+const EMPTY = finding('empty_reply', 'The stream ended before any content.');
+const UNFINISHED = finding(
+  'connection',
+  'The stream ended with no finish reason. If this server never sends one, set requires_finish_reason: false on its provider.',
+);
+
+export class ChatStreamJudge implements StreamJudge {
+  usage: Usage | undefined;
+  outputTokens = 0;
+  // One bit for each choice. Past 31 they share bits, and the count of finishes decides.
+  private begun = 0;
+  private finished = 0;
+  private finishes = 0;
+
+  constructor(
+    private readonly choices: number,
+    private readonly requiresFinishReason: boolean,
+  ) {}
+
+  read(event: string): EventVerdict {
+    const length = this.choices === 1 ? plainTextLength(event) : 0;
+    if (length === 0) return this.parse(event);
+    this.begun = 1;
+    this.count(length);
+    return 'progress';
+  }
+
+  shortfall(clean: boolean): Fault | undefined {
+    if (this.begun === 0) return EMPTY;
+    // A server that ignores `n` shows it only by ending cleanly with fewer choices.
+    const allFinished = this.finished === this.begun && (clean || this.finishes >= this.choices);
+    return allFinished || (clean && !this.requiresFinishReason) ? undefined : UNFINISHED;
+  }
+
+  private parse(event: string): EventVerdict {
+    const data = dataOf(event);
+    if (isErrorEvent(event)) return 'error';
+    if (!data) return 'quiet';
+    if (data.startsWith('[DONE]')) return 'done';
+    const chunk = parseJson(data);
+    if (!isObject(chunk)) return explainsItself(chunk) ? 'error' : MALFORMED;
+    const usage = usageOf(chunk.usage ?? (isObject(chunk.x_groq) ? chunk.x_groq.usage : undefined));
+    this.usage = usage ?? this.usage;
+    if (reportsError(chunk)) return 'error';
+    const choices = Array.isArray(chunk.choices) ? chunk.choices.filter(isObject) : [];
+    if (choices.length === 0) return isObject(chunk.usage) ? 'usage' : 'quiet';
+
+    let verdict: EventVerdict = 'quiet';
+    for (const choice of choices) {
+      const fault = choice.error ? 'error' : failingFinish(choice.finish_reason);
+      if (fault) return fault;
+      if (this.advance(choice)) verdict = 'progress';
+    }
+    return verdict;
+  }
+
+  private advance({ index, delta, finish_reason: finish }: JsonObject): boolean {
+    const length = isObject(delta) ? outputLength(delta) : 0;
+    if (length === 0 && !finish) return false;
+    const bit = this.choices > 1 && typeof index === 'number' ? 1 << (index % 31) : 1;
+    this.begun |= bit;
+    if (length > 0) this.count(length);
+    if (finish) {
+      if (this.choices > 31 || (this.finished & bit) === 0) this.finishes++;
+      this.finished |= bit;
+    }
+    return true;
+  }
+
+  /** Most providers send a token an event; the others send several. */
+  private count(bytes: number): void {
+    this.outputTokens += bytes < 8 ? 1 : bytes / 4;
+  }
+}
+
+/** Nearly every event is a bit of text and nothing else. This finds its length without parsing; else 0. */
+function plainTextLength(event: string): number {
+  const at = event.indexOf(TEXT_DELTA);
+  if (at < 0 || !event.startsWith('data:') || !event.endsWith('}\n\n') || NEEDS_PARSING.test(event)) return 0;
+  const start = at + TEXT_DELTA.length;
+  return Math.max(0, event.indexOf('"', start) - start);
+}
+
+function outputLength(delta: JsonObject): number {
+  const { content, refusal, tool_calls: calls, function_call: call, audio, images } = delta;
+  const text = textOf(content).length + textOf(refusal).length + reasoningOf(delta).length;
+  if (Array.isArray(calls) && calls.length > 0) {
+    return calls.reduce((sum, call) => sum + (textOf(call?.function?.arguments).length || 1), text);
+  }
+  return text || (call || audio || (Array.isArray(images) && images.length > 0) ? 1 : 0);
+}

@@ -1,0 +1,39 @@
+export const DONE_EVENT = 'data: [DONE]\n\n';
+
+export const eventOf = (data: unknown): string => `data: ${JSON.stringify(data)}\n\n`;
+
+/** An event's data lines, joined; undefined if it has none. */
+export function dataOf(event: string): string | undefined {
+  const lines = event
+    .replace(/^(?:\xef\xbb\xbf|\ufeff)/, '')
+    .split(/\r\n|\n|\r/)
+    .filter((line) => line.startsWith('data:'));
+  return lines.length > 0 ? lines.map((line) => line.slice(5).trim()).join('\n') : undefined;
+}
+
+export const isErrorEvent = (event: string): boolean => /^event: ?error\s*$/m.test(event);
+
+const BLANK_LINE = /\n\r?\n|\r\r/g;
+
+/** Cuts a stream into whole events, each with its framing, in time linear in its length. */
+export class EventSplitter {
+  /** The start of an event whose end has not come. */
+  partial = '';
+  // The end of `partial`, kept apart because reading from a string that is being built copies all of it.
+  private lastTwo = '';
+
+  push(piece: string): string[] {
+    const events: string[] = [];
+    const text = this.lastTwo + piece;
+    let start = this.lastTwo.length;
+    BLANK_LINE.lastIndex = 0;
+    while (BLANK_LINE.lastIndex < text.length && BLANK_LINE.test(text)) {
+      events.push(this.partial + text.slice(start, BLANK_LINE.lastIndex));
+      this.partial = '';
+      start = BLANK_LINE.lastIndex;
+    }
+    this.partial += text.slice(start);
+    this.lastTwo = text.slice(Math.max(events.length > 0 ? start : 0, text.length - 2));
+    return events;
+  }
+}

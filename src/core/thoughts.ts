@@ -1,0 +1,77 @@
+import { textOf } from './chat.js';
+import type { JsonObject } from './json.js';
+
+const OPENING_TAGS = ['<think>', '<thinking>', '<thought>', '<reasoning>'];
+const MAX_LEADING_SPACE = 256;
+
+/** The names that providers give to a message's thoughts. */
+export const REASONING_FIELDS = ['reasoning_content', 'reasoning', 'reasoning_text', 'thinking'] as const;
+
+/** The thoughts in a message or delta. Some providers send the same text twice, so the first field wins. */
+export function reasoningOf(message: JsonObject): string {
+  for (const field of REASONING_FIELDS) {
+    const text = message[field];
+    if (typeof text === 'string' && text) return text;
+  }
+  const { reasoning_details: details, content } = message;
+  if (Array.isArray(details))
+    return details.map((detail) => textOf(detail?.text ?? detail?.summary)).join('');
+  return Array.isArray(content) ? content.map((part) => textOf(part?.thinking)).join('') : '';
+}
+
+/** How much of the end of `text` could be the start of `tag`. */
+export function partialTagLength(text: string, tag: string): number {
+  let length = Math.min(text.length, tag.length - 1);
+  while (length > 0 && !text.endsWith(tag.slice(0, length))) length--;
+  return length;
+}
+
+export interface Split {
+  thoughts: string;
+  content: string;
+}
+
+/**
+ * Parts inline thoughts from the answer, wherever the text is cut into pieces. Only a tag that opens
+ * the text counts: one further on is part of what the model is saying.
+ */
+export class ThoughtSplitter {
+  private phase: 'start' | 'thinking' | 'after' | 'answer' = 'start';
+  private closingTag = '';
+  private held = '';
+
+  push(piece: string, isLast = false): Split {
+    let text = this.held + piece;
+    let thoughts = '';
+    this.held = '';
+    if (this.phase === 'start') {
+      const start = text.trimStart();
+      const tag = OPENING_TAGS.find((tag) => start.startsWith(tag));
+      const undecided = text.length < MAX_LEADING_SPACE && OPENING_TAGS.some((tag) => tag.startsWith(start));
+      if (!tag && undecided && !isLast) {
+        this.held = text;
+        return { thoughts, content: '' };
+      }
+      this.phase = tag ? 'thinking' : 'answer';
+      if (tag) [this.closingTag, text] = [`</${tag.slice(1)}`, start.slice(tag.length)];
+    }
+    if (this.phase === 'thinking') {
+      const end = text.indexOf(this.closingTag);
+      if (end < 0) {
+        const sure = isLast ? text.length : text.length - partialTagLength(text, this.closingTag);
+        this.held = text.slice(sure);
+        return { thoughts: text.slice(0, sure), content: '' };
+      }
+      thoughts = text.slice(0, end);
+      text = text.slice(end + this.closingTag.length);
+      this.phase = 'after';
+    }
+    if (this.phase === 'after') {
+      text = text.trimStart();
+      if (text) this.phase = 'answer';
+    }
+    return { thoughts, content: text };
+  }
+}
+
+export const splitThoughts = (text: string): Split => new ThoughtSplitter().push(text, true);

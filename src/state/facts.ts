@@ -1,0 +1,48 @@
+import { LRUCache } from 'lru-cache';
+import type { Fact } from '../core/index.js';
+
+const MOST_FACTS = 10_000;
+const MOST_NOTE_BYTES = 64 * 2 ** 20;
+const NOTE_OVERHEAD_BYTES = 300;
+export const LONGEST_NOTE = 256 * 2 ** 10;
+
+type Kind = Fact['kind'];
+type FactOf<K extends Kind> = Extract<Fact, { kind: K }>;
+
+/** A total order, so that every replica keeps the same fact whatever order they come in. */
+export function outranks(fact: Fact, other: Fact): boolean {
+  if (fact.epoch !== other.epoch) return fact.epoch > other.epoch;
+  if (fact.until !== other.until) return fact.until > other.until;
+  return canonical(fact) > canonical(other);
+}
+
+const canonical = (fact: Fact) => JSON.stringify(Object.entries(fact).sort(([a], [b]) => (a < b ? -1 : 1)));
+
+/** The winning fact for each id. Bounded, because callers can name models of their own. */
+export class Facts {
+  private readonly byKind: Record<Kind, LRUCache<string, Fact>> = {
+    rest: new LRUCache({ max: MOST_FACTS }),
+    breaker: new LRUCache({ max: MOST_FACTS }),
+    lesson: new LRUCache({ max: MOST_FACTS }),
+    note: new LRUCache<string, Fact>({
+      maxSize: MOST_NOTE_BYTES,
+      sizeCalculation: (note) => NOTE_OVERHEAD_BYTES + 2 * (note as FactOf<'note'>).text.length,
+    }),
+  };
+
+  get<K extends Kind>(kind: K, id: string): FactOf<K> | undefined {
+    return this.byKind[kind].get(id) as FactOf<K> | undefined;
+  }
+
+  none(kind: Kind): boolean {
+    return this.byKind[kind].size === 0;
+  }
+
+  all<K extends Kind>(kind: K): FactOf<K>[] {
+    return [...this.byKind[kind].values()] as FactOf<K>[];
+  }
+
+  set(fact: Fact): void {
+    this.byKind[fact.kind].set(fact.id, fact);
+  }
+}

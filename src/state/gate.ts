@@ -1,0 +1,74 @@
+import type { ProviderLimits } from '../core/index.js';
+import { FairQueue } from './fair-queue.js';
+import type { Meter } from './meter.js';
+
+// A minute's allowance comes back with time, and nothing announces it.
+const RECHECK_MS = 100;
+
+export interface Waiter {
+  readonly lane: string;
+  readonly tokens: number;
+  readonly limits: ProviderLimits;
+  /** Its turn has come. */
+  admit(): void;
+  /** The queue is full. */
+  evict(): void;
+}
+
+/** One provider's configured limits: what is in use, and who waits. */
+export class Gate {
+  running = 0;
+  readonly queue = new FairQueue<Waiter>();
+  private recheck: NodeJS.Timeout | undefined;
+
+  constructor(
+    readonly requests: Meter,
+    readonly tokens: Meter,
+    private readonly clock: () => number,
+  ) {}
+
+  hasRoom({ maxConcurrent, rpm, tpm }: ProviderLimits, tokens: number, now: number): boolean {
+    if (maxConcurrent !== undefined && this.running >= maxConcurrent) return false;
+    if (rpm !== undefined && !this.requests.fits(1, rpm, now)) return false;
+    return tpm === undefined || this.tokens.fits(tokens, tpm, now);
+  }
+
+  enter(tokens: number, now: number): void {
+    this.running++;
+    this.requests.add(1, now);
+    this.tokens.add(tokens, now);
+  }
+
+  /** `correction` is the tokens used less those that `enter` counted at `enteredAt`. */
+  leave(correction: number, enteredAt: number): void {
+    this.running--;
+    this.tokens.add(correction, enteredAt);
+    this.admitNext();
+  }
+
+  join(waiter: Waiter, capacity: number): void {
+    this.queue.add(waiter.lane, waiter, capacity)?.evict();
+    this.recheckIn(RECHECK_MS);
+  }
+
+  private admitNext(): void {
+    const waiter = this.queue.peek();
+    if (!waiter) return;
+    const fits = this.hasRoom(waiter.limits, waiter.tokens, this.clock());
+    if (fits) {
+      this.queue.shift();
+      waiter.admit();
+      clearTimeout(this.recheck);
+      this.recheck = undefined;
+    }
+    // One at a time: the next is judged once this one has taken its share.
+    this.recheckIn(fits ? 0 : RECHECK_MS);
+  }
+
+  private recheckIn(ms: number): void {
+    this.recheck ??= setTimeout(() => {
+      this.recheck = undefined;
+      this.admitNext();
+    }, ms).unref();
+  }
+}

@@ -1,0 +1,34 @@
+/** A sum over the last few whole seconds, in constant memory. */
+export class SlidingCount {
+  private readonly buckets: number[];
+  private latest = 0;
+  private sum = 0;
+
+  constructor(seconds: number) {
+    this.buckets = new Array(seconds).fill(0);
+  }
+
+  /** `at` may lie in the past, to correct an earlier amount. */
+  add(amount: number, at: number): void {
+    const second = this.advance(at);
+    if (second <= this.latest - this.buckets.length) return;
+    (this.buckets[second % this.buckets.length] as number) += amount;
+    this.sum += amount;
+  }
+
+  total(now: number): number {
+    this.advance(now);
+    return this.sum;
+  }
+
+  private advance(now: number): number {
+    const second = Math.floor(now / 1000);
+    const { buckets } = this;
+    for (let next = Math.max(this.latest, second - buckets.length) + 1; next <= second; next++) {
+      this.sum -= buckets[next % buckets.length] as number;
+      buckets[next % buckets.length] = 0;
+    }
+    this.latest = Math.max(this.latest, second);
+    return second;
+  }
+}
