@@ -33,6 +33,7 @@ const eitherOf = new Intl.ListFormat('en-GB', { type: 'disjunction' });
 function kindOf(value: unknown): string {
   if (value === null) return 'nothing';
   if (typeof value === 'boolean') return String(value);
+  if (typeof value === 'number' && value % 1) return 'a fraction';
   return NOUNS[Array.isArray(value) ? 'array' : typeof value] ?? typeof value;
 }
 
@@ -48,12 +49,13 @@ function isOtherKind([first]: Issue[]): boolean {
   return first?.path.length === 0 && wanted(first) !== undefined;
 }
 
-/** How many of a mapping's keys this branch of a union does not know. */
+/** How many of a mapping's keys are nothing like those of this branch of a union. */
 function strangeness(issues: Issue[]): number {
   const own = issues.filter((issue) => issue.path.length === 0);
   const counts = own.map((issue) => {
     if (issue.code === 'invalid_union') return strangeness(likeliest(issue.errors));
-    return issue.code === 'unrecognized_keys' ? issue.keys.length : 0;
+    if (issue.code !== 'unrecognized_keys') return 0;
+    return issue.keys.filter((key) => !nearest(key, issue.message.split(' '))).length;
   });
   return Math.max(0, ...counts);
 }
@@ -72,8 +74,10 @@ function mismatch(issue: Issue, kinds: string[], value: unknown): string {
     issue.code === 'invalid_value' ||
     (issue.code === 'invalid_union' && issue.errors.flat().every(({ code }) => code === 'invalid_value'));
   if (isChoice && typeof value === 'string') return `${quote(value)} is not known. ${suggest(value, kinds)}`;
-  const needsQuotes = kinds.includes('text') && typeof value !== 'object';
-  return `expected ${expected}, but found ${kindOf(value)}.${needsQuotes ? ' Put it in quotes.' : ''}`;
+  const found = `expected ${expected}, but found ${kindOf(value)}.`;
+  if (typeof value === 'object') return found;
+  if (kinds.includes('text')) return `${found} Put it in quotes.`;
+  return kinds.includes('a list') && typeof value === 'string' ? `${found} Put it in [ ].` : found;
 }
 
 function unknownKey(key: string, known: string[], value: unknown): string {

@@ -88,7 +88,7 @@ function keySourceOf(spec: ProviderSpec, { baseDir, report }: Scope): KeySource 
   return undefined;
 }
 
-function secretsOf(preset: Preset, spec: ProviderSpec, { env, report }: Scope): string[] {
+function secretsOf(type: string, preset: Preset, spec: ProviderSpec, { env, report }: Scope): string[] {
   const written = spec.keys ?? spec.key;
   if (written?.length) return written;
   // The usual variable holds a key for the preset's own host, and must reach no other.
@@ -105,7 +105,7 @@ function secretsOf(preset: Preset, spec: ProviderSpec, { env, report }: Scope): 
     [],
     written
       ? '`keys` is empty. Put a key in it.'
-      : `has no key. Set ${preset.keyVariables[0]} in the environment or in .env, or give the provider \`keys\`.`,
+      : `there is no key for ${type}. Set ${preset.keyVariables[0]} in the environment or in .env, or give the provider \`keys\`.`,
   );
   return [];
 }
@@ -136,7 +136,7 @@ export function resolveProvider(name: string, spec: ProviderSpec, scope: Scope):
     endpoints: spec.endpoints ?? preset.endpoints,
     ...addressOf(type, preset, spec, scope),
     apiVersion: spec.api_version,
-    keys: keySource ? [] : secretsOf(preset, spec, scope).map(keyOf),
+    keys: keySource ? [] : secretsOf(type, preset, spec, scope).map(keyOf),
     keySource,
     keyOrder: spec.key_order ?? 'round_robin',
     headers: spec.headers ?? {},

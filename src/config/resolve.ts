@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Config, Limits } from '../core/index.js';
 import { resolveClients } from './clients.js';
-import { errorOf, type Locate, type Problem, placeOf, startsWith } from './problems.js';
+import { errorOf, type Locate, type Path, type Problem, placeOf, startsWith } from './problems.js';
 import type { Scope } from './providers.js';
 import { resolveRouting } from './routes.js';
 import type { ConfigSpec } from './schema.js';
@@ -70,6 +70,14 @@ function configOf(spec: ConfigSpec, scope: Scope): Config {
   };
 }
 
+/** A later stage's complaint about a setting that is already at fault is only an echo. */
+function news(later: readonly Problem[], earlier: readonly Problem[]): Problem[] {
+  const faults = earlier.map(placeOf);
+  const isEcho = (place: Path) =>
+    faults.some((fault) => startsWith(fault, place) || startsWith(place, fault));
+  return later.filter((problem) => !isEcho(placeOf(problem)));
+}
+
 /** Checks a config as it is written, and fills in its variables and defaults. Throws a `ConfigError` that lists every problem. */
 export function resolveConfig(input: unknown, options: ResolveOptions = {}): Config {
   const { env = process.env, baseDir = '.', locate } = options;
@@ -85,9 +93,6 @@ export function resolveConfig(input: unknown, options: ResolveOptions = {}): Con
       report: (path, message) => unresolved.push({ path, message }),
     });
 
-  // A later stage's complaint about a setting that is already at fault is only an echo.
-  const news = (later: readonly Problem[], earlier: readonly Problem[]) =>
-    later.filter((problem) => !earlier.some((cause) => startsWith(placeOf(cause), placeOf(problem))));
   const problems = [...unset, ...news(misshapen, unset), ...news(unresolved, [...unset, ...misshapen])];
   if (!config || problems.length > 0) throw errorOf(problems, locate);
   return config;

@@ -47,9 +47,7 @@ function providersOf(spec: ConfigSpec, members: readonly Member[], scope: Scope)
     const name = target.provider;
     if (providers.has(name) || listed.includes(name)) continue;
     if (presetOf(name)) {
-      add(name, (_, message) =>
-        scope.report(path, message.startsWith('has ') ? `${name} ${message}` : message),
-      );
+      add(name, (_, message) => scope.report(path, message));
     } else {
       const near = nearest(name, listed) ?? nearest(name, PRESET_NAMES);
       const fix = near ? `Did you mean "${near}"?` : 'Add it under `providers`, with its `base_url`.';
