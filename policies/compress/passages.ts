@@ -5,7 +5,7 @@ import type { Layout } from './layout.js';
 import type { Prefix } from './prefix.js';
 
 // These bound the time that ranking takes, however long the history.
-const MOST_CHARACTERS = 2_000_000;
+const MOST_BYTES = 1_000_000;
 const OLDEST_MESSAGES = 2000;
 const NEWEST_MESSAGES = 8000;
 
@@ -37,13 +37,15 @@ export function leftOut({ messages }: History, { cut, kept }: Layout, earlier?: 
   }
   const passages = gone.flatMap(passagesOf).filter(({ text }) => text !== '');
   if (basis) passages.unshift(summaryOf(basis.digest.replaceAll('> summary: ', '')));
-  const lengths = passages.map(({ text }) => text.length);
-  const cap = fairCap(lengths, MOST_CHARACTERS);
-  return passages.map((passage) => (passage.text.length > cap ? endsOf(passage, cap) : passage));
+  const sizes = passages.map(({ text }) => Buffer.byteLength(text));
+  const cap = fairCap(sizes, MOST_BYTES);
+  return passages.map((passage, place) => endsOf(passage, cap / (sizes[place] as number)));
 }
 
-function endsOf({ text, ...passage }: Passage, length: number): Passage {
-  const half = Math.floor(length / 2);
+function endsOf(passage: Passage, share: number): Passage {
+  if (share >= 1) return passage;
+  const { text } = passage;
+  const half = Math.floor((text.length * share) / 2);
   return { ...passage, text: `${slice(text, 0, half)}\n${slice(text, text.length - half)}` };
 }
 

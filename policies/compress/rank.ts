@@ -28,6 +28,9 @@ const COMMON = setOf(`
 const SPECIFICS = [/\d/, /[a-z,] [A-Z][a-zA-Z]/, /\w[/\\_@]\w|[a-z]\.[a-z]{2}|[a-z][A-Z]|`/];
 const ASKS = /[?？]$/;
 const HAS_DIGIT = /\d/;
+const TERM = /[\w./\\-]+/g;
+const VARIES = /[\d/\\]/;
+const NAMES_FAULT = /[a-z](?:Error|Exception)\b/;
 /** What a user said cannot be fetched again, and a summary is already dense. */
 const WEIGHT: Record<Voice, number> = { summary: 3, user: 1.4, assistant: 1, call: 1, tool: 1 };
 const QUESTION_LENGTH = 4000;
@@ -53,13 +56,14 @@ export function rank(passages: readonly Passage[], question: string): Sentence[]
       if (!HAS_DIGIT.test(word)) novelty += rarity(word);
       if (asked.has(word)) relevance += rarity(word);
     }
-    const cues = words.some((word) => CUES.has(word)) ? 1 : 0;
+    const cues = words.some((word) => CUES.has(word)) || NAMES_FAULT.test(text) ? 1 : 0;
     const specifics = SPECIFICS.filter((pattern) => pattern.test(text)).length;
     const carried = (4 * novelty) / (words.length + 3) + cues + 0.5 * specifics + 2 * Math.min(2, relevance);
-    // Rows that differ only in their numbers say less the more of them there are.
-    const alike = Math.sqrt(shapeCounts.get(shape) ?? 1);
+    const { voice } = passages[passage] as Passage;
+    // Rows that differ only in numbers and paths say less the more of them there are, above all in a log.
+    const alike = (shapeCounts.get(shape) ?? 1) ** (voice === 'tool' ? 0.5 : 0.25);
     const recency = 1 + (0.1 * passage) / passages.length;
-    const weight = WEIGHT[(passages[passage] as Passage).voice] * (ASKS.test(text) ? 0.6 : 1);
+    const weight = WEIGHT[voice] * (ASKS.test(text) ? 0.6 : 1);
     return { passage, text, tokens, score: (carried * weight * recency) / alike / (tokens + 10) ** 0.25 };
   });
   pairAnswers(sentences, passages);
@@ -86,7 +90,8 @@ type Reading = ReturnType<typeof reading>;
 
 function reading(passage: number, text: string) {
   const words = [...new Set(wordsOf(text))].filter((word) => !COMMON.has(word));
-  return { passage, text, words, shape: words.filter((word) => !HAS_DIGIT.test(word)).join(), times: 1 };
+  const shape = text.replace(TERM, (term) => (VARIES.test(term) ? '' : term));
+  return { passage, text, words, shape, times: 1 };
 }
 
 /** A short reply means nothing without the question before it, so the two rank together. */

@@ -248,7 +248,7 @@ describe('the next turn', () => {
   ])('of %s has the same prefix for as long as it fits', (_, after) => {
     const options = { kept: memory(), target: targetWith({ contextWindow: 8000 }) };
     const sent = times(8, (n) => send(after(n), options).sent);
-    const prefix = textIn(sent[0].slice(0, 3)).slice(0, -1);
+    const prefix = textIn(sent[0].filter(({ content }) => content !== 'Is all well?')).slice(0, -1);
     expect(sent.map((messages) => textIn(messages).startsWith(prefix)).join()).toMatch(/^(true,){4,}false/);
     for (const messages of sent) expect(tokensOf(messages)).toBeLessThanOrEqual(8000 * 0.95);
   });
