@@ -21,6 +21,7 @@ const CAUSES: Partial<Record<ErrorCode, string>> = {
 };
 
 function causeOf(code: ErrorCode, line: string): string {
+  if (line.includes('\u00a0')) return 'this line holds a no-break space. Type a plain space in its place.';
   if (/[\s[,]\*\s*([:,\]]|$)/.test(line)) return 'a bare * starts an alias. Write "*", in quotes.';
   const opener = line.search(/[[{]/);
   if (opener >= 0 && /[\s[,]\$\{/.test(line.slice(opener)))

@@ -70,6 +70,8 @@ it.each([
   [top('defaults: &a { retry: *a }'), 'contains itself'],
   [provider('keys: ${KEY}'), 'a variable needs quotes'],
   ['providers:\n\tollama:', 'Use spaces'],
+  [top('drain:\u00a01s'), 'no-break space'],
+  ['# old line ends\rroutes: { r: [] }', 'routes.r: empty'],
 ])('names the line, the cause and nothing else for %j', async (yaml, cause) => {
   const lines = (await refusal(load(yaml, { EMPTY: '', WORD: 'many' }))).split('\n');
   expect(lines).toEqual([expect.stringContaining(cause)]);
