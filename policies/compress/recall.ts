@@ -6,7 +6,7 @@ import type { Prefix } from './prefix.js';
 // would be slow, so a second note, named by their count and size alone, says which are worth hashing.
 
 const MOST_HASHES = 4;
-const FURTHEST_BACK = 50_000;
+const FURTHEST_BACK = 20_000;
 
 const hintName = (scope: string, count: number, tokens: number) => `prefix? ${scope} ${count} ${tokens}`;
 

@@ -112,7 +112,12 @@ function digestOf(summaries: readonly string[], { question, room }: SummaryOrder
 /** What the summariser can hold, if it refused a piece for its size; else 0. */
 function smallerWindow({ children }: Situation, pieces: readonly string[], window: number): number {
   const refused = children.flatMap(({ attempts }) => attempts).findLast(overflowed);
-  if (!refused?.failure) return 0;
+  if (!refused?.failure) {
+    // A target whose configured window is too small is not even tried.
+    const skipped = children.findLast(({ attempts }) => attempts.length === 0)?.call.route.targets ?? [];
+    const largest = Math.max(0, ...skipped.map(({ contextWindow }) => contextWindow ?? 0));
+    return largest < window ? largest : 0;
+  }
   const { window: named, promptTokens } = refused.failure;
   if (!named) return Math.floor(Math.max(...pieces.map(estimateText)) / 2);
   const ratio = promptTokens ? promptTokens / estimatePrompt(refused.body) : 1;

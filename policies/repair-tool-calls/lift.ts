@@ -4,6 +4,7 @@ import { mendObject } from './mend.js';
 export const OPEN = '<tool_call>';
 const CLOSE = '</tool_call>';
 const NAME = /["']?name["']?\s{0,8}:\s{0,8}["']([^"']{1,128})["']/;
+const ASIDE = /```|<\/?(?:think|thinking|thought|reasoning)>/g;
 const FUNCTION = /^<function=([^>]{1,128})>/;
 
 /** Each tool's schema, by its name. */
@@ -36,9 +37,9 @@ export function lift(whole: string, tools: Tools): { text: string; calls: Writte
 /** What would close the thought or code block that is open after `text`. A call in one is only mentioned. */
 function asideAfter(text: string, before: string | undefined): string | undefined {
   let closer = before;
-  for (const [mark] of text.matchAll(/```|<\/?think>/g)) {
+  for (const [mark] of text.matchAll(ASIDE)) {
     if (mark === closer) closer = undefined;
-    else if (mark !== '</think>') closer ??= mark === '```' ? mark : '</think>';
+    else if (!mark.startsWith('</')) closer ??= mark.replace('<', '</');
   }
   return closer;
 }
