@@ -8,12 +8,9 @@ const CONVERSATIONS = 50;
 const SAVINGS = [0.4, 0.6, 0.8];
 const firstSeed = Number(process.argv[2] ?? 1000);
 
-function compressed(messages, saving) {
-  const body = Body.of({ messages });
+function compressedTo(body, contextWindow) {
   const call = { route: { compression: 'extractive' }, endpoint: { name: 'chat' }, headers: {}, body };
   const situation = { call, body, attempts: [], children: [], state: { lesson() {} }, notes: new Map() };
-  // A history shrinks to 80% of its window.
-  const contextWindow = Math.floor((estimatePrompt(body) * (1 - saving)) / 0.8);
   const revision = compress.prepare(situation, { id: 'bench', contextWindow }, body);
   return { ...revision.compression, messages: revision.body.messages };
 }
@@ -33,7 +30,10 @@ const percent = (rows, value) =>
 
 function measure(kind, seed, saving) {
   const { messages, facts } = generate(kind, seed);
-  const { before, after, messages: kept } = compressed(messages, saving);
+  const body = Body.of({ messages });
+  // A history shrinks to 80% of its window.
+  const window = Math.floor((estimatePrompt(body) * (1 - saving)) / 0.8);
+  const { before, after, messages: kept } = compressedTo(body, window);
   const newest = truncated(messages, after);
   const saved = 1 - after / before;
   return facts.map((fact) => ({
@@ -74,3 +74,14 @@ for (const saving of SAVINGS) {
     ...grouped(facts, 'type', 'facts'),
   });
 }
+
+const history = [];
+for (let seed = 0, bytes = 0; bytes < 20e6; seed++) {
+  const turns = generate('agent', seed).messages.slice(1, -1);
+  history.push(...turns);
+  bytes += JSON.stringify(turns).length;
+}
+const huge = Body.of({ messages: [...history, { role: 'user', content: 'Well?' }] });
+const began = performance.now();
+compressedTo(huge, 128_000);
+console.log(`20 MB into a window of 128,000 tokens: ${Math.round(performance.now() - began)} ms`);
