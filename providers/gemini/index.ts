@@ -1,0 +1,77 @@
+import type { Outbound, Wire, WireRequest } from '../../src/core/index.js';
+import { type Chat, chatOf, lackIn, mediaIn } from '../common/chat.js';
+import { quoted } from '../common/checks.js';
+import { pathSegment } from '../common/names.js';
+import { describe } from '../common/parts.js';
+import { complaintOf } from '../common/refusals.js';
+import { ReplyWriter } from '../common/reply.js';
+import { stringify } from '../common/verbatim.js';
+import { takesMedia } from './contents.js';
+import { type Model, modelOf } from './models.js';
+import { GeminiReply } from './reply.js';
+import { formatOf, paramsOf } from './request.js';
+import { unsigned } from './signatures.js';
+
+const MAX_STOP_SEQUENCES = 5;
+const TOOL_NAME = /^[a-zA-Z_][\w.:-]{0,127}$/;
+
+/** Google's Gemini API. */
+export const gemini: Wire = {
+  lacks(endpoint, body, { model }) {
+    if (endpoint === 'chat') return lackIn(body, (chat) => lacking(chat, modelOf(model)));
+    return endpoint === 'embeddings' ? undefined : endpoint;
+  },
+  request: (outbound) => (outbound.endpoint === 'embeddings' ? embed(outbound) : generate(outbound)),
+  remedy(failure, body) {
+    // A missing signature can also come as the finish reason of a 200.
+    const complaint = failure.message.includes('MISSING_THOUGHT_SIGNATURE')
+      ? 'signature'
+      : complaintOf(failure);
+    if (complaint.includes('signature')) return unsigned(body);
+    if (!complaint.includes('thinking') || !(body.has('reasoning_effort') || body.has('thinking')))
+      return undefined;
+    return body.with({ reasoning_effort: undefined, thinking: undefined });
+  },
+};
+
+function generate(outbound: Outbound): WireRequest {
+  const { target, key, notes, now, stream } = outbound;
+  const { basePath, query } = target.provider;
+  const chat = chatOf(outbound.body);
+  const body = Buffer.from(stringify(paramsOf(chat, outbound)));
+  const method = stream
+    ? `streamGenerateContent${query ? `${query}&` : '?'}alt=sse`
+    : `generateContent${query}`;
+  return {
+    path: `${basePath}/models/${pathSegment(target.model.replace(/^models\//, ''))}:${method}`,
+    headers: credentials(key.secret),
+    body,
+    translator: new GeminiReply(new ReplyWriter(target.model, now, body), notes, chat.parallel),
+  };
+}
+
+/** Google's OpenAI-compatible API serves these as they are. */
+function embed({ body, target: { provider, model }, key }: Outbound): WireRequest {
+  return {
+    path: `${provider.basePath}/openai/embeddings${provider.query}`,
+    headers: key.secret ? { authorization: `Bearer ${key.secret}` } : {},
+    body: body.with({ model }).bytes(),
+  };
+}
+
+function credentials(secret: string): Record<string, string> {
+  const isOAuthToken = secret.startsWith('ya29.');
+  if (isOAuthToken) return { authorization: `Bearer ${secret}` };
+  return secret ? { 'x-goog-api-key': secret } : {};
+}
+
+function lacking(chat: Chat, model: Model): string | undefined {
+  const media = mediaIn(chat).find((item) => !takesMedia(item, model));
+  if (media) return describe(media);
+  const hasTools = chat.tools.length > 0;
+  if (model.isPlain && (hasTools || chat.format)) return hasTools ? 'tools' : 'JSON output';
+  if (hasTools && formatOf(chat) && !model.takesJsonWithTools) return 'JSON output together with tools';
+  if (chat.stop.length > MAX_STOP_SEQUENCES) return `over ${MAX_STOP_SEQUENCES} stop sequences`;
+  const tool = chat.tools.find(({ name }) => !TOOL_NAME.test(name));
+  return tool && `a tool named ${quoted(tool.name)}`;
+}
