@@ -16,9 +16,9 @@ import {
   type StateView,
   type Target,
 } from '../core/index.js';
+import { ALONE } from './arbiter.js';
 import { Facts, LONGEST_NOTE, outranks } from './facts.js';
 import { Gate } from './gate.js';
-import { LocalMeter, type Meter } from './meter.js';
 import { SlidingCount } from './sliding-count.js';
 
 const MOST_TARGETS = 10_000;
@@ -26,14 +26,6 @@ const NOTE_LIFE_MS = 24 * 3_600_000;
 
 /** `origin` says whether this process learned the fact, or was told it. */
 export type FactListener = (fact: Fact, previous: Fact | undefined, origin: 'here' | 'elsewhere') => void;
-
-/** The parts of state that replicas must agree on, rather than merely tell each other. */
-export interface Arbiter {
-  mayProbe(breaker: Breaker): boolean;
-  meter(name: string): Meter;
-}
-
-const ALONE: Arbiter = { mayProbe: () => true, meter: () => new LocalMeter() };
 
 class TargetHealth implements Health {
   streak = 0;

@@ -1,0 +1,41 @@
+import { type Attempt, type Call, type Fault, finding, type Terms } from '../core/index.js';
+
+/** `waiting` lasts from the request's first byte to the commit. `paused` is for a slow caller. */
+export type Phase = 'connecting' | 'waiting' | 'reading-error' | 'streaming' | 'paused' | 'lingering';
+
+const ERROR_BODY_MS = 5000;
+const LINGER_MS = 1000;
+
+/** When an attempt in this phase has taken too long. */
+export function dueAt(phase: Phase, call: Call, { startedAt, heardAt }: Attempt, { patient }: Terms): number {
+  const { connectMs, firstTokenMs, responseMs, idleMs } = call.route.timeouts;
+  const streamMs = patient ? Math.max(firstTokenMs, responseMs) : firstTokenMs;
+  const commitBy = Math.min(startedAt + (call.stream ? streamMs : responseMs), call.deadline);
+  switch (phase) {
+    case 'connecting':
+      return Math.min(startedAt + connectMs, commitBy);
+    case 'waiting':
+      return commitBy;
+    case 'reading-error':
+      return Math.min(heardAt + ERROR_BODY_MS, commitBy);
+    case 'streaming':
+      return Math.min(heardAt + idleMs, call.deadline);
+    case 'paused':
+      return call.deadline;
+    case 'lingering':
+      return heardAt + LINGER_MS;
+  }
+}
+
+export function overdue(phase: Phase, call: Call, { startedAt, heardAt }: Attempt, now: number): Fault {
+  if (now >= call.deadline) return finding('timeout', 'The request ran out of time (timeouts.total).');
+  if (phase === 'streaming')
+    return finding('timeout', `No progress for ${now - heardAt} ms (timeouts.idle).`);
+  const [what, setting] =
+    phase === 'connecting'
+      ? ['connection', 'connect']
+      : call.stream
+        ? ['token', 'first_token']
+        : ['reply', 'response'];
+  return finding('timeout', `No ${what} after ${now - startedAt} ms (timeouts.${setting}).`);
+}

@@ -1,0 +1,45 @@
+import { ThoughtSplitter } from '../../core/index.js';
+
+// A shorter match may be chance: "the " ends one part and starts the next.
+const SHORTEST_OVERLAP = 16;
+
+/** Joins a new leg's text to what was said before, less whatever it says again. */
+export class Seam {
+  private held = '';
+  /** Where in `before` the held text could be a repeat from; -1 once it cannot be. */
+  private from = 0;
+  // A reasoning model starts each leg by thinking, which has no place in the middle of an answer.
+  private readonly thoughts = new ThoughtSplitter();
+
+  constructor(private readonly before: string) {}
+
+  /** Returns the text that is now known to be new. */
+  push(piece: string, isLast = false): string {
+    const { before } = this;
+    const text = this.thoughts.push(piece, isLast).content;
+    if (this.from < 0) return text;
+    const stillMatches = before.startsWith(text, this.from + this.held.length);
+    this.held += text;
+    if (!stillMatches) this.from = before.indexOf(this.held, this.from + 1);
+    const mayOverlap = this.from >= 0 && before.length - this.from >= SHORTEST_OVERLAP;
+    if (mayOverlap && !isLast) return '';
+    this.from = -1;
+    const overlap = longestOverlap(before, this.held);
+    return overlap >= SHORTEST_OVERLAP ? this.held.slice(overlap) : this.held;
+  }
+}
+
+/** The longest start of `next` that `before` ends with, by Knuth-Morris-Pratt. */
+function longestOverlap(before: string, next: string): number {
+  const length = Math.min(before.length, next.length);
+  const borders = new Int32Array(length);
+  const extend = (matched: number, character: string | undefined): number => {
+    let border = matched;
+    while (border > 0 && next[border] !== character) border = borders[border - 1] as number;
+    return next[border] === character ? border + 1 : 0;
+  };
+  for (let at = 1; at < length; at++) borders[at] = extend(borders[at - 1] as number, next[at]);
+  let matched = 0;
+  for (let at = before.length - length; at < before.length; at++) matched = extend(matched, before[at]);
+  return matched;
+}

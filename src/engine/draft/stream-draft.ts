@@ -1,0 +1,193 @@
+import {
+  type Attempt,
+  type ChatChunk,
+  type ChatDelta,
+  DONE_EVENT,
+  dataOf,
+  EventSplitter,
+  eventOf,
+  isObject,
+  parseJson,
+  reasoningOf,
+  type ToolCall,
+  textOf,
+} from '../../core/index.js';
+import type { Outlet, Sink } from '../sink.js';
+import { type Draft, finishWith, type Mode, usageOfLegs } from './draft.js';
+import { Seam } from './seam.js';
+import { ToolDeltas } from './tool-deltas.js';
+import { halfCharacterLength, UnsentText } from './unsent-text.js';
+
+type Choice = ChatChunk['choices'][number];
+
+/**
+ * Makes one stream of several legs. The first leg's events pass as they came; later ones take its id.
+ * From a finish reason on, events wait, since a rescue may yet follow.
+ */
+export class StreamDraft implements Draft, Outlet {
+  spoken = false;
+  toolCallsSpoken = false;
+  text = '';
+  reasoning = '';
+  toolCalls: readonly ToolCall[] = [];
+  finish: string | undefined;
+  private mode: Mode = 'continue';
+  private isEdited = false;
+  private head: Partial<ChatChunk> | undefined;
+  /** Set on every leg that follows something the caller has seen. */
+  private seam: Seam | undefined;
+  private deltas = new ToolDeltas();
+  private readonly unsent: UnsentText;
+  /** Events to write, once one of them has something to say. */
+  private output = '';
+  private tail: { raw: string; chunk: ChatChunk | undefined }[] = [];
+  private tailSize = 0;
+
+  constructor(
+    private readonly sink: Sink,
+    private readonly holdsToolCalls: boolean,
+  ) {
+    this.unsent = new UnsentText(holdsToolCalls);
+  }
+
+  get held(): number {
+    return this.text.length + this.reasoning.length + this.deltas.size + this.output.length + this.tailSize;
+  }
+
+  expect(mode: Mode): void {
+    this.mode = mode;
+  }
+
+  open(): Outlet {
+    this.isEdited = this.spoken || this.finish !== undefined;
+    if (this.mode === 'redo' || (!this.spoken && this.finish === undefined)) {
+      this.text = this.text.slice(0, this.text.length - this.unsent.take().length);
+    }
+    if (!this.spoken) [this.head, this.output] = [undefined, ''];
+    this.seam = this.spoken || this.text ? new Seam(this.text) : undefined;
+    this.deltas = new ToolDeltas();
+    this.toolCalls = this.deltas.calls;
+    this.finish = undefined;
+    this.tail = [];
+    this.tailSize = 0;
+    return this;
+  }
+
+  write(events: Buffer): boolean {
+    const splitter = new EventSplitter();
+    for (const event of splitter.push(events.toString())) this.receive(event);
+    if (splitter.partial) this.receive(splitter.partial);
+    return this.flush();
+  }
+
+  whenDrained(resume: () => void): void {
+    this.sink.whenDrained(resume);
+  }
+
+  close(isWhole: boolean): void {
+    if (isWhole) {
+      const rest = this.seam?.push('', true) ?? '';
+      this.text += rest;
+      this.say({ content: this.unsent.pass(rest) });
+    } else {
+      this.finish = undefined;
+    }
+    // The next leg cannot supply the other half of a character.
+    if ((!isWhole || this.finish === 'length') && halfCharacterLength(this.unsent.text) > 0) {
+      this.text = this.text.slice(0, -1);
+      this.unsent.text = this.unsent.text.slice(0, -1);
+    }
+    this.flush();
+  }
+
+  amend(text: string, toolCalls: readonly ToolCall[]): void {
+    this.isEdited = true;
+    this.unsent.text = text.slice(this.text.length - this.unsent.text.length);
+    this.toolCalls = toolCalls;
+    this.finish = finishWith(toolCalls, this.finish);
+  }
+
+  deliver(attempts: readonly Attempt[]): void {
+    const calls = this.holdsToolCalls ? this.toolCalls.map((call, index) => ({ ...call, index })) : [];
+    this.say({ content: this.unsent.take(), ...(calls.length > 0 && { tool_calls: calls }) });
+    const usage = usageOfLegs(attempts);
+    for (const { raw, chunk } of this.tail) {
+      if (!this.isEdited || !chunk) {
+        this.output += raw;
+        continue;
+      }
+      const choices = (chunk.choices ?? []).map((choice) => {
+        return choice?.finish_reason ? { ...choice, finish_reason: this.finish } : choice;
+      });
+      this.output += eventOf({ ...chunk, ...this.head, choices, usage: chunk.usage && usage });
+    }
+    if (this.isEdited && !this.tail.at(-1)?.raw.includes('[DONE]')) this.output += DONE_EVENT;
+    this.spoken = true;
+    this.flush();
+    this.sink.end();
+  }
+
+  private receive(raw: string): void {
+    const data = dataOf(raw);
+    const parsed = parseJson(data ?? '');
+    const chunk = isObject(parsed) ? (parsed as unknown as ChatChunk) : undefined;
+    const choice = Array.isArray(chunk?.choices) ? chunk.choices.find(isObject) : undefined;
+    if (chunk && choice) this.receiveChoice(raw, chunk, choice);
+    else if (this.finish !== undefined || data?.startsWith('[DONE]')) this.postpone(raw, chunk);
+    else if (!this.seam || !chunk) this.output += raw;
+  }
+
+  private receiveChoice(raw: string, chunk: ChatChunk, choice: Choice): void {
+    this.head ??= { id: chunk.id, object: chunk.object, created: chunk.created, model: chunk.model };
+    const delta = isObject(choice.delta) ? choice.delta : {};
+    const { role, content, tool_calls: listed, ...others } = delta;
+    const calls = Array.isArray(listed) && listed.length > 0 ? listed : undefined;
+    const piece = textOf(content);
+    const said = this.seam ? this.seam.push(piece) : piece;
+    const sent = this.unsent.pass(said);
+    const sentCalls = this.holdsToolCalls ? undefined : calls;
+    this.text += said;
+    this.reasoning += reasoningOf(delta);
+    if (calls) this.deltas.add(calls);
+    this.toolCallsSpoken ||= sentCalls !== undefined;
+
+    const isIntact = !this.seam && sent === piece && sentCalls === calls;
+    const saysSomething = Boolean(sent || sentCalls) || Object.values(others).some(Boolean);
+    const edited = { ...others, content: sent || undefined, tool_calls: sentCalls };
+    this.finish ??= choice.finish_reason || undefined;
+    const mayBeRescued = this.holdsToolCalls || this.finish === 'length' || this.unsent.text !== '';
+
+    if (this.finish === undefined || (isIntact && !mayBeRescued && this.tail.length === 0)) {
+      if (isIntact) this.output += raw;
+      else if (saysSomething || (role && !this.seam)) this.say(edited, choice);
+      this.spoken ||= saysSomething;
+    } else if (isIntact && !saysSomething) {
+      this.postpone(raw, chunk);
+    } else {
+      if (saysSomething) this.say(edited, choice);
+      const bare = { ...chunk, choices: [{ index: 0, delta: {}, finish_reason: choice.finish_reason }] };
+      this.postpone(eventOf(bare), bare);
+    }
+  }
+
+  private say(delta: ChatDelta, choice?: Choice): void {
+    const saysSomething = Object.values(delta).some(Boolean);
+    if (!saysSomething && !choice) return;
+    const opening = this.spoken ? undefined : { role: 'assistant' };
+    const choices = [{ ...choice, index: 0, delta: { ...opening, ...delta }, finish_reason: null }];
+    this.output += eventOf({ ...this.head, choices });
+    this.spoken ||= saysSomething;
+  }
+
+  private postpone(raw: string, chunk: ChatChunk | undefined): void {
+    this.tail.push({ raw, chunk });
+    this.tailSize += raw.length;
+  }
+
+  private flush(): boolean {
+    if (!this.spoken || this.output === '') return true;
+    const events = Buffer.from(this.output);
+    this.output = '';
+    return this.sink.write(events);
+  }
+}

@@ -1,0 +1,27 @@
+import { isObject, type ToolCall, type ToolCallDelta, textOf } from '../../core/index.js';
+
+/** Assembles whole tool calls from a stream's deltas. */
+export class ToolDeltas {
+  readonly calls: ToolCall[] = [];
+  size = 0;
+  private readonly byIndex = new Map<unknown, ToolCall>();
+
+  add(deltas: readonly ToolCallDelta[]): void {
+    for (const { index, id, type, function: part, ...extras } of deltas.filter(isObject)) {
+      let call = this.byIndex.get(index);
+      // Some servers give every call the same index, and tell them apart by id.
+      if (!call || (id && call.id && id !== call.id && part?.name)) {
+        call = { id: '', type: 'function', function: { name: '', arguments: '' } };
+        this.byIndex.set(index, call);
+        this.calls.push(call);
+      }
+      Object.assign(call, extras);
+      call.id ||= id ?? '';
+      call.type = type ?? call.type;
+      if (part?.name && part.name !== call.function.name) call.function.name += part.name;
+      const text = isObject(part?.arguments) ? JSON.stringify(part.arguments) : textOf(part?.arguments);
+      call.function.arguments += text;
+      this.size += text.length + 1;
+    }
+  }
+}

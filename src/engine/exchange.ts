@@ -1,0 +1,264 @@
+import type { Transform } from 'node:stream';
+import type { Dispatcher } from 'undici';
+import {
+  type Attempt,
+  BadRequest,
+  type Call,
+  estimatedUsage,
+  type Failure,
+  type Fault,
+  finding,
+  type HeaderMap,
+  headerOf,
+  type Limits,
+  type Terms,
+  type Translator,
+} from '../core/index.js';
+import { Alarm } from '../transport/alarm.js';
+import { decoderFor } from '../transport/decoder.js';
+import type { Dispatch } from '../transport/transport.js';
+import { dueAt, overdue, type Phase } from './deadlines.js';
+import { OUT_OF_MEMORY } from './memory.js';
+import { outgoing, redact } from './outbound.js';
+import type { Reader, Reading } from './reader.js';
+import type { Activity, Run } from './run.js';
+import type { Outlet } from './sink.js';
+import { StreamReader } from './stream-reader.js';
+import { ErrorReader, WholeReader } from './whole-reader.js';
+
+type Controller = Dispatcher.DispatchController;
+
+// A caller who leaves after this much silence has found a hung provider.
+const HUNG_AFTER_MS = 20_000;
+// A dead socket shows itself within a round trip. Later than this, the provider had the request.
+const STALE_WITHIN_MS = 2000;
+const STALE_CODES = new Set(['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE']);
+const CALLED_OFF = new Error('The attempt is over.');
+const DRILL_CUT = finding('connection', 'A drill cut this stream.');
+
+/** One attempt on the wire: sends it, times it, feeds its reply to a reader, and ends it exactly once. */
+export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
+  readonly call: Call;
+  readonly limits: Limits;
+  readonly ended: Promise<Exchange>;
+  translator: Translator | undefined;
+  isOver = false;
+  phase: Phase = 'connecting';
+  /** A JSON call's answer. */
+  json: Buffer | undefined;
+  private resolve!: (exchange: Exchange) => void;
+  private readonly alarm: Alarm;
+  private readonly promptTokens: number;
+  private dispatch: Dispatch | undefined;
+  private addsUsage = false;
+  private controller: Controller | undefined;
+  private status = 0;
+  private reader: Reader | undefined;
+  private decoder: Transform | undefined;
+  private charged = 0;
+
+  constructor(
+    private readonly run: Run,
+    readonly attempt: Attempt,
+    readonly terms: Terms,
+    /** The tokens counted against the provider's limit. */
+    readonly reserved: number,
+  ) {
+    this.call = run.call;
+    this.limits = run.world.config.limits;
+    this.promptTokens = attempt.compression?.after ?? attempt.body.roughTokens;
+    this.alarm = new Alarm(this, run.world.clock);
+    this.ended = new Promise((resolve) => {
+      this.resolve = resolve;
+    });
+  }
+
+  send(needsFreshSocket: boolean): void {
+    const { run, attempt } = this;
+    const { inject } = this.terms;
+    if (inject && (inject !== 'cut' || !this.call.stream)) {
+      return this.fail(
+        finding(inject === 'cut' ? 'connection' : inject, 'A drill injected this failure.'),
+        true,
+      );
+    }
+    run.track(this);
+    this.alarm.update(run.now);
+    try {
+      const { dispatch, translator, addsUsage } = outgoing(run, attempt);
+      this.dispatch = dispatch;
+      this.translator = translator;
+      this.addsUsage = addsUsage;
+      const { provider } = attempt.target;
+      const { transport } = run.world;
+      (needsFreshSocket ? transport.freshPool(provider) : transport.pool(provider)).dispatch(dispatch, this);
+    } catch (error) {
+      // What one wire cannot translate, another target may still take.
+      if (!(error instanceof BadRequest)) run.world.observers.crashed(error);
+      this.fail(finding('bad_request', (error as Error).message));
+    }
+  }
+
+  // What undici tells us.
+
+  onRequestStart(controller: Controller): void {
+    if (this.isOver) return controller.abort(CALLED_OFF);
+    this.controller = controller;
+    this.phase = 'waiting';
+  }
+
+  onResponseStart(_controller: Controller, status: number, headers: HeaderMap): void {
+    if (status < 200 || this.isOver) return;
+    this.status = status;
+    this.attempt.headers = headers;
+    this.dispatch = undefined;
+    if (status >= 300) {
+      this.reader = new ErrorReader(this);
+      this.enter('reading-error');
+    } else if (this.call.stream) {
+      this.reader = new StreamReader(this, this.addsUsage, this.terms.inject && DRILL_CUT);
+    } else {
+      this.reader = new WholeReader(this);
+    }
+    this.decoder = decoderFor(headerOf(headers, 'content-encoding'))
+      ?.on('data', (chunk: Buffer) => this.feed(chunk))
+      .on('end', () => this.feed())
+      .on('error', () => this.feed(undefined, finding('server_error', 'The reply cannot be decompressed.')));
+  }
+
+  onResponseData(_controller: Controller, chunk: Buffer): void {
+    if (this.decoder) this.decoder.write(chunk);
+    else this.feed(chunk);
+  }
+
+  onResponseEnd(): void {
+    this.controller = undefined;
+    if (this.decoder) this.decoder.end();
+    else if (this.isOver) this.alarm.clear();
+    else this.feed();
+  }
+
+  onResponseError(_controller: Controller, error: Error & { code?: string }): void {
+    this.controller = undefined;
+    if (this.isOver) return this.alarm.clear();
+    const code = error.code ?? (error.cause as { code?: string } | undefined)?.code ?? error.name;
+    this.breakOff({ kind: 'network', code, message: error.message || code });
+  }
+
+  // What the reader tells us.
+
+  commit(replyId: string | undefined): Outlet {
+    this.attempt.replyId = replyId;
+    const outlet = this.run.commit(this.attempt, this);
+    if (this.call.stream) this.enter('streaming');
+    return outlet;
+  }
+
+  heard(): void {
+    this.attempt.heardAt = this.run.world.clock();
+  }
+
+  pauseFor(outlet: Outlet): void {
+    if (this.phase === 'paused') return;
+    this.phase = 'paused';
+    this.controller?.pause();
+    this.decoder?.pause();
+    outlet.whenDrained(() => {
+      if (!this.isOver) this.enter('streaming');
+      this.decoder?.resume();
+      this.controller?.resume();
+    });
+  }
+
+  succeed(json?: Buffer): void {
+    this.json = json;
+    this.finish('ok');
+  }
+
+  fail(fault: Fault, injected = fault === DRILL_CUT): void {
+    if (this.isOver) return;
+    const { attempt, run } = this;
+    const now = run.world.clock();
+    const clean = fault.kind === 'reply' ? fault : { ...fault, message: redact(fault.message, attempt) };
+    const failure = run.world.classify(clean, attempt.body, now);
+    const isStale = fault.kind === 'network' && this.dispatch?.reused && STALE_CODES.has(fault.code);
+    if (isStale && now - attempt.startedAt < STALE_WITHIN_MS) failure.staleSocket = true;
+    if (injected) failure.injected = true;
+    this.finish(failure.reason, failure);
+  }
+
+  failWith(body: string): void {
+    const { status, attempt } = this;
+    this.fail({ kind: 'reply', status, headers: attempt.headers ?? {}, body: redact(body, attempt) });
+  }
+
+  // What the clock and the run tell us.
+
+  dueAt(): number {
+    return dueAt(this.phase, this.call, this.attempt, this.terms);
+  }
+
+  onDue(): void {
+    if (this.isOver) this.hangUp();
+    else this.breakOff(overdue(this.phase, this.call, this.attempt, this.run.world.clock()));
+  }
+
+  cancel(callerLeft: boolean): void {
+    const silentMs = this.run.world.clock() - this.attempt.heardAt;
+    if (!callerLeft || this.phase === 'paused' || silentMs < HUNG_AFTER_MS) this.finish('cancelled');
+    else this.fail(finding('timeout', `The caller left after ${silentMs} ms of silence.`));
+  }
+
+  private enter(phase: Phase): void {
+    this.phase = phase;
+    this.heard();
+    this.alarm.update(this.attempt.heardAt);
+  }
+
+  private breakOff(fault: Fault): void {
+    if (this.reader) this.feed(undefined, fault);
+    else this.fail(fault);
+  }
+
+  /** Gives the reader a chunk, or with none the end. */
+  private feed(chunk?: Buffer, cut?: Fault): void {
+    const { reader, run } = this;
+    if (this.isOver || !reader) return;
+    try {
+      if (chunk) reader.data(chunk);
+      else reader.end(cut);
+    } catch (error) {
+      this.fail(finding('server_error', `The reply could not be read: ${(error as Error).message}`));
+    }
+    if (this.isOver || reader.held === this.charged) return;
+    // Replies may go past what requests may, so that calls already let in can finish.
+    const ceiling = this.limits.maxBuffered + this.limits.maxReply;
+    if (run.world.memory.change(reader.held - this.charged, ceiling)) this.charged = reader.held;
+    else run.stop(OUT_OF_MEMORY);
+  }
+
+  private finish(result: NonNullable<Attempt['result']>, failure?: Failure): void {
+    if (this.isOver) return;
+    this.isOver = true;
+    const { attempt, reader, run } = this;
+    attempt.endedAt = run.world.clock();
+    attempt.result = result;
+    attempt.failure = failure;
+    const wasBilled =
+      attempt.committedAt !== undefined || (result === 'cancelled' && this.phase === 'waiting');
+    attempt.usage =
+      reader?.usage ?? (wasBilled ? estimatedUsage(this.promptTokens, reader?.outputTokens ?? 0) : undefined);
+    run.world.memory.change(-this.charged);
+    run.untrack(this);
+    // After `[DONE]` the reply is about to end, and a socket that is read to the end can be used again.
+    if (result === 'ok' && this.controller && !this.decoder) this.enter('lingering');
+    else this.hangUp();
+    this.resolve(this);
+  }
+
+  private hangUp(): void {
+    this.alarm.clear();
+    this.decoder?.destroy();
+    this.controller?.abort(CALLED_OFF);
+  }
+}

@@ -1,0 +1,49 @@
+import type { Attempt, Call, Provider, Refusal, Report } from '../core/index.js';
+
+/** Listens to what the proxy does. It runs on the hot path, so it only counts or queues. */
+export interface Observer {
+  /** For every upstream call, those of child calls included. */
+  attemptEnded?(call: Call, attempt: Attempt): void;
+  /** Once for each caller's request that named a route. */
+  requestEnded?(report: Report): void;
+  /** A request was refused before it had a route: a bad key, a bad body, no room. */
+  turnedAway?(id: string, refusal: Refusal): void;
+  leftQueue?(provider: Provider, waitedMs: number): void;
+  /** A bug of ours. */
+  crashed?(error: unknown): void;
+}
+
+/** Tells every observer. One that throws costs no request. */
+export class Observers implements Required<Observer> {
+  readonly all: Observer[] = [];
+
+  attemptEnded(call: Call, attempt: Attempt): void {
+    this.tell((observer) => observer.attemptEnded?.(call, attempt));
+  }
+
+  requestEnded(report: Report): void {
+    this.tell((observer) => observer.requestEnded?.(report));
+  }
+
+  turnedAway(id: string, refusal: Refusal): void {
+    this.tell((observer) => observer.turnedAway?.(id, refusal));
+  }
+
+  leftQueue(provider: Provider, waitedMs: number): void {
+    this.tell((observer) => observer.leftQueue?.(provider, waitedMs));
+  }
+
+  crashed(error: unknown): void {
+    for (const observer of this.all) observer.crashed?.(error);
+  }
+
+  private tell(news: (observer: Observer) => void): void {
+    for (const observer of this.all) {
+      try {
+        news(observer);
+      } catch (error) {
+        this.crashed(error);
+      }
+    }
+  }
+}

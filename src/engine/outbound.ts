@@ -1,0 +1,68 @@
+import { type Attempt, type Call, headerOf, type Provider, type Translator } from '../core/index.js';
+import { type Dispatch, post } from '../transport/transport.js';
+import { withReasoningField } from './reasoning-field.js';
+import type { Run } from './run.js';
+
+/** The caller's headers that go upstream. `forward_headers` adds to them. */
+const FORWARDED = [
+  'user-agent',
+  'openai-beta',
+  'anthropic-beta',
+  'http-referer',
+  'x-title',
+  'x-client-request-id',
+  'traceparent',
+  'tracestate',
+];
+
+// A shorter key is a placeholder, and hiding it would mangle ordinary words.
+const SHORTEST_SECRET = 12;
+
+export interface Outgoing {
+  dispatch: Dispatch;
+  translator: Translator | undefined;
+  /** The stream will report usage that the caller may not have asked for. */
+  addsUsage: boolean;
+}
+
+export function outgoing(run: Run, { target, key, body }: Attempt): Outgoing {
+  const { call, notes, now } = run;
+  const { provider } = target;
+  const endpoint = call.endpoint.name;
+  const request = provider.wire.request({ endpoint, stream: call.stream, body, target, key, notes, now });
+  const { headers, translator } = request;
+  headers['content-type'] = 'application/json';
+  forward(call, FORWARDED, headers);
+  forward(call, target.forwardHeaders, headers);
+  Object.assign(headers, provider.headers);
+  const movesThoughts = call.route.reasoning === 'field' && endpoint === 'chat';
+  return {
+    dispatch: post(provider.origin, request.path, headers, request.body, call.stream),
+    translator: movesThoughts ? withReasoningField(translator) : translator,
+    addsUsage: provider.streamUsage || translator !== undefined,
+  };
+}
+
+function forward(call: Call, names: readonly string[], headers: Record<string, string>): void {
+  for (const name of names) {
+    const value = headerOf(call.headers, name);
+    if (value !== undefined) headers[name] ??= value;
+  }
+}
+
+/** Takes the provider's secrets out of text that came from it. */
+export function redact(text: string, { target: { provider }, key }: Attempt): string {
+  let clean = text;
+  for (const secret of [key.secret, ...secretsOf(provider)]) {
+    if (secret.length < SHORTEST_SECRET) continue;
+    const spellings = new Set([secret, encodeURIComponent(secret), secret.replaceAll('/', '\\/')]);
+    for (const spelling of spellings) clean = clean.replaceAll(spelling, '[redacted]');
+  }
+  return clean;
+}
+
+function secretsOf({ keys, headers, query }: Provider): string[] {
+  const fields = [...Object.entries(headers), ...new URLSearchParams(query)];
+  const credentials = fields.filter(([name]) => /key|auth|token|secret/i.test(name));
+  return [...keys.map(({ secret }) => secret), ...credentials.map(([, value]) => value.replace(/^\w+ /, ''))];
+}

@@ -1,0 +1,37 @@
+import type { Policy } from '../core/index.js';
+
+/** For each hook, the policies' functions that implement it, in order. */
+export type Pipeline = { readonly [Hook in keyof Policy]-?: readonly NonNullable<Policy[Hook]>[] };
+
+export function pipelineOf(policies: readonly Policy[]): Pipeline {
+  const all = <Hook extends keyof Policy>(hook: Hook) =>
+    policies.flatMap((policy) => policy[hook] ?? []) as NonNullable<Policy[Hook]>[];
+  return {
+    order: all('order'),
+    pickKey: all('pickKey'),
+    hold: all('hold'),
+    choose: all('choose'),
+    prepare: all('prepare'),
+    terms: all('terms'),
+    rival: all('rival'),
+    onFailure: all('onFailure'),
+    atFinish: all('atFinish'),
+    started: all('started'),
+    committed: all('committed'),
+    ended: all('ended'),
+  };
+}
+
+/** The first answer that one of the hooks gives. */
+export function ask<S, A, B, R>(
+  hooks: readonly ((situation: S, a: A, b: B) => R | undefined)[],
+  situation: S,
+  a?: A,
+  b?: B,
+): R | undefined {
+  for (const hook of hooks) {
+    const answer = hook(situation, a as A, b as B);
+    if (answer !== undefined) return answer;
+  }
+  return undefined;
+}

@@ -1,0 +1,57 @@
+import type { Call, Progress, Refusal, Report } from '../core/index.js';
+
+/** A call that is being served. */
+export interface Running extends Progress {
+  /** Ends it early: with this error, or with none because the caller has gone. */
+  stop(refusal?: Refusal): void;
+}
+
+/** Takes a stream's events. */
+export interface Outlet {
+  /** Takes whole events. False asks for a pause until `whenDrained` calls back. */
+  write(events: Buffer): boolean;
+  whenDrained(resume: () => void): void;
+  /** The bytes of the stream that it keeps. */
+  readonly held?: number;
+}
+
+/** Where an answer goes. It alone knows the caller. A call ends in one of `answer`, `end` and `refuse`, unless the caller left. */
+export interface Sink extends Outlet {
+  /** Comes first. Calls `stop` at once if the caller has already gone. */
+  follow(running: Running): void;
+  /** Has no effect once the reply has begun. */
+  setHeader(name: string, value: string): void;
+  /** The request's bytes are no longer held. */
+  forgetRequest(): void;
+  answer(json: Buffer): void;
+  end(): void;
+  /** An error reply, or an error event if the stream has begun. */
+  refuse(refusal: Refusal): void;
+}
+
+/** Serves a call to its end. Never rejects. */
+export type Serve = (call: Call, sink: Sink) => Promise<Report>;
+
+/** Keeps a JSON answer, for a call that the proxy makes for itself. */
+export class MemorySink implements Sink {
+  json: Buffer | undefined;
+  running: Running | undefined;
+
+  follow(running: Running): void {
+    this.running = running;
+  }
+
+  answer(json: Buffer): void {
+    this.json = json;
+  }
+
+  write(): boolean {
+    return true;
+  }
+
+  whenDrained(): void {}
+  setHeader(): void {}
+  forgetRequest(): void {}
+  end(): void {}
+  refuse(): void {}
+}

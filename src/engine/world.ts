@@ -1,0 +1,23 @@
+import type { Body, Call, Config, Failure, Fault, Key, Provider, Route } from '../core/index.js';
+import type { State } from '../state/state.js';
+import type { Transport } from '../transport/transport.js';
+import type { Memory } from './memory.js';
+import type { Observers } from './observer.js';
+import type { Pipeline } from './pipeline.js';
+
+/** What the engine acts on. There is one for each config, and a call keeps the one it started with. */
+export interface World {
+  readonly config: Config;
+  readonly state: State;
+  readonly transport: Pick<Transport, 'pool' | 'freshPool'>;
+  readonly memory: Memory;
+  readonly observers: Observers;
+  readonly clock: () => number;
+  readonly random: () => number;
+  /** Calls `ring` after a time. Returns the way to call that off. */
+  after(ms: number, ring: () => void): () => void;
+  pipelineFor(call: Call): Pipeline;
+  routeNamed(name: string, call: Call): Route | undefined;
+  classify(fault: Fault, request: Body, now: number): Failure;
+  replaceKey(provider: Provider, refused: Key): Promise<void>;
+}

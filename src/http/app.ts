@@ -1,0 +1,92 @@
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
+import { type Context, Hono } from 'hono';
+import { chat } from '../../providers/endpoints/chat.js';
+import { embeddings } from '../../providers/endpoints/embeddings.js';
+import { responses } from '../../providers/endpoints/responses.js';
+import { type Client, type Config, errorObject, type Refusal } from '../core/index.js';
+import type { App, Feature, Host } from '../feature.js';
+import type { Door } from './door.js';
+import { newRequestId } from './reply.js';
+
+const CALLS = { '/v1/chat/completions': chat, '/v1/responses': responses, '/v1/embeddings': embeddings };
+const PAGES = ['/v1/models', '/healthz', '/readyz', '/metrics', '/status', '/status.json'];
+const SERVED = [
+  ...Object.keys(CALLS).map((path) => `POST ${path}`),
+  ...PAGES.map((path) => `GET ${path}`),
+].join(', ');
+
+export const refuse = (c: Context, refusal: Refusal): Response =>
+  c.json({ error: errorObject(refusal) }, refusal.status as 400);
+
+export function createApp(door: Door, host: Host, features: readonly Feature[]): App {
+  const app: App = new Hono({ strict: false });
+
+  // Calls write to the raw response, and are kept apart from the pages' middleware and its cost.
+  for (const [path, endpoint] of Object.entries(CALLS)) {
+    app.post(path, (c) => {
+      door.admit(endpoint, c.env.incoming, c.env.outgoing);
+      return RESPONSE_ALREADY_SENT;
+    });
+  }
+  const pages = createPages(door, host);
+  for (const feature of features) feature.routes?.(pages);
+  app.notFound((c) => pages.fetch(c.req.raw, c.env));
+  return app;
+}
+
+function createPages(door: Door, host: Host): App {
+  const app: App = new Hono({ strict: false });
+
+  app.use(async (c, next) => {
+    const headers = door.headersFor(c.env.incoming, newRequestId());
+    for (let at = 0; at < headers.length; at += 2) c.header(headers[at] as string, headers[at + 1]);
+    const isProbe = c.req.path === '/healthz' || c.req.path === '/readyz';
+    const refusal = isProbe ? undefined : door.setup.access.checkSite(c.env.incoming.headers);
+    return refusal ? refuse(c, refusal) : next();
+  });
+
+  app.options('/v1/*', (c) => {
+    c.header('access-control-allow-methods', 'GET, POST');
+    c.header('access-control-allow-headers', c.req.header('access-control-request-headers'));
+    c.header('access-control-max-age', '600');
+    return c.body(null, 204);
+  });
+
+  app.get('/healthz', (c) => c.json({ status: 'ok' }));
+  app.get('/readyz', (c) =>
+    door.isDraining ? c.json({ status: 'draining' }, 503) : c.json({ status: 'ready' }),
+  );
+  app.get('/metrics', async (c) =>
+    c.text(await host.registry.metrics(), 200, { 'content-type': host.registry.contentType }),
+  );
+
+  app.get('/v1/models/:id{.+}?', (c) => {
+    const client = door.setup.access.identify(c.env.incoming.headers);
+    if ('status' in client) return refuse(c, client);
+    const id = c.req.param('id');
+    if (id === undefined)
+      return c.json({ object: 'list', data: modelNames(host.config, client).map(modelOf) });
+    const route = door.setup.routing.find(id, 'chat', client.direct);
+    if (route && (client.routes?.includes(route.name) ?? true)) return c.json(modelOf(id));
+    return refuse(c, { status: 404, code: 'model_not_found', message: `No route is named "${id}".` });
+  });
+
+  app.notFound((c) => {
+    const message = `${c.req.method} ${c.req.path.slice(0, 200)} is not served. This proxy serves: ${SERVED}.`;
+    return refuse(c, { status: 404, code: 'unknown_url', message });
+  });
+  app.onError((error, c) => {
+    door.setup.world.observers.crashed(error);
+    return refuse(c, { status: 500, code: 'proxy_error', message: 'The proxy failed. Its log says why.' });
+  });
+  return app;
+}
+
+/** `*` is no name to ask for, so the models behind it are listed instead. */
+function modelNames({ routes }: Config, client: Client): string[] {
+  const allowed = [...routes.values()].filter(({ name }) => client.routes?.includes(name) ?? true);
+  const names = allowed.flatMap(({ name, targets }) => (name === '*' ? (targets[0]?.model ?? []) : name));
+  return [...new Set(names)].filter((name) => name !== '*');
+}
+
+const modelOf = (id: string) => ({ id, object: 'model', created: 0, owned_by: 'understudy' });

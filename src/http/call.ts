@@ -1,0 +1,76 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import {
+  BadRequest,
+  Body,
+  type Call,
+  type Client,
+  type Endpoint,
+  headerOf,
+  type Refusal,
+} from '../core/index.js';
+import type { Routing } from '../routing.js';
+
+const LONGEST_NAME = 256;
+
+export interface Arrival {
+  readonly id: string;
+  readonly endpoint: Endpoint;
+  readonly client: Client;
+  readonly headers: IncomingHttpHeaders;
+}
+
+/** Makes a call of a request's bytes, or says why it is none. */
+export function callOf(arrival: Arrival, bytes: Buffer, routing: Routing, now: number): Call | Refusal {
+  const { id, endpoint, client, headers } = arrival;
+  try {
+    const body = Body.parse(bytes);
+    const model = body.get('model');
+    if (typeof model !== 'string' || model === '' || model.length > LONGEST_NAME) {
+      throw new BadRequest(`"model" is required, and must be a name of at most ${LONGEST_NAME} characters.`);
+    }
+    endpoint.check(body);
+    const stream = body.get('stream') ?? false;
+    if (typeof stream !== 'boolean') throw new BadRequest('"stream" must be true or false.');
+
+    const route = routing.find(model, endpoint.name, client.direct);
+    if (!route) return noRoute(model, routing.namesProvider(model));
+    const isDirect = route.name === 'direct' && client.direct;
+    if (client.routes && !client.routes.includes(route.name) && !isDirect) {
+      const message = `The client "${client.name}" may not use the route "${route.name}".`;
+      return { status: 403, code: 'route_not_allowed', message, param: 'model' };
+    }
+    const session = headerOf(headers, 'x-session-id') ?? body.get('prompt_cache_key');
+    return {
+      id,
+      endpoint,
+      route,
+      client,
+      body,
+      stream: stream && endpoint.streams !== undefined,
+      session: typeof session === 'string' && session ? session.slice(0, LONGEST_NAME) : undefined,
+      headers,
+      startedAt: now,
+      deadline: now + route.timeouts.totalMs,
+      parent: undefined,
+    };
+  } catch (error) {
+    if (!(error instanceof BadRequest)) throw error;
+    const encoding = headers['content-encoding'];
+    const message = encoding
+      ? `A request with content-encoding "${encoding}" cannot be read.`
+      : error.message;
+    return { status: 400, code: 'bad_request', message };
+  }
+}
+
+function noRoute(model: string, namesProvider: boolean): Refusal {
+  const hint = namesProvider
+    ? "A client needs `direct: true` to ask for a provider's model by name."
+    : 'GET /v1/models lists the routes.';
+  return {
+    status: 404,
+    code: 'model_not_found',
+    message: `No route is named "${model}". ${hint}`,
+    param: 'model',
+  };
+}

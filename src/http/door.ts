@@ -1,0 +1,128 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Call, Endpoint, Refusal } from '../core/index.js';
+import { OUT_OF_MEMORY } from '../engine/memory.js';
+import type { Serve } from '../engine/sink.js';
+import type { World } from '../engine/world.js';
+import type { Routing } from '../routing.js';
+import type { Access } from './access.js';
+import { type Arrival, callOf } from './call.js';
+import { type HeaderList, newRequestId, sendRefusal } from './reply.js';
+import { SocketSink } from './socket-sink.js';
+
+const TOO_BUSY: Refusal = {
+  status: 503,
+  code: 'proxy_overloaded',
+  message: 'The proxy has as many calls in flight as it may (limits.max_in_flight). Try again shortly.',
+  retryAfterMs: 1000,
+};
+
+/** Everything that follows from one config. A request keeps the one that it arrived under. */
+export interface Setup {
+  readonly world: World;
+  readonly access: Access;
+  readonly routing: Routing;
+  readonly serve: Serve;
+}
+
+/** Lets requests in: checks who calls and whether there is room, reads the body, and hands the call on. */
+export class Door {
+  readonly open = new Set<SocketSink>();
+  isDraining = false;
+
+  constructor(public setup: Setup) {}
+
+  /** The headers that every reply has. */
+  headersFor(request: IncomingMessage, id: string): HeaderList {
+    const headers = ['x-request-id', id];
+    const { origin } = request.headers;
+    if (origin !== undefined && this.setup.access.allowsOrigin(origin)) {
+      headers.push(
+        'access-control-allow-origin',
+        origin,
+        'access-control-expose-headers',
+        '*',
+        'vary',
+        'origin',
+      );
+    }
+    if (this.isDraining) headers.push('connection', 'close');
+    return headers;
+  }
+
+  admit(endpoint: Endpoint, request: IncomingMessage, response: ServerResponse): void {
+    const { setup } = this;
+    const { config, memory, clock } = setup.world;
+    const id = newRequestId();
+    const headers = this.headersFor(request, id);
+    const turnAway = (refusal: Refusal) => {
+      sendRefusal(response, refusal, headers);
+      setup.world.observers.turnedAway(id, refusal);
+    };
+
+    const client = setup.access.identify(request.headers);
+    if ('status' in client) return turnAway(client);
+    if (this.open.size >= config.limits.maxInFlight) return turnAway(TOO_BUSY);
+
+    const sink = new SocketSink(response, headers, config.limits, memory, clock);
+    this.open.add(sink);
+    response.on('close', () => {
+      this.open.delete(sink);
+      sink.closed();
+    });
+    const arrival: Arrival = { id, endpoint, client, headers: request.headers };
+    readBody(request, sink, setup.world, (bytes) => {
+      const call = Buffer.isBuffer(bytes) ? callOf(arrival, bytes, setup.routing, clock()) : bytes;
+      if ('status' in call) turnAway(call);
+      else serveAndReport(setup, call, sink, response);
+    });
+  }
+}
+
+function serveAndReport(
+  { serve, world }: Setup,
+  call: Call,
+  sink: SocketSink,
+  response: ServerResponse,
+): void {
+  serve(call, sink).then(
+    (report) => world.observers.requestEnded(report),
+    (error) => {
+      world.observers.crashed(error);
+      response.destroy();
+    },
+  );
+}
+
+function readBody(
+  request: IncomingMessage,
+  sink: SocketSink,
+  { config: { limits }, memory }: World,
+  done: (bytes: Buffer | Refusal) => void,
+): void {
+  const declared = Number(request.headers['content-length'] ?? 0);
+  if (declared > limits.maxBody) return done(tooLarge(limits.maxBody));
+  if (memory.held + declared > limits.maxBuffered) return done(OUT_OF_MEMORY);
+  let chunks: Buffer[] | undefined = [];
+
+  const finish = (result: Buffer | Refusal) => {
+    chunks = undefined;
+    if (!Buffer.isBuffer(result)) sink.forgetRequest();
+    done(result);
+  };
+  request.on('data', (chunk: Buffer) => {
+    if (!chunks) return;
+    if (sink.charged + chunk.length > limits.maxBody) return finish(tooLarge(limits.maxBody));
+    if (!memory.change(chunk.length, limits.maxBuffered)) return finish(OUT_OF_MEMORY);
+    sink.charged += chunk.length;
+    chunks.push(chunk);
+  });
+  request.on(
+    'end',
+    () => chunks && finish(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)),
+  );
+}
+
+function tooLarge(limit: number): Refusal {
+  const message = `The request body is over ${limit} bytes (limits.max_body).`;
+  return { status: 413, code: 'request_too_large', message };
+}

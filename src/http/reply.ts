@@ -1,0 +1,34 @@
+import { randomBytes } from 'node:crypto';
+import type { ServerResponse } from 'node:http';
+import { errorObject, type Refusal } from '../core/index.js';
+
+const PROCESS_TAG = randomBytes(6).toString('hex');
+let requests = 0;
+
+/** Unique across processes, and cheaper than a UUID. */
+export const newRequestId = (): string => `req_${PROCESS_TAG}${(++requests).toString(36).padStart(6, '0')}`;
+
+/** Names and values in turn: the form that Node writes most cheaply. */
+export type HeaderList = string[];
+
+/** Text from a caller or a provider, fit to be a header's value. */
+export function headerSafe(text: string): string {
+  return /[^\x20-\x7e]/.test(text) ? encodeURIComponent(Buffer.from(text).toString()) : text;
+}
+
+export function sendRefusal(response: ServerResponse, refusal: Refusal, headers: HeaderList): void {
+  const body = Buffer.from(refusal.body ?? JSON.stringify({ error: errorObject(refusal) }));
+  const { status, retryAfterMs, final } = refusal;
+  headers.push('content-type', 'application/json', 'content-length', String(body.length));
+  if (final) headers.push('x-should-retry', 'false');
+  if (retryAfterMs !== undefined) {
+    const ms = Math.max(1, Math.ceil(retryAfterMs));
+    headers.push('retry-after', String(Math.ceil(ms / 1000)), 'retry-after-ms', String(ms));
+  }
+  response.writeHead(status, headers);
+  const request = response.req;
+  if (request.complete) return void response.end(body);
+  // Closing on a caller who is still sending resets the connection, and the error would never be read.
+  response.write(body);
+  request.once('end', () => response.end()).resume();
+}

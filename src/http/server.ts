@@ -1,0 +1,58 @@
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { getRequestListener } from '@hono/node-server';
+import type { Limits, Refusal } from '../core/index.js';
+import type { App } from '../feature.js';
+import type { Door } from './door.js';
+
+// Longer than a load balancer's usual 60 s, so that it is never we who close a socket it is about to use.
+const KEEP_ALIVE_MS = 75_000;
+// How long new calls are still taken while others run, for a load balancer to notice /readyz.
+const LAME_DUCK_MS = 5000;
+const LAST_WORDS_MS = 1000;
+const POLL_MS = 20;
+
+const SHUTTING_DOWN: Refusal = {
+  status: 503,
+  code: 'shutting_down',
+  message: 'The proxy is shutting down, and this call did not finish in time (drain).',
+};
+
+export function createHttpServer(app: App, limits: Limits): Server {
+  // An embedding program's own Request and Response are left alone.
+  const listener = getRequestListener(app.fetch, {
+    overrideGlobalObjects: false,
+    autoCleanupIncoming: false,
+  });
+  const server = createServer(
+    { keepAliveTimeout: KEEP_ALIVE_MS, connectionsCheckingInterval: 1000 },
+    listener,
+  );
+  applyLimits(server, limits);
+  return server;
+}
+
+export function applyLimits(server: Server, { bodyTimeoutMs }: Limits): void {
+  server.headersTimeout = server.requestTimeout = bodyTimeoutMs;
+}
+
+/** Lets running calls finish, ends those that outlast `drainMs` with an error, and closes. */
+export async function drain(server: Server, door: Door, drainMs: number): Promise<void> {
+  const deadline = Date.now() + drainMs;
+  const untilIdle = async (latest: number) => {
+    while (door.open.size > 0 && Date.now() < latest) await sleep(POLL_MS);
+  };
+  door.isDraining = true;
+  await untilIdle(Math.min(deadline, Date.now() + LAME_DUCK_MS));
+  const closed = server.listening ? once(server.close(), 'close') : undefined;
+  // A request may be on its way over a socket that was just accepted.
+  await sleep(POLL_MS);
+  await untilIdle(deadline);
+  for (const sink of door.open) sink.interrupt(SHUTTING_DOWN);
+  await untilIdle(Date.now() + LAST_WORDS_MS);
+  server.closeAllConnections();
+  await closed;
+  // The calls that were just cut off have yet to be reported.
+  await sleep(POLL_MS);
+}

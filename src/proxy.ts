@@ -1,0 +1,199 @@
+import { once } from 'node:events';
+import type { Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import type { Logger } from 'pino';
+import { Registry } from 'prom-client';
+import { classify } from '../policies/classify/index.js';
+import { ConfigError } from './config/index.js';
+import type { Config, EndpointName, Route } from './core/index.js';
+import { serve } from './engine/loop.js';
+import { Memory } from './engine/memory.js';
+import { type Observer, Observers } from './engine/observer.js';
+import type { Serve } from './engine/sink.js';
+import type { World } from './engine/world.js';
+import type { Feature, Host, Panel } from './feature.js';
+import { FEATURES, type FeatureEntry } from './features.js';
+import { Access, isLoopback } from './http/access.js';
+import { createApp } from './http/app.js';
+import { Door, type Setup } from './http/door.js';
+import { applyLimits, createHttpServer, drain } from './http/server.js';
+import { createLogger } from './log/logger.js';
+import { loadPipelines } from './pipeline.js';
+import { Routing } from './routing.js';
+import { State } from './state/state.js';
+import { Credentials } from './transport/credentials.js';
+import { type Environment, Transport } from './transport/transport.js';
+
+export interface ProxyOptions {
+  /** By default, JSON lines on standard output. */
+  log?: Logger;
+  /** Serve with no client keys beyond loopback, and under any host name. */
+  allowAnonymous?: boolean;
+  /** For `${VAR}`, providers' usual key variables and `HTTPS_PROXY`. By default `process.env`. */
+  env?: Environment;
+  observer?: Observer;
+  clock?: () => number;
+  random?: () => number;
+}
+
+const NEEDS_KEYS =
+  'Anyone who can reach that address could spend your keys. Add `clients` to the config, or pass --allow-anonymous.';
+
+/** Puts the parts together, and owns what outlives a config: the server, the state and the features. */
+export class ProxyHost implements Host {
+  readonly log: Logger;
+  readonly clock: () => number;
+  readonly state: State;
+  readonly registry = new Registry();
+  private readonly memory = new Memory();
+  private readonly observers = new Observers();
+  private readonly transport: Transport;
+  private readonly features = new Map<FeatureEntry, Feature>();
+  private credentials: Credentials | undefined;
+  private door!: Door;
+  private server!: Server;
+  private isPublic = false;
+  private changes: Promise<unknown> = Promise.resolve();
+  private closing: Promise<void> | undefined;
+
+  private constructor(
+    public config: Config,
+    private readonly options: ProxyOptions,
+  ) {
+    this.log = options.log ?? createLogger('info');
+    this.clock = options.clock ?? Date.now;
+    this.state = new State(this.clock);
+    this.transport = new Transport(options.env ?? process.env);
+    if (options.observer) this.observers.all.push(options.observer);
+  }
+
+  static async start(config: Config, options: ProxyOptions): Promise<ProxyHost> {
+    const proxy = new ProxyHost(config, options);
+    proxy.door = new Door(await proxy.adopt(config));
+    proxy.server = createHttpServer(
+      createApp(proxy.door, proxy, [...proxy.features.values()]),
+      config.limits,
+    );
+    return proxy;
+  }
+
+  get inFlight(): number {
+    return this.door.open.size;
+  }
+
+  get buffered(): number {
+    return this.memory.held;
+  }
+
+  get isDraining(): boolean {
+    return this.door.isDraining;
+  }
+
+  readonly serve: Serve = (call, sink) => serve(this.door.setup.world, call, sink);
+
+  routeNamed(name: string, endpoint: EndpointName): Route | undefined {
+    return this.door.setup.routing.find(name, endpoint, true);
+  }
+
+  panels(): Panel[] {
+    return [...this.features.values()].flatMap((feature) => feature.panel?.() ?? []);
+  }
+
+  async listen(port: number, host: string): Promise<string> {
+    this.isPublic = !isLoopback(host);
+    if (this.isUnguarded(this.config))
+      throw new ConfigError(`Will not listen on ${host} with no client keys. ${NEEDS_KEYS}`);
+    await once(this.server.listen({ port, host, backlog: 4096 }), 'listening');
+    return `http://${host.includes(':') ? `[${host}]` : host}:${(this.server.address() as AddressInfo).port}`;
+  }
+
+  /** Rejects, and changes nothing, if the new config cannot be served. */
+  reload(config: Config): Promise<void> {
+    const change = this.changes.then(async () => {
+      if (this.isUnguarded(config)) throw new ConfigError(`The new config has no client keys. ${NEEDS_KEYS}`);
+      for (const part of ['redis', 'ledger'] as const) {
+        if (JSON.stringify(config[part]) === JSON.stringify(this.config[part])) continue;
+        throw new ConfigError(`A change to \`${part}\` needs a restart.`);
+      }
+      this.door.setup = await this.adopt(config);
+      applyLimits(this.server, config.limits);
+      for (const feature of this.features.values()) feature.reloaded?.();
+    });
+    this.changes = change.catch(() => {});
+    return change;
+  }
+
+  close(): Promise<void> {
+    this.closing ??= this.changes.then(async () => {
+      await drain(this.server, this.door, this.config.drainMs);
+      this.credentials?.close();
+      for (const feature of [...this.features.values()].reverse()) await feature.close?.();
+      await this.transport.close();
+    });
+    return this.closing;
+  }
+
+  private isUnguarded({ clients }: Config): boolean {
+    return this.isPublic && clients.length === 0 && !this.options.allowAnonymous;
+  }
+
+  private async adopt(config: Config): Promise<Setup> {
+    const pipelineFor = await loadPipelines(config);
+    const credentials = await Credentials.load(config.providers.values(), this.log).catch((error: Error) => {
+      throw new ConfigError(error.message);
+    });
+    const previous = this.config;
+    try {
+      for (const entry of FEATURES) await entry.check?.(config);
+      this.config = config;
+      await this.startFeatures();
+    } catch (error) {
+      this.config = previous;
+      credentials.close();
+      throw error;
+    }
+    this.credentials?.close();
+    this.credentials = credentials;
+    this.warnOfDrills();
+
+    const routing = new Routing(config);
+    const { state, transport, memory, observers, clock } = this;
+    const world: World = {
+      ...{ config, state, transport, memory, observers, clock, pipelineFor, classify, after },
+      random: this.options.random ?? Math.random,
+      routeNamed: (name, call) => routing.find(name, call.endpoint.name, true),
+      replaceKey: (provider, refused) => credentials.replace(provider, refused),
+    };
+    const stages = FEATURES.flatMap((entry) => this.features.get(entry) ?? []);
+    const engine: Serve = (call, sink) => serve(world, call, sink);
+    return {
+      world,
+      routing,
+      access: new Access(config, this.options.allowAnonymous ?? false),
+      serve: stages.reduceRight((next, feature) => feature.stage?.(next) ?? next, engine),
+    };
+  }
+
+  private async startFeatures(): Promise<void> {
+    for (const entry of FEATURES) {
+      if (this.features.has(entry) || !entry.isWanted(this.config)) continue;
+      const feature = await entry.start(this);
+      this.features.set(entry, feature);
+      if (feature.observer) this.observers.all.push(feature.observer);
+    }
+  }
+
+  private warnOfDrills(): void {
+    for (const { name, targets } of this.config.routes.values()) {
+      for (const { id, chaos } of targets) {
+        if (chaos)
+          this.log.warn({ route: name, target: id, chaos }, 'a drill is on: failures are being injected');
+      }
+    }
+  }
+}
+
+function after(ms: number, ring: () => void): () => void {
+  const timer = setTimeout(ring, ms);
+  return () => clearTimeout(timer);
+}

@@ -1,0 +1,5 @@
+import type { Feature, Host } from '../feature.js';
+
+export function clientRate(_host: Host): Feature {
+  throw new Error('Not built yet.');
+}

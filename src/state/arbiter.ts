@@ -1,0 +1,63 @@
+import type { Breaker } from '../core/index.js';
+import { LocalMeter, type Meter } from './meter.js';
+
+/**
+ * A sum that only grows, such as a month's spend. Each contributor tells its running total rather than
+ * each increment, so telling it twice counts it once.
+ */
+export interface Total {
+  raise(contributor: string, runningTotal: number): void;
+  /** Sets what this process expects to add for the calls that it has in flight. */
+  expect(amount: number): void;
+  /** Every contributor's part. */
+  settled(): number;
+  /** What this process and the others expect to add. */
+  expected(): number;
+}
+
+/** Neither call fails: a store that is out of reach has nothing. */
+export interface SharedCache {
+  get(key: string): Promise<Buffer | undefined>;
+  set(key: string, value: Buffer, lifeMs: number): void;
+}
+
+/** What replicas must agree on, rather than merely tell each other. All but `cache` answer from memory. */
+export interface Arbiter {
+  mayProbe(breaker: Breaker): boolean;
+  /** Ask once for each name, and keep it. */
+  meter(name: string): Meter;
+  /** Ask once for each name, and keep it. It is of no interest after `until`. */
+  total(name: string, until: number): Total;
+  readonly cache?: SharedCache;
+}
+
+export class LocalTotal implements Total {
+  protected readonly parts = new Map<string, number>();
+  private sum = 0;
+  private inFlight = 0;
+
+  raise(contributor: string, runningTotal: number): void {
+    const known = this.parts.get(contributor) ?? 0;
+    if (runningTotal <= known) return;
+    this.parts.set(contributor, runningTotal);
+    this.sum += runningTotal - known;
+  }
+
+  expect(amount: number): void {
+    this.inFlight = amount;
+  }
+
+  settled(): number {
+    return this.sum;
+  }
+
+  expected(): number {
+    return this.inFlight;
+  }
+}
+
+export const ALONE: Arbiter = {
+  mayProbe: () => true,
+  meter: () => new LocalMeter(),
+  total: () => new LocalTotal(),
+};

@@ -1,0 +1,5 @@
+import type { Feature, Host } from '../feature.js';
+
+export function status(_host: Host): Feature {
+  return {};
+}
