@@ -1,7 +1,7 @@
 import type { Wire } from '../../src/core/index.js';
-import { type Chat, chatOf, lackIn, mediaIn } from '../common/chat.js';
+import { chatOf, lackIn, type Options } from '../common/chat.js';
 import { quoted } from '../common/checks.js';
-import { describe } from '../common/parts.js';
+import { describe, type Media } from '../common/parts.js';
 import { ReplyWriter } from '../common/reply.js';
 import { isForced } from '../common/tools.js';
 import { stringify } from '../common/verbatim.js';
@@ -20,7 +20,9 @@ const TOOL_NAME = /^[\w-]{1,128}$/;
 /** Anthropic's Messages API. */
 export const anthropic: Wire = {
   lacks(endpoint, body, { model }) {
-    return endpoint === 'chat' ? lackIn(body, (chat) => lacking(chat, modelOf(model))) : endpoint;
+    return endpoint === 'chat'
+      ? lackIn(body, (options, media) => lacking(options, media, modelOf(model)))
+      : endpoint;
   },
   request(outbound) {
     const { target, key, notes, now } = outbound;
@@ -38,15 +40,15 @@ export const anthropic: Wire = {
   remedy,
 };
 
-function lacking(chat: Chat, model: Model): string | undefined {
-  const media = mediaIn(chat).find((item) => !takesMedia(item, model));
-  if (media) return describe(media);
-  if (isForced(chat) && !model.takesForcedTool) return 'a forced tool_choice';
-  const schema = chat.format?.schema;
+function lacking(options: Options, media: Media[], model: Model): string | undefined {
+  const refused = media.find((item) => !takesMedia(item, model));
+  if (refused) return describe(refused);
+  if (isForced(options) && !model.takesForcedTool) return 'a forced tool_choice';
+  const schema = options.format?.schema;
   if (schema && !model.takesSchema) return 'a JSON schema';
   if (schema && !enforceable(schema)) return 'a JSON schema with free-form objects';
   if (!model.isClaude) return undefined;
-  if (chat.stop.some((sequence) => !sequence.trim())) return 'a stop sequence of white space';
-  const tool = chat.tools.find(({ name }) => !TOOL_NAME.test(name));
+  if (options.stop.some((sequence) => !sequence.trim())) return 'a stop sequence of white space';
+  const tool = options.tools.find(({ name }) => !TOOL_NAME.test(name));
   return tool && `a tool named ${quoted(tool.name)}`;
 }

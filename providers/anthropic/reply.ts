@@ -1,7 +1,6 @@
 import type {
   ContentBlock,
   Message,
-  MessageDeltaUsage,
   RawContentBlockDelta,
   RawMessageStreamEvent,
   StopReason,
@@ -10,16 +9,16 @@ import {
   type ChatChunk,
   type ChatCompletion,
   type ChatDelta,
-  type ChatUsage,
   type ErrorReply,
   isObject,
   type Notes,
   type ToolCall,
   type Translator,
 } from '../../src/core/index.js';
-import { count, type Finish, failed, type ReplyWriter, usageOf } from '../common/reply.js';
+import { type Finish, failed, type ReplyWriter } from '../common/reply.js';
 import { itemsOf, textAt } from '../common/verbatim.js';
 import type { JsonAnswer } from './json-answer.js';
+import { Tally } from './tally.js';
 import { MAX_NOTE_CHARACTERS, remember, type Slot } from './thoughts.js';
 
 const FINISHES = new Map<StopReason | null | undefined, Finish>([
@@ -43,7 +42,7 @@ interface Block {
 /** Reads a reply block by block. A whole one is read like a stream that gives each block at once. */
 export class AnthropicReply implements Translator {
   private readonly blocks = new Map<number, Block>();
-  private readonly tokens: Partial<MessageDeltaUsage> = {};
+  private readonly tally = new Tally();
   private calls = 0;
   private firstCallId: string | undefined;
   private thoughtLength = 0;
@@ -77,7 +76,7 @@ export class AnthropicReply implements Translator {
     }
     const finish = this.finish();
     if (typeof finish !== 'string') return finish;
-    return this.writer.completion({ ...said, extra: this.keepThoughts() }, finish, this.usage());
+    return this.writer.completion({ ...said, extra: this.keepThoughts() }, finish, this.tally.usage);
   }
 
   event(data: unknown): (ChatChunk | ErrorReply)[] {
@@ -96,7 +95,7 @@ export class AnthropicReply implements Translator {
         return this.chunks(this.close(this.blocks.get(event.index)));
       case 'message_delta':
         this.stopReason = event.delta.stop_reason ?? this.stopReason;
-        this.tally(event.usage);
+        this.tally.add(event.usage);
         return [];
       case 'message_stop':
         return this.end();
@@ -112,7 +111,7 @@ export class AnthropicReply implements Translator {
   private begin({ id, model, usage, stop_reason }: Message): void {
     this.writer.identify(id, model);
     this.stopReason = stop_reason;
-    this.tally(usage);
+    this.tally.add(usage);
   }
 
   private open(index: number, block: ContentBlock): ChatDelta | undefined {
@@ -177,7 +176,7 @@ export class AnthropicReply implements Translator {
   private end(): (ChatChunk | ErrorReply)[] {
     const finish = this.finish();
     if (typeof finish !== 'string') return [finish];
-    const usage = this.usage();
+    const { usage } = this.tally;
     return [
       ...[...this.blocks.values()].flatMap((block) => this.chunks(this.close(block))),
       this.writer.chunk(this.keepThoughts(), finish),
@@ -210,26 +209,5 @@ export class AnthropicReply implements Translator {
       this.firstCallId,
       [...this.blocks.values()].map(({ slot }) => slot),
     );
-  }
-
-  /** Counts are cumulative, and a later event may leave out what an earlier one gave. */
-  private tally(usage: object | undefined): void {
-    for (const [name, value] of Object.entries(usage ?? {})) {
-      if (value !== null && name.includes('_tokens')) Object.assign(this.tokens, { [name]: value });
-    }
-  }
-
-  private usage(): ChatUsage | undefined {
-    const { tokens } = this;
-    if (tokens.output_tokens === undefined) return undefined;
-    const cached = count(tokens.cache_read_input_tokens);
-    const cacheWrite = count(tokens.cache_creation_input_tokens);
-    return usageOf({
-      prompt: count(tokens.input_tokens) + cached + cacheWrite,
-      cached,
-      cacheWrite,
-      completion: count(tokens.output_tokens),
-      reasoning: count(tokens.output_tokens_details?.thinking_tokens),
-    });
   }
 }

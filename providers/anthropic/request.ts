@@ -100,7 +100,7 @@ function toolsOf({ tools }: Chat, model: Model): object[] {
     return {
       name,
       description,
-      input_schema: enforced ?? verbatim,
+      input_schema: enforced ?? verbatim(),
       strict: enforced && true,
       ...marked(cache),
     };

@@ -1,4 +1,4 @@
-import { BadRequest, type Body, isObject, type JsonObject } from '../../src/core/index.js';
+import { BadRequest, type Body, isObject, type JsonObject, Trait } from '../../src/core/index.js';
 import { asList, asNumber, asObject, asString, optional, quoted, Untranslatable } from './checks.js';
 import type { Media } from './parts.js';
 import { readToolbox, type Toolbox } from './tools.js';
@@ -8,7 +8,10 @@ const EFFORTS = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'] as 
 export type Effort = (typeof EFFORTS)[number];
 
 /** A chat request, checked and in no vendor's shape. */
-export interface Chat extends Conversation, Toolbox {
+export type Chat = Options & Conversation;
+
+/** All of it but the history. */
+export interface Options extends Toolbox {
   /** The answer must be JSON: any object, or one that fits the schema. */
   format: { schema?: JsonObject } | undefined;
   effort: Effort | undefined;
@@ -21,12 +24,10 @@ export interface Chat extends Conversation, Toolbox {
   topK: number | undefined;
 }
 
-const read = new WeakMap<Body, Chat>();
-
 /** Throws `BadRequest`, also for what has no translation. */
 export function chatOf(body: Body): Chat {
   try {
-    return readOnce(body);
+    return { ...readOptions(body), ...readConversation(body.messages) };
   } catch (error) {
     if (error instanceof Untranslatable) throw new BadRequest(`This provider cannot take ${error.message}.`);
     throw error;
@@ -34,9 +35,12 @@ export function chatOf(body: Body): Chat {
 }
 
 /** What no translation has room for, or else what `check` finds. Nonsense is left for `chatOf` to report. */
-export function lackIn(body: Body, check: (chat: Chat) => string | undefined): string | undefined {
+export function lackIn(
+  body: Body,
+  check: (options: Options, media: Media[]) => string | undefined,
+): string | undefined {
   try {
-    return check(readOnce(body));
+    return check(readOptions(body), mediaIn(body));
   } catch (error) {
     if (error instanceof Untranslatable) return error.message;
     if (error instanceof BadRequest) return undefined;
@@ -44,9 +48,12 @@ export function lackIn(body: Body, check: (chat: Chat) => string | undefined): s
   }
 }
 
-export function mediaIn({ turns }: Chat): Media[] {
-  return turns
-    .flatMap((turn) =>
+/** A fallback is asked what it lacks even while the primary serves, so a history of plain text is not parsed. */
+function mediaIn(body: Body): Media[] {
+  const mayHaveOtherMedia = () => body.bytes().includes('_url"');
+  if (!body.mayHave(Trait.media) && !mayHaveOtherMedia()) return [];
+  return readConversation(body.messages)
+    .turns.flatMap((turn) =>
       turn.role === 'user' ? [...turn.answers.flatMap(({ result }) => result), ...turn.parts] : [],
     )
     .filter((part) => part.kind === 'media');
@@ -55,18 +62,11 @@ export function mediaIn({ turns }: Chat): Media[] {
 export const numberIn = (body: Body, name: string): number | undefined =>
   optional(asNumber, body.get(name), name);
 
-function readOnce(body: Body): Chat {
-  const chat = read.get(body) ?? readChat(body);
-  read.set(body, chat);
-  return chat;
-}
-
-function readChat(body: Body): Chat {
+function readOptions(body: Body): Options {
   const feature = openAiFeature(body);
   if (feature) throw new Untranslatable(feature);
   const stop = body.get('stop') ?? [];
   return {
-    ...readConversation(body.messages),
     ...readToolbox(body),
     ...readThinking(body),
     format: readFormat(optional(asObject, body.get('response_format'), 'response_format')),
@@ -90,7 +90,7 @@ function openAiFeature(body: Body): string | undefined {
   return ['logprobs', 'top_logprobs', 'web_search_options', 'moderation'].find((name) => body.get(name));
 }
 
-function readFormat(format: JsonObject | undefined): Chat['format'] {
+function readFormat(format: JsonObject | undefined): Options['format'] {
   if (!format || format.type === 'text') return undefined;
   if (format.type === 'json_object') return {};
   if (asString(format.type, 'response_format.type') !== 'json_schema') {
@@ -101,7 +101,7 @@ function readFormat(format: JsonObject | undefined): Chat['format'] {
   return { schema: given && typeof description === 'string' ? { description, ...given } : given };
 }
 
-function readThinking(body: Body): Pick<Chat, 'effort' | 'thinkingBudget'> {
+function readThinking(body: Body): Pick<Options, 'effort' | 'thinkingBudget'> {
   const thinking = optional(asObject, body.get('thinking'), 'thinking');
   if (thinking?.type === 'disabled') return { effort: 'none', thinkingBudget: undefined };
   const given = body.get('reasoning_effort') ?? (thinking && 'high');

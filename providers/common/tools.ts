@@ -8,7 +8,7 @@ export interface Tool {
   description: string | undefined;
   /** The schema of its arguments, parsed and as written. It always has a `type`. */
   schema: JsonObject;
-  verbatim: Verbatim;
+  verbatim(): Verbatim;
   strict: boolean;
   cache: CacheMark | undefined;
 }
@@ -25,8 +25,12 @@ export const isForced = ({ choice }: Toolbox): boolean => choice !== 'auto' && c
 export function readToolbox(body: Body): Toolbox {
   if (body.get('functions')) throw new Untranslatable('legacy function calls');
   const given = optional(asList, body.get('tools'), 'tools') ?? [];
-  const texts = given.length > 0 ? itemsOf(body.raw('tools') as string) : [];
-  const offered = given.map((tool, index) => readTool(tool, texts[index], `tools[${index}]`));
+  let texts: string[] | undefined;
+  const textOf = (index: number) => {
+    texts ??= itemsOf(body.raw('tools') as string);
+    return texts[index];
+  };
+  const offered = given.map((tool, index) => readTool(tool, () => textOf(index), `tools[${index}]`));
   const toolbox = {
     ...readChoice(body.get('tool_choice') ?? 'auto', offered),
     parallel: body.get('parallel_tool_calls') !== false,
@@ -35,19 +39,19 @@ export function readToolbox(body: Body): Toolbox {
   return toolbox;
 }
 
-function readTool(given: unknown, json: string | undefined, where: string): Tool {
+function readTool(given: unknown, json: () => string | undefined, where: string): Tool {
   const tool = asObject(given, where);
   if ((tool.type ?? 'function') !== 'function')
     throw new Untranslatable(`tools of type ${quoted(tool.type)}`);
   const declared = asObject(tool.function, `${where}.function`);
   const parameters = optional(asObject, declared.parameters, `${where}.function.parameters`);
   const schema = parameters?.type ? parameters : { properties: {}, ...parameters, type: 'object' };
-  const written = schema === parameters ? textAt(json, 'function', 'parameters') : undefined;
+  const written = () => (schema === parameters ? textAt(json(), 'function', 'parameters') : undefined);
   return {
     name: asString(declared.name, `${where}.function.name`),
     description: optional(asString, declared.description, `${where}.function.description`),
     schema,
-    verbatim: new Verbatim(written ?? JSON.stringify(schema)),
+    verbatim: () => new Verbatim(written() ?? JSON.stringify(schema)),
     strict: declared.strict === true,
     cache: cacheMarkOf(tool) ?? cacheMarkOf(declared),
   };

@@ -1,8 +1,8 @@
 import type { Outbound, Wire, WireRequest } from '../../src/core/index.js';
-import { type Chat, chatOf, lackIn, mediaIn } from '../common/chat.js';
+import { chatOf, lackIn, type Options } from '../common/chat.js';
 import { quoted } from '../common/checks.js';
 import { pathSegment } from '../common/names.js';
-import { describe } from '../common/parts.js';
+import { describe, type Media } from '../common/parts.js';
 import { complaintOf } from '../common/refusals.js';
 import { ReplyWriter } from '../common/reply.js';
 import { stringify } from '../common/verbatim.js';
@@ -18,7 +18,7 @@ const TOOL_NAME = /^[a-zA-Z_][\w.:-]{0,127}$/;
 /** Google's Gemini API. */
 export const gemini: Wire = {
   lacks(endpoint, body, { model }) {
-    if (endpoint === 'chat') return lackIn(body, (chat) => lacking(chat, modelOf(model)));
+    if (endpoint === 'chat') return lackIn(body, (options, media) => lacking(options, media, modelOf(model)));
     return endpoint === 'embeddings' ? undefined : endpoint;
   },
   request: (outbound) => (outbound.endpoint === 'embeddings' ? embed(outbound) : generate(outbound)),
@@ -65,13 +65,13 @@ function credentials(secret: string): Record<string, string> {
   return secret ? { 'x-goog-api-key': secret } : {};
 }
 
-function lacking(chat: Chat, model: Model): string | undefined {
-  const media = mediaIn(chat).find((item) => !takesMedia(item, model));
-  if (media) return describe(media);
-  const hasTools = chat.tools.length > 0;
-  if (model.isPlain && (hasTools || chat.format)) return hasTools ? 'tools' : 'JSON output';
-  if (hasTools && formatOf(chat) && !model.takesJsonWithTools) return 'JSON output together with tools';
-  if (chat.stop.length > MAX_STOP_SEQUENCES) return `over ${MAX_STOP_SEQUENCES} stop sequences`;
-  const tool = chat.tools.find(({ name }) => !TOOL_NAME.test(name));
+function lacking(options: Options, media: Media[], model: Model): string | undefined {
+  const refused = media.find((item) => !takesMedia(item, model));
+  if (refused) return describe(refused);
+  const hasTools = options.tools.length > 0;
+  if (model.isPlain && (hasTools || options.format)) return hasTools ? 'tools' : 'JSON output';
+  if (hasTools && formatOf(options) && !model.takesJsonWithTools) return 'JSON output together with tools';
+  if (options.stop.length > MAX_STOP_SEQUENCES) return `over ${MAX_STOP_SEQUENCES} stop sequences`;
+  const tool = options.tools.find(({ name }) => !TOOL_NAME.test(name));
   return tool && `a tool named ${quoted(tool.name)}`;
 }

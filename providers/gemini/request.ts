@@ -7,7 +7,7 @@ import type {
   ToolConfig,
 } from '@google/genai';
 import type { Body, JsonObject, Outbound } from '../../src/core/index.js';
-import { type Chat, type Effort, numberIn } from '../common/chat.js';
+import { type Chat, type Effort, numberIn, type Options } from '../common/chat.js';
 import { mapSchema } from '../common/schema.js';
 import { isForced } from '../common/tools.js';
 import { contentsOf, partOf } from './contents.js';
@@ -28,7 +28,8 @@ const EFFORTS: Record<Effort, { level: `${ThinkingLevel}`; budget: number }> = {
 };
 
 /** A forced call leaves no text to format, and Gemini refuses the two together. */
-export const formatOf = (chat: Chat): Chat['format'] => (isForced(chat) ? undefined : chat.format);
+export const formatOf = (options: Options): Options['format'] =>
+  isForced(options) ? undefined : options.format;
 
 export function paramsOf(chat: Chat, { body, target, notes }: Outbound): object {
   const model = modelOf(target.model);
@@ -49,7 +50,7 @@ function toolsOf({ tools, choice }: Chat): { tools: Tool[]; toolConfig: ToolConf
   const functionDeclarations = tools.map(({ name, description, verbatim }) => ({
     name,
     description,
-    parametersJsonSchema: verbatim,
+    parametersJsonSchema: verbatim(),
   }));
   const isNamed = typeof choice === 'object';
   const mode = MODES[isNamed ? 'required' : choice] as FunctionCallingConfigMode;

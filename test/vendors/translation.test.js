@@ -1,7 +1,7 @@
 import fc from 'fast-check';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { itemsOf } from '../../providers/common/verbatim.js';
-import { BadRequest } from '../../src/core/index.js';
+import { BadRequest, Body } from '../../src/core/index.js';
 import { anthropic } from './fakes/anthropic.js';
 import { MODELS as CLAUDES } from './fakes/anthropic-rules.js';
 import { Refused } from './fakes/fake.js';
@@ -175,13 +175,20 @@ describe.each(TARGETS.filter(([to]) => ONE_OF_EACH.includes(to)))('any request t
     [{ web_search_options: {} }, 'web_search_options'],
     [{ functions: [WEATHER.function] }, 'legacy function calls'],
     [{ tools: [{ type: 'custom', custom: { name: 'a' } }] }, 'tools of type "custom"'],
-    [{ messages: [user([{ type: 'video_url' }])] }, 'content of type "video_url"'],
+    [{ messages: [user([{ type: 'video_url', video_url: {} }])] }, 'content of type "video_url"'],
     [{ messages: [user([{ type: 'file', file: { file_id: 'f' } }])] }, 'a file uploaded to another provider'],
     [{ messages: [user([file('data:application/zip;base64,UEsD')])] }, 'a file of type "application/zip"'],
     [{ messages: [user([image('http://example.com/a.png')])] }, 'a link to "image/png"'],
     [{ n: 1, logprobs: false, logit_bias: {}, modalities: ['text'], tools: null, stop: null }, undefined],
   ])('with %j lacks %s', (fields, expected) => {
     expect(lacks(to, fields)).toBe(expected);
+  });
+
+  it('is judged without parsing a history of plain text', () => {
+    const body = Body.of({ messages: toolTurn('a'), tools: [WEATHER] });
+    const get = vi.spyOn(body, 'get');
+    expect(lacks(to, body)).toBeUndefined();
+    expect(get).not.toHaveBeenCalledWith('messages');
   });
 
   it('keeps the big integers and key order of schemas and arguments', () => {
