@@ -112,9 +112,10 @@ function mend(situation: Situation, target: Target, body: Body, lesson: Repair =
   if (outputCap && situation.call.endpoint.name !== 'embeddings') {
     const stated = LIMITS.filter((name) => current(name) != null);
     for (const name of stated) if (Number(current(name)) > outputCap) edits[name] = outputCap;
-    // With no limit in the body, a default was too high. That takes a refusal to know: elsewhere the
-    // model's whole cap, asked for outright, could overrun the window or the minute's tokens.
-    if (stated.length === 0 && repairs.some((repair) => repair.outputCap)) {
+    // Anthropic's wire fills in a default, which may be too high. Elsewhere only a refusal shows that a limit
+    // is needed: the model's whole cap, asked for outright, could overrun the window or the minute's tokens.
+    const needsLimit = target.provider.type === 'anthropic' || repairs.some((repair) => repair.outputCap);
+    if (stated.length === 0 && needsLimit) {
       const isResponses = situation.call.endpoint.name === 'responses';
       edits[isResponses ? 'max_output_tokens' : (renamed.max_tokens ?? 'max_tokens')] = outputCap;
     }

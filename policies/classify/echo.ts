@@ -5,11 +5,13 @@ const PROSE_FIELD =
   /^(content|text|description|input|instructions|system|prompt|output|arguments|reasoning|reasoning_content)$/;
 const PLAIN_MODEL = /^[\w./:@-]{1,100}$/;
 const OPENS_QUOTATION = /["`:=[{(“‘「：]|(?<![a-z])'|\.\.\.|…/i;
-const SEVERAL_WORDS = /\S\s\S|\p{Script=Han}{2}/u;
+const SEVERAL_WORDS = /\S\s{1,40}\S|\p{Script=Han}{2}/u;
+const ESCAPABLE = /[^\w\p{Script=Han} ]/u;
 /** So much of a text's start, found in an error, shows that the error quotes it. */
 const HEAD_CHARS = 40;
-/** Each search reads the whole request. Past this many, a phrase is taken for an echo. */
+/** Each search reads the whole request. Past either limit, a phrase is taken for an echo. */
 const MOST_SEARCHES = 32;
+const MOST_SAYINGS = 50_000;
 
 interface Saying {
   readonly text: string;
@@ -19,6 +21,7 @@ interface Saying {
 /** Tells a caller's words, repeated in an error, from the provider's own. Reads the request only when asked. */
 export class EchoGuard {
   private sayings: readonly Saying[] | undefined;
+  private edges: readonly string[] | undefined;
   private readonly holders = new Map<string, readonly Saying[]>();
 
   /** `validated` is false where the provider turned the key away, and so has no cause to quote in part. */
@@ -41,15 +44,16 @@ export class EchoGuard {
     const isQuoted = ({ text, kind }: Saying) =>
       (this.validated && (kind === 'name' || (kind === 'prose' && introduced))) ||
       lowered.includes(squeeze(text.slice(0, HEAD_CHARS)).toLowerCase());
+    const overlaps = (edge: string) =>
+      message.slice(Math.max(0, start - edge.length + 1), end + edge.length - 1).includes(edge);
+    if (holders.some(isQuoted)) return true;
     // The caller may also supply half of a phrase: a model named "API key" is "not found".
-    const overlaps = ({ text }: Saying) =>
-      text.length <= message.length &&
-      message.slice(Math.max(0, start - text.length + 1), end + text.length - 1).includes(text) &&
-      SEVERAL_WORDS.test(text);
-    return holders.some(isQuoted) || this.said().some(overlaps);
+    this.edges ??= this.said().flatMap(edgesOf);
+    return this.edges.some(overlaps);
   }
 
   private holdersOf(phrase: string): readonly Saying[] | undefined {
+    if (this.said().length > MOST_SAYINGS) return undefined;
     if (!this.holders.has(phrase) && this.holders.size < MOST_SEARCHES) {
       const words = squeeze(phrase).replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
       const pattern = new RegExp(words.replaceAll(' ', '\\s+'), 'i');
@@ -69,6 +73,14 @@ export class EchoGuard {
 
 export const squeeze = (text: string): string => text.replace(/\s+/g, ' ').trim();
 
+/** The words at a name's ends that would come through any escaping, and could join the provider's own. */
+function edgesOf({ text, kind }: Saying): string[] {
+  if (kind !== 'name' || !SEVERAL_WORDS.test(text)) return [];
+  const runs = (part: string) => part.trim().split(ESCAPABLE);
+  const edges = [runs(text.slice(0, HEAD_CHARS))[0], runs(text.slice(-HEAD_CHARS)).at(-1)];
+  return edges.map((edge = '') => squeeze(edge)).filter((edge) => SEVERAL_WORDS.test(edge));
+}
+
 /** Every distinct string in some JSON. Parsing it would lose the first of a repeated field. */
 function sayingsIn(json: string): Saying[] {
   const found = { name: new Set<string>(), prose: new Set<string>(), model: new Set<string>() };
@@ -85,6 +97,7 @@ function sayingsIn(json: string): Saying[] {
     } else {
       found[PROSE_FIELD.test(field) ? 'prose' : 'name'].add(text);
     }
+    if (found.name.size + found.prose.size + found.model.size > MOST_SAYINGS) break;
     previous = text;
     previousEnd = end;
   }

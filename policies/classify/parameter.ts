@@ -14,12 +14,13 @@ const NAMINGS = eachOf`
   ${FIELD}: (?:extra (?:inputs|fields)|property|unknown|unsupported)
   'loc': [(\[]'body', ${FIELD}[)\]], 'msg': 'Extra
   invalid ${FIELD}: only
-  ${FIELD} (?:may|can) only be
-  not support ${FIELD}
+  ${FIELD} (?:(?:may|can) only be|must be [\d.]{1,5} for)
+  not permitted, field: ${FIELD}
+  (?:not|n't) (?:support|accept)(?: the)?(?: ${KIND})? ${FIELD}
   \(${FIELD} was unexpected
   extraneous key \[${FIELD}\]
 `;
-const REPLACEMENT = phrases`(?:use|try) ${FIELD} instead`;
+const REPLACEMENT = phrases`(?:use|try) ${FIELD}(?: instead|\.?$)`;
 /** The field lies within another, so its name means nothing at the top level. */
 const NESTED = phrases`
   \b(?:messages|tools|contents|input|functions)(?:\.|\[|/|', )\d

@@ -5,7 +5,7 @@ import { eachOf, Q } from './pattern.js';
 /** With less room than this, and less than half of what was asked, an answer is not worth having. */
 const LEAST_ROOM = 256;
 /** An estimate of the prompt may fall short. */
-const ESTIMATE_MARGIN = 1.2;
+const MARGIN = 1.2;
 
 const LIMIT = String.raw`(?:max(?:imum)?[_ ]?(?:(?:completion|output|new|gen)[_ ]?)?(?:tokens?|len\b)|num_predict)`;
 const AFTER_LIMIT = `(?<=${LIMIT}…)`;
@@ -15,7 +15,7 @@ const CONTEXT = '(?:context|sequence|model|prompt|input)[ _](?:length|window|siz
 export const CAPS = eachOf`
   at most #cap (?:completion|output) tokens
   > #cap,? which is the max
-  ${AFTER_LIMIT}[\[(] ?[01] ?[,，] ?#cap ?[\])]
+  ${AFTER_LIMIT}[\[(] ?\d{1,2} ?[,，] ?#cap ?[\])]
   ${AFTER_LIMIT}(?:between|from|range:?) ${Q}[01]${Q}(?: \(inclusive\))? ?(?:and|to|-|\.\.) ?${Q}#cap(?<exclusive> \(exclusive)?
   ${AFTER_LIMIT}(?:(?:less|smaller|lower) (?:than )?or equal to|<=|≤|at most|no (?:more|greater) than|up to) ?${Q}#cap
   ${AFTER_LIMIT}(?:not|n't) (?:exceed|be (?:greater|larger|more|higher) than) [a-z_= ]{0,50}[(:]? ?${Q}#cap
@@ -30,23 +30,26 @@ export const CAPS = eachOf`
 const COUNTS = eachOf`
   #prompt \+ #output > #window
   #prompt tokens > #window
+  context_window: #window - input_tokens: #prompt
   #output > #window - #prompt
   \+ ${Q}${LIMIT}${Q} must (?:be <=|not exceed) #window
   n_keep: #prompt ?>= n_ctx: #window
   ${CONTEXT}(?: of (?:this|the) model)?(?: is| of)?(?: only)?[ :=(]{1,3}#window(?! tokens? (?:exceed|is))(?<!(?<!max\w{0,4} )(?:prompt|input)[ _]\w{3,6}(?: is| of)?[ :=(]{1,3}[\d,]{1,13})
-  max_(?:seq_len|model_len|prompt_tokens|input_tokens)[ :=(]{1,3}#window
+  max[_ ](?:seq_len|model_len|prompt.tokens|input.tokens)[ :=(]{1,3}#window
+  (?:context window limit \(|supports up to |prompt cannot exceed |prediction\) cannot exceed )#window
   input length should be \[1, ?#window\]
-  (?:tokens allowed|token limit|(?:the|configured|model|maximum) limit(?: of)?|limit is|max size|maximum (?:allowed )?(?:input )?length(?: is| of)?|maximum(?: of)?)[ :(]{1,3}#window
+  (?:tokens allowed|token limit|(?:the|configured|model|maximum) limit(?: of)?|limit is|max size|maximum (?:allowed )?(?:input )?length(?: is| of)?|maximum(?: of| is)?)[ :(]{1,3}#window
   #window (?:maximum context|tokens? (?:context|limit|maximum))
   must (?:have less than|be at most|be less than) #window
   Given: #prompt ${Q}inputs${Q} tokens and #output
   #prompt (?:tokens )?(?:in|from) (?:the|your) (?:input )?(?:messages|prompt)
   #prompt (?:of text input|input tokens|prompt tokens)
-  (?:resulted in|request (?:contains|has)|prompt (?:contains|has|is)|given:?|current length is)(?: at least)? #prompt
+  (?:resulted in|request (?:contains|has)|prompt (?:contains|has|is)|given:?|current length is|prompt is too long:)(?: at least)? #prompt(?![\d,]{0,12} char)
+  request \(#prompt tokens\)
   (?:prompt|input|messages?)(?:[ _](?:tokens?|length))?(?: count)?(?: of| is)?[ :=(]{1,3}(?:length )?#prompt(?<!max\w{0,4} (?:allowed )?\w{5,6} \w{5,6}(?: is| of)?[ :=(]{1,3}[\d,]{1,13})
   #output (?:tokens )?(?:in|for) the (?:completion|output)
   #output (?:output|completion) tokens
-  (?:${LIMIT}${Q}(?: of| is too large)?|output tokens)[ :=(]{1,3}#output
+  (?<!input and )${LIMIT}${Q}(?: of| is too large)?[ :=(]{1,3}#output
   requested(?: about| a total of|:)? #total(?! (?:output|completion))(?![\d,]{0,4}\d)
 `;
 
@@ -57,11 +60,11 @@ type Sizes = Pick<Failure, 'reason' | 'window' | 'promptTokens' | 'outputCap' | 
 export function sizeUp(evidence: Evidence, reason: 'context_overflow' | 'output_cap', request: Body): Sizes {
   const { window, prompt, output } = countsIn(evidence);
   const sizes = { ...(window && { window }), ...(prompt && { promptTokens: prompt }) };
-  if (window && prompt) {
+  if (window && (prompt || (output ?? 0) >= window)) {
     // vLLM stops counting at the first token too many.
-    const isFloor = evidence.find(/at least \d{1,10} input tokens/i) !== undefined;
+    const isFloor = !prompt || evidence.find(/at least \d{1,10} input tokens/i) !== undefined;
     const room =
-      window - Math.max(prompt, isFloor ? Math.ceil(estimatePrompt(request) * ESTIMATE_MARGIN) : 0);
+      window - (isFloor ? Math.ceil(Math.max(prompt ?? 0, estimatePrompt(request)) * MARGIN) : prompt);
     const asked = output ?? request.maxTokens ?? 0;
     return asked > room && room >= Math.min(LEAST_ROOM, Math.max(1, asked / 2))
       ? { reason: 'output_cap', ...sizes, outputCap: room, capDependsOnPrompt: true }

@@ -6,8 +6,9 @@ const WAIT_FIELDS = [
   ...['retrydelay', 'retry_after', 'retryafter', 'retry-after', 'retry_after_seconds'],
   ...['resets_in_seconds', 'reset_seconds', 'resets_at', 'estimated_time'],
 ];
+/** It ends at the first digit: the echo guard looks for the whole match in the request. */
 const BEFORE_DURATION =
-  /(?:\b(?:again|retry|retrying|resets?|available|back|refresh(?:es)?) (?:in|after)|retry[-_ ]?(?:after|delay)|\bwait(?: for)?|请在?|等待)["':= ]{0,4}(?:about |approximately |at least |~)?(?<rest>\d[\w. 毫秒分钟小时天]{0,40})/i;
+  /(?:\b(?:again|retry|retrying|resets?|available|back|refresh(?:es)?) (?:in|after)|retry[-_ ]?(?:after|delay)|\bwait(?: for)?|请在?|等待)["':= ]{0,4}(?:about |approximately |at least |~)?(?=(?<rest>[\w. 毫秒分钟小时天]{2,40}))\d/i;
 const BEFORE_TIME =
   /\b(?:resets?|again|retry|until)(?: at| on| after)? (?<time>\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)? ?(?:Z|UTC|[+-]\d\d:?\d\d))/i;
 const DAY_MS = 86_400_000;

@@ -1,11 +1,12 @@
 import type { Reason } from '../../../src/core/index.js';
 import type { Evidence } from '../evidence.js';
 import { phrases } from '../pattern.js';
-import { ACCESS, BILLING, DEAD_KEY, PASSING_QUOTA } from './account.js';
+import { ACCESS, DEAD_KEY, NOT_IN_PLAN } from './account.js';
 import { CAPACITY, OUTAGE, THROTTLE } from './load.js';
+import { QUOTA } from './quota.js';
 import { BAD_OUTPUT, MALFORMED, MISSING_MODEL, MODERATION, UNSUPPORTED } from './request.js';
 import { fits, type Rule } from './rule.js';
-import { OVER_THE_ALLOWANCE, SIZE } from './size.js';
+import { LIKELY_OVERFLOW, OVER_THE_ALLOWANCE, SIZE } from './size.js';
 
 /** When the body says nothing that a rule knows. */
 const BY_STATUS: readonly Rule[] = [
@@ -22,9 +23,9 @@ const RULES: readonly Rule[] = [
   ...BAD_OUTPUT,
   ...MODERATION,
   ...OVER_THE_ALLOWANCE,
-  ...PASSING_QUOTA,
-  ...BILLING,
+  ...QUOTA,
   ...DEAD_KEY,
+  ...NOT_IN_PLAN,
   ...CAPACITY,
   ...THROTTLE,
   ...SIZE,
@@ -33,6 +34,7 @@ const RULES: readonly Rule[] = [
   ...UNSUPPORTED,
   ...MALFORMED,
   ...OUTAGE,
+  ...LIKELY_OVERFLOW,
   ...BY_STATUS,
 ];
 

@@ -6,7 +6,11 @@ const JUDGED: Signs = { statuses: [400, 401, 403, 404, 413, 422] };
 
 /** The provider is full, whoever asks. Often sent as a 429. */
 export const CAPACITY: readonly Rule[] = [
-  { reason: 'upstream_rate_limit', says: /上游负载已饱和|rate.limited upstream/i },
+  {
+    reason: 'upstream_rate_limit',
+    says: phrases`上游负载已饱和|rate.limited upstream|all (?:credentials|accounts) .{0,80}(?:cooling down|rate.limited)`,
+  },
+  { reason: 'overloaded', given: { statuses: [503, 529] }, says: phrases`too many requests` },
   {
     reason: 'overloaded',
     codes: codes`
@@ -24,7 +28,9 @@ export const CAPACITY: readonly Rule[] = [
       (?:over|at|no|insufficient|out of|at full|enough) capacity|capacity (?:is )?(?:temporarily )?(?:exceeded|constraints|reached)
       (?:server|service|system|model|engine)s? (?:is |are )?(?:currently |too |very ){0,2}busy|too busy
       queue is full|no (?:available )?slots?\b|maximum pending requests|at maximum capacity
-      loading model|model is (?:currently |still )?(?:loading|warming up)|is currently loading
+      processing too many requests|too many connections|worker ~limit reached
+      before the given deadline|model is getting throttled
+      ^loading model|model is (?:currently |still )?(?:loading|warming up)|is currently loading
       访问量过大|负载较高|负载过高|繁忙|过载
     `,
   },
@@ -42,6 +48,7 @@ export const THROTTLE: readonly Rule[] = [
     says: phrases`
       rate[ -]limit(?:ed\b|s? (?:is |was |has been )?(?:reached|exceeded|hit))|RateLimitError|ThrottlingException
       (?:exceed(?:s|ed)?|reached|hit) ~rate limit
+      ^rate limit\b|quota will (?:be replenished|reset)
       too many (?:concurrent )?requests|concurrency limit|please wait before trying again
       \b(?:[rq]p[smd]|tp[md]) (?:request )?limit|per (?:minute|hour|day) limit
       (?:daily|hourly|weekly|session) (?:usage |request )?limit (?:reached|exceeded)|usage limit (?:reached|exceeded)
@@ -51,6 +58,11 @@ export const THROTTLE: readonly Rule[] = [
 ];
 
 export const OUTAGE: readonly Rule[] = [
+  {
+    // Some servers send their own faults as a 400.
+    reason: 'server_error',
+    says: phrases`^the model has crashed|degraded function cannot be invoked|^internal server error\.?$`,
+  },
   {
     reason: 'timeout',
     codes: codes`timeout timeout_error request_timeout DEADLINE_EXCEEDED ModelTimeoutException`,

@@ -29,13 +29,14 @@ export const MODERATION: readonly Rule[] = [
       content_filter content_filtered content_policy_violation ResponsibleAIPolicyViolation moderation_blocked
       data_inspection_failed sensitive_words_detected SensitiveContentDetected InputTextSensitiveContentDetected
       OutputTextSensitiveContentDetected InputImageSensitiveContentDetected PROHIBITED_CONTENT prompt_blocked
-      cyber_policy bio_policy censorship_blocked
+      cyber_policy bio_policy off_topic censorship_blocked
     `,
     says: phrases`
       content (?:management|filtering|moderation|safety|usage) polic|content[ _]?policy ?violation
       (?:violat\w{1,4}|against|blocked by|due to) ~(?:(?:usage|content|safety) (?:polic|guideline)|content filter|safety (?:system|filter|reasons))
       (?:was|been|is) flagged|requires moderation|rejected ~safety system|for safety reasons
       (?:inappropriate|prohibited|unsafe|sensitive|harmful) (?:content|words?|information)|PROHIBITED_CONTENT
+      (?:blocked|rejected) by (?:\w{1,12} )?(?:guardrail|moderation|safety)|content you provided ~is blocked
       content exists risk|considered high risk|(?:input|output) (?:new_)?sensitive
       (?:prompt|content|output|response) (?:was |is |has been )?(?:blocked|filtered)
       敏感|不安全|内容违规|违规内容|内容审核|不合规
@@ -51,6 +52,12 @@ export const MODERATION: readonly Rule[] = [
 
 export const MISSING_MODEL: readonly Rule[] = [
   {
+    // What is missing is something that the caller referred to.
+    reason: 'bad_request',
+    given: { statuses: [404] },
+    says: phrases`\b(?:item|response|file|conversation|container) with id`,
+  },
+  {
     reason: 'unsupported_parameter',
     says: phrases`no endpoints found that (?:support|can handle)`,
   },
@@ -62,9 +69,11 @@ export const MISSING_MODEL: readonly Rule[] = [
       OperationNotSupported
     `,
     says: phrases`
-      \b(?:model|deployment)(?: name| id| identifier)?:?(?: \S{1,120})?(?: is| was| has been| has)? (?:not found|does ?n[o']t exist|not exist|invalid|decommissioned|deprecated|retired|discontinued|no longer|not loaded|reached the end|not (?:available|supported)(?:\.|$))
-      (?:unknown|invalid|unsupported|no such|not a valid|not found the|(?:not|n't|unable to) find(?: the)?) model\b
+      \b(?:model|deployment)(?: name| id| identifier)?:?(?: (?![a-z]{3,20} )\S{1,120}| [a-z]{3,20}(?= (?:not|does|is not)))?(?: is| was| has been| has)? (?:not found|does ?n[o']t exist|not exist|invalid|decommissioned|deprecated|retired|discontinued|no longer|not (?:loaded|downloaded)|reached the end|(?:not (?:available|support|supported)|disabled)(?:\.|$))
+      (?:unknown|invalid|unsupported|no such|not a valid|not found the|(?:not|n't|unable to) find(?: the)?) model\b(?! (?:architecture|output|response))
+      \bmodels/\S{1,120} is not found
       no (?:endpoints found|models? (?:are |is )?loaded|allowed providers|available channels?|healthy deployments)
+      not support (?:chat|generate)$|not work with the specified model|is not servable|too large to be loaded|unexpected endpoint
       not a chat model|only supported in v1/responses|not supported in the v1/|on-demand throughput isn
       supported (?:api )?model names|not supported by any provider|model is not supported when using
       模型不存在|不存在的模型|可用渠道|模型.{0,40}(?:已下线|不存在)
@@ -76,19 +85,23 @@ export const MISSING_MODEL: readonly Rule[] = [
 export const UNSUPPORTED: readonly Rule[] = [
   {
     reason: 'bad_request',
-    says: phrases`invalid schema|unsupported (?:image|mime|media|file)|json schema is invalid|invalid (?:base64|image)\b`,
+    unless: { statuses: [401, 403, 502, 503, 504] },
+    says: phrases`invalid schema|unsupported (?:image|mime|media|file)|json schema is invalid|invalid (?:base64|image)\b|at the same time is not`,
   },
   {
     reason: 'unsupported_parameter',
-    unless: { statuses: [401, 403, 405, 415, 502, 503, 504, 505] },
+    unless: {
+      statuses: [401, 403, 405, 415, 502, 503, 504, 505],
+      says: phrases`\b(?:cuda|rocm|vulkan|runner)\b|(?:load|loading) model`,
+    },
     codes: codes`unsupported_parameter unsupported_value unknown_parameter extra_forbidden UnsupportedParamsError`,
     says: phrases`
-      \bunsupported\b|(?:not|n't) (?:currently |yet )?support|only supported|only supports?\b
+      \bunsupported\b|(?:not|n't) (?:currently |yet )?support|only supported|only supports?\b|(?:not|n't) accept the (?:parameter|field)
       (?:unknown|unrecognized|unexpected)(?: request| keyword)? (?:parameter|argument|field|name|key|propert)
       unknown variant ${Q}(?:developer|image_url|input_audio|file|json_schema)
       extra (?:inputs|fields|parameters) (?:are )?not (?:permitted|allowed)|extraneous key|additional properties are not allowed
-      is not enabled for|is deprecated for|is (?:currently )?unavailable now|is not a multimodal model
-      cannot both be|only [\d.]{1,5} is allowed|may only be set to|only the default
+      is not (?:enabled|available) (?:for|on|with)|model only works in|must be [\d.]{1,5} for|is deprecated for|is (?:currently )?unavailable now|is not a multimodal model
+      cannot both be|may not be enabled when|only [\d.]{1,5} is allowed|may only be set to|only the default
       requires --|requires ${Q}--|must be set to false for non-streaming
       不支持
     `,
@@ -102,7 +115,7 @@ export const MALFORMED: readonly Rule[] = [
     given: { statuses: [200, 500] },
     codes: codes`invalid_request_error invalid_request BadRequestError INVALID_ARGUMENT ValidationException invalid_parameter_error InvalidParameter invalid_prompt`,
     says: phrases`
-      invalid (?:params?|parameters?|request|arguments?|message|role|tool|content|type for)\b|validation errors? for|input validation error
+      invalid (?:params?|parameters?|request|arguments?|message|role|tool|content type|type for)\b|validation errors? for|input validation error
       roles must alternate|jinja|json\.exception|failed to parse (?:messages|tools|grammar)|schema conversion failed
       参数(?:错误|非法|有误)
     `,

@@ -7,7 +7,7 @@ export const OVER_THE_ALLOWANCE: readonly Rule[] = [
   { reason: 'payload_too_large', says: phrases`request too large for …… on (?:input |output )?tokens per` },
 ];
 
-const CONTEXT = '(?:context|ctx)[ _-]?(?:length|window|size|limit)';
+const CONTEXT = '(?:context|ctx)[ _]?(?:length|window|size|limit)';
 
 /** Where an error counts both the prompt and the window, `sizeUp` has the last word between them. */
 export const SIZE: readonly Rule[] = [
@@ -16,7 +16,7 @@ export const SIZE: readonly Rule[] = [
     reason: 'context_overflow',
     says: phrases`
       (?:\+|plus|and) ${Q}max_(?:new_)?tokens${Q}(?: \(\d{1,10}\))? (?:must|exceed|cannot|should)
-      max_total_tokens \(
+      max_total_tokens \(|input and ~output tokens|available_tokens:|input token count is
     `,
   },
   { reason: 'output_cap', says: CAPS },
@@ -32,7 +32,7 @@ export const SIZE: readonly Rule[] = [
       ${CONTEXT} ~(?:exceed|overflow|is only|of only|too small|is full)|context (?:overflow|is full)|ContextWindowExceeded
       (?:prompt|input|messages?|conversation|context|history|query)(?: length| tokens?)?(?: \([\w ]{1,20}\))?(?: is| was| are)? too (?:long|large)
       (?:prompt|input|messages?|total)[ _](?:tokens?|length|characters)…(?:exceed|must be less|too (?:long|large)|over limit|out of range)
-      (?:prompt|input) exceeds|tokens? ~exceeds? ~(?:limit|max)|exceed(?:s|ed)? ~token limit|token limit exceeded
+      (?:prompt|input) exceeds|(?:input|prompt) (?:token|characters?) limit|prompt (?:is|has|contains) \d{3,10} tokens|(?<!_)tokens? ~exceeds? ~(?:limit|max)|exceed(?:s|ed)? ~token limit|token limit exceeded
       too many (?:input |total |prompt )?(?:text )?(?:tokens|bytes)
       reduce the length of|range of input length|max_(?:seq|model)_len|inputs${Q} must have less than
       (?:输入|上下文|prompt|文本|对话|tokens?).{0,12}(?:超长|过长|太长|超过|超出|超限)
@@ -49,10 +49,24 @@ export const SIZE: readonly Rule[] = [
     codes: codes`request_too_large payload_too_large image_too_large file_too_large`,
     says: phrases`
       (?:request|payload|entity|body|image|file)(?: size)?(?: is| was)? too (?:large|big)
-      (?:request|payload|body|image|file|message)(?: body)?(?: size| length)?(?: \([\w. ]{1,20}\))? exceed
+      (?:request|payload|body|image|file|message)(?: body)?(?: size| length)?(?: \([\w. ]{1,20}\)| \d{1,12})? exceed
       exceed(?:s|ed)? …\d ?(?:bytes|[kmg]i?b)\b|max bytes (?:to|per)
       string too long. Expected a string with maximum length \d{7}
       请求体.{0,6}(?:过大|超)
+    `,
+  },
+];
+
+/** A refusal that no other rule explains, and that talks of too many tokens. */
+export const LIKELY_OVERFLOW: readonly Rule[] = [
+  {
+    reason: 'context_overflow',
+    given: { statuses: [400, 422] },
+    says: phrases`
+      \btokens?\b~(?:exceed|more than|over the limit|too (?:long|many|large))
+      (?:exceed(?:s|ed)?|over|above) ~\btokens\b
+      (?:shorten|reduce|shorter) ~(?:prompt|input|messages|conversation)
+      ${CONTEXT}
     `,
   },
 ];
