@@ -8,6 +8,7 @@ import {
   type Policy,
   type Revision,
   type Situation,
+  type Target,
 } from '../../src/core/index.js';
 import { type Budget, budgetFor, overflowed } from './budget.js';
 import { extract, LARGEST_DIGEST_TOKENS } from './extract.js';
@@ -34,7 +35,7 @@ const isOn = ({ call }: Situation): boolean =>
 export const compress: Policy = {
   prepare(situation, target, body) {
     const budget = isOn(situation) ? budgetFor(situation, target, body) : undefined;
-    return budget && shrink(situation, body, budget);
+    return budget && shrink(situation, target, body, budget);
   },
 
   onFailure(situation, attempt) {
@@ -53,7 +54,12 @@ export const compress: Policy = {
   ended: (situation, attempt) => (isOn(situation) ? lessonsFrom(situation, attempt) : undefined),
 };
 
-function shrink(situation: Situation, body: Body, budget: Budget): Revision | Consult | undefined {
+function shrink(
+  situation: Situation,
+  target: Target,
+  body: Body,
+  budget: Budget,
+): Revision | Consult | undefined {
   const history = readHistory(situation, body);
   const scope = `${situation.call.route.compression} ${budget.scope}`;
   let earlier: Prefix | undefined;
@@ -75,6 +81,9 @@ function shrink(situation: Situation, body: Body, budget: Budget): Revision | Co
       // With no summary, the next `prepare` finds no note, and extracts.
       done(digest, { notes }) {
         if (digest) remember(notes, history, scope, prefixOf(layout, digest, true));
+        // Choosing afresh would pass over a target that has just overflowed.
+        const last = attemptsOn(situation, target).at(-1);
+        return last && overflowed(last) ? again(last, 'compression') : undefined;
       },
     });
   }

@@ -3,6 +3,7 @@ import {
   type ChatCompletion,
   type Consult,
   type Consulted,
+  type Decision,
   estimatePrompt,
   estimateText,
   type Situation,
@@ -35,7 +36,7 @@ export interface SummaryOrder {
   /** What the target that overflowed can hold, in uncalibrated tokens. */
   readonly window: number;
   /** Gets the digest, or undefined if the summariser failed. */
-  done(digest: string | undefined, situation: Situation): void;
+  done(digest: string | undefined, situation: Situation): Decision | undefined;
 }
 
 export function summarise(situation: Situation, order: SummaryOrder): Consult {
@@ -61,10 +62,10 @@ function consult({ call }: Situation, order: SummaryOrder, window: number, mayRe
     next(results, situation) {
       const summaries = results.map(summaryIn);
       if (summaries.every((summary) => summary !== '')) {
-        return void order.done(digestOf(summaries, order), situation);
+        return order.done(digestOf(summaries, order), situation);
       }
       const smaller = mayResize ? smallerWindow(situation, pieces, window) : 0;
-      if (smaller < SMALLEST_WINDOW) return void order.done(undefined, situation);
+      if (smaller < SMALLEST_WINDOW) return order.done(undefined, situation);
       situation.notes.set(windowNote(situation), `${smaller}`);
       return consult(situation, order, smaller, false);
     },

@@ -32,7 +32,7 @@ function send(messages, options = {}) {
   while (situation.attempts.length < 10) {
     let decision = compress.prepare(situation, target, given);
     if (decision?.kind === 'consult') {
-      while (decision) decision = consult(decision);
+      while (decision?.kind === 'consult') decision = consult(decision);
       continue;
     }
     const body = decision?.body ?? given;
