@@ -26,7 +26,7 @@ const MUCH = 0.5;
 const SMALLEST_SUMMARY_TOKENS = 30;
 
 const extractShare = (free: number) => Math.min(free * 0.75, LARGEST_DIGEST_TOKENS);
-const summaryShare = (free: number) => Math.min(free * 0.35, LARGEST_SUMMARY_TOKENS);
+const summaryShare = (free: number) => Math.min(free * 0.25, LARGEST_SUMMARY_TOKENS);
 
 const isOn = ({ call }: Situation): boolean =>
   call.route.compression !== undefined && call.endpoint.name === 'chat' && call.parent === undefined;
