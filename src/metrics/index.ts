@@ -1,42 +1,81 @@
-import { outcomeOf, type Target } from '../core/index.js';
+import { type Attempt, type Breaker, type Call, outcomeOf, type Report, wasSaved } from '../core/index.js';
 import type { Feature, Host } from '../feature.js';
-import { CellCounter } from './counter.js';
+import { registerGauges } from './gauges.js';
+import { instruments } from './instruments.js';
+import { registerProcess } from './process.js';
+import { Series } from './series.js';
+import { openBreakers, ownerOf, primariesOf, servedRoutes } from './standing.js';
 
-const nameOf = ({ provider, label }: Target) => `${provider.name}/${label}`;
+const hasCommitted = ({ committedAt }: Attempt) => committedAt !== undefined;
 
-export function metrics({ registry }: Host): Feature {
-  const counter = (name: string, help: string, ...labels: string[]) =>
-    new CellCounter(registry, name, help, labels);
-  const requests = counter('requests_total', "Callers' requests, by how they ended.", 'route', 'outcome');
-  const attempts = counter('attempts_total', 'Upstream calls.', 'route', 'provider', 'model', 'result');
-  const fallbacks = counter('fallbacks_total', 'Moves to a later target.', 'route', 'from', 'to', 'reason');
-  const tokens = counter(
-    'tokens_total',
-    'Tokens, reported or estimated.',
-    'route',
-    'provider',
-    'model',
-    'kind',
-  );
+/** Counts what the engine does. docs/metrics.md lists every series. */
+export function metrics(host: Host): Feature {
+  const all = instruments(host.registry);
+  const series = new Series(all);
+  series.startAtZero(host.config);
+  registerGauges(host);
+  registerProcess(host.registry);
+
+  function attemptEnded({ route, stream }: Call, attempt: Attempt): void {
+    const { result = 'cancelled', usage, startedAt, committedAt, endedAt = startedAt } = attempt;
+    const cells = series.ofTarget(route, attempt.target);
+    cells.results[result].value++;
+    if (result === 'ok') cells.duration.observe((endedAt - startedAt) / 1000);
+    else if (attempt.failure?.injected) all.injected.cell(...cells.labels, result).value++;
+    if (stream && committedAt !== undefined) cells.firstToken.observe((committedAt - startedAt) / 1000);
+    if (!usage) return;
+    cells.prompt.value += usage.prompt;
+    cells.completion.value += usage.completion;
+    cells.cached.value += usage.cached;
+    cells.cacheWrite.value += usage.cacheWrite;
+    cells.reasoning.value += usage.reasoning;
+  }
+
+  function requestEnded(report: Report): void {
+    const { call, attempts, refusal } = report;
+    const { route, startedAt } = call;
+    const cells = series.ofRoute(route);
+    cells.outcomes[report.outcome].value++;
+    cells.duration.observe((report.endedAt - startedAt) / 1000);
+    if (wasSaved(report)) cells.saved.value++;
+    if (refusal && attempts.length === 0) all.turnedAway.cell(refusal.code).value++;
+    for (const rescue of report.rescues) cells.rescues[rescue].value++;
+    for (const { from, to, reason } of report.fallbacks) series.ofFallback(route, from, to, reason).value++;
+
+    const firstTokenAt = call.stream ? attempts.find(hasCommitted)?.committedAt : undefined;
+    if (firstTokenAt !== undefined) cells.firstToken.observe((firstTokenAt - startedAt) / 1000);
+    const shrunk = route.compression && attempts.findLast((attempt) => attempt.compression)?.compression;
+    if (shrunk) all.compression.cell(route.name).observe(shrunk.after / shrunk.before);
+  }
+
+  function breakerMoved(breaker: Breaker, isOurs: boolean): void {
+    for (const route of servedRoutes(host.config)) {
+      const target = ownerOf(route, breaker);
+      if (!target) continue;
+      const isOut = (other: typeof target) => openBreakers(host.state, route, other, host.clock()).length > 0;
+      // One replica makes a restore, so restores sum. All of them lose a primary, so losses do not.
+      if (!breaker.open && isOurs) series.ofTarget(route, target).restores.value++;
+      if (breaker.open && target.place === 0 && primariesOf(route).every(isOut))
+        series.ofRoute(route).primaryLosses.value++;
+    }
+  }
+
+  host.state.onFact((fact, previous, origin) => {
+    const wasOpen = previous?.kind === 'breaker' && previous.open;
+    if (fact.kind === 'breaker' && fact.open !== wasOpen) breakerMoved(fact, origin === 'here');
+  });
 
   return {
     observer: {
-      attemptEnded({ route }, { target, result = 'cancelled', usage }) {
-        const labels = [route.name, target.provider.name, target.label];
-        attempts.cell(...labels, result).value++;
-        if (!usage) return;
-        tokens.cell(...labels, 'prompt').value += usage.prompt;
-        tokens.cell(...labels, 'completion').value += usage.completion;
-      },
-      requestEnded(report) {
-        const route = report.call.route.name;
-        requests.cell(route, report.outcome).value++;
-        for (const { from, to, reason } of report.fallbacks)
-          fallbacks.cell(route, nameOf(from), nameOf(to), reason).value++;
-      },
+      attemptEnded,
+      requestEnded,
       turnedAway(_id, refusal) {
-        requests.cell('none', outcomeOf(refusal)).value++;
+        all.requests.cell('none', outcomeOf(refusal)).value++;
+        all.turnedAway.cell(refusal.code).value++;
       },
+      leftQueue: (provider, waitedMs) => all.queueWait.cell(provider.name).observe(waitedMs / 1000),
+      crashed: () => void all.internalErrors.cell().value++,
     },
+    reloaded: () => series.startAtZero(host.config),
   };
 }
