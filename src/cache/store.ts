@@ -1,0 +1,105 @@
+import { LRUCache } from 'lru-cache';
+import type { Host } from '../feature.js';
+import { decode, type Entry, encode } from './entry.js';
+
+const LARGEST_ITEM = 8 * 2 ** 20;
+/** An allowance for a key and the objects around an item's bytes. */
+const OVERHEAD = 512;
+
+/** A question that has been answered: its embedding at unit length, and the key of its answer. */
+export interface Neighbour {
+  readonly key: string;
+  readonly vector: Float32Array;
+}
+
+interface Item {
+  readonly entry?: Entry;
+  readonly neighbours?: readonly Neighbour[];
+  readonly size: number;
+  readonly until: number;
+}
+
+/** Answers and embeddings, in memory under one limit, with the replicas' shared cache behind the answers. */
+export class Store {
+  private items: LRUCache<string, Item>;
+
+  constructor(private readonly host: Host) {
+    this.items = this.empty();
+  }
+
+  get bytes(): number {
+    return this.items.calculatedSize;
+  }
+
+  get largestItem(): number {
+    return Math.min(LARGEST_ITEM, this.host.config.limits.maxCache / 4);
+  }
+
+  get(key: string): Entry | undefined {
+    return this.live(key)?.entry;
+  }
+
+  /** Takes in what the other replicas have, if that is newer. */
+  async fetch(key: string, lifeMs: number): Promise<void> {
+    const value = await this.host.state.arbiter.cache?.get(key);
+    const entry = value && decode(value);
+    if (!entry || entry.madeAt <= (this.get(key)?.madeAt ?? Number.NEGATIVE_INFINITY)) return;
+    // Its maker's clock may be ahead of ours.
+    this.keep(key, { ...entry, madeAt: Math.min(entry.madeAt, this.host.clock()) }, lifeMs);
+  }
+
+  set(key: string, entry: Entry, lifeMs: number): void {
+    if (this.keep(key, entry, lifeMs)) this.host.state.arbiter.cache?.set(key, encode(entry), lifeMs);
+  }
+
+  neighbours(scope: string): readonly Neighbour[] {
+    return this.live(scope)?.neighbours ?? [];
+  }
+
+  /** Takes them newest first, and keeps as many as fit in one item. */
+  setNeighbours(scope: string, all: readonly Neighbour[], lifeMs: number): void {
+    const each = (all[0]?.vector.byteLength ?? 0) + OVERHEAD;
+    const neighbours = all.slice(0, Math.floor(this.largestItem / each));
+    if (neighbours.length === 0) return;
+    this.items.set(scope, { neighbours, size: neighbours.length * each, until: this.host.clock() + lifeMs });
+  }
+
+  /** Frees what has expired and was not asked for again. */
+  sweep(): void {
+    const now = this.host.clock();
+    for (const [key, { until }] of [...this.items.entries()]) if (until <= now) this.items.delete(key);
+  }
+
+  /** Follows a change of `max_cache`, keeping the most recently used. */
+  resize(): void {
+    const old = this.items;
+    if (old.maxSize === this.host.config.limits.maxCache) return;
+    this.items = this.empty();
+    old.rforEach((item, key) => void this.items.set(key, item));
+  }
+
+  private keep(key: string, entry: Entry, lifeMs: number): boolean {
+    const { length } = entry.answer;
+    if (length > this.largestItem || lifeMs <= 0) return false;
+    // A slice would keep alive the whole of the buffer that it was cut from.
+    const answer = Buffer.alloc(length, entry.answer);
+    this.items.set(key, {
+      entry: { ...entry, answer },
+      size: length + OVERHEAD,
+      until: entry.madeAt + lifeMs,
+    });
+    return true;
+  }
+
+  private live(key: string): Item | undefined {
+    const item = this.items.get(key);
+    if (!item || item.until > this.host.clock()) return item;
+    this.items.delete(key);
+    return undefined;
+  }
+
+  private empty(): LRUCache<string, Item> {
+    const maxSize = Math.max(1, Math.floor(this.host.config.limits.maxCache));
+    return new LRUCache({ maxSize, sizeCalculation: ({ size }) => size });
+  }
+}
