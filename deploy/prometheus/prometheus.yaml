@@ -1,0 +1,12 @@
+global:
+  scrape_interval: 15s
+  evaluation_interval: 15s
+
+rule_files:
+  - rules.yaml
+
+scrape_configs:
+  # UnderstudyDown looks for this job name. List each replica, never a load balancer in front of them.
+  - job_name: understudy
+    static_configs:
+      - targets: ["understudy:4000"]
