@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { ConfigError } from '../config/index.js';
+import { deadline } from '../config/values.js';
 
 const { version } = createRequire(import.meta.url)('understudy-proxy/package.json');
 
@@ -11,9 +12,17 @@ function portNumber(text: string): number {
   return Number(text);
 }
 
+function milliseconds(text: string): number {
+  const { data } = deadline.safeParse(text);
+  if (data === undefined) throw new InvalidArgumentError('Give a duration such as 20s or 500ms.');
+  return data;
+}
+
 const configOption = () => new Option('-c, --config <file>', 'the config file (default: understudy.yaml)');
 const portOption = () =>
   new Option('-p, --port <number>', 'the port to listen on').argParser(portNumber).default(4000);
+const hostOption = () => new Option('--host <address>', 'the address to listen on').default('127.0.0.1');
+const anonymousOption = () => new Option('--allow-anonymous', 'serve with no client keys beyond loopback');
 
 const program = new Command('understudy')
   .description('An OpenAI-compatible proxy that gives the whole answer, or an error that says why.')
@@ -21,6 +30,17 @@ const program = new Command('understudy')
   .showHelpAfterError('Add --help for the usage.');
 
 // Each command's code is loaded only when it runs.
+program
+  .command('demo')
+  .description('watch the proxy ride out failures of two simulated providers; needs no key')
+  .addOption(portOption())
+  .addOption(hostOption())
+  .addOption(anonymousOption())
+  .action(async (options, command) => {
+    const portIsDefault = command.getOptionValueSource('port') === 'default';
+    await (await import('./demo/index.js')).demo({ ...options, portIsDefault });
+  });
+
 program
   .command('serve')
   .description('run the proxy')
@@ -30,8 +50,8 @@ program
   )
   .addOption(configOption())
   .addOption(portOption())
-  .option('--host <address>', 'the address to listen on', '127.0.0.1')
-  .option('--allow-anonymous', 'serve with no client keys beyond loopback')
+  .addOption(hostOption())
+  .addOption(anonymousOption())
   .option('--watch', 'reload when the config or .env changes, as on SIGHUP')
   .addOption(
     new Option('--log-level <level>', 'the least that is logged')
@@ -53,6 +73,19 @@ program
   .addOption(configOption())
   .option('--schema', 'print the JSON Schema of the config, for editors')
   .action(async (options) => (await import('./check.js')).check(options));
+
+program
+  .command('doctor')
+  .description('try every key on every target with the smallest call, and say what to mend')
+  .argument('[targets...]', 'a chain to try as well, as for serve')
+  .addOption(configOption())
+  .addOption(
+    new Option('--timeout <duration>', 'how long each call may take')
+      .argParser(milliseconds)
+      .default(20_000, '20s'),
+  )
+  .option('--json', 'print the findings as JSON')
+  .action(async (targets, options) => (await import('./doctor/index.js')).doctor(targets, options));
 
 program
   .command('usage')

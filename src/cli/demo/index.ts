@@ -1,0 +1,88 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ConfigError } from '../../config/index.js';
+import { isLoopback } from '../../http/access.js';
+import type { ProxyHost } from '../../proxy.js';
+import { paint } from '../paint.js';
+import { narrate, summarise } from './narrate.js';
+import { scenesFor } from './scenes.js';
+import { REQUEST, Stage } from './stage.js';
+
+export interface DemoOptions {
+  port: number;
+  /** Nobody asked for this port, so any other will do if it is taken. */
+  portIsDefault: boolean;
+  host: string;
+  allowAnonymous?: boolean;
+}
+
+// Time to read a line before the next one comes.
+const BEAT_MS = 300;
+
+const say = (...lines: string[]) => console.log(lines.join('\n'));
+
+/** Shows the proxy at work on two simulated providers, and then leaves it running. */
+export async function demo(options: DemoOptions): Promise<void> {
+  if (!isLoopback(options.host) && !options.allowAnonymous) {
+    throw new ConfigError(
+      `The demo has no client keys. To listen on ${options.host}, add --allow-anonymous.`,
+    );
+  }
+  const stage = new Stage();
+  await stage.open(options.allowAnonymous);
+  const url = await listen(stage.proxy, options);
+  // Nothing here is worth draining: no answer is real, and nothing is stored.
+  const stop = () => process.exit(0);
+  process.on('SIGINT', stop).on('SIGTERM', stop);
+
+  say(
+    paint('bold', 'Understudy demo'),
+    `The real proxy, in front of two simulated providers: ${stage.primary.name} and ${stage.backup.name}.`,
+    'No model is called, and no key is needed.',
+    `Watch it live: ${paint('underline', `${url}/status`)}`,
+  );
+  await perform(stage, url);
+  say(
+    '',
+    paint('bold', summarise(stage.takes)),
+    '',
+    'The proxy is still running. Try it from another terminal:',
+    '',
+    `  curl ${url}/v1/chat/completions -H 'content-type: application/json' -d '${JSON.stringify(REQUEST)}'`,
+    '',
+    `  Status page  ${paint('underline', `${url}/status`)}`,
+    `  Base URL     ${url}/v1`,
+    '',
+    'For real providers, run `understudy init`. Ctrl-C ends the demo.',
+  );
+}
+
+async function perform(stage: Stage, url: string): Promise<void> {
+  for (const [index, scene] of scenesFor(stage.primary).entries()) {
+    await sleep(BEAT_MS);
+    say('', paint('bold', `${index + 1}. ${scene.title}`));
+    Object.assign(stage.primary, scene.trouble);
+    if (scene.waits) {
+      const ends = stage.takes.flatMap(({ facts }) => facts.map(({ until }) => until));
+      await sleep(Math.max(0, Math.max(...ends) - Date.now()));
+    }
+    for (let sent = 0; sent < scene.requests; sent++) {
+      await sleep(BEAT_MS);
+      say(...narrate(await stage.request(url, scene.stream ?? false)));
+    }
+    stage.primary.mend();
+  }
+}
+
+/** Resolves to an address that a caller on this machine can use. */
+async function listen(proxy: ProxyHost, { port, portIsDefault, host }: DemoOptions): Promise<string> {
+  try {
+    const url = await proxy.listen(port, host);
+    return url.replace('//0.0.0.0:', '//127.0.0.1:').replace('//[::]:', '//[::1]:');
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    if (code === 'EADDRINUSE' && portIsDefault) return listen(proxy, { port: 0, portIsDefault: false, host });
+    const hint =
+      code === 'EADDRINUSE' ? 'Something else has that port: choose another with --port.' : message;
+    throw new ConfigError(`Cannot listen on ${host}:${port}. ${hint}`);
+  }
+}

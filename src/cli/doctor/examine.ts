@@ -1,0 +1,66 @@
+import { randomUUID } from 'node:crypto';
+import { pino } from 'pino';
+import { chat } from '../../../providers/endpoints/chat.js';
+import { embeddings } from '../../../providers/endpoints/embeddings.js';
+import { responses } from '../../../providers/endpoints/responses.js';
+import { resolveSettings } from '../../config/settings.js';
+import { ANONYMOUS, Body, type Config, type Key, type Report, type Route } from '../../core/index.js';
+import { MemorySink } from '../../engine/sink.js';
+import { ProxyHost } from '../../proxy.js';
+import type { Environment } from '../../transport/transport.js';
+import type { Patient } from './patients.js';
+
+const SMALLEST_CALLS = {
+  chat: { endpoint: chat, fields: { messages: [{ role: 'user', content: 'Hi' }], max_tokens: 1 } },
+  // OpenAI takes no lower limit here.
+  responses: { endpoint: responses, fields: { input: 'Hi', max_output_tokens: 16, store: false } },
+  embeddings: { endpoint: embeddings, fields: { input: 'Hi' } },
+};
+
+/** The engine alone. It listens nowhere, and shares nothing with a proxy that is serving. */
+export function startEngine(config: Config, env: Environment): Promise<ProxyHost> {
+  const nothingToServe = { providers: new Map(), routes: new Map(), directRoutes: new Map(), clients: [] };
+  const nothingKept = { redis: undefined, ledger: undefined, recorder: undefined };
+  return ProxyHost.start(
+    { ...config, ...nothingToServe, ...nothingKept },
+    { env, log: pino({ enabled: false }) },
+  );
+}
+
+/** Makes the smallest call that a model takes, with one key and one try. */
+export function examine(engine: ProxyHost, patient: Patient, key: Key, timeoutMs: number): Promise<Report> {
+  const { endpoint, fields } = SMALLEST_CALLS[patient.endpoint];
+  const id = randomUUID();
+  const route = routeFor(id, patient, key, timeoutMs);
+  const startedAt = engine.clock();
+  const body = Body.of({ model: patient.target.model, ...fields });
+  const call = { id, endpoint, route, body, startedAt, deadline: startedAt + route.timeouts.totalMs };
+  return engine.serve(
+    { ...call, client: ANONYMOUS, stream: false, headers: {}, session: undefined, parent: undefined },
+    new MemorySink(),
+  );
+}
+
+function routeFor(id: string, { target }: Patient, key: Key, timeoutMs: number): Route {
+  // Under a fingerprint of its own, the key is not passed over for what an earlier call found.
+  const keys = [{ ...key, fingerprint: id }];
+  const provider = { ...target.provider, keys, keySource: undefined, limits: undefined };
+  // The target's own token limit would replace the smallest one.
+  const params = Object.entries(target.params ?? {}).filter(([name]) => !/^max_\w*tokens$/.test(name));
+  const timeouts = { connect: timeoutMs, response: timeoutMs };
+  return {
+    ...resolveSettings({ retry: false, breaker: false, repair_params: false, timeouts }, {}),
+    name: 'doctor',
+    targets: [
+      {
+        ...target,
+        provider,
+        place: 0,
+        slot: id,
+        params: Object.fromEntries(params),
+        systemPrompt: undefined,
+        chaos: undefined,
+      },
+    ],
+  };
+}

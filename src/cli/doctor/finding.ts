@@ -1,0 +1,96 @@
+import { stripVTControlCharacters } from 'node:util';
+import {
+  type Attempt,
+  type EndpointName,
+  type Failure,
+  isMisfit,
+  type Key,
+  type Reason,
+  type Report,
+} from '../../core/index.js';
+import { redact } from '../../engine/outbound.js';
+import { adviceFor } from './advice.js';
+import type { Patient } from './patients.js';
+
+const LONGEST_MESSAGE = 300;
+const SHORTEST_KEY = 4;
+const TOKEN_LIMIT = /max(?:imum)?[_ ]?(?:completion|output|new)?[_ ]?tokens/i;
+// The engine names the setting that ran out, but here that is --timeout.
+const TIMEOUT_SETTING = / \(timeouts\.\w+\)/;
+
+/** A row of the table, and of `--json`. */
+export interface Finding {
+  target: string;
+  routes: string[];
+  endpoint?: EndpointName;
+  /** The key's fingerprint, and its place among the provider's keys, from 1. */
+  key?: string;
+  key_number?: number;
+  reason: 'ok' | 'not_tried' | 'no_key' | 'unsupported' | Reason;
+  fault: boolean;
+  ms?: number;
+  status?: number;
+  /** The provider's words, or the network's. */
+  message?: string;
+  advice?: string;
+}
+
+const about = ({ target, routes }: Patient) => ({ target: target.id, routes });
+
+export function notTried(patient: Patient): Finding {
+  const advice = `It names no model. Try one: understudy doctor ${patient.target.provider.name}/MODEL`;
+  return { ...about(patient), reason: 'not_tried', fault: false, advice };
+}
+
+export function keyless(patient: Patient, message: string): Finding {
+  const advice = `Mend the provider's key_${patient.target.provider.keySource?.kind}.`;
+  return { ...about(patient), reason: 'no_key', fault: true, message: printable(message), advice };
+}
+
+export function findingOf(patient: Patient, key: Key, { attempts, refusal, call, endedAt }: Report): Finding {
+  const { target, endpoint } = patient;
+  const tried = {
+    ...about(patient),
+    endpoint,
+    key: key.fingerprint,
+    key_number: key.secret ? target.provider.keys.indexOf(key) + 1 : undefined,
+    ms: endedAt - call.startedAt,
+  };
+  if (!refusal) return { ...tried, reason: 'ok', fault: false };
+
+  const attempt = attempts.at(-1);
+  const failure = attempt?.failure;
+  if (!failure) {
+    const advice = "It cannot be called as configured. Check the target's params.";
+    return { ...tried, reason: 'unsupported', fault: true, message: printable(refusal.message), advice };
+  }
+  if (mindsOnlyTheLimit(failure)) {
+    return { ...tried, reason: 'ok', fault: false, advice: 'Nothing: it refused only the tiny token limit.' };
+  }
+  const { reason, status } = failure;
+  const message = wordsOf(failure, { ...attempt, target });
+  return { ...tried, reason, fault: true, status, message, advice: adviceFor(reason, target) };
+}
+
+/** Reasoning models often want more room, or another name for the limit. The doctor chose both, not the config. */
+function mindsOnlyTheLimit({ reason, message, parameter = '' }: Failure): boolean {
+  return (isMisfit(reason) || reason === 'bad_request') && TOKEN_LIMIT.test(`${parameter} ${message}`);
+}
+
+function wordsOf({ reason, message }: Failure, attempt: Attempt): string {
+  // Again, since taking an escape out of the text can put a key back together.
+  const text = redact(printable(message), attempt).replace(TIMEOUT_SETTING, '');
+  // A short key is usually a placeholder, but where a key is refused it is the key that is quoted.
+  const { secret } = attempt.key;
+  const quotesKey = reason === 'auth' && secret.length >= SHORTEST_KEY;
+  const clean = quotesKey ? text.replaceAll(secret, '[redacted]') : text;
+  return clean.length > LONGEST_MESSAGE ? `${clean.slice(0, LONGEST_MESSAGE)}…` : clean;
+}
+
+/** One line, with nothing that a terminal would act on. */
+function printable(text: string): string {
+  return stripVTControlCharacters(text)
+    .replace(/\s+/g, ' ')
+    .replace(/[\p{Cc}\p{Cf}]/gu, '')
+    .trim();
+}

@@ -1,0 +1,70 @@
+import { loadConfig } from '../../config/index.js';
+import { warningsOf } from '../../config/warnings.js';
+import type { Config, Provider } from '../../core/index.js';
+import { Credentials } from '../../transport/credentials.js';
+import { paint } from '../paint.js';
+import { examine, startEngine } from './examine.js';
+import { type Finding, findingOf, keyless, notTried } from './finding.js';
+import { patientsOf } from './patients.js';
+import { tableOf, verdictOf } from './table.js';
+
+export interface DoctorOptions {
+  config?: string;
+  /** In milliseconds, for each call. */
+  timeout: number;
+  json?: boolean;
+}
+
+const AT_ONCE = 4;
+
+type Check = () => Finding | Promise<Finding>;
+
+/** Tries every key on every target, and says what is wrong. Sets the exit status to 1 on a fault. */
+export async function doctor(chain: string[], options: DoctorOptions): Promise<void> {
+  const { config, env } = await loadConfig({ file: options.config, chain });
+  const keyTroubles = await fetchKeys(config);
+  const engine = await startEngine(config, env);
+
+  const checks = patientsOf(config).flatMap((patient): Check[] => {
+    const { provider, model } = patient.target;
+    const trouble = keyTroubles.get(provider);
+    if (trouble) return [() => keyless(patient, trouble)];
+    if (model === '*') return [() => notTried(patient)];
+    return provider.keys.map(
+      (key) => async () => findingOf(patient, key, await examine(engine, patient, key, options.timeout)),
+    );
+  });
+  // A provider that takes few calls at once would otherwise throttle the doctor.
+  const caps = [...config.providers.values()].map(({ limits }) => limits?.maxConcurrent ?? AT_ONCE);
+  const findings = await runChecks(checks, Math.min(AT_ONCE, ...caps));
+  await engine.close();
+
+  const ok = !findings.some(({ fault }) => fault);
+  const warnings = warningsOf(config);
+  process.exitCode = ok ? 0 : 1;
+  if (options.json) return console.log(JSON.stringify({ ok, findings, warnings }, null, 2));
+  const notes = warnings.map((warning) => `${paint('yellow', 'Warning:')} ${warning}`);
+  console.log([tableOf(findings), notes.join('\n'), verdictOf(findings)].filter(Boolean).join('\n\n'));
+}
+
+/** Reads each `key_file` and runs each `key_command`. Returns why, for those that gave no key. */
+async function fetchKeys({ providers }: Config): Promise<Map<Provider, string>> {
+  const troubles = new Map<Provider, string>();
+  const fetchFor = (provider: Provider) =>
+    Credentials.load([provider], console).then(
+      (credentials) => credentials.close(),
+      ({ message }: Error) => troubles.set(provider, message),
+    );
+  await Promise.all([...providers.values()].map(fetchFor));
+  return troubles;
+}
+
+async function runChecks(checks: Check[], atOnce: number): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  const waiting = checks.entries();
+  const work = async () => {
+    for (const [index, check] of waiting) findings[index] = await check();
+  };
+  await Promise.all(Array.from({ length: atOnce }, work));
+  return findings;
+}

@@ -1,0 +1,42 @@
+import type { Config, EndpointName, Target } from '../../core/index.js';
+
+const EMBEDDING_NAME = /embed|(?:^|[/_-])(?:bge|e5|gte|minilm|voyage)(?:$|[:_-])/i;
+
+/** A model to try, with the endpoint that it is thought to serve. */
+export interface Patient {
+  readonly target: Target;
+  readonly endpoint: EndpointName;
+  readonly routes: string[];
+}
+
+/** Each distinct target once, however many routes share it. A provider on no route appears as `provider/*`. */
+export function patientsOf({ routes, directRoutes }: Config): Patient[] {
+  const embedding = new Set([...routes.values()].map(({ cache }) => cache?.semantic?.route));
+  const patients = new Map<string, Patient>();
+  for (const { name, targets } of routes.values()) {
+    // The route `*` may mix the two kinds of model.
+    const allEmbed =
+      embedding.has(name) || EMBEDDING_NAME.test(name) || (name !== '*' && targets.some(isEmbedding));
+    for (const target of targets) {
+      const endpoint = endpointOf(target, allEmbed || isEmbedding(target));
+      // A target's own params can be what a provider refuses.
+      const identity = JSON.stringify([target.id, endpoint, target.params]);
+      const patient = patients.get(identity) ?? { target, endpoint, routes: [] };
+      if (!patient.routes.includes(name)) patient.routes.push(name);
+      patients.set(identity, patient);
+    }
+  }
+  const routed = [...patients.values()];
+  const unrouted = [...directRoutes.values()]
+    .flatMap(({ targets }) => targets)
+    .filter(({ provider }) => !routed.some(({ target }) => target.provider === provider));
+  return [...routed, ...unrouted.map((target): Patient => ({ target, endpoint: 'chat', routes: [] }))];
+}
+
+const isEmbedding = ({ model, equivalentTo }: Target) =>
+  equivalentTo !== undefined || EMBEDDING_NAME.test(model);
+
+function endpointOf({ provider: { endpoints } }: Target, embeds: boolean): EndpointName {
+  const likely: EndpointName[] = embeds ? ['embeddings'] : ['chat', 'responses'];
+  return likely.find((name) => endpoints.includes(name)) ?? endpoints[0] ?? 'chat';
+}
