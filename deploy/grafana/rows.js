@@ -313,7 +313,7 @@ const proxy = [
     graph('In flight', 'On all replicas.', { requests: `sum(${series('requests_in_flight')})` }, COUNT),
     graph(
       'Turned away',
-      'Refused with no upstream call. `proxy_overloaded` and `queue_full` are shedding.',
+      'Shed (`proxy_overloaded`, `queue_full`), or refused before any upstream call.',
       { '{{code}}': activeRate(series('requests_turned_away_total'), 'code') },
       { stacked: true },
     ),

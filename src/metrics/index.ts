@@ -1,12 +1,25 @@
-import { type Attempt, type Breaker, type Call, outcomeOf, type Report, wasSaved } from '../core/index.js';
+import {
+  type Attempt,
+  type Breaker,
+  type Call,
+  outcomeOf,
+  type Refusal,
+  type Report,
+  type Target,
+  wasSaved,
+} from '../core/index.js';
 import type { Feature, Host } from '../feature.js';
 import { registerGauges } from './gauges.js';
 import { instruments } from './instruments.js';
 import { registerProcess } from './process.js';
-import { Series } from './series.js';
+import { Series, SHEDDING_CODES } from './series.js';
 import { openBreakers, ownerOf, primariesOf, servedRoutes } from './standing.js';
 
 const hasCommitted = ({ committedAt }: Attempt) => committedAt !== undefined;
+
+// A call that the cache merged with another has no attempts of its own, but it was tried.
+const wasTurnedAway = ({ attempts, cache }: Report, { code }: Refusal) =>
+  SHEDDING_CODES.includes(code) || (attempts.length === 0 && cache === undefined);
 
 /** Counts what the engine does. docs/metrics.md lists every series. */
 export function metrics(host: Host): Feature {
@@ -38,7 +51,7 @@ export function metrics(host: Host): Feature {
     cells.outcomes[report.outcome].value++;
     cells.duration.observe((report.endedAt - startedAt) / 1000);
     if (wasSaved(report)) cells.saved.value++;
-    if (refusal && attempts.length === 0) all.turnedAway.cell(refusal.code).value++;
+    if (refusal && wasTurnedAway(report, refusal)) all.turnedAway.cell(refusal.code).value++;
     for (const rescue of report.rescues) cells.rescues[rescue].value++;
     for (const { from, to, reason } of report.fallbacks) series.ofFallback(route, from, to, reason).value++;
 
@@ -52,7 +65,7 @@ export function metrics(host: Host): Feature {
     for (const route of servedRoutes(host.config)) {
       const target = ownerOf(route, breaker);
       if (!target) continue;
-      const isOut = (other: typeof target) => openBreakers(host.state, route, other, host.clock()).length > 0;
+      const isOut = (other: Target) => openBreakers(host.state, route, other, host.clock()).length > 0;
       // One replica makes a restore, so restores sum. All of them lose a primary, so losses do not.
       if (!breaker.open && isOurs) series.ofTarget(route, target).restores.value++;
       if (breaker.open && target.place === 0 && primariesOf(route).every(isOut))

@@ -22,7 +22,7 @@ export function instruments(registry: Registry) {
   return {
     requests: counter('requests', [...ROUTE, 'outcome'], "Callers' requests, by how they ended."),
     saved: counter('requests_saved', ROUTE, 'Requests that succeeded after a failure, or off their primary.'),
-    turnedAway: counter('requests_turned_away', ['code'], 'Requests refused with no upstream call.'),
+    turnedAway: counter('requests_turned_away', ['code'], 'Requests shed, or refused untried.'),
     attempts: counter('attempts', [...TARGET, 'result'], 'Upstream calls, by how they ended.'),
     injected: counter('injected_failures', [...TARGET, 'reason'], 'Failed attempts that a drill made up.'),
     fallbacks: counter('fallbacks', [...ROUTE, 'from', 'to', 'reason'], 'Moves to a later target.'),
@@ -30,7 +30,7 @@ export function instruments(registry: Registry) {
     restores: counter('restores', TARGET, 'Breakers that this process closed again.'),
     primaryLosses: counter('primary_losses', ROUTE, "Times that the primary's breaker opened."),
     tokens: counter('tokens', [...TARGET, 'kind'], 'Tokens, reported or estimated.'),
-    tokenDetails: counter('token_details', [...TARGET, 'kind'], 'Cached and reasoning tokens among them.'),
+    tokenDetails: counter('token_details', [...TARGET, 'kind'], 'Cached and reasoning tokens.'),
     internalErrors: counter('internal_errors', [], 'Bugs in the proxy. The log has each one.'),
 
     duration: histogram('request_duration_seconds', ROUTE, DURATIONS, 'Requests, from start to end.'),

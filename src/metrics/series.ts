@@ -6,7 +6,7 @@ import { servedRoutes } from './standing.js';
 const OUTCOMES = ['success', 'client_error', 'failed', 'cancelled'] as const;
 const RESULTS = ['ok', 'cancelled', ...REASONS] as const;
 const SKIP_REASONS: readonly SkipReason[] = [...REASONS, 'unsupported', 'limit'];
-const SHEDDING_CODES = ['proxy_overloaded', 'queue_full'];
+export const SHEDDING_CODES = ['proxy_overloaded', 'queue_full'];
 
 const nameOf = ({ provider, label }: Target) => `${provider.name}/${label}`;
 

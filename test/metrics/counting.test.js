@@ -83,6 +83,22 @@ describe('requests', () => {
       expect(await proxy.metric('requests_total', { outcome: 'cancelled' })).toBe(1),
     );
   });
+
+  test('that fail along with the call they were merged into were not turned away', async () => {
+    const waiting = [];
+    const { proxy } = await startChain(
+      { a: (call, response) => waiting.push(() => isDown(call, response)) },
+      { route: { ...ONE_TRY, cache: { ttl: '1m' } } },
+    );
+    const calls = [proxy.chat(), proxy.chat()];
+    await eventually(async () =>
+      expect([await proxy.metric('requests_in_flight'), waiting.length]).toEqual([2, 1]),
+    );
+    waiting[0]();
+    await Promise.all(calls);
+    expect(await proxy.metric('requests_total', { outcome: 'failed' })).toBe(2);
+    expect(await proxy.metric('requests_turned_away_total')).toBe(0);
+  });
 });
 
 test('cached and reasoning tokens stand apart, so that tokens sum', async () => {
