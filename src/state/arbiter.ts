@@ -26,6 +26,8 @@ export interface Arbiter {
   mayProbe(breaker: Breaker): boolean;
   /** Ask once for each name, and keep it. */
   meter(name: string): Meter;
+  /** Counts calls at once across replicas: add 1 as a call starts, and -1 as it ends. */
+  slots?(name: string): Meter;
   /** Ask once for each name, and keep it. It is of no interest after `until`. */
   total(name: string, until: number): Total;
   readonly cache?: SharedCache;

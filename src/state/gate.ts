@@ -25,16 +25,19 @@ export class Gate {
     readonly requests: Meter,
     readonly tokens: Meter,
     private readonly clock: () => number,
+    /** Every replica's running calls, where there are several. */
+    private readonly slots?: Meter,
   ) {}
 
   hasRoom({ maxConcurrent, rpm, tpm }: ProviderLimits, tokens: number, now: number): boolean {
-    if (maxConcurrent !== undefined && this.running >= maxConcurrent) return false;
+    if (maxConcurrent !== undefined && !this.hasSlot(maxConcurrent, now)) return false;
     if (rpm !== undefined && !this.requests.fits(1, rpm, now)) return false;
     return tpm === undefined || this.tokens.fits(tokens, tpm, now);
   }
 
   enter(tokens: number, now: number): void {
     this.running++;
+    this.slots?.add(1, now);
     this.requests.add(1, now);
     this.tokens.add(tokens, now);
   }
@@ -42,6 +45,7 @@ export class Gate {
   /** `correction` is the tokens used less those that `enter` counted at `enteredAt`. */
   leave(correction: number, enteredAt: number): void {
     this.running--;
+    this.slots?.add(-1, enteredAt);
     this.tokens.add(correction, enteredAt);
     this.admitNext();
   }
@@ -49,6 +53,10 @@ export class Gate {
   join(waiter: Waiter, capacity: number): void {
     this.queue.add(waiter.lane, waiter, capacity)?.evict();
     this.recheckIn(RECHECK_MS);
+  }
+
+  private hasSlot(maxConcurrent: number, now: number): boolean {
+    return this.slots ? this.slots.fits(1, maxConcurrent, now) : this.running < maxConcurrent;
   }
 
   private admitNext(): void {

@@ -1,5 +1,8 @@
 import { SlidingCount } from './sliding-count.js';
 
+/** One second more than a minute, so that no 60 s span holds more than the limit. */
+export const METER_SECONDS = 61;
+
 /** Counts something that has a limit per minute. Both calls read and write memory only. */
 export interface Meter {
   /** An amount over the whole limit fits an idle minute, or it could never pass. */
@@ -10,8 +13,7 @@ export interface Meter {
 }
 
 export class LocalMeter implements Meter {
-  // One second more than a minute, so that no 60 s span holds more than the limit.
-  private readonly count = new SlidingCount(61);
+  private readonly count = new SlidingCount(METER_SECONDS);
 
   fits(amount: number, limit: number, now: number): boolean {
     return this.used(now) + Math.min(amount, limit) <= limit;

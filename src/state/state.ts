@@ -142,7 +142,8 @@ export class State implements StateView {
     let gate = this.gates.get(name);
     if (!gate) {
       const meter = (unit: string) => this.arbiter.meter(`provider ${name} ${unit}`);
-      gate = new Gate(meter('rpm'), meter('tpm'), this.clock);
+      const slots = this.arbiter.slots?.(`provider ${name} max_concurrent`);
+      gate = new Gate(meter('rpm'), meter('tpm'), this.clock, slots);
       this.gates.set(name, gate);
     }
     return gate;
