@@ -1,0 +1,83 @@
+import { unescape as percentDecode } from 'node:querystring';
+import type { Logger } from 'pino';
+import { Counter, Gauge } from 'prom-client';
+import type { Host, Panel } from '../feature.js';
+
+const LONGEST_CAUSE = 200;
+const COMPLAIN_EVERY_MS = 60_000;
+
+/** Whether Redis answers, as the log, the metrics and the status page tell it. */
+export class Health {
+  /** Undefined until the first answer or failure. */
+  isUp: boolean | undefined;
+  private cause = 'connecting';
+  private complainedAt = Number.NEGATIVE_INFINITY;
+  private readonly address: string;
+  private readonly passwords: string[];
+  private readonly log: Logger;
+  private readonly gauge: Gauge;
+  private readonly errors: Counter;
+
+  constructor({ log, registry }: Host, url: string) {
+    const { protocol, host, password, searchParams } = new URL(url);
+    this.address = `${protocol}//${host}`;
+    this.passwords = [password, percentDecode(password), searchParams.get('password') ?? ''].filter(Boolean);
+    this.log = log.child({ redis: this.address });
+    const registers = [registry];
+    this.gauge = new Gauge({ name: 'understudy_redis_up', help: '1 while Redis answers.', registers });
+    this.errors = new Counter({
+      name: 'understudy_redis_errors_total',
+      help: 'Redis connections and commands that failed or were late, and entries that could not be read.',
+      registers,
+    });
+  }
+
+  up(): void {
+    if (this.isUp) return;
+    this.log.info(this.isUp === false ? 'redis is back: state is shared again' : 'redis is connected');
+    this.isUp = true;
+    this.gauge.set(1);
+  }
+
+  down(error: Error): void {
+    this.errors.inc();
+    if (this.isUp === false) return;
+    this.isUp = false;
+    this.cause = this.causeOf(error);
+    this.gauge.set(0);
+    this.log.warn({ cause: this.cause }, 'redis is away: this replica goes on from what it knows');
+  }
+
+  /** A failure that does not stop the sharing of state. An outage has been logged already. */
+  failed(what: string, error: Error): void {
+    this.errors.inc();
+    if (!this.isUp || performance.now() - this.complainedAt < COMPLAIN_EVERY_MS) return;
+    this.complainedAt = performance.now();
+    this.log.warn({ cause: this.causeOf(error) }, what);
+  }
+
+  lostData(): void {
+    this.log.warn('redis has lost data: this replica is sending what it knows again');
+  }
+
+  panel(replicas: number): Panel {
+    const rows: Panel['rows'] = this.isUp
+      ? [
+          { label: 'Redis', value: `${this.address} is up`, level: 'ok' },
+          { label: 'Replicas', value: String(replicas) },
+        ]
+      : [
+          { label: 'Redis', value: `${this.address} is away (${this.cause})`, level: 'bad' },
+          { label: 'Replicas', value: 'unknown: this one goes on from what it knows', level: 'warn' },
+        ];
+    return { title: 'Fleet', rows };
+  }
+
+  /** Never the error itself, which carries its command. A server may also echo AUTH's arguments. */
+  private causeOf({ message, code }: NodeJS.ErrnoException): string {
+    const [words = ''] = (message || String(code)).split(', with args beginning');
+    return this.passwords
+      .reduce((text, secret) => text.replaceAll(secret, '***'), words)
+      .slice(0, LONGEST_CAUSE);
+  }
+}

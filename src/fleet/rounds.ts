@@ -1,0 +1,46 @@
+const EVERY_MS = 100;
+const SHORTEST_GAP_MS = 5;
+
+/** Runs `round` ten times a second and on demand, never two at once, so nothing piles up behind a slow one. */
+export class Rounds {
+  private timer: NodeJS.Timeout | undefined;
+  private running: Promise<void> | undefined;
+  private startedAt = 0;
+  private isWanted = false;
+  private isStopped = false;
+
+  /** `round` must not reject. */
+  constructor(private readonly round: () => Promise<void>) {}
+
+  soon(): void {
+    if (this.isWanted) return;
+    this.isWanted = true;
+    if (!this.running) this.schedule();
+  }
+
+  /** Resolves when the round under way has ended. */
+  async stop(): Promise<void> {
+    this.isStopped = true;
+    clearTimeout(this.timer);
+    await this.running;
+  }
+
+  private schedule(): void {
+    if (this.isStopped) return;
+    clearTimeout(this.timer);
+    const dueAt = this.startedAt + (this.isWanted ? SHORTEST_GAP_MS : EVERY_MS);
+    this.timer = setTimeout(this.run, Math.max(0, Math.ceil(dueAt - performance.now()))).unref();
+  }
+
+  private readonly run = (): void => {
+    this.isWanted = false;
+    this.startedAt = performance.now();
+    // Deferred, so that `running` is set if the round itself asks for another.
+    this.running = Promise.resolve()
+      .then(this.round)
+      .then(() => {
+        this.running = undefined;
+        this.schedule();
+      });
+  };
+}
