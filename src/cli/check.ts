@@ -42,6 +42,7 @@ function outline(config: Config): string[][] {
 export async function check(options: { config?: string; schema?: boolean } = {}): Promise<void> {
   if (options.schema) return console.log(jsonSchema());
   const { config, file } = await loadConfig({ file: options.config });
+  if (config.ledger) await (await import('../spend/check-budgets.js')).checkBudgets(config);
   const paragraphs = [
     ...outline(config),
     warningsOf(config).map((warning) => `Warning: ${warning}`),

@@ -1,10 +1,38 @@
-import type { Config } from '../core/index.js';
+import { Gauge } from 'prom-client';
 import type { Feature, Host } from '../feature.js';
+import { Budgets } from './budgets.js';
+import { Costs } from './costs.js';
+import { spendPanel } from './panel.js';
 
-export function spend(_host: Host): Feature {
-  throw new Error('Not built yet.');
+export { checkBudgets } from './check-budgets.js';
+
+export async function spend(host: Host): Promise<Feature> {
+  const budgets = new Budgets(host);
+  const settings = host.config.ledger;
+  const ledger =
+    settings && (await (await import('./ledger/ledger.js')).Ledger.open(settings, host, budgets));
+  const costs = new Costs(host, budgets, ledger);
+  budgets.standings();
+  showBudgets(host, budgets, 'budget_usd', "A client's budget for its day or month.", 'usd');
+  showBudgets(host, budgets, 'budget_spent_usd', 'What is spent of that budget.', 'spent');
+  return {
+    observer: costs,
+    stage: (next) => (budgets.areSet ? (call, sink) => budgets.serve(call, sink, next) : next),
+    panel: () => spendPanel(costs, budgets.standings(), ledger),
+    reloaded: () => void budgets.standings(),
+    close: () => ledger?.close(),
+  };
 }
 
-export async function checkBudgets(_config: Config): Promise<void> {
-  throw new Error('Not built yet.');
+function showBudgets(host: Host, budgets: Budgets, name: string, help: string, field: 'usd' | 'spent'): void {
+  new Gauge({
+    name: `understudy_${name}`,
+    help,
+    labelNames: ['client'],
+    registers: [host.registry],
+    collect() {
+      this.reset();
+      for (const standing of budgets.standings()) this.set({ client: standing.client }, standing[field]);
+    },
+  });
 }

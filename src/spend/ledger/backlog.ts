@@ -1,0 +1,73 @@
+import type { Spent } from '../account.js';
+import type { LedgerFile } from './file.js';
+import { countRow, insertRows, type Row, type RowName, type Source, saveSpent } from './rows.js';
+
+export const MOST_WAITING = 100_000;
+// Few enough that making their statement does not hold up the event loop.
+const ROWS_AT_ONCE = 2000;
+// A request nearly always ends right after its last attempt.
+const LOOK_BACK = 32;
+
+/** What is yet to be written. Nothing leaves it until it is in the file. */
+export class Backlog {
+  private readonly rows: Row[] = [];
+  /** The first rows, which are in a statement already and can no longer change. */
+  private sealed = 0;
+  private readonly lateCounts: RowName[] = [];
+  private readonly totals = new Map<string, Spent>();
+
+  get size(): number {
+    return this.rows.length;
+  }
+
+  get isEmpty(): boolean {
+    return this.rows.length + this.lateCounts.length + this.totals.size === 0;
+  }
+
+  /** False if there is no room. */
+  add(row: Row): boolean {
+    if (this.rows.length >= MOST_WAITING) return false;
+    this.rows.push(row);
+    return true;
+  }
+
+  count(request: string, source: Source, at: number): void {
+    const { rows } = this;
+    for (let index = rows.length - 1; index >= Math.max(this.sealed, rows.length - LOOK_BACK); index--) {
+      const row = rows[index] as Row;
+      if (row.request !== request || row.source !== source) continue;
+      row.counted = true;
+      return;
+    }
+    if (rows.length + this.lateCounts.length < MOST_WAITING) this.lateCounts.push({ at, request, source });
+  }
+
+  keep(totals: readonly Spent[]): void {
+    for (const spent of totals) this.totals.set(`${spent.day} ${spent.client}`, spent);
+  }
+
+  /** Writes what waits now, in as many transactions as it takes. */
+  async writeTo(file: LedgerFile): Promise<void> {
+    let rowsLeft = this.rows.length;
+    let countsLeft = this.lateCounts.length;
+    while (rowsLeft + countsLeft + this.totals.size > 0) {
+      const rows = this.rows.slice(0, Math.min(rowsLeft, ROWS_AT_ONCE));
+      rowsLeft -= rows.length;
+      // A count must come after its row.
+      const counts = this.lateCounts.slice(0, rowsLeft > 0 ? 0 : Math.min(countsLeft, ROWS_AT_ONCE));
+      countsLeft -= counts.length;
+      const totals = [...this.totals.values()];
+      this.sealed = rows.length;
+      try {
+        await file.change(
+          [insertRows(rows), counts.flatMap(countRow), totals.map(saveSpent)].flat().join(';'),
+        );
+      } finally {
+        this.sealed = 0;
+      }
+      this.rows.splice(0, rows.length);
+      this.lateCounts.splice(0, counts.length);
+      this.totals.clear();
+    }
+  }
+}

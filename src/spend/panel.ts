@@ -1,0 +1,40 @@
+import type { Panel } from '../feature.js';
+import { type Standing, usesUp } from './budgets.js';
+import { timestamp } from './calendar.js';
+import type { Costs } from './costs.js';
+import { dollars } from './dollars.js';
+import type { Ledger } from './ledger/ledger.js';
+
+type Row = Panel['rows'][number];
+
+const NEARLY_SPENT = 0.8;
+
+export function spendPanel({ sinceStart }: Costs, standings: Standing[], ledger: Ledger | undefined): Panel {
+  const { answer, recovery, unpricedTokens } = sinceStart;
+  const rows: Row[] = [
+    { label: 'Spent since the start', value: dollars(answer + recovery) },
+    { label: 'Of that, on recovery', value: dollars(recovery) },
+  ];
+  if (unpricedTokens > 0)
+    rows.push({ label: 'Unpriced tokens', value: unpricedTokens.toLocaleString('en-US'), level: 'warn' });
+  rows.push(...standings.map(budgetRow));
+  if (ledger) rows.push(ledgerRow(ledger));
+  return { title: 'Spend', rows };
+}
+
+function budgetRow(standing: Standing): Row {
+  const { client, usd, per, spent, resetsAt } = standing;
+  const share = usesUp(spent, standing) ? 1 : spent / usd;
+  return {
+    label: `Budget of ${client}`,
+    value: `${dollars(spent)} of ${dollars(usd)} a ${per}, until ${timestamp(resetsAt)}`,
+    level: share === 1 ? 'bad' : share >= NEARLY_SPENT ? 'warn' : 'ok',
+    share,
+  };
+}
+
+function ledgerRow({ trouble, waiting, dropped }: Ledger): Row {
+  const lost = dropped.value > 0 ? `; ${dropped.value} rows were dropped` : '';
+  if (trouble) return { label: 'Ledger', value: `${trouble}; ${waiting} rows wait${lost}`, level: 'bad' };
+  return { label: 'Ledger', value: `up to date${lost}`, level: lost ? 'warn' : 'ok' };
+}
