@@ -1,0 +1,30 @@
+const KEY_ITEM = 'understudy-admin-key';
+const PATIENCE_MS = 5000;
+
+export class Refused extends Error {
+  constructor(
+    readonly code: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** The key stays with this tab and travels in a header. With no cookie, no other site can ride on it. */
+export const adminKey = {
+  get: () => sessionStorage.getItem(KEY_ITEM),
+  set: (key: string) => sessionStorage.setItem(KEY_ITEM, key),
+  forget: () => sessionStorage.removeItem(KEY_ITEM),
+};
+
+export async function ask<T>(method: 'GET' | 'POST', path: string): Promise<T> {
+  const key = adminKey.get();
+  const response = await fetch(`.${path}`, {
+    method,
+    headers: key ? { authorization: `Bearer ${key}` } : {},
+    signal: AbortSignal.timeout(PATIENCE_MS),
+  });
+  const body = await response.json();
+  if (!response.ok) throw new Refused(body.error.code, body.error.message);
+  return body;
+}

@@ -1,0 +1,125 @@
+// What /status.json holds. Times are ISO 8601. The page's script reads these types too, so nothing is imported.
+
+export type Level = 'ok' | 'warn' | 'bad';
+
+export interface Snapshot {
+  status: 'ok' | 'degraded' | 'failing' | 'draining';
+  summary: string;
+  now: string;
+  started_at: string;
+  in_flight: number;
+  buffered_bytes: number;
+  last_minute: Traffic;
+  last_15_minutes: Traffic;
+  problems: Problem[];
+  routes: RouteStatus[];
+  providers: ProviderStatus[];
+  requests: RequestSummary[];
+  panels: { title: string; rows: { label: string; value: string; level?: Level; share?: number }[] }[];
+  /** Steps of ten seconds, oldest first. */
+  history: (Counts & { at: string })[];
+}
+
+/** `saved` is part of `success`. */
+export interface Counts {
+  success: number;
+  saved: number;
+  failed: number;
+  client_error: number;
+  cancelled: number;
+}
+
+export interface Traffic extends Counts {
+  /** `success` over `success + failed`; null with neither. */
+  success_rate: number | null;
+}
+
+/** Why something failed. `message` is null where it is withheld, or was never seen by this process. */
+export interface Cause {
+  reason: string;
+  message: string | null;
+  injected: boolean;
+}
+
+export interface Problem {
+  level: 'warn' | 'bad';
+  title: string;
+  cause: Cause | null;
+  /** What the proxy is doing about it. */
+  response: string;
+  /** What happens next, and when if that is known. */
+  next: string;
+  next_at: string | null;
+  /** A POST to this path ends the wait. */
+  action: { label: string; path: string } | null;
+}
+
+export interface RouteStatus {
+  name: string;
+  /** The first healthy target, or all the healthy members of its group. */
+  serving: string[];
+  targets: TargetStatus[];
+  /** Models that callers named themselves, listed while they are in trouble. */
+  passed_through: TargetStatus[];
+}
+
+export interface TargetStatus {
+  id: string;
+  provider: string;
+  /** From 0. The members of a weighted group share one. */
+  place: number;
+  state: 'ready' | 'failing' | 'no_ready_key' | 'breaker_open' | 'probing';
+  cause: Cause | null;
+  /** When the breaker may be probed, or the first key wakes. */
+  until: string | null;
+  keys_ready: number;
+  keys: number;
+  drill: { rate: number; faults: readonly string[] } | null;
+}
+
+export interface ProviderStatus {
+  name: string;
+  queued: number;
+  keys: KeyStatus[];
+}
+
+export interface KeyStatus {
+  fingerprint: string;
+  /** The longest first. A rest with no model holds for all of them. */
+  rests: (Cause & { model: string | null; until: string; seconds_left: number })[];
+}
+
+export interface RequestSummary {
+  id: string;
+  outcome: 'saved' | 'failed' | 'client_error';
+  /** Null if it was turned away before it had one. */
+  route: string | null;
+  client: string | null;
+  stream: boolean;
+  ended_at: string;
+  ms: number;
+  error: { status: number; code: string } | null;
+  /** The target that answered, or `cache`. */
+  served_by: string | null;
+  injected: boolean;
+  rescues: string[];
+  /** Targets that were passed over with no attempt. */
+  skipped: { target: string; reason: string }[];
+  attempts: AttemptSummary[];
+  attempts_omitted: number;
+}
+
+export interface AttemptSummary {
+  target: string;
+  key: string;
+  /** `ok`, `cancelled` or a reason. */
+  result: string;
+  status: number | null;
+  message: string | null;
+  injected: boolean;
+  probe: boolean;
+  rescue: string | null;
+  /** Since the request began. */
+  start_ms: number;
+  ms: number;
+}

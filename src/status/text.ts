@@ -1,0 +1,9 @@
+export const iso = (time: number): string => new Date(time).toISOString();
+
+/** A short copy. A mere slice would keep the whole of its source in memory. */
+export function clipped(text: string, most = 120): string {
+  return Buffer.from(text.length > most ? `${text.slice(0, most - 1)}…` : text).toString();
+}
+
+export const counted = (count: number, noun: string): string =>
+  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
