@@ -29,10 +29,9 @@ export const fallBack: Policy = {
   },
 
   // The last ready target may be thinking, and cutting it off would gain nothing.
-  terms({ call, targets }, target, weigh) {
-    if (!call.stream || call.route.timeouts.firstTokenIsStrict) return undefined;
-    const hasStandIn = targets.some((other) => other !== target && weigh(other).holds.length === 0);
-    return hasStandIn ? undefined : { patient: true };
+  spares({ call, targets }, { target }, weigh) {
+    if (call.route.timeouts.firstTokenIsStrict) return false;
+    return !targets.some((other) => other !== target && weigh(other).holds.length === 0);
   },
 };
 

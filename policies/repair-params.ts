@@ -55,10 +55,13 @@ export const repairParams: Policy = {
 
   onFailure(situation, attempt) {
     const { target, body } = attempt;
-    if (!repairFor(attempt)) return undefined;
-    if (attemptsOn(situation, target).filter(repairFor).length > MOST_REPAIRS) return undefined;
+    const repair = repairFor(attempt);
+    const repairs = attemptsOn(situation, target).flatMap((earlier) => repairFor(earlier) ?? []);
+    if (!repair || repairs.length > MOST_REPAIRS) return undefined;
+    // The refused name may be one that the wire chose, which it stops doing once the name is known.
+    const isFirstRename = repair.renamed && repairs.filter(({ renamed }) => renamed).length === 1;
     const lesson = situation.state.lesson(target, 'params', situation.now);
-    return mend(situation, target, body, lesson) && again(attempt, 'repair_params');
+    return isFirstRename || mend(situation, target, body, lesson) ? again(attempt, 'repair_params') : undefined;
   },
 };
 

@@ -16,7 +16,7 @@ const WINDOW_MARGIN = 1.1;
 const DENSEST_TEXT = 4;
 
 const NEEDS: Record<Capability, { name: string; isIn(body: Body): boolean }> = {
-  tools: { name: 'tools', isIn: (body) => [body.get('tools'), body.get('functions')].some(isFilledList) },
+  tools: { name: 'tools', isIn: (body) => body.hasItems('tools') || body.hasItems('functions') },
   vision: { name: 'images (vision)', isIn: hasImage },
   json_schema: { name: 'a JSON schema (json_schema)', isIn: hasSchema },
 };
@@ -63,8 +63,4 @@ function hasSchema(body: Body): boolean {
   const text = body.get('text');
   const format = isObject(text) ? text.format : body.get('response_format');
   return isObject(format) && format.type === 'json_schema';
-}
-
-function isFilledList(value: unknown): boolean {
-  return Array.isArray(value) && value.length > 0;
 }

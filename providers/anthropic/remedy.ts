@@ -22,7 +22,7 @@ function withoutThinking(body: Body): Body | undefined {
 
 /** Claude enforces fewer schemas than OpenAI does. It still reads the others. */
 function withoutStrictTools(body: Body): Body | undefined {
-  const tools = (body.isList('tools') ? body.get('tools') : []) as (ChatTool | null)[];
+  const tools = (body.hasItems('tools') ? body.get('tools') : []) as (ChatTool | null)[];
   if (!tools.some((tool) => tool?.function?.strict)) return undefined;
   return body.with({
     tools: tools.map((tool) => ({ ...tool, function: { ...tool?.function, strict: undefined } })),

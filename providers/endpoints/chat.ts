@@ -20,7 +20,8 @@ export const chat: Endpoint = {
   name: 'chat',
 
   check(body) {
-    if (!body.isList('messages')) throw new BadRequest('"messages" is required, and must be a list.');
+    if (!body.hasItems('messages'))
+      throw new BadRequest('"messages" is required, and must be a list of one message or more.');
   },
 
   judgeWhole(reply) {

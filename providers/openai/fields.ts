@@ -1,10 +1,9 @@
 import { type Body, isObject, type JsonObject, type Target } from '../../src/core/index.js';
 import { refusesMaxTokens } from './models.js';
 
-/** Adds to `edits` what this target needs changed at the top level of a chat request. */
-export function fixFields(edits: JsonObject, body: Body, { provider, model }: Target, stream: boolean): void {
-  const { currentOpenAi, renames, drops } = provider.quirks;
-  if (currentOpenAi) {
+/** Adds to `edits` the move of the token limit to the name that this target is thought to want. */
+export function nameTokenLimit(edits: JsonObject, body: Body, { provider, model }: Target): void {
+  if (provider.quirks.currentOpenAi) {
     if (body.has('max_tokens') && refusesMaxTokens(model)) {
       edits.max_completion_tokens = body.get('max_completion_tokens') ?? body.get('max_tokens');
       edits.max_tokens = undefined;
@@ -13,7 +12,11 @@ export function fixFields(edits: JsonObject, body: Body, { provider, model }: Ta
     edits.max_tokens = body.get('max_completion_tokens') ?? body.get('max_tokens');
     edits.max_completion_tokens = undefined;
   }
+}
 
+/** Adds to `edits` what else this target needs changed at the top level of a chat request. */
+export function fixFields(edits: JsonObject, body: Body, { provider }: Target, stream: boolean): void {
+  const { renames, drops } = provider.quirks;
   if (stream && provider.streamUsage) {
     const given = body.get('stream_options');
     const options = isObject(given) ? given : {};

@@ -1,5 +1,5 @@
 import type { JsonObject, Key, Quirks, Wire } from '../../src/core/index.js';
-import { fixFields } from './fields.js';
+import { fixFields, nameTokenLimit } from './fields.js';
 import { fixHistory } from './history.js';
 import { pathOf } from './paths.js';
 import { remedy } from './remedy.js';
@@ -7,9 +7,10 @@ import { remedy } from './remedy.js';
 /** OpenAI's API and those modelled on it. A request that needs no fix changes only in its `model`. */
 export const openai: Wire = {
   lacks: () => undefined,
-  request({ endpoint, stream, body, target, key }) {
+  request({ endpoint, stream, body, target, key, limitNameIsKnown }) {
     const edits: JsonObject = { model: target.model };
     if (endpoint === 'chat') {
+      if (!limitNameIsKnown) nameTokenLimit(edits, body, target);
       fixFields(edits, body, target, stream);
       const messages = fixHistory(body, target);
       if (messages) edits.messages = messages;

@@ -66,7 +66,7 @@ const REMEDIES = [
 
 export function remedy(failure: Failure, body: Body, target: Target): Body | undefined {
   const complaint = complaintOf(failure);
-  if (!complaint || !body.isList('messages')) return undefined;
+  if (!complaint || !body.hasItems('messages')) return undefined;
   for (const cure of REMEDIES) {
     const cured = cure(complaint, body, target);
     if (cured) return cured;

@@ -4,6 +4,7 @@ import { BadRequest, decode, type Member, type Outline, scan, type Trait } from 
 
 const BYTES_PER_TOKEN = 4;
 const TOKENS_PER_MEDIA = 1000;
+const LONGEST_EMPTY_LIST = 24;
 const NO_EDITS: JsonObject = Object.freeze({});
 
 /**
@@ -54,11 +55,12 @@ export class Body {
     return member && this.source.toString('utf8', member.start, member.end);
   }
 
-  /** Whether a field is a list, without parsing it. */
-  isList(name: string): boolean {
-    if (this.isEdited(name)) return Array.isArray(this.edits[name]);
-    const index = this.indexOf(name);
-    return index >= 0 && this.source[(this.outline.members[index] as Member).start] === 0x5b;
+  /** Whether a field is a list with something in it. A long one is not parsed. */
+  hasItems(name: string): boolean {
+    const member = this.isEdited(name) ? undefined : this.outline.members[this.indexOf(name)];
+    if (member && member.end - member.start > LONGEST_EMPTY_LIST) return this.source[member.start] === 0x5b;
+    const value = this.get(name);
+    return Array.isArray(value) && value.length > 0;
   }
 
   /** The history. Only that each message is an object has been checked. */

@@ -113,8 +113,6 @@ export type Decision =
 
 /** The terms that one attempt runs under. */
 export interface Terms {
-  /** Wait for its first token as long as for a whole reply. */
-  patient?: boolean;
   /** With no first token by then, ask for a rival. */
   raceAfterMs?: number;
   inject?: Chaos['faults'][number];
@@ -134,7 +132,9 @@ export interface Policy {
   choose?(situation: Situation, weigh: Weigh): Decision | undefined;
   /** Runs before every attempt, on the body as the policies before it left it. */
   prepare?(situation: Situation, target: Target, body: Body): Revision | Consult | undefined;
-  terms?(situation: Situation, target: Target, weigh: Weigh): Terms | undefined;
+  terms?(situation: Situation, target: Target): Terms | undefined;
+  /** Asked when `first_token` has passed. True gives the attempt as long as a whole reply would have. */
+  spares?(situation: Situation, running: Attempt, weigh: Weigh): boolean | undefined;
   rival?(situation: Situation, running: Attempt, weigh: Weigh): Try | undefined;
   /** Asked after `ended` has been applied. With no decision, a target is chosen. */
   onFailure?(situation: Situation, attempt: Attempt, failure: Failure): Decision | undefined;

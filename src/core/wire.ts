@@ -18,6 +18,8 @@ export interface Outbound {
   readonly key: Key;
   readonly notes: Notes;
   readonly now: number;
+  /** An error has taught what this model calls the token limit, which outranks a wire's guess. */
+  readonly limitNameIsKnown?: boolean;
 }
 
 export interface WireRequest {
@@ -47,7 +49,8 @@ export interface ErrorReply {
 
 /** Turns one attempt's reply, parsed but unchecked, into Chat Completions. Throwing fails the attempt. */
 export interface Translator {
-  whole(reply: unknown): ChatCompletion | ErrorReply;
+  /** `json` is the reply's text, in which big integers are still exact. */
+  whole(reply: unknown, json?: string): ChatCompletion | ErrorReply;
   /**
    * Usage goes in a last chunk with no choices. The relay drops that chunk if the caller did not
    * ask for it, and adds `[DONE]`.

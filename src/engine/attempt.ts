@@ -46,7 +46,7 @@ function launch(run: Run, choice: Try): Exchange | Consult {
   run.roll = world.random();
   let terms = PLAIN_TERMS;
   for (const hook of pipeline.terms) {
-    const more = hook(run, target, run.weigh);
+    const more = hook(run, target);
     if (more) terms = terms === PLAIN_TERMS ? more : { ...terms, ...more };
   }
 

@@ -1,4 +1,4 @@
-import { type Attempt, type Call, type Fault, finding, type Terms } from '../core/index.js';
+import { type Attempt, type Call, type Fault, finding } from '../core/index.js';
 
 /** `waiting` lasts from the request's first byte to the commit. `paused` is for a slow caller. */
 export type Phase = 'connecting' | 'waiting' | 'reading-error' | 'streaming' | 'paused' | 'lingering';
@@ -7,9 +7,9 @@ const ERROR_BODY_MS = 5000;
 const LINGER_MS = 1000;
 
 /** When an attempt in this phase has taken too long. */
-export function dueAt(phase: Phase, call: Call, { startedAt, heardAt }: Attempt, { patient }: Terms): number {
+export function dueAt(phase: Phase, call: Call, { startedAt, heardAt }: Attempt, isSpared: boolean): number {
   const { connectMs, firstTokenMs, responseMs, idleMs } = call.route.timeouts;
-  const streamMs = patient ? Math.max(firstTokenMs, responseMs) : firstTokenMs;
+  const streamMs = isSpared ? Math.max(firstTokenMs, responseMs) : firstTokenMs;
   const commitBy = Math.min(startedAt + (call.stream ? streamMs : responseMs), call.deadline);
   switch (phase) {
     case 'connecting':

@@ -20,6 +20,7 @@ import type { Dispatch } from '../transport/transport.js';
 import { dueAt, overdue, type Phase } from './deadlines.js';
 import { OUT_OF_MEMORY } from './memory.js';
 import { outgoing, redact } from './outbound.js';
+import { ask } from './pipeline.js';
 import type { Reader, Reading } from './reader.js';
 import type { Activity, Run } from './run.js';
 import type { Outlet } from './sink.js';
@@ -56,6 +57,7 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
   private reader: Reader | undefined;
   private decoder: Transform | undefined;
   private charged = 0;
+  private isSpared = false;
 
   constructor(
     private readonly run: Run,
@@ -195,12 +197,17 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
   // What the clock and the run tell us.
 
   dueAt(): number {
-    return dueAt(this.phase, this.call, this.attempt, this.terms);
+    return dueAt(this.phase, this.call, this.attempt, this.isSpared);
   }
 
   onDue(): void {
-    if (this.isOver) this.hangUp();
-    else this.breakOff(overdue(this.phase, this.call, this.attempt, this.run.world.clock()));
+    if (this.isOver) return this.hangUp();
+    const { run, phase, call, attempt } = this;
+    run.now = run.world.clock();
+    if (phase === 'waiting' && call.stream && !this.isSpared) {
+      this.isSpared = ask(run.pipeline.spares, run, attempt, run.weigh) ?? false;
+    }
+    if (run.now >= this.dueAt()) this.breakOff(overdue(phase, call, attempt, run.now));
   }
 
   cancel(callerLeft: boolean): void {

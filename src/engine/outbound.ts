@@ -29,7 +29,19 @@ export function outgoing(run: Run, { target, key, body }: Attempt): Outgoing {
   const { call, notes, now } = run;
   const { provider } = target;
   const endpoint = call.endpoint.name;
-  const request = provider.wire.request({ endpoint, stream: call.stream, body, target, key, notes, now });
+  const limitNameIsKnown =
+    call.route.repairParams && run.state.lesson(target, 'params', now)?.renamed !== undefined;
+  const { stream } = call;
+  const request = provider.wire.request({
+    endpoint,
+    stream,
+    body,
+    target,
+    key,
+    notes,
+    now,
+    limitNameIsKnown,
+  });
   const { headers, translator } = request;
   headers['content-type'] = 'application/json';
   forward(call, FORWARDED, headers);

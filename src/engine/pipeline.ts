@@ -13,6 +13,7 @@ export function pipelineOf(policies: readonly Policy[]): Pipeline {
     choose: all('choose'),
     prepare: all('prepare'),
     terms: all('terms'),
+    spares: all('spares'),
     rival: all('rival'),
     onFailure: all('onFailure'),
     atFinish: all('atFinish'),

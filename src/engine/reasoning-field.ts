@@ -28,7 +28,8 @@ export function withReasoningField(inner: Translator | undefined): Translator {
   }
 
   return {
-    whole: (reply) => moved(inner ? inner.whole(reply) : (reply as ChatCompletion | ErrorReply), 'message'),
+    whole: (reply, json) =>
+      moved(inner ? inner.whole(reply, json) : (reply as ChatCompletion | ErrorReply), 'message'),
     event: (data) => (inner ? inner.event(data) : [data as ChatChunk]).map((chunk) => moved(chunk, 'delta')),
   };
 }

@@ -88,7 +88,7 @@ export function judgeWhole(reading: Reading, text: string): Judged {
     return {};
   }
   const { translator, call, attempt } = reading;
-  const reply = translator ? translator.whole(parsed) : parsed;
+  const reply = translator ? translator.whole(parsed, text) : parsed;
   const usage = isObject(reply) ? usageOf(reply.usage) : undefined;
   const verdict = call.endpoint.judgeWhole(reply, attempt.body);
   if (verdict === 'error') reading.failWith(translator ? JSON.stringify(reply) : text);

@@ -65,10 +65,13 @@ export class Door {
 
     const sink = new SocketSink(response, headers, config.limits, memory, clock);
     this.open.add(sink);
-    response.on('close', () => {
-      this.open.delete(sink);
-      sink.closed();
-    });
+    const close = () => this.open.delete(sink) && sink.closed();
+    response.on('close', close);
+    // A pipelined response has no socket until its turn, and is never told if that socket closes first.
+    if (!response.socket) {
+      request.socket.setMaxListeners(0).once('close', close);
+      response.on('close', () => request.socket.off('close', close));
+    }
     const arrival: Arrival = { id, endpoint, client, headers: request.headers };
     readBody(request, sink, setup.world, (bytes) => {
       const call = Buffer.isBuffer(bytes) ? callOf(arrival, bytes, setup.routing, clock()) : bytes;

@@ -122,9 +122,14 @@ export class SocketSink implements Sink {
   }
 }
 
-function describe({ attempts, serving, rescues }: Progress, headers: HeaderList): void {
+function callsMade({ attempts, children }: Progress): number {
+  return children.reduce((sum, child) => sum + callsMade(child), attempts.length);
+}
+
+function describe(progress: Progress, headers: HeaderList): void {
+  const { attempts, serving, rescues } = progress;
   const last = serving ?? attempts.findLast(({ endedAt }) => endedAt !== undefined);
-  headers.push('x-understudy-attempts', String(attempts.length));
+  headers.push('x-understudy-attempts', String(callsMade(progress)));
   if (!last) return;
   const isSettled = serving !== undefined || last === attempts.at(-1);
   if (isSettled) describeAttempt(last, headers);

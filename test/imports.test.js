@@ -1,0 +1,54 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path/posix';
+import { expect, test } from 'vitest';
+
+const filesIn = (folder) =>
+  readdirSync(folder, { recursive: true })
+    .filter((name) => name.endsWith('.ts'))
+    .map((name) => join(folder, name));
+
+/** What a file loads when it runs: paths from the project's root, and names of packages. */
+function importsOf(file) {
+  const matches = readFileSync(file, 'utf8').matchAll(/^(?:import|export) (type )?[^;]*?from '([^']+)'/gm);
+  const loaded = [...matches].filter(([, isType, name]) => !isType || name.startsWith('.'));
+  return loaded.map(([, , name]) => (name.startsWith('.') ? join(dirname(file), name) : name));
+}
+
+function strays(folder, isAllowed) {
+  const files = filesIn(folder);
+  expect(files.length).toBeGreaterThan(3);
+  return files.flatMap((file) =>
+    importsOf(file).flatMap((name) => (isAllowed(name, file) ? [] : `${file}: ${name}`)),
+  );
+}
+
+const isIn = (name, folder) => name.startsWith(`${folder}/`);
+const ownFolder = (file) => file.split('/').slice(0, 2).join('/');
+const PURE_LIBRARY = /^(?:ajv(?:\/.*)?|jsonrepair|lru-cache|node:vm)$/;
+
+test('the core imports nothing of ours, and no I/O', () => {
+  expect(strays('src/core', (name) => isIn(name, 'src/core') || name === 'node:crypto')).toEqual([]);
+});
+
+test('a policy imports the core and its own folder, never another policy', () => {
+  const isAllowed = (name, file) =>
+    isIn(name, 'src/core') || isIn(name, ownFolder(file)) || PURE_LIBRARY.test(name);
+  expect(strays('policies', isAllowed)).toEqual([]);
+});
+
+test('a provider imports the core, its own folder and what all wires share', () => {
+  const isAllowed = (name, file) =>
+    ['src/core', 'providers/common', ownFolder(file)].some((folder) => isIn(name, folder));
+  expect(strays('providers', isAllowed)).toEqual([]);
+});
+
+test('the engine knows no policy, no provider and none of its listeners', () => {
+  const known = ['src/core', 'src/engine', 'src/state', 'src/transport'];
+  expect(strays('src/engine', (name) => known.some((folder) => isIn(name, folder)))).toEqual([]);
+});
+
+test('policies and providers are handed the clock and the random source', () => {
+  const files = ['src/core', 'policies', 'providers'].flatMap(filesIn);
+  const impure = /Date\.now\(|new Date\(\)|Math\.random\(|randomUUID|setTimeout\(|process\.env/;
+  expect(files.filter((file) => impure.test(readFileSync(file, 'utf8')))).toEqual([]);
+});

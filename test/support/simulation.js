@@ -1,0 +1,183 @@
+// The real loop and policies, with no sockets and a clock that the test winds on.
+import { onTestFinished, vi } from 'vitest';
+import { classify } from '../../policies/classify/index.js';
+import { chat } from '../../providers/endpoints/chat.js';
+import { resolveConfig } from '../../src/config/index.js';
+import { ANONYMOUS } from '../../src/core/index.js';
+import { serve } from '../../src/engine/loop.js';
+import { Memory } from '../../src/engine/memory.js';
+import { Observers } from '../../src/engine/observer.js';
+import { callOf } from '../../src/http/call.js';
+import { loadPipelines } from '../../src/pipeline.js';
+import { Routing } from '../../src/routing.js';
+import { State } from '../../src/state/state.js';
+import { HELLO } from './proxy.js';
+import { chunk, completion, DONE } from './upstream.js';
+
+// A reply is `{ status, headers, chunks, afterMs, reset }`, or a function of the call that gives one.
+export const ok = (call) => ({
+  chunks: [
+    call.body.stream
+      ? chunk(call, { content: 'Hi' }, 'stop') + DONE
+      : JSON.stringify(completion(call, { content: 'Hi' })),
+  ],
+});
+export const status = (code, message = 'No.', headers = {}) => ({
+  status: code,
+  headers,
+  chunks: [JSON.stringify({ error: { message } })],
+});
+export const throttled = (seconds) =>
+  status(429, 'Too many requests.', seconds ? { 'retry-after': String(seconds) } : {});
+export const after = (afterMs, reply) => (call) => ({ ...resolved(reply, call), afterMs });
+export const silent = { afterMs: Number.POSITIVE_INFINITY };
+export const cutStream = (call) => ({
+  chunks: [chunk(call, { content: `Part ${call.number}. ` })],
+  reset: true,
+});
+export const sequence =
+  (...replies) =>
+  (call) =>
+    resolved(replies[Math.min(call.number, replies.length) - 1], call);
+
+const resolved = (reply, call) => (typeof reply === 'function' ? reply(call) : reply);
+
+/** `replies` has a provider's reply under its name. Every random draw is `random`, or what it returns. */
+export async function simulate(replies, { route, keys = 1, providers, targets, top, random = 0.5 } = {}) {
+  const names = Object.keys(replies);
+  const provider = (name) => ({
+    base_url: `http://${name}.invalid`,
+    keys: Array.from({ length: keys }, (_, at) => `${name}${at + 1}`),
+    ...providers?.[name],
+  });
+  const config = resolveConfig({
+    providers: Object.fromEntries(names.map((name) => [name, { type: 'openai', ...provider(name) }])),
+    routes: {
+      chat: { targets: names.map((name) => ({ provider: name, model: 'm', ...targets?.[name] })), ...route },
+    },
+    ...top,
+  });
+  const pipelineFor = await loadPipelines(config);
+  const start = 1_000_000;
+  vi.useFakeTimers({ now: start });
+  onTestFinished(() => vi.useRealTimers());
+
+  const calls = [];
+  const pool = ({ name }) => ({
+    dispatch({ headers, body }, handler) {
+      const number = calls.filter((call) => call.name === name).length + 1;
+      const call = {
+        name,
+        number,
+        key: headers.authorization.slice(7),
+        at: Date.now() - start,
+        body: JSON.parse(body),
+      };
+      calls.push(call);
+      play(resolved(replies[name], call), call, handler);
+    },
+  });
+  const clock = () => Date.now();
+  const routing = new Routing(config);
+  const observers = new Observers();
+  const crashes = [];
+  observers.all.push({ crashed: (error) => crashes.push(error) });
+  const world = {
+    ...{ config, clock, observers, pipelineFor, classify },
+    state: new State(clock),
+    memory: new Memory(),
+    transport: { pool, freshPool: pool },
+    random: typeof random === 'function' ? random : () => random,
+    after(ms, ring) {
+      const timer = setTimeout(ring, ms);
+      return () => clearTimeout(timer);
+    },
+    routeNamed: (name) => routing.find(name, 'chat', true),
+  };
+
+  /** Starts a request. `done` gives its report, with what the caller was `sent`. */
+  function begin(fields, headers = {}) {
+    const bytes = Buffer.from(JSON.stringify({ model: 'chat', messages: HELLO, ...fields }));
+    const call = callOf({ id: 'id', endpoint: chat, client: ANONYMOUS, headers }, bytes, routing, clock());
+    const sink = new KeepingSink();
+    const done = serve(world, call, sink).then((report) => ({
+      ...report,
+      sent: Buffer.concat(sink.parts),
+      endings: sink.endings,
+    }));
+    return { done, leave: () => sink.running.stop() };
+  }
+
+  /** Winds the clock on until the promise settles. */
+  async function finish(promise) {
+    let isSettled = false;
+    promise.finally(() => {
+      isSettled = true;
+    });
+    await vi.advanceTimersByTimeAsync(0);
+    while (!isSettled) {
+      if (vi.getTimerCount() === 0) throw new Error('The loop is stuck, with no timer to wake it.');
+      await vi.advanceTimersToNextTimerAsync();
+      await vi.advanceTimersByTimeAsync(0);
+    }
+    return promise;
+  }
+
+  return {
+    ...{ world, calls, crashes, begin, finish },
+    request: (fields, headers) => finish(begin(fields, headers).done),
+    together: (count, fields) => finish(Promise.all(Array.from({ length: count }, () => begin(fields).done))),
+    pass: (ms) => vi.advanceTimersByTimeAsync(ms),
+    /** Each call so far, as its key and its time: `a1@250`. */
+    trace: () => calls.map(({ key, at }) => `${key}@${at}`).join(' '),
+    callsOn: (name) => calls.filter((call) => call.name === name).length,
+  };
+}
+
+function play({ status = 200, headers = {}, chunks = [], afterMs = 0, reset }, call, handler) {
+  let timer;
+  const controller = {
+    abort() {
+      call.aborted = true;
+      clearTimeout(timer);
+    },
+  };
+  const respond = () => {
+    if (chunks.length > 0) handler.onResponseStart(controller, status, headers);
+    for (const piece of chunks) if (!call.aborted) handler.onResponseData(controller, Buffer.from(piece));
+    if (call.aborted) return;
+    if (reset) handler.onResponseError(controller, Object.assign(new Error('reset'), { code: 'ECONNRESET' }));
+    else handler.onResponseEnd(controller);
+  };
+  handler.onRequestStart(controller);
+  if (afterMs === 0) queueMicrotask(respond);
+  else if (Number.isFinite(afterMs)) timer = setTimeout(respond, afterMs);
+}
+
+class KeepingSink {
+  parts = [];
+  endings = [];
+
+  follow(running) {
+    this.running = running;
+  }
+
+  write(bytes) {
+    return this.parts.push(bytes) > 0;
+  }
+
+  answer(bytes) {
+    this.write(bytes);
+    this.endings.push('answer');
+  }
+
+  end() {
+    this.endings.push('end');
+  }
+
+  refuse() {
+    this.endings.push('refuse');
+  }
+
+  forgetRequest() {}
+}
