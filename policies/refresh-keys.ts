@@ -6,4 +6,16 @@ export const refreshKeys: Policy = {
     if (reason !== 'auth' || !provider.keySource || refreshed.includes(provider)) return undefined;
     return { kind: 'refresh-keys', provider, refused: key };
   },
+
+  // A request that arrives while the key is being replaced waits for that, rather than be turned away.
+  choose({ targets, refreshed }, weigh) {
+    for (const target of targets) {
+      const { provider } = target;
+      if (!provider.keySource || refreshed.includes(provider)) continue;
+      const { key, holds } = weigh(target);
+      if (holds.some(({ reason }) => reason === 'auth'))
+        return { kind: 'refresh-keys', provider, refused: key };
+    }
+    return undefined;
+  },
 };

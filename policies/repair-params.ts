@@ -61,7 +61,9 @@ export const repairParams: Policy = {
     // The refused name may be one that the wire chose, which it stops doing once the name is known.
     const isFirstRename = repair.renamed && repairs.filter(({ renamed }) => renamed).length === 1;
     const lesson = situation.state.lesson(target, 'params', situation.now);
-    return isFirstRename || mend(situation, target, body, lesson) ? again(attempt, 'repair_params') : undefined;
+    return isFirstRename || mend(situation, target, body, lesson)
+      ? again(attempt, 'repair_params')
+      : undefined;
   },
 };
 

@@ -9,7 +9,7 @@ import {
 } from '../src/core/index.js';
 
 const TOO_MANY =
-  /batch|too (?:many|long|large|big)|at most|(?:more|larger|greater|less) than|exceed|max(?:imum)?\b|per request/i;
+  /batch|too (?:many|long|large|big)|at most|(?:more|larger|greater|less) than|exceed|max(?:imum)?\b|per request|or (?:less|fewer)|length|limit/i;
 
 /** Halves a batch of embedding inputs that is refused for its size, and joins the results in order. */
 export const splitBatch: Policy = {

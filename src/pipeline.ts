@@ -36,13 +36,13 @@ function policiesFor(route: Route, endpoint: EndpointName, repairToolCalls: Poli
 
     isChat && route.resume && resume,
     flagBrokenStream,
-    targets.some(({ provider }) => provider.keySource) && refreshKeys,
     rotateKey,
     heedRateLimits,
     backOff,
     restore,
     targets.some(({ provider }) => provider.limits) && stayUnderLimits,
     fallBack,
+    targets.some(({ provider }) => provider.keySource) && refreshKeys,
     route.hedgeMs !== undefined && hedge,
     targets.some(({ chaos }) => chaos) && drill,
 

@@ -39,7 +39,10 @@ export async function serve(chain: string[], options: ServeOptions): Promise<voi
     process.exit(0);
   };
   process.on('SIGHUP', reload).on('SIGTERM', stop).on('SIGINT', stop);
-  if (options.watch) for (const path of watched) watchFile(path, { interval: WATCH_EVERY_MS }, reload);
+  for (const path of options.watch ? watched : []) {
+    // A file that does not exist is reported once, as changed from nothing to nothing.
+    watchFile(path, { interval: WATCH_EVERY_MS }, (now, before) => (now.ino || before.ino) && reload());
+  }
 
   const url = await proxy.listen(options.port, options.host).catch(({ code, message }) => {
     const hint =

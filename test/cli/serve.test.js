@@ -5,7 +5,11 @@ import { eventually, scratchFolder, startCli, startServing } from '../support/pr
 import { HELLO, readReply } from '../support/proxy.js';
 import { answers, beginStream, chunk, DONE, startUpstream, throttles } from '../support/upstream.js';
 
-const configOf = ({ url }, rest) => ({ providers: { a: { base_url: url, keys: 'one' } }, routes: { chat: ['a/m'] }, ...rest });
+const configOf = ({ url }, rest) => ({
+  providers: { a: { base_url: url, keys: 'one' } },
+  routes: { chat: ['a/m'] },
+  ...rest,
+});
 const logged = (proxy, text) => eventually(() => expect(proxy.output()).toContain(text));
 
 /** A provider whose streams stop halfway until `finish` is called. */
@@ -19,7 +23,8 @@ async function unhurried() {
   return { ...upstream, finish: () => endings.map((end) => end()) };
 }
 
-const openStream = (proxy) => proxy.post('/v1/chat/completions', { model: 'chat', messages: HELLO, stream: true });
+const openStream = (proxy) =>
+  proxy.post('/v1/chat/completions', { model: 'chat', messages: HELLO, stream: true });
 
 test('with nothing to serve it says what to set', async () => {
   const { exited, output } = startCli(['serve']);
@@ -49,7 +54,13 @@ test('SIGHUP reloads the config and .env; streams go on, and a bad file changes 
   const running = await openStream(proxy);
 
   writeFileSync(join(proxy.cwd, '.env'), 'NEW_KEY=two');
-  writeFileSync(proxy.file, JSON.stringify({ providers: { a: { base_url: upstream.url, keys: '${NEW_KEY}' } }, routes: { chat: ['a/new'] } }));
+  writeFileSync(
+    proxy.file,
+    JSON.stringify({
+      providers: { a: { base_url: upstream.url, keys: '${NEW_KEY}' } },
+      routes: { chat: ['a/new'] },
+    }),
+  );
   proxy.child.kill('SIGHUP');
   await logged(proxy, 'config reloaded');
   writeFileSync(proxy.file, 'routs: {}');
@@ -91,7 +102,9 @@ test('a stream that outlasts drain ends in an error event', async () => {
 
 test('/readyz does not care that a provider is down', async () => {
   const upstream = await unhurried();
-  const proxy = await startServing(configOf(upstream, { defaults: { retry: false, breaker: { failures: 1 } } }));
+  const proxy = await startServing(
+    configOf(upstream, { defaults: { retry: false, breaker: { failures: 1 } } }),
+  );
   upstream.stop();
   expect([(await proxy.chat()).status, (await fetch(`${proxy.url}/readyz`)).status]).toEqual([502, 200]);
 });

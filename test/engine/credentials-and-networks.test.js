@@ -10,33 +10,52 @@ import { eventually, findProgram, scratchFolder } from '../support/process.js';
 import { startChain, startProxy } from '../support/proxy.js';
 import { answers, completion, rejectsKey, sendJson } from '../support/upstream.js';
 
-const accepts = (isGood) => (call, response) => (isGood(call.key) ? answers(call.key) : rejectsKey)(call, response);
-const withSource = (source, script) => startChain({ a: script }, { providers: { a: { keys: undefined, ...source } } });
+const accepts = (isGood) => (call, response) =>
+  (isGood(call.key) ? answers(call.key) : rejectsKey)(call, response);
+const withSource = (source, script) =>
+  startChain({ a: script }, { providers: { a: { keys: undefined, ...source } } });
 const node = (code, ...args) => [process.execPath, '-e', code, ...args];
 
 describe('keys that expire', () => {
   test('a key_file is read again ahead of time', async () => {
     const key_file = join(scratchFolder(), 'key');
     writeFileSync(key_file, '\ufefffirst\r\n');
-    const { proxy } = await withSource({ key_file, key_refresh: '50ms' }, accepts(() => true));
+    const { proxy } = await withSource(
+      { key_file, key_refresh: '50ms' },
+      accepts(() => true),
+    );
     expect((await proxy.chat()).text).toBe('first');
     writeFileSync(key_file, 'second');
     await eventually(async () => expect((await proxy.chat()).text).toBe('second'));
   });
 
   test('a token is replaced before the expiry that it states', async () => {
-    const mint = node('console.log("eyJ." + Buffer.from(JSON.stringify({ exp: Date.now() / 1000 + 2 })).toString("base64url") + ".s")');
-    const { proxy } = await withSource({ key_command: mint }, accepts(() => true));
+    const mint = node(
+      'console.log("eyJ." + Buffer.from(JSON.stringify({ exp: Date.now() / 1000 + 2 })).toString("base64url") + ".s")',
+    );
+    const { proxy } = await withSource(
+      { key_command: mint },
+      accepts(() => true),
+    );
     const first = (await proxy.chat()).text;
     await eventually(async () => expect((await proxy.chat()).text).not.toBe(first));
   });
 
   test('a 401 runs the key_command once for all the requests that met it', async () => {
     const runs = join(scratchFolder(), 'runs');
-    const counts = node('fs.appendFileSync(process.argv[1], "x"); console.log("key-" + fs.readFileSync(process.argv[1]))', runs);
-    const { proxy } = await withSource({ key_command: counts }, accepts((key) => key !== 'key-x'));
+    const counts = node(
+      'fs.appendFileSync(process.argv[1], "x"); console.log("key-" + fs.readFileSync(process.argv[1]))',
+      runs,
+    );
+    const { proxy } = await withSource(
+      { key_command: counts },
+      accepts((key) => key !== 'key-x'),
+    );
     const replies = await Promise.all(Array.from({ length: 10 }, () => proxy.chat()));
-    expect([new Set(replies.map(({ text }) => text)), readFileSync(runs, 'utf8')]).toEqual([new Set(['key-xx']), 'xx']);
+    expect([new Set(replies.map(({ text }) => text)), readFileSync(runs, 'utf8')]).toEqual([
+      new Set(['key-xx']),
+      'xx',
+    ]);
   });
 
   test('a fresh key that is refused too ends the request', async () => {
@@ -67,12 +86,24 @@ async function listening(server) {
 }
 
 const proxyTo = (provider, { route, env } = {}) =>
-  startProxy({ providers: { a: { type: 'openai', ...provider } }, routes: { chat: { targets: ['a/m'], retry: false, ...route } } }, { env: env ?? {} });
+  startProxy(
+    {
+      providers: { a: { type: 'openai', ...provider } },
+      routes: { chat: { targets: ['a/m'], retry: false, ...route } },
+    },
+    { env: env ?? {} },
+  );
 
 test('a handshake that never ends is cut off at timeouts.connect', async () => {
   const port = await listening(createTcpServer());
-  const proxy = await proxyTo({ base_url: `https://127.0.0.1:${port}` }, { route: { timeouts: { connect: '100ms' } } });
-  expect(await proxy.chat()).toMatchObject({ status: 504, error: { message: expect.stringContaining('timeouts.connect') } });
+  const proxy = await proxyTo(
+    { base_url: `https://127.0.0.1:${port}` },
+    { route: { timeouts: { connect: '100ms' } } },
+  );
+  expect(await proxy.chat()).toMatchObject({
+    status: 504,
+    error: { message: expect.stringContaining('timeouts.connect') },
+  });
 });
 
 describe.skipIf(!findProgram('openssl'))('networks', () => {
@@ -80,9 +111,15 @@ describe.skipIf(!findProgram('openssl'))('networks', () => {
     const folder = scratchFolder();
     const [key, ca] = [join(folder, 'key.pem'), join(folder, 'cert.pem')];
     const subject = ['-subj', '/CN=test', '-addext', 'subjectAltName=DNS:localhost,IP:127.0.0.1'];
-    execFileSync('openssl', ['req', '-x509', '-newkey', 'rsa:2048', '-noenc', ...subject, '-keyout', key, '-out', ca], { stdio: 'ignore' });
+    execFileSync(
+      'openssl',
+      ['req', '-x509', '-newkey', 'rsa:2048', '-noenc', ...subject, '-keyout', key, '-out', ca],
+      { stdio: 'ignore' },
+    );
     const reply = completion({ number: 1, body: {} }, { content: 'private' });
-    const server = createTlsServer({ key: readFileSync(key), cert: readFileSync(ca) }, (_request, response) => sendJson(response, 200, reply));
+    const server = createTlsServer({ key: readFileSync(key), cert: readFileSync(ca) }, (_request, response) =>
+      sendJson(response, 200, reply),
+    );
     return { base_url: `https://127.0.0.1:${await listening(server)}`, ca };
   }
 

@@ -5,27 +5,47 @@ import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { eventually } from '../support/process.js';
 import { HELLO, startChain } from '../support/proxy.js';
-import { answers, beginStream, breaksAfter, chunk, completion, DONE, hangs, inOrder, isDown, refuses, sendJson, sse, throttles } from '../support/upstream.js';
+import {
+  answers,
+  beginStream,
+  breaksAfter,
+  chunk,
+  completion,
+  DONE,
+  hangs,
+  inOrder,
+  isDown,
+  refuses,
+  sendJson,
+  sse,
+  throttles,
+} from '../support/upstream.js';
 
 const stream = { stream: true };
 const backup = answers('from b');
-const sends = (type, make, headers) => (call, response) => response.writeHead(200, { 'content-type': type, ...headers }).end(make(call));
+const sends = (type, make, headers) => (call, response) =>
+  response.writeHead(200, { 'content-type': type, ...headers }).end(make(call));
 const streams = (make, headers) => sends('text/event-stream', make, headers);
 
 describe('when nothing fails', () => {
   test('a request and its reply pass byte for byte, but for the model', async () => {
     const reply = '{ "choices":[{"message":{"content":"é"},"finish_reason":"stop"}], "n":1.50 }';
     const { proxy, a } = await startChain({ a: sends('application/json', () => reply) });
-    const text = '{"seed":12345678901234567890, "model":"chat","messages":[{"role":"user","content":"\\u00e9"}]}';
+    const text =
+      '{"seed":12345678901234567890, "model":"chat","messages":[{"role":"user","content":"\\u00e9"}]}';
     expect(await (await proxy.post('/v1/chat/completions', text)).text()).toBe(reply);
     expect(a.calls[0].text).toBe(text.replace('"chat"', '"a-model"'));
   });
 
-  test.each([[{}], [{ resume: true }], [{ continuation: 1 }]])('a stream passes byte for byte, with %j', async (route) => {
-    const events = (call) => `: hi\n\n${chunk(call, { role: 'assistant' })}${chunk(call, { content: '界' })}: ping\r\n\r\n${chunk(call, { content: '!' }, 'stop')}${sse({ choices: [], usage: {} })}${DONE}`;
-    const { proxy, a } = await startChain({ a: streams(events) }, { route });
-    expect((await proxy.chat(stream)).raw).toBe(events(a.calls[0]));
-  });
+  test.each([[{}], [{ resume: true }], [{ continuation: 1 }]])(
+    'a stream passes byte for byte, with %j',
+    async (route) => {
+      const events = (call) =>
+        `: hi\n\n${chunk(call, { role: 'assistant' })}${chunk(call, { content: '界' })}: ping\r\n\r\n${chunk(call, { content: '!' }, 'stop')}${sse({ choices: [], usage: {} })}${DONE}`;
+      const { proxy, a } = await startChain({ a: streams(events) }, { route });
+      expect((await proxy.chat(stream)).raw).toBe(events(a.calls[0]));
+    },
+  );
 
   test('one connection serves call after call', async () => {
     const { proxy, a } = await startChain({ a: answers('hi') });
@@ -44,10 +64,25 @@ describe('when nothing fails', () => {
   });
 
   test('only listed headers go upstream', async () => {
-    const { proxy, a } = await startChain({ a: answers('hi') }, { route: { forward_headers: ['X-Team'] }, providers: { a: { headers: { 'X-Fixed': '1' } } } });
-    const headers = { authorization: 'Bearer mine', cookie: 'c=1', 'openai-organization': 'o', 'x-other': '1', 'x-team': 't', traceparent: 'p' };
+    const { proxy, a } = await startChain(
+      { a: answers('hi') },
+      { route: { forward_headers: ['X-Team'] }, providers: { a: { headers: { 'X-Fixed': '1' } } } },
+    );
+    const headers = {
+      authorization: 'Bearer mine',
+      cookie: 'c=1',
+      'openai-organization': 'o',
+      'x-other': '1',
+      'x-team': 't',
+      traceparent: 'p',
+    };
     await proxy.chat({}, { headers });
-    expect(a.calls[0].headers).toMatchObject({ authorization: 'Bearer sk-a-0123456789', 'x-team': 't', traceparent: 'p', 'x-fixed': '1' });
+    expect(a.calls[0].headers).toMatchObject({
+      authorization: 'Bearer sk-a-0123456789',
+      'x-team': 't',
+      traceparent: 'p',
+      'x-fixed': '1',
+    });
     expect(Object.keys(a.calls[0].headers).join()).not.toMatch(/cookie|organization|x-other/);
   });
 
@@ -55,22 +90,33 @@ describe('when nothing fails', () => {
     const { proxy } = await startChain({ a: answers('hi') }, { providers: { a: { stream_usage: true } } });
     expect((await proxy.chat(stream)).raw).not.toContain('usage');
     expect(await proxy.metric('tokens_total')).toBe(20);
-    expect((await proxy.chat({ ...stream, stream_options: { include_usage: true } })).raw).toContain('"total_tokens":20');
+    expect((await proxy.chat({ ...stream, stream_options: { include_usage: true } })).raw).toContain(
+      '"total_tokens":20',
+    );
   });
 
   test.each([
     ['gzip', gzipSync],
     ['br', brotliCompressSync],
   ])('a reply in %s that nobody asked for is decoded', async (encoding, compress) => {
-    const body = (call) => compress(call.body.stream ? chunk(call, { content: 'hi' }, 'stop') + DONE : JSON.stringify(completion(call, { content: 'hi' })));
+    const body = (call) =>
+      compress(
+        call.body.stream
+          ? chunk(call, { content: 'hi' }, 'stop') + DONE
+          : JSON.stringify(completion(call, { content: 'hi' })),
+      );
     const { proxy } = await startChain({ a: streams(body, { 'content-encoding': encoding }) });
     expect([(await proxy.chat()).text, (await proxy.chat(stream)).text]).toEqual(['hi', 'hi']);
   });
 
   test('a server that ignores `stream` still gives the SDK a stream', async () => {
     const tool_calls = [{ id: 'c', type: 'function', function: { name: 'f', arguments: '{}' } }];
-    const { proxy } = await startChain({ a: (call, response) => sendJson(response, 200, completion(call, { content: 'hi', tool_calls })) });
-    const message = await proxy.openai.chat.completions.stream({ model: 'chat', messages: HELLO }).finalMessage();
+    const { proxy } = await startChain({
+      a: (call, response) => sendJson(response, 200, completion(call, { content: 'hi', tool_calls })),
+    });
+    const message = await proxy.openai.chat.completions
+      .stream({ model: 'chat', messages: HELLO })
+      .finalMessage();
     expect(message).toMatchObject({ content: 'hi', tool_calls });
   });
 });
@@ -79,14 +125,29 @@ describe('before the commit, a failure is invisible', () => {
   const json = (make) => sends('application/json', (call) => JSON.stringify(make(call)));
   test.each([
     ['an error in a 200', json(() => ({ error: { message: 'Internal error' } })), {}],
-    ['a status code in base_resp', json((call) => ({ ...completion(call, {}), base_resp: { status_code: 1008, status_msg: 'insufficient balance' } })), {}],
+    [
+      'a status code in base_resp',
+      json((call) => ({
+        ...completion(call, {}),
+        base_resp: { status_code: 1008, status_msg: 'insufficient balance' },
+      })),
+      {},
+    ],
     ['no choices', json(() => ({ choices: [] })), {}],
-    ['a failing finish reason', json((call) => completion(call, { content: 'half' }, 'insufficient_system_resource')), {}],
+    [
+      'a failing finish reason',
+      json((call) => completion(call, { content: 'half' }, 'insufficient_system_resource')),
+      {},
+    ],
     ['an empty body', sends('application/json', () => ''), {}],
     ['a page', sends('text/html', () => '<html>Back soon</html>'), stream],
     ['a redirect', (_call, response) => response.writeHead(302, { location: '/elsewhere' }).end(), {}],
     ['a JSON error for a stream', json(() => ({ error: { message: 'Internal error' } })), stream],
-    ['an error event', streams((call) => chunk(call, { role: 'assistant' }) + sse({ error: { message: 'Overloaded' } })), stream],
+    [
+      'an error event',
+      streams((call) => chunk(call, { role: 'assistant' }) + sse({ error: { message: 'Overloaded' } })),
+      stream,
+    ],
     ['a named error event', streams(() => 'event: error\ndata: {"message":"boom"}\n\n'), stream],
     ['[DONE] alone', streams(() => DONE), stream],
     ['a cut', breaksAfter(''), stream],
@@ -98,15 +159,24 @@ describe('before the commit, a failure is invisible', () => {
   });
 
   test("half an answer's own words are never classified", async () => {
-    const half = sends('application/json', () => '{"choices":[{"message":{"content":"Invalid API key, insufficient_quota');
+    const half = sends(
+      'application/json',
+      () => '{"choices":[{"message":{"content":"Invalid API key, insufficient_quota',
+    );
     const { proxy } = await startChain({ a: half, b: backup }, { route: { retry: false } });
     expect((await proxy.chat()).headers['x-understudy-failures']).toBe('server_error');
   });
 
   test('a dead pooled socket is retried at once, free, on a new one', async () => {
     const seen = new WeakSet();
-    const onlyOnce = (call, response) => (seen.has(response.socket) ? response.destroy() : seen.add(response.socket) && answers('hi')(call, response));
-    const { proxy } = await startChain({ a: onlyOnce }, { route: { retry: false, breaker: { failures: 1 } } });
+    const onlyOnce = (call, response) =>
+      seen.has(response.socket)
+        ? response.destroy()
+        : seen.add(response.socket) && answers('hi')(call, response);
+    const { proxy } = await startChain(
+      { a: onlyOnce },
+      { route: { retry: false, breaker: { failures: 1 } } },
+    );
     await Promise.all([proxy.chat(), proxy.chat(), proxy.chat()]);
     for (let left = 6; left > 0; left--) expect((await sleep(10).then(proxy.chat)).text).toBe('hi');
     expect(proxy.logs.filter(({ msg }) => msg === 'breaker opened')).toEqual([]);
@@ -114,7 +184,10 @@ describe('before the commit, a failure is invisible', () => {
 
   test('heartbeats send the 200 early; failover goes on, and a last failure is an error event', async () => {
     const late = (script) => (call, response) => sleep(150).then(() => script(call, response));
-    const { proxy } = await startChain({ a: late(isDown), b: inOrder(backup, isDown) }, { route: { heartbeat: '20ms', retry: false } });
+    const { proxy } = await startChain(
+      { a: late(isDown), b: inOrder(backup, isDown) },
+      { route: { heartbeat: '20ms', retry: false } },
+    );
     const saved = await proxy.chat(stream);
     expect([saved.raw[0], saved.text]).toEqual([':', 'from b']);
     expect(await proxy.chat(stream)).toMatchObject({ status: 200, error: { code: 'overloaded' } });
@@ -140,7 +213,11 @@ describe('after the commit, a failure makes the SDK throw', () => {
     const { proxy, b } = await startChain({ a, b: backup }, { route: { timeouts: { idle: '300ms' } } });
     let text = '';
     const read = async () => {
-      const events = await proxy.openai.chat.completions.create({ model: 'chat', messages: HELLO, stream: true });
+      const events = await proxy.openai.chat.completions.create({
+        model: 'chat',
+        messages: HELLO,
+        stream: true,
+      });
       for await (const { choices } of events) text += choices[0].delta.content;
     };
     await expect(read()).rejects.toThrow(/The answer is incomplete/);
@@ -149,8 +226,12 @@ describe('after the commit, a failure makes the SDK throw', () => {
   });
 
   test('with n of 2, both choices must finish', async () => {
-    const choice = (index, finish_reason) => sse({ choices: [{ index, delta: { content: 'x' }, finish_reason }] });
-    const script = inOrder(streams(() => choice(0) + choice(1) + choice(0, 'stop') + DONE), streams(() => choice(0, 'stop') + choice(1, 'stop')));
+    const choice = (index, finish_reason) =>
+      sse({ choices: [{ index, delta: { content: 'x' }, finish_reason }] });
+    const script = inOrder(
+      streams(() => choice(0) + choice(1) + choice(0, 'stop') + DONE),
+      streams(() => choice(0, 'stop') + choice(1, 'stop')),
+    );
     const { proxy } = await startChain({ a: script });
     expect((await proxy.chat({ ...stream, n: 2 })).error).toBeDefined();
     expect((await proxy.chat({ ...stream, n: 2 })).error).toBeUndefined();
@@ -159,14 +240,26 @@ describe('after the commit, a failure makes the SDK throw', () => {
   test('the error names the opt-out for a server with no finish reasons, which excuses only a clean end', async () => {
     const strict = await startChain({ a: then(() => DONE) });
     expect((await strict.proxy.chat(stream)).error.message).toContain('requires_finish_reason: false');
-    const { proxy } = await startChain({ a: inOrder(then(() => DONE), breaksAfter('half')) }, { providers: { a: { requires_finish_reason: false } } });
+    const { proxy } = await startChain(
+      {
+        a: inOrder(
+          then(() => DONE),
+          breaksAfter('half'),
+        ),
+      },
+      { providers: { a: { requires_finish_reason: false } } },
+    );
     expect((await proxy.chat(stream)).error).toBeUndefined();
     expect((await proxy.chat(stream)).error).toBeDefined();
   });
 
   test('a cut after the finish reason is no failure', async () => {
-    const a = (call, response) => beginStream(call, response, 'all') && response.write(chunk(call, {}, 'stop'), () => response.destroy());
-    expect(await (await startChain({ a })).proxy.chat(stream)).toMatchObject({ finish: 'stop', error: undefined });
+    const a = (call, response) =>
+      beginStream(call, response, 'all') && response.write(chunk(call, {}, 'stop'), () => response.destroy());
+    expect(await (await startChain({ a })).proxy.chat(stream)).toMatchObject({
+      finish: 'stop',
+      error: undefined,
+    });
   });
 });
 
@@ -181,7 +274,9 @@ describe('the caller', () => {
     await eventually(() => expect(a.calls).toHaveLength(1)).then(() => sleep(30));
     leave.abort();
     await Promise.all([reply, a.calls[0].closed]);
-    await eventually(async () => expect(await proxy.metric('requests_total', { outcome: 'cancelled' })).toBe(1));
+    await eventually(async () =>
+      expect(await proxy.metric('requests_total', { outcome: 'cancelled' })).toBe(1),
+    );
   });
 
   test('who reads slowly slows the provider, which is not taken for a stall', async () => {
@@ -189,11 +284,14 @@ describe('the caller', () => {
     let sent = 0;
     const floods = async (call, response) => {
       await beginStream(call, response);
-      for (; sent < events; sent++) if (!response.write(chunk(call, { content: 'x'.repeat(100_000) }))) await once(response, 'drain');
+      for (; sent < events; sent++)
+        if (!response.write(chunk(call, { content: 'x'.repeat(100_000) }))) await once(response, 'drain');
       response.end(chunk(call, {}, 'stop'));
     };
     const { proxy } = await startChain({ a: floods }, { route: { timeouts: { idle: '1s' } } });
-    const call = request(`${proxy.url}/v1/chat/completions`, { method: 'POST' }).end(JSON.stringify({ model: 'chat', messages: HELLO, stream: true }));
+    const call = request(`${proxy.url}/v1/chat/completions`, { method: 'POST' }).end(
+      JSON.stringify({ model: 'chat', messages: HELLO, stream: true }),
+    );
     const [response] = await once(call, 'response');
     await sleep(1500);
     expect(sent).toBeLessThan(events / 2);
@@ -203,18 +301,45 @@ describe('the caller', () => {
   });
 
   test('is told what happened, and the SDK is told not to multiply it', async () => {
-    const { proxy, a, b } = await startChain({ a: throttles(60), b: refuses(500, 'Broken.', { headers: { 'x-request-id': 'theirs' } }) }, { route: { retry: false } });
-    const error = await proxy.openai.chat.completions.create({ model: 'chat', messages: HELLO }, { maxRetries: 2 }).catch((error) => error);
+    const { proxy, a, b } = await startChain(
+      { a: throttles(60), b: refuses(500, 'Broken.', { headers: { 'x-request-id': 'theirs' } }) },
+      { route: { retry: false } },
+    );
+    const error = await proxy.openai.chat.completions
+      .create({ model: 'chat', messages: HELLO }, { maxRetries: 2 })
+      .catch((error) => error);
     expect([error.status, error.code, a.calls.length, b.calls.length]).toEqual([502, 'server_error', 1, 1]);
-    expect(Object.fromEntries(error.headers)).toMatchObject({ 'x-understudy-attempts': '2', 'x-understudy-failures': 'rate_limit,server_error', 'x-understudy-upstream-id': 'theirs' });
-    expect(proxy.logs.at(-1)).toMatchObject({ id: error.requestID, route: 'chat', outcome: 'failed', attempts: [{ target: 'a/a-model', result: 'rate_limit' }, { target: 'b/b-model', result: 'server_error' }] });
+    expect(Object.fromEntries(error.headers)).toMatchObject({
+      'x-understudy-attempts': '2',
+      'x-understudy-failures': 'rate_limit,server_error',
+      'x-understudy-upstream-id': 'theirs',
+    });
+    expect(proxy.logs.at(-1)).toMatchObject({
+      id: error.requestID,
+      route: 'chat',
+      outcome: 'failed',
+      attempts: [
+        { target: 'a/a-model', result: 'rate_limit' },
+        { target: 'b/b-model', result: 'server_error' },
+      ],
+    });
   });
 });
 
 test.each([
-  ['a 400', (call, response) => refuses(400, `Bad call by ${call.key}: Hello`, { headers: { 'x-request-id': call.key } })(call, response)],
+  [
+    'a 400',
+    (call, response) =>
+      refuses(400, `Bad call by ${call.key}: Hello`, { headers: { 'x-request-id': call.key } })(
+        call,
+        response,
+      ),
+  ],
   ['a 401', (call, response) => refuses(401, `Bad key ${encodeURIComponent(call.key)}`)(call, response)],
-  ['an error event', streams((call) => chunk(call, { content: 'x' }) + sse({ error: { message: `Lost ${call.key}` } }))],
+  [
+    'an error event',
+    streams((call) => chunk(call, { content: 'x' }) + sse({ error: { message: `Lost ${call.key}` } })),
+  ],
 ])('a key echoed in %s goes no further, and the log holds no prompt', async (_name, a) => {
   const { proxy } = await startChain({ a }, { providers: { a: { keys: ['sk/secret+0123456789'] } } });
   const reply = await proxy.chat(stream);

@@ -23,13 +23,18 @@ describe('with no client keys', () => {
     const headers = { origin: 'https://app.example', 'access-control-request-headers': 'authorization' };
     expect((await proxy.chat({}, { headers })).headers['access-control-allow-origin']).toBe(headers.origin);
     const preflight = await fetch(`${proxy.url}/v1/chat/completions`, { method: 'OPTIONS', headers });
-    expect([preflight.status, preflight.headers.get('access-control-allow-headers')]).toEqual([204, 'authorization']);
+    expect([preflight.status, preflight.headers.get('access-control-allow-headers')]).toEqual([
+      204,
+      'authorization',
+    ]);
   });
 
   test('a host name that is not loopback is refused, unless allowAnonymous is set', async () => {
     const { proxy } = await startChain({ a });
     const hosts = ['localhost:1', '[::1]:1', '127.0.0.1', 'evil.example', '127.0.0.1.evil.example'];
-    expect(await Promise.all(hosts.map((host) => statusWithHost(proxy, '/v1/models', host)))).toEqual([200, 200, 200, 403, 403]);
+    expect(await Promise.all(hosts.map((host) => statusWithHost(proxy, '/v1/models', host)))).toEqual([
+      200, 200, 200, 403, 403,
+    ]);
     const open = await startChain({ a }, { options: { allowAnonymous: true } });
     expect(await statusWithHost(open.proxy, '/v1/models', 'proxy.internal')).toBe(200);
   });
@@ -44,9 +49,13 @@ describe('with no client keys', () => {
 describe('with client keys', () => {
   test('a wrong key is a 401, and health and metrics need none', async () => {
     const { proxy, a: upstream } = await startChain({ a }, { top: { clients } });
-    const statuses = await Promise.all(['web-key', 'web-ke', ''].map(async (key) => (await proxy.chat({}, as(key))).status));
+    const statuses = await Promise.all(
+      ['web-key', 'web-ke', ''].map(async (key) => (await proxy.chat({}, as(key))).status),
+    );
     expect([statuses, upstream.calls.length]).toEqual([[200, 401, 401], 1]);
-    const pages = await Promise.all(['/healthz', '/readyz', '/metrics', '/v1/models'].map((path) => fetch(proxy.url + path)));
+    const pages = await Promise.all(
+      ['/healthz', '/readyz', '/metrics', '/v1/models'].map((path) => fetch(proxy.url + path)),
+    );
     expect(pages.map(({ status }) => status)).toEqual([200, 200, 200, 401]);
   });
 
@@ -62,12 +71,16 @@ describe('with client keys', () => {
 });
 
 describe('routing', () => {
-  test("`*` takes other names and passes them through, as text and never as labels", async () => {
+  test('`*` takes other names and passes them through, as text and never as labels', async () => {
     const { proxy, config, a: upstream } = await startChain({ a });
     await proxy.reload({ ...config, routes: { '*': ['a/*'] } });
     const model = 'org/模型\r\nx-injected: 1';
     const { headers } = await proxy.chat({ model });
-    expect([upstream.calls[0].body.model, decodeURIComponent(headers['x-understudy-model']), headers['x-injected']]).toEqual([model, model, undefined]);
+    expect([
+      upstream.calls[0].body.model,
+      decodeURIComponent(headers['x-understudy-model']),
+      headers['x-injected'],
+    ]).toEqual([model, model, undefined]);
     expect(await proxy.metric('attempts_total', { route: '*', model: 'other', result: 'ok' })).toBe(1);
   });
 

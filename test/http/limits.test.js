@@ -10,7 +10,8 @@ import { answers, beginStream, chunk, completion, hangs, inOrder } from '../supp
 const PATH = '/v1/chat/completions';
 const stream = { stream: true };
 const limited = (limits, scripts) => startChain(scripts, { top: { limits }, route: { retry: false } });
-const requestOf = (size, fields) => JSON.stringify({ model: 'chat', messages: HELLO, ...fields }).padEnd(size);
+const requestOf = (size, fields) =>
+  JSON.stringify({ model: 'chat', messages: HELLO, ...fields }).padEnd(size);
 const head = (framing) => `POST ${PATH} HTTP/1.1\r\nhost: localhost\r\n${framing}\r\n\r\n`;
 const raw = (body) => head(`content-length: ${body.length}`) + body;
 
@@ -20,7 +21,8 @@ function socketTo({ url }) {
   return socket;
 }
 
-const inFlightFallsTo = (proxy, count) => eventually(async () => expect(await proxy.metric('in_flight')).toBe(count));
+const inFlightFallsTo = (proxy, count) =>
+  eventually(async () => expect(await proxy.metric('requests_in_flight')).toBe(count));
 
 test('max_body: one byte over is a 413, with no upstream call', async () => {
   const { proxy, a } = await limited({ max_body: 1000 }, { a: answers('hi') });
@@ -29,14 +31,17 @@ test('max_body: one byte over is a 413, with no upstream call', async () => {
   expect(a.calls).toHaveLength(1);
 });
 
-test.each(['content-length: 20000000', 'transfer-encoding: chunked'])('max_body: a caller still sending with %s can read the 413', async (framing) => {
-  const { proxy } = await limited({ max_body: 1000 }, { a: answers('hi') });
-  const body = requestOf(20_000_000);
-  const framed = framing.includes('chunked') ? `${body.length.toString(16)}\r\n${body}\r\n0\r\n\r\n` : body;
-  const socket = socketTo(proxy);
-  await new Promise((sent) => socket.write(head(`connection: close\r\n${framing}`) + framed, sent));
-  expect(await readAll(socket)).toMatch(/^HTTP\/1.1 413.*limits\.max_body/s);
-});
+test.each(['content-length: 20000000', 'transfer-encoding: chunked'])(
+  'max_body: a caller still sending with %s can read the 413',
+  async (framing) => {
+    const { proxy } = await limited({ max_body: 1000 }, { a: answers('hi') });
+    const body = requestOf(20_000_000);
+    const framed = framing.includes('chunked') ? `${body.length.toString(16)}\r\n${body}\r\n0\r\n\r\n` : body;
+    const socket = socketTo(proxy);
+    await new Promise((sent) => socket.write(head(`connection: close\r\n${framing}`) + framed, sent));
+    expect(await readAll(socket)).toMatch(/^HTTP\/1.1 413.*limits\.max_body/s);
+  },
+);
 
 test('max_in_flight: one call over is a 503 with retry-after, until there is room', async () => {
   const { proxy, a } = await limited({ max_in_flight: 2 }, { a: inOrder(hangs, hangs, answers('hi')) });
@@ -62,7 +67,10 @@ test('pipelined calls give their places back when their socket closes', async ()
 
 test('max_buffered: counts bodies until their streams commit', async () => {
   const open = (call, response) => beginStream(call, response, 'hi');
-  const { proxy, a } = await limited({ max_body: 6000, max_buffered: 10_000 }, { a: inOrder(open, hangs, answers('hi')) });
+  const { proxy, a } = await limited(
+    { max_body: 6000, max_buffered: 10_000 },
+    { a: inOrder(open, hangs, answers('hi')) },
+  );
   await proxy.post(PATH, requestOf(6000, stream));
   socketTo(proxy).write(raw(requestOf(6000)));
   await eventually(() => expect(a.calls).toHaveLength(2));
@@ -70,15 +78,31 @@ test('max_buffered: counts bodies until their streams commit', async () => {
   expect((await proxy.post(PATH, requestOf(4000))).status).toBe(200);
 });
 
-const sized = (status, make, headers) => (call, response) => response.writeHead(status, headers).end(make(call, call.body.size));
+const sized = (status, make, headers) => (call, response) =>
+  response.writeHead(status, headers).end(make(call, call.body.size));
 const error = (size) => '{"error":{"message":"Invalid value."}}'.padEnd(size);
 
 test.each([
-  ['max_reply', {}, sized(200, (call, size) => JSON.stringify(completion(call, { content: 'hi' })).padEnd(size))],
+  [
+    'max_reply',
+    {},
+    sized(200, (call, size) => JSON.stringify(completion(call, { content: 'hi' })).padEnd(size)),
+  ],
   ['max_error_body', {}, sized(400, (_call, size) => error(size))],
   ['max_error_body', {}, sized(400, (_call, size) => gzipSync(error(size)), { 'content-encoding': 'gzip' })],
-  ['max_event', stream, sized(200, (call, size) => `${':'.padEnd(size - 2)}\n\n${chunk(call, { content: 'hi' }, 'stop')}`)],
-  ['max_held', stream, (call, response) => response.write(`${': ping\n\n'.repeat(100)}${':'.padEnd(call.body.size - 802)}\n\n`, () => setTimeout(() => response.end(chunk(call, { content: 'hi' }, 'stop')), 300))],
+  [
+    'max_event',
+    stream,
+    sized(200, (call, size) => `${':'.padEnd(size - 2)}\n\n${chunk(call, { content: 'hi' }, 'stop')}`),
+  ],
+  [
+    'max_held',
+    stream,
+    (call, response) =>
+      response.write(`${': ping\n\n'.repeat(100)}${':'.padEnd(call.body.size - 802)}\n\n`, () =>
+        setTimeout(() => response.end(chunk(call, { content: 'hi' }, 'stop')), 300),
+      ),
+  ],
 ])('%s: one byte over, and the next target gets its turn', async (limit, mode, a) => {
   const { proxy } = await limited({ [limit]: 2000 }, { a, b: answers('from b') });
   expect((await proxy.chat({ ...mode, size: 2000 })).headers['x-understudy-provider']).toBe('a');
@@ -89,7 +113,10 @@ test.each([
 test('max_event: an event with no end, after the commit, ends the stream in an error', async () => {
   const a = (call, response) => beginStream(call, response, 'hi') && response.write('data: '.padEnd(5000));
   const { proxy } = await limited({ max_event: 2000 }, { a });
-  expect(await proxy.chat(stream)).toMatchObject({ text: 'hi', error: { message: expect.stringContaining('max_event') } });
+  expect(await proxy.chat(stream)).toMatchObject({
+    text: 'hi',
+    error: { message: expect.stringContaining('max_event') },
+  });
 });
 
 test('body_timeout: a caller who trickles is let go', async () => {
@@ -103,8 +130,13 @@ test('body_timeout: a caller who trickles is let go', async () => {
 });
 
 test.each([[stream], [{}]])('read_timeout: a caller who never reads %j is let go', async (mode) => {
-  const { proxy, a } = await limited({ read_timeout: '200ms' }, { a: answers(`${'x'.repeat(100_000)} `.repeat(300)) });
-  socketTo(proxy).pause().write(raw(requestOf(0, mode)));
+  const { proxy, a } = await limited(
+    { read_timeout: '200ms' },
+    { a: answers(`${'x'.repeat(100_000)} `.repeat(300)) },
+  );
+  socketTo(proxy)
+    .pause()
+    .write(raw(requestOf(0, mode)));
   await eventually(() => expect(a.calls).toHaveLength(1));
   await inFlightFallsTo(proxy, 0);
 });

@@ -1,6 +1,17 @@
 import { describe, expect, test } from 'vitest';
 import { HELLO, startChain } from '../support/proxy.js';
-import { answers, beginStream, breaksAfter, chunk, completion, DONE, inOrder, isDown, refuses, sendJson } from '../support/upstream.js';
+import {
+  answers,
+  beginStream,
+  breaksAfter,
+  chunk,
+  completion,
+  DONE,
+  inOrder,
+  isDown,
+  refuses,
+  sendJson,
+} from '../support/upstream.js';
 
 const cut = (text) => answers(text, { finish: 'length' });
 const stream = { stream: true };
@@ -12,50 +23,79 @@ function expectOneAnswer(reply, text, finish = 'stop') {
   if (reply.events.length > 1) expect(reply.raw.split('[DONE]')).toHaveLength(2);
 }
 
-describe.each([[{}], [{ stream: true, stream_options: { include_usage: true } }]])('continuation with %j', (mode) => {
-  const route = { continuation: 2, retry: false };
+describe.each([[{}], [{ stream: true, stream_options: { include_usage: true } }]])(
+  'continuation with %j',
+  (mode) => {
+    const route = { continuation: 2, retry: false };
 
-  test('gives one answer, with its usage summed', async () => {
-    const { proxy, a } = await startChain({ a: inOrder(cut('It was a dark and stormy '), cut('a dark and stormy night; the '), answers('the end')) }, { route });
-    const reply = await proxy.chat(mode);
-    expectOneAnswer(reply, 'It was a dark and stormy night; the the end');
-    expect(reply.events.flatMap(({ usage }) => usage?.total_tokens ?? [])).toEqual([60]);
-    expect(a.calls[2].body.messages).toEqual([...HELLO, { role: 'assistant', content: 'It was a dark and stormy night; the ' }, { role: 'user', content: expect.stringContaining('exactly where it stopped') }]);
-  });
+    test('gives one answer, with its usage summed', async () => {
+      const { proxy, a } = await startChain(
+        {
+          a: inOrder(
+            cut('It was a dark and stormy '),
+            cut('a dark and stormy night; the '),
+            answers('the end'),
+          ),
+        },
+        { route },
+      );
+      const reply = await proxy.chat(mode);
+      expectOneAnswer(reply, 'It was a dark and stormy night; the the end');
+      expect(reply.events.flatMap(({ usage }) => usage?.total_tokens ?? [])).toEqual([60]);
+      expect(a.calls[2].body.messages).toEqual([
+        ...HELLO,
+        { role: 'assistant', content: 'It was a dark and stormy night; the ' },
+        { role: 'user', content: expect.stringContaining('exactly where it stopped') },
+      ]);
+    });
 
-  test("stops at its budget, and at the caller's own limit", async () => {
-    const { proxy, a } = await startChain({ a: cut('more ') }, { route });
-    expectOneAnswer(await proxy.chat(mode), 'more more more ', 'length');
-    expectOneAnswer(await proxy.chat({ ...mode, max_completion_tokens: 12 }), 'more more ', 'length');
-    expect(a.calls.at(-1).body.max_completion_tokens).toBe(4);
-  });
+    test("stops at its budget, and at the caller's own limit", async () => {
+      const { proxy, a } = await startChain({ a: cut('more ') }, { route });
+      expectOneAnswer(await proxy.chat(mode), 'more more more ', 'length');
+      expectOneAnswer(await proxy.chat({ ...mode, max_completion_tokens: 12 }), 'more more ', 'length');
+      expect(a.calls.at(-1).body.max_completion_tokens).toBe(4);
+    });
 
-  test('that finds no target leaves the answer marked as cut', async () => {
-    const { proxy } = await startChain({ a: inOrder(cut('so far'), isDown) }, { route });
-    expectOneAnswer(await proxy.chat(mode), 'so far', 'length');
-  });
+    test('that finds no target leaves the answer marked as cut', async () => {
+      const { proxy } = await startChain({ a: inOrder(cut('so far'), isDown) }, { route });
+      expectOneAnswer(await proxy.chat(mode), 'so far', 'length');
+    });
 
-  test('of JSON must parse', async () => {
-    const { proxy, a } = await startChain({ a: inOrder(cut('{"a":'), answers('1}'), cut('{"a":'), answers('{"a":1}')) }, { route });
-    expectOneAnswer(await proxy.chat({ ...mode, ...asJson }), '{"a":1}');
-    expect(a.calls[1].body.response_format).toBeUndefined();
-    expect(await proxy.chat({ ...mode, ...asJson })).toMatchObject({ finish: undefined, error: { code: 'invalid_stitched_json' } });
-  });
+    test('of JSON must parse', async () => {
+      const { proxy, a } = await startChain(
+        { a: inOrder(cut('{"a":'), answers('1}'), cut('{"a":'), answers('{"a":1}')) },
+        { route },
+      );
+      expectOneAnswer(await proxy.chat({ ...mode, ...asJson }), '{"a":1}');
+      expect(a.calls[1].body.response_format).toBeUndefined();
+      expect(await proxy.chat({ ...mode, ...asJson })).toMatchObject({
+        finish: undefined,
+        error: { code: 'invalid_stitched_json' },
+      });
+    });
 
-  test("leaves a later leg's thoughts out of the answer", async () => {
-    const { proxy } = await startChain({ a: inOrder(cut('The first half, '), answers('<think>Where was I?</think> the second.')) }, { route });
-    expectOneAnswer(await proxy.chat(mode), 'The first half, the second.');
-  });
-});
+    test("leaves a later leg's thoughts out of the answer", async () => {
+      const { proxy } = await startChain(
+        { a: inOrder(cut('The first half, '), answers('<think>Where was I?</think> the second.')) },
+        { route },
+      );
+      expectOneAnswer(await proxy.chat(mode), 'The first half, the second.');
+    });
+  },
+);
 
 describe('a model that spent its budget thinking', () => {
   const route = { continuation: 2 };
   const thoughts = 'Let me think. '.repeat(20);
-  const inField = (call, response) => sendJson(response, 200, completion(call, { content: '', reasoning: thoughts }, 'length'));
+  const inField = (call, response) =>
+    sendJson(response, 200, completion(call, { content: '', reasoning: thoughts }, 'length'));
 
   test.each([[cut(`<think>${thoughts}`)], [inField]])('gives way to the next target', async (a) => {
     const { proxy } = await startChain({ a, b: answers('Done.') }, { route });
-    expect(await proxy.chat()).toMatchObject({ text: 'Done.', headers: { 'x-understudy-failures': 'thinking_exhausted' } });
+    expect(await proxy.chat()).toMatchObject({
+      text: 'Done.',
+      headers: { 'x-understudy-failures': 'thinking_exhausted' },
+    });
   });
 
   test('is relayed as it is when there is no other, or in a stream', async () => {
@@ -73,16 +113,34 @@ describe('resume', () => {
   };
 
   test('finishes on the next target, and the SDK assembles one message', async () => {
-    const { proxy } = await startChain({ a: breaksAfter('One two three four five '), b: answers('One two three four five six.') }, { route });
-    const reply = await proxy.openai.chat.completions.stream({ model: 'chat', messages: HELLO }).finalChatCompletion();
-    expect(reply).toMatchObject({ id: 'a-model-1', choices: [{ finish_reason: 'stop', message: { content: 'One two three four five six.' } }] });
+    const { proxy } = await startChain(
+      { a: breaksAfter('One two three four five '), b: answers('One two three four five six.') },
+      { route },
+    );
+    const reply = await proxy.openai.chat.completions
+      .stream({ model: 'chat', messages: HELLO })
+      .finalChatCompletion();
+    expect(reply).toMatchObject({
+      id: 'a-model-1',
+      choices: [{ finish_reason: 'stop', message: { content: 'One two three four five six.' } }],
+    });
     expect(proxy.logs.at(-1)).toMatchObject({ outcome: 'success', rescues: ['resume'] });
   });
 
   test('stays live across the seam', async () => {
-    const { proxy } = await startChain({ a: breaksAfter('The first part is here, '), b: (call, response) => beginStream(call, response, 'going on') }, { route });
+    const { proxy } = await startChain(
+      {
+        a: breaksAfter('The first part is here, '),
+        b: (call, response) => beginStream(call, response, 'going on'),
+      },
+      { route },
+    );
     let text = '';
-    for await (const { choices } of await proxy.openai.chat.completions.create({ model: 'chat', messages: HELLO, stream: true })) {
+    for await (const { choices } of await proxy.openai.chat.completions.create({
+      model: 'chat',
+      messages: HELLO,
+      stream: true,
+    })) {
       text += choices[0].delta.content;
       if (text.endsWith('going on')) break;
     }
@@ -91,7 +149,14 @@ describe('resume', () => {
 
   test.each([
     ['an event', (call) => chunk(call, { content: 'Hi ' }) + chunk(call, { content: 'lost' }).slice(0, -30)],
-    ['a UTF-8 character', (call) => Buffer.from(`${chunk(call, { content: 'Hi ' })}data: {"choices":[{"delta":{"content":"🌍`).subarray(0, -2)],
+    [
+      'a UTF-8 character',
+      (call) =>
+        Buffer.from(`${chunk(call, { content: 'Hi ' })}data: {"choices":[{"delta":{"content":"🌍`).subarray(
+          0,
+          -2,
+        ),
+    ],
     ['a surrogate pair', (call) => chunk(call, { content: 'Hi \ud83c' })],
   ])('leaves no trace of %s cut in half', async (_name, make) => {
     const { proxy, b } = await startChain({ a: thenDrops(make), b: answers('🌍') }, { route });
@@ -100,24 +165,39 @@ describe('resume', () => {
   });
 
   test('asks the question again if only thoughts had come', async () => {
-    const { proxy, b } = await startChain({ a: thenDrops((call) => chunk(call, { reasoning_content: 'Hm.' })), b: answers('Yes.') }, { route });
+    const { proxy, b } = await startChain(
+      { a: thenDrops((call) => chunk(call, { reasoning_content: 'Hm.' })), b: answers('Yes.') },
+      { route },
+    );
     expectOneAnswer(await proxy.chat(stream), 'Yes.');
     expect(b.calls[0].body.messages).toEqual(HELLO);
   });
 
   test('gives up after three', async () => {
     const { proxy, a } = await startChain({ a: breaksAfter('more ') }, { route });
-    expect(await proxy.chat(stream)).toMatchObject({ text: 'more more more more ', error: { code: 'connection' } });
+    expect(await proxy.chat(stream)).toMatchObject({
+      text: 'more more more more ',
+      error: { code: 'connection' },
+    });
     expect(a.calls).toHaveLength(4);
   });
 
   test('ends in an error if no target takes it', async () => {
-    const { proxy } = await startChain({ a: inOrder(breaksAfter('half '), refuses(404, 'No such model.')) }, { route });
-    expect(await proxy.chat(stream)).toMatchObject({ text: 'half ', finish: undefined, error: { code: 'model_not_found' } });
+    const { proxy } = await startChain(
+      { a: inOrder(breaksAfter('half '), refuses(404, 'No such model.')) },
+      { route },
+    );
+    expect(await proxy.chat(stream)).toMatchObject({
+      text: 'half ',
+      finish: undefined,
+      error: { code: 'model_not_found' },
+    });
   });
 
   const tools = [{ type: 'function', function: { name: 'f' } }];
-  const halfCall = thenDrops((call) => chunk(call, { tool_calls: [{ index: 0, id: 'half', function: { name: 'f', arguments: '{"a' } }] }));
+  const halfCall = thenDrops((call) =>
+    chunk(call, { tool_calls: [{ index: 0, id: 'half', function: { name: 'f', arguments: '{"a' } }] }),
+  );
 
   test.each([
     ['inside a tool call', halfCall, { tools }],
@@ -129,7 +209,10 @@ describe('resume', () => {
   });
 
   test('is not needed where the half call was being held for repair', async () => {
-    const { proxy } = await startChain({ a: halfCall, b: answers('No tool.') }, { route: { repair_tool_calls: true, retry: false } });
+    const { proxy } = await startChain(
+      { a: halfCall, b: answers('No tool.') },
+      { route: { repair_tool_calls: true, retry: false } },
+    );
     const reply = await proxy.chat({ ...stream, tools });
     expectOneAnswer(reply, 'No tool.');
     expect(reply.raw).not.toContain('a-model');
@@ -138,11 +221,16 @@ describe('resume', () => {
 
 describe('reasoning: field', () => {
   const route = { reasoning: 'field' };
-  const thoughtsOf = ({ events }) => events.map(({ choices: [choice] }) => (choice.delta ?? choice.message).reasoning_content ?? '').join('');
+  const thoughtsOf = ({ events }) =>
+    events.map(({ choices: [choice] }) => (choice.delta ?? choice.message).reasoning_content ?? '').join('');
 
   test('moves inline thoughts, also when a tag is split across chunks', async () => {
     const pieces = ['<th', 'ink>Why', ' not?</', 'think', '>\n\nYes', ' <'];
-    const a = (call, response) => beginStream(call, response) && response.end(pieces.map((content) => chunk(call, { content })).join('') + chunk(call, {}, 'stop') + DONE);
+    const a = (call, response) =>
+      beginStream(call, response) &&
+      response.end(
+        pieces.map((content) => chunk(call, { content })).join('') + chunk(call, {}, 'stop') + DONE,
+      );
     const reply = await (await startChain({ a }, { route })).proxy.chat(stream);
     expect([thoughtsOf(reply), reply.text]).toEqual(['Why not?', 'Yes <']);
   });
@@ -152,10 +240,24 @@ describe('reasoning: field', () => {
     [{ content: 'Yes.', reasoning: 'Hm.' }],
     [{ content: 'Yes.', reasoning: 'Hm.', reasoning_content: 'Hm.' }],
     [{ content: 'Yes.', reasoning_details: [{ type: 'reasoning.text', text: 'Hm.' }] }],
-    [{ content: [{ type: 'thinking', thinking: [{ type: 'text', text: 'Hm.' }] }, { type: 'text', text: 'Yes.' }] }],
+    [
+      {
+        content: [
+          { type: 'thinking', thinking: [{ type: 'text', text: 'Hm.' }] },
+          { type: 'text', text: 'Yes.' },
+        ],
+      },
+    ],
   ])('gathers the thoughts of %j', async (message) => {
-    const { proxy } = await startChain({ a: (call, response) => sendJson(response, 200, completion(call, message)) }, { route });
+    const { proxy } = await startChain(
+      { a: (call, response) => sendJson(response, 200, completion(call, message)) },
+      { route },
+    );
     const reply = await proxy.chat();
-    expect([thoughtsOf(reply), reply.text, reply.raw.includes('"reasoning"')]).toEqual(['Hm.', 'Yes.', false]);
+    expect([thoughtsOf(reply), reply.text, reply.raw.includes('"reasoning"')]).toEqual([
+      'Hm.',
+      'Yes.',
+      false,
+    ]);
   });
 });
