@@ -230,3 +230,20 @@ test.each([
   }
   expect(a.calls).toHaveLength(calls);
 });
+
+test.each([false, true])('stores an answer that a rescue completed (stream: %s)', async (stream) => {
+  const a = inOrder(answers('The first half, ', { finish: 'length' }), answers('and the second.'));
+  const { proxy } = await cached({ a }, { route: { continuation: 1 } });
+  await proxy.chat({ stream });
+  const reply = await proxy.chat({ stream });
+  expect([reply.text, verdictOf(reply)]).toEqual(['The first half, and the second.', 'hit']);
+});
+
+test('stores embeddings', async () => {
+  const { proxy, a } = await cached({
+    a: (_call, reply) => sendJson(reply, 200, { data: [{ embedding: [1] }] }),
+  });
+  for (const input of ['one', 'two', 'one'])
+    await (await proxy.post('/v1/embeddings', { model: 'chat', input })).text();
+  expect(a.calls.map(({ body }) => body.input)).toEqual(['one', 'two']);
+});

@@ -126,3 +126,20 @@ test('a caller who stops reading holds no one up, and is told that its answer is
   expect([reply.text.length, reply.finish, a.calls.length]).toEqual([20_000_004, 'stop', 1]);
   expect((await text(stalled)).slice(-300)).toContain('slow_reader');
 });
+
+test('a lone caller who stops reading slows the provider, and loses nothing', async () => {
+  let events = 0;
+  const { script, open } = gated(async (call, response) => {
+    const event = chunk(call, { content: 'x'.repeat(100_000) });
+    for (; events < 400; events++) if (!response.write(event)) await once(response, 'drain');
+    response.end(chunk(call, {}, 'stop') + DONE);
+  });
+  const { proxy } = await cached(script);
+  const sent = request(`${proxy.url}/v1/chat/completions`, { method: 'POST' }).end(JSON.stringify(STREAM));
+  const [stalled] = await once(sent, 'response');
+  open();
+  await sleep(1000);
+  expect(events).toBeLessThan(400);
+  const whole = await text(stalled);
+  expect([whole.length > 40_000_000, whole.slice(-DONE.length)]).toEqual([true, DONE]);
+});
