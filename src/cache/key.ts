@@ -25,6 +25,8 @@ export function cacheKey(call: Call, body: Body = call.body): string {
 
 export const fingerprintOf = (route: Route): string => traitsOf(route).fingerprint;
 
+export const tellingHeaders = (route: Route): readonly string[] => traitsOf(route).headers;
+
 function traitsOf(route: Route) {
   let known = traits.get(route);
   if (!known) {

@@ -1,0 +1,61 @@
+import { ConfigError } from '../config/index.js';
+import { BadRequest, Body } from '../core/index.js';
+import { inert, sideBySide } from '../recorder/compare.js';
+import { findRecord } from '../recorder/find.js';
+import { type RequestRecord, resultSchema } from '../recorder/record.js';
+import { type Resend, resendHere, resendTo } from '../recorder/resend.js';
+import { REDACTED } from '../recorder/secrets.js';
+
+export interface ReplayOptions {
+  id: string;
+  route?: string;
+  config?: string;
+  url?: string;
+  key?: string;
+  json?: boolean;
+}
+
+const WIDTH_WHEN_PIPED = 120;
+
+/** Sends a recorded request again, and prints how it went then and now. */
+export async function replay(file: string, options: ReplayOptions): Promise<void> {
+  try {
+    console.log(await compare(file, options));
+  } catch (error) {
+    // The message may quote a record, or a server.
+    throw error instanceof ConfigError ? new ConfigError(inert(error.message)) : error;
+  }
+}
+
+async function compare(file: string, { id, route, config, url, key, json }: ReplayOptions): Promise<string> {
+  if (url !== undefined && config !== undefined)
+    throw new ConfigError('Give --url or --config, not both: a running proxy has its own config.');
+  if (url === undefined && key !== undefined)
+    throw new ConfigError('--key is a client key of the proxy at --url. Give that too, or neither.');
+
+  const record = await findRecord(file, id);
+  const request = requestOf(record, route);
+  if (request.body.includes(REDACTED))
+    console.error(
+      `This request holds ${REDACTED}, which is sent as it stands, not as the key that it replaced.`,
+    );
+  const replayed = await (url === undefined ? resendHere(request, config) : resendTo(url, key, request));
+  const recorded = resultSchema.parse(record);
+  if (json) return inert(JSON.stringify({ id, time: record.time, recorded, replayed }, null, 2));
+  const table = sideBySide(recorded, replayed, process.stdout.columns || WIDTH_WHEN_PIPED);
+  return `${inert(`${id}, recorded at ${record.time}`)}\n\n${table}`;
+}
+
+function requestOf({ id, endpoint, model, headers, body }: RequestRecord, route: string | undefined): Resend {
+  if (body === undefined)
+    throw new ConfigError(`The body of ${id} was not recorded: it was larger than the recorder's max_size.`);
+  try {
+    const recorded = Body.parse(Buffer.from(body));
+    const sent = route === undefined ? recorded : recorded.with({ model: route });
+    return { endpoint, model: route ?? model, headers, body: sent.bytes() };
+  } catch (error) {
+    throw error instanceof BadRequest
+      ? new ConfigError(`The record of ${id} is damaged. ${error.message}`)
+      : error;
+  }
+}
