@@ -166,18 +166,17 @@ test('each target gets the kind of call that it serves, on its own wire', async 
   const { status } = await examine({
     providers: { a, claude: { ...a, type: 'anthropic' }, newer: { ...a, endpoints: ['responses'] } },
     routes: {
-      vectors: [
-        'a/text-embedding-3-small',
-        { provider: 'a', model: 'twin', equivalent_to: 'text-embedding-3-small' },
-      ],
+      vectors: ['a/text-embedding-3-small'],
       chat: ['claude/sonnet', 'newer/codex'],
+      search: ['a/plain', { provider: 'a', model: 'alike', equivalent_to: 'plain' }],
     },
   });
 
   expect(status).toBe(0);
   expect(Object.fromEntries(calls.map(({ body, path }) => [body.model, path]))).toEqual({
     'text-embedding-3-small': '/v1/embeddings',
-    twin: '/v1/embeddings',
+    plain: '/v1/embeddings',
+    alike: '/v1/embeddings',
     sonnet: '/v1/messages',
     codex: '/v1/responses',
   });

@@ -11,14 +11,12 @@ export interface Patient {
 
 /** Each distinct target once, however many routes share it. A provider on no route appears as `provider/*`. */
 export function patientsOf({ routes, directRoutes }: Config): Patient[] {
-  const embedding = new Set([...routes.values()].map(({ cache }) => cache?.semantic?.route));
+  const semanticRoutes = new Set([...routes.values()].map(({ cache }) => cache?.semantic?.route));
   const patients = new Map<string, Patient>();
   for (const { name, targets } of routes.values()) {
-    // The route `*` may mix the two kinds of model.
-    const allEmbed =
-      embedding.has(name) || EMBEDDING_NAME.test(name) || (name !== '*' && targets.some(isEmbedding));
+    const routeEmbeds = semanticRoutes.has(name) || EMBEDDING_NAME.test(name);
     for (const target of targets) {
-      const endpoint = endpointOf(target, allEmbed || isEmbedding(target));
+      const endpoint = endpointOf(target, routeEmbeds || isEmbedding(target, targets));
       // A target's own params can be what a provider refuses.
       const identity = JSON.stringify([target.id, endpoint, target.params]);
       const patient = patients.get(identity) ?? { target, endpoint, routes: [] };
@@ -33,8 +31,10 @@ export function patientsOf({ routes, directRoutes }: Config): Patient[] {
   return [...routed, ...unrouted.map((target): Patient => ({ target, endpoint: 'chat', routes: [] }))];
 }
 
-const isEmbedding = ({ model, equivalentTo }: Target) =>
-  equivalentTo !== undefined || EMBEDDING_NAME.test(model);
+function isEmbedding({ id, model, equivalentTo }: Target, neighbours: readonly Target[]): boolean {
+  const hasTwin = neighbours.some((other) => other.equivalentTo === model || other.equivalentTo === id);
+  return hasTwin || equivalentTo !== undefined || EMBEDDING_NAME.test(model);
+}
 
 function endpointOf({ provider: { endpoints } }: Target, embeds: boolean): EndpointName {
   const likely: EndpointName[] = embeds ? ['embeddings'] : ['chat', 'responses'];

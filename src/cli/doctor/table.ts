@@ -24,9 +24,17 @@ export function tableOf(findings: readonly Finding[]): string {
   return [paint('bold', lineOf(HEADINGS)), ...lines].join('\n');
 }
 
-function cellsOf({ target, key = '-', key_number, reason, ms, advice = '' }: Finding): string[] {
+function cellsOf({
+  target,
+  endpoint = 'chat',
+  key = '-',
+  key_number,
+  reason,
+  ms,
+  advice = '',
+}: Finding): string[] {
   return [
-    target,
+    endpoint === 'chat' ? target : `${target} (${endpoint})`,
     key_number ? `#${key_number} ${key}` : key,
     reason,
     ms === undefined ? '-' : `${ms} ms`,
