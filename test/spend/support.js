@@ -1,6 +1,8 @@
 import { join } from 'node:path';
 import Database from 'libsql';
 import { onTestFinished } from 'vitest';
+import { LedgerFile } from '../../src/spend/ledger/file.js';
+import { insertRows } from '../../src/spend/ledger/rows.js';
 import { readUsage } from '../../src/spend/report/read.js';
 import { scratchFolder, startCli } from '../support/process.js';
 import { startChain } from '../support/proxy.js';
@@ -54,4 +56,13 @@ export function rowOf(fields) {
   const usage = { prompt: 12, completion: 8, cached: 0, cacheWrite: 0, reasoning: 0, estimated: false };
   const ending = { key: 'abcd1234', result: 'ok', purpose: 'answer', usage, usd: 0.1, counted: true };
   return { at: Date.now(), request: 'req_1', ...ending, ...fields, source: fields?.source ?? SOURCE };
+}
+
+/** A new ledger that holds these rows. */
+export async function ledgerOf(rows) {
+  const path = scratchLedger();
+  const file = await LedgerFile.open(path);
+  await file.change(insertRows(rows).join(';'));
+  file.close();
+  return path;
 }
