@@ -15,31 +15,35 @@ export async function checkBudgets(config: Config): Promise<void> {
 
 function problemsOf(client: Client, config: Config): string[] {
   const start = `clients.${client.name}.budget:`;
-  const routed = routesReached(client, config).flatMap(({ name, targets }) =>
+  const directRoutes = client.direct ? [...config.directRoutes.values()] : [];
+  const names = [...(client.routes ?? config.routes.keys()), ...directRoutes.flatMap(helpersOf)];
+  const routed = routesReached(new Set(names), config).flatMap(({ name, targets }) =>
     targets
       .filter(isSurelyUnpriced)
       .map(({ id }) => `${start} the route "${name}" reaches ${id}, which has no price. ${ADD_PRICE}`),
   );
-  const direct = [...(client.direct ? config.directRoutes.values() : [])]
+  const direct = directRoutes
     .flatMap(({ targets }) => targets.filter(isSurelyUnpriced))
     .map(({ id }) => `${start} \`direct\` reaches ${id}, which has no price. ${NOT_DIRECT}`);
   return [...routed, ...direct];
 }
 
-/** The client's own routes, and those that are called for their sake. */
-function routesReached(client: Client, config: Config): Route[] {
+/** The named routes, and those that are called for their sake. */
+function routesReached(names: Set<string>, config: Config): Route[] {
   const routing = new Routing(config);
-  const names = new Set(client.routes ?? config.routes.keys());
   const routes: Route[] = [];
   for (const name of names) {
     const route = routing.find(name, 'chat', false);
     if (!route) continue;
     routes.push(route);
-    const summarises = route.compression === 'summary' || route.compression === 'auto';
-    if (summarises && route.summaryRoute) names.add(route.summaryRoute);
-    if (route.cache?.semantic) names.add(route.cache.semantic.route);
+    for (const helper of helpersOf(route)) names.add(helper);
   }
   return routes;
+}
+
+function helpersOf({ compression, summaryRoute, cache }: Route): string[] {
+  const summarises = compression === 'summary' || compression === 'auto';
+  return [summarises ? summaryRoute : undefined, cache?.semantic?.route].filter((name) => name !== undefined);
 }
 
 /** A name that the caller chooses is judged with each request, unless no name could have a price. */
