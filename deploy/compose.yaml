@@ -11,6 +11,7 @@ services:
     ports: ["127.0.0.1:4000:4000"]
     volumes:
       - ./proxy.yaml:/etc/understudy/understudy.yaml:ro
+      - ledger:/data
     stop_grace_period: 30s # longer than the proxy's `drain`
     restart: unless-stopped
 
@@ -39,5 +40,6 @@ services:
     restart: unless-stopped
 
 volumes:
+  ledger:
   prometheus:
   grafana:

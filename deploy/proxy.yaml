@@ -12,3 +12,5 @@ clients:
   app: { key: "${UNDERSTUDY_CLIENT_KEY}" }
 
 admin_key: "${UNDERSTUDY_ADMIN_KEY:-}" # opens /status
+
+ledger: /data/usage.db

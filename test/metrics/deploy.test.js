@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { DASHBOARD_FILE, dashboardJson } from '../../deploy/grafana/dashboard.js';
-import { findProgram } from '../support/process.js';
+import { findProgram, scratchFolder } from '../support/process.js';
 import { startProxy } from '../support/proxy.js';
 
 const DEPLOY = fileURLToPath(new URL('../../deploy', import.meta.url));
@@ -51,6 +51,9 @@ test("the compose file's mounts exist, and its variables are enough for the prox
   const env = Object.fromEntries(
     variables.map(([name, value]) => [name, isRequired(value) ? `a-${name}` : '']),
   );
-  const proxy = await startProxy(parse(read('proxy.yaml')), { env });
+  const proxy = await startProxy(
+    { ...parse(read('proxy.yaml')), ledger: join(scratchFolder(), 'usage.db') },
+    { env },
+  );
   expect(await proxy.metric('keys_ready', { provider: 'openai' })).toBeGreaterThan(0);
 });
