@@ -21,7 +21,6 @@ export type Ending = Pick<Report, 'outcome' | 'refusal' | 'endedAt'> & { cache: 
 /** One request on a cached route. Its sink follows this, not the engine, which may be serving others too. */
 export class Caller implements Running {
   readonly fallbacks = [];
-  readonly children = [];
   readonly ended: Promise<Ending>;
   /** The engine's work, for the one caller whose attempts those are. */
   progress: Progress | undefined;
@@ -54,6 +53,10 @@ export class Caller implements Running {
 
   get rescues(): Progress['rescues'] {
     return this.progress?.rescues ?? [];
+  }
+
+  get children(): Progress['children'] {
+    return this.progress?.children ?? [];
   }
 
   get serving(): Attempt | undefined {

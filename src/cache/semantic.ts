@@ -72,7 +72,7 @@ export function remember(store: Store, { scope, vector }: Meaning, key: string, 
 }
 
 function questionOf({ endpoint, body }: Call): { text: string; rest: Body } | undefined {
-  if (endpoint.name !== 'chat' || body.isList('tools') || body.isList('functions')) return undefined;
+  if (endpoint.name !== 'chat' || body.hasItems('tools') || body.hasItems('functions')) return undefined;
   const messages = parseJson(body.raw('messages') ?? '');
   if (!Array.isArray(messages) || !messages.every(isObject)) return undefined;
   if (messages.some(({ role }) => role === 'tool' || role === 'function')) return undefined;

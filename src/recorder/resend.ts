@@ -116,7 +116,7 @@ async function resultOf(response: Dispatcher.ResponseData, { endpoint, model }: 
       model,
       outcome: error ? 'failed' : 'success',
       error,
-      attempts: attemptsIn(headers, error),
+      attempts: attemptsIn(headers, error?.code ?? 'ok'),
       answer,
     };
   }
@@ -127,14 +127,14 @@ async function resultOf(response: Dispatcher.ResponseData, { endpoint, model }: 
       `${error.message} ${status === 404 ? 'Choose a route with --route.' : 'Give a client key with --key.'}`,
     );
   }
-  return { model, outcome: outcomeOf(error), error, attempts: attemptsIn(headers, error) };
+  return { model, outcome: outcomeOf(error), error, attempts: attemptsIn(headers) };
 }
 
 /** Headers give the reasons of the failed attempts, and name only the last one's target. */
-function attemptsIn(headers: HeaderMap, error: { code: string } | undefined): Result['attempts'] {
+function attemptsIn(headers: HeaderMap, servingResult?: string): Result['attempts'] {
   const told = (name: string) => headerOf(headers, `x-understudy-${name}`);
   const results = told('failures')?.split(',') ?? [];
-  if (Number(told('attempts')) > results.length) results.push(error?.code ?? 'ok');
+  if (servingResult && Number(told('attempts')) > results.length) results.push(servingResult);
   const target = told('provider') && `${told('provider')}/${told('model')}`;
   return results.map((result, at) => (at === results.length - 1 ? { target, result } : { result }));
 }
