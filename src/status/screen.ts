@@ -5,7 +5,8 @@ import { clipped } from './text.js';
 
 const LONGEST_MESSAGE = 240;
 // Searching a request costs time that an outage can least spare.
-const SEARCHED_BYTES_A_SECOND = 2 ** 20;
+const SEARCHED_BYTES_A_SECOND = 256 * 1024;
+const LEAST_CHARGE = 2048;
 const FORGOTTEN_BYTES = '{}'.length;
 
 /** Decides which failures' messages an operator may read. */
@@ -20,9 +21,10 @@ export class Screen {
     if (isOurOwn) return shown;
 
     const request = body.bytes();
-    const isAffordable = this.searched.total(now) + request.length <= SEARCHED_BYTES_A_SECOND;
+    const charge = Math.max(LEAST_CHARGE, request.length);
+    const isAffordable = this.searched.total(now) + charge <= SEARCHED_BYTES_A_SECOND;
     if (request.length <= FORGOTTEN_BYTES || !isAffordable) return null;
-    this.searched.add(request.length, now);
+    this.searched.add(charge, now);
     return mayQuote(shown, request.toString()) ? null : shown;
   }
 }

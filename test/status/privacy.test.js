@@ -37,7 +37,7 @@ describe('a message is withheld', () => {
   });
 
   test('if the request is too large to search', async () => {
-    expect((await statusAfter(isDown, saying('x'.repeat(2 ** 20)))).message).toBeNull();
+    expect((await statusAfter(isDown, saying('x'.repeat(256 * 1024)))).message).toBeNull();
   });
 });
 
