@@ -55,7 +55,7 @@ export function keys({ providers }: Snapshot, now: number): Element {
 }
 
 function key({ name }: ProviderStatus, { fingerprint, rests }: KeyStatus, now: number): Element {
-  const label = h('code', fingerprint === 'none' ? 'no key' : fingerprint);
+  const label = h('code', fingerprint === 'none' ? 'keyless' : fingerprint);
   if (rests.length === 0) return h('li.ok', label, h('span.note', 'ready'));
   const lines = rests.map((rest) =>
     h(
