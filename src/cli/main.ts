@@ -88,6 +88,18 @@ program
   .action(async (targets, options) => (await import('./doctor/index.js')).doctor(targets, options));
 
 program
+  .command('replay')
+  .description('send a recorded request again, and show the two outcomes side by side')
+  .argument('<file>', "the recorder's file")
+  .requiredOption('--id <id>', "the request's x-request-id")
+  .option('--route <name>', 'the route to send it to (default: the same one)')
+  .addOption(configOption())
+  .option('--url <url>', 'send it to this running proxy, instead of serving it here')
+  .option('--key <key>', 'a client key of the proxy at --url')
+  .option('--json', 'print the two outcomes as JSON')
+  .action(async (file, options) => (await import('./replay.js')).replay(file, options));
+
+program
   .command('usage')
   .description('report what was spent, from the ledger')
   .argument('[ledgers...]', "ledger files to add up (default: the config's)")
