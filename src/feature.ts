@@ -25,6 +25,8 @@ export interface Host {
   readonly serve: Serve;
   routeNamed(name: string, endpoint: EndpointName): Route | undefined;
   panels(): Panel[];
+  /** Logs and counts a bug of ours. */
+  crashed(error: unknown): void;
 }
 
 /** A feature's lines on the status page. All of it is plain text. */

@@ -99,6 +99,10 @@ export class ProxyHost implements Host {
     return [...this.features.values()].flatMap((feature) => feature.panel?.() ?? []);
   }
 
+  crashed(error: unknown): void {
+    this.observers.crashed(error);
+  }
+
   async listen(port: number, host: string): Promise<string> {
     this.isPublic = !isLoopback(host);
     if (this.isUnguarded(this.config))

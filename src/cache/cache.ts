@@ -1,11 +1,5 @@
-import {
-  BadRequest,
-  type CacheSettings,
-  type Call,
-  type Refusal,
-  type Report,
-  reportOf,
-} from '../core/index.js';
+import { BadRequest, type CacheSettings, type Call, type Report, reportOf } from '../core/index.js';
+import { BUG } from '../engine/loop.js';
 import { Memory } from '../engine/memory.js';
 import type { Serve, Sink } from '../engine/sink.js';
 import type { Host } from '../feature.js';
@@ -18,8 +12,6 @@ import { embed, type Meaning, nearest, remember } from './semantic.js';
 import type { Store } from './store.js';
 import type { Result, Tally } from './tally.js';
 import { Tape } from './tape.js';
-
-const BUG: Refusal = { status: 500, code: 'proxy_error', message: 'The proxy failed. Its log says why.' };
 
 /** A call that the cache has taken on. */
 interface Lookup {
@@ -82,8 +74,8 @@ export class Cache {
     if (mode === 'use') this.flights.set(key, flight);
     try {
       return await this.fly(lookup, flight, first, next);
-    } catch (err) {
-      this.host.log.error({ err }, 'internal error');
+    } catch (error) {
+      this.host.crashed(error);
       flight.land((caller) => caller.stop(BUG));
       return undefined;
     } finally {

@@ -63,10 +63,6 @@ export class Body {
     return Array.isArray(value) && value.length > 0;
   }
 
-  isList(name: string): boolean {
-    return this.hasItems(name);
-  }
-
   /** The history. Only that each message is an object has been checked. */
   get messages(): readonly ChatMessage[] {
     const messages = this.get('messages');

@@ -1,4 +1,3 @@
-import type { Transform } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import {
   type Attempt,
@@ -15,10 +14,9 @@ import {
   type Translator,
 } from '../core/index.js';
 import { Alarm } from '../transport/alarm.js';
-import { decoderFor } from '../transport/decoder.js';
 import type { Dispatch } from '../transport/transport.js';
 import { dueAt, overdue, type Phase } from './deadlines.js';
-import { OUT_OF_MEMORY } from './memory.js';
+import { Inflow } from './inflow.js';
 import { outgoing, redact } from './outbound.js';
 import { ask } from './pipeline.js';
 import type { Reader, Reading } from './reader.js';
@@ -54,9 +52,7 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
   private addsUsage = false;
   private controller: Controller | undefined;
   private status = 0;
-  private reader: Reader | undefined;
-  private decoder: Transform | undefined;
-  private charged = 0;
+  private inflow: Inflow | undefined;
   private isSpared = false;
 
   constructor(
@@ -114,30 +110,18 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
     this.status = status;
     this.attempt.headers = headers;
     this.dispatch = undefined;
-    if (status >= 300) {
-      this.reader = new ErrorReader(this);
-      this.enter('reading-error');
-    } else if (this.call.stream) {
-      this.reader = new StreamReader(this, this.addsUsage, this.terms.inject && DRILL_CUT);
-    } else {
-      this.reader = new WholeReader(this);
-    }
-    this.decoder = decoderFor(headerOf(headers, 'content-encoding'))
-      ?.on('data', (chunk: Buffer) => this.feed(chunk))
-      .on('end', () => this.feed())
-      .on('error', () => this.feed(undefined, finding('server_error', 'The reply cannot be decompressed.')));
+    if (status >= 300) this.enter('reading-error');
+    this.inflow = new Inflow(this.run, this, this.newReader(), headerOf(headers, 'content-encoding'));
   }
 
   onResponseData(_controller: Controller, chunk: Buffer): void {
-    if (this.decoder) this.decoder.write(chunk);
-    else this.feed(chunk);
+    if (!this.isOver) this.inflow?.data(chunk);
   }
 
   onResponseEnd(): void {
     this.controller = undefined;
-    if (this.decoder) this.decoder.end();
-    else if (this.isOver) this.alarm.clear();
-    else this.feed();
+    if (this.isOver) this.alarm.clear();
+    else this.inflow?.end();
   }
 
   onResponseError(_controller: Controller, error: Error & { code?: string }): void {
@@ -164,10 +148,10 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
     if (this.phase === 'paused') return;
     this.phase = 'paused';
     this.controller?.pause();
-    this.decoder?.pause();
+    this.inflow?.decoder?.pause();
     outlet.whenDrained(() => {
       if (!this.isOver) this.enter('streaming');
-      this.decoder?.resume();
+      this.inflow?.decoder?.resume();
       this.controller?.resume();
     });
   }
@@ -222,32 +206,22 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
     this.alarm.update(this.attempt.heardAt);
   }
 
-  private breakOff(fault: Fault): void {
-    if (this.reader) this.feed(undefined, fault);
-    else this.fail(fault);
+  private newReader(): Reader {
+    if (this.status >= 300) return new ErrorReader(this);
+    if (!this.call.stream) return new WholeReader(this);
+    return new StreamReader(this, this.addsUsage, this.terms.inject && DRILL_CUT);
   }
 
-  /** Gives the reader a chunk, or with none the end. */
-  private feed(chunk?: Buffer, cut?: Fault): void {
-    const { reader, run } = this;
-    if (this.isOver || !reader) return;
-    try {
-      if (chunk) reader.data(chunk);
-      else reader.end(cut);
-    } catch (error) {
-      this.fail(finding('server_error', `The reply could not be read: ${(error as Error).message}`));
-    }
-    if (this.isOver || reader.held === this.charged) return;
-    // Replies may go past what requests may, so that calls already let in can finish.
-    const ceiling = this.limits.maxBuffered + this.limits.maxReply;
-    if (run.world.memory.change(reader.held - this.charged, ceiling)) this.charged = reader.held;
-    else run.stop(OUT_OF_MEMORY);
+  private breakOff(fault: Fault): void {
+    if (this.inflow) this.inflow.cut(fault);
+    else this.fail(fault);
   }
 
   private finish(result: NonNullable<Attempt['result']>, failure?: Failure): void {
     if (this.isOver) return;
     this.isOver = true;
-    const { attempt, reader, run } = this;
+    const { attempt, run } = this;
+    const reader = this.inflow?.reader;
     attempt.endedAt = run.world.clock();
     attempt.result = result;
     attempt.failure = failure;
@@ -255,17 +229,16 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
       attempt.committedAt !== undefined || (result === 'cancelled' && this.phase === 'waiting');
     attempt.usage =
       reader?.usage ?? (wasBilled ? estimatedUsage(this.promptTokens, reader?.outputTokens ?? 0) : undefined);
-    run.world.memory.change(-this.charged);
+    this.inflow?.release();
     run.untrack(this);
     // After `[DONE]` the reply is about to end, and a socket that is read to the end can be used again.
-    if (result === 'ok' && this.controller && !this.decoder) this.enter('lingering');
+    if (result === 'ok' && this.controller) this.enter('lingering');
     else this.hangUp();
     this.resolve(this);
   }
 
   private hangUp(): void {
     this.alarm.clear();
-    this.decoder?.destroy();
     this.controller?.abort(CALLED_OFF);
   }
 }

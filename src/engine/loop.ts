@@ -15,7 +15,11 @@ import type { Sink } from './sink.js';
 import { wait, whileRefreshing } from './wait.js';
 import type { World } from './world.js';
 
-const BUG: Refusal = { status: 500, code: 'proxy_error', message: 'The proxy failed. Its log says why.' };
+export const BUG: Refusal = {
+  status: 500,
+  code: 'proxy_error',
+  message: 'The proxy failed. Its log says why.',
+};
 
 /** The one attempt loop: asks the policies what to do, and does it, until the answer ends. */
 export async function serve(world: World, call: Call, sink: Sink): Promise<Report> {

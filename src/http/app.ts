@@ -4,6 +4,7 @@ import { chat } from '../../providers/endpoints/chat.js';
 import { embeddings } from '../../providers/endpoints/embeddings.js';
 import { responses } from '../../providers/endpoints/responses.js';
 import { type Client, type Config, errorObject, type Refusal } from '../core/index.js';
+import { BUG } from '../engine/loop.js';
 import type { App, Feature, Host } from '../feature.js';
 import type { Door } from './door.js';
 import { newRequestId } from './reply.js';
@@ -76,8 +77,8 @@ function createPages(door: Door, host: Host): App {
     return refuse(c, { status: 404, code: 'unknown_url', message });
   });
   app.onError((error, c) => {
-    door.setup.world.observers.crashed(error);
-    return refuse(c, { status: 500, code: 'proxy_error', message: 'The proxy failed. Its log says why.' });
+    host.crashed(error);
+    return refuse(c, BUG);
   });
   return app;
 }

@@ -106,6 +106,7 @@ function readBody(
   if (declared > limits.maxBody) return done(tooLarge(limits.maxBody));
   if (memory.held + declared > limits.maxBuffered) return done(OUT_OF_MEMORY);
   let chunks: Buffer[] | undefined = [];
+  let size = 0;
 
   const finish = (result: Buffer | Refusal) => {
     chunks = undefined;
@@ -114,10 +115,10 @@ function readBody(
   };
   request.on('data', (chunk: Buffer) => {
     if (!chunks) return;
-    if (sink.charged + chunk.length > limits.maxBody) return finish(tooLarge(limits.maxBody));
-    if (!memory.change(chunk.length, limits.maxBuffered)) return finish(OUT_OF_MEMORY);
-    sink.charged += chunk.length;
-    chunks.push(chunk);
+    size += chunk.length;
+    if (size > limits.maxBody) finish(tooLarge(limits.maxBody));
+    else if (sink.hold(chunk.length)) chunks.push(chunk);
+    else finish(OUT_OF_MEMORY);
   });
   request.on(
     'end',

@@ -16,7 +16,7 @@ const STREAM_HEADERS = [
 /** A caller's socket. */
 export class SocketSink implements Sink {
   /** The bytes counted against `max_buffered`: first the request's, and later a JSON reply's. */
-  charged = 0;
+  private charged = 0;
   private running: Running | undefined;
   private stopped: { refusal: Refusal | undefined } | undefined;
   private heartbeat: Alarm | undefined;
@@ -57,6 +57,13 @@ export class SocketSink implements Sink {
 
   setHeader(name: string, value: string): void {
     this.headers.push(name, value);
+  }
+
+  /** Counts part of the request as held. False if there is no room for it. */
+  hold(bytes: number): boolean {
+    if (this.response.destroyed || !this.memory.change(bytes, this.limits.maxBuffered)) return false;
+    this.charged += bytes;
+    return true;
   }
 
   forgetRequest(): void {

@@ -41,7 +41,8 @@ const allAttempts = ({ attempts, children }: Report): Attempt[] => [
   ...children.flatMap(allAttempts),
 ];
 
-function attemptOf({ target, key, result, failure, startedAt, endedAt = startedAt, ...attempt }: Attempt) {
+function attemptOf(attempt: Attempt) {
+  const { target, key, result, failure, startedAt, endedAt = startedAt } = attempt;
   // A provider's own words can quote the prompt, so only our findings are logged.
   const isOurs = failure && failure.status === undefined && !isMistake(result) && !isMisfit(result);
   return {

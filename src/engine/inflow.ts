@@ -1,0 +1,62 @@
+import type { Transform } from 'node:stream';
+import { type Fault, finding } from '../core/index.js';
+import { decoderFor } from '../transport/decoder.js';
+import { OUT_OF_MEMORY } from './memory.js';
+import type { Reader, Reading } from './reader.js';
+import type { Run } from './run.js';
+
+const UNDECODABLE = finding('server_error', 'The reply cannot be decompressed.');
+
+/** A reply's body on its way in: decodes it, feeds it to a reader, and counts what that holds. */
+export class Inflow {
+  readonly decoder: Transform | undefined;
+  private charged = 0;
+
+  constructor(
+    private readonly run: Run,
+    private readonly reading: Reading,
+    readonly reader: Reader,
+    encoding: string | undefined,
+  ) {
+    this.decoder = decoderFor(encoding)
+      ?.on('data', (chunk: Buffer) => this.feed(chunk))
+      .on('end', () => this.feed())
+      .on('error', () => this.cut(UNDECODABLE));
+  }
+
+  data(chunk: Buffer): void {
+    if (this.decoder) this.decoder.write(chunk);
+    else this.feed(chunk);
+  }
+
+  end(): void {
+    if (this.decoder) this.decoder.end();
+    else this.feed();
+  }
+
+  cut(fault: Fault): void {
+    this.feed(undefined, fault);
+  }
+
+  release(): void {
+    this.run.world.memory.change(-this.charged);
+    this.decoder?.destroy();
+  }
+
+  /** Gives the reader a chunk, or with none the end. */
+  private feed(chunk?: Buffer, cut?: Fault): void {
+    const { reader, reading, run } = this;
+    if (reading.isOver) return;
+    try {
+      if (chunk) reader.data(chunk);
+      else reader.end(cut);
+    } catch (error) {
+      reading.fail(finding('server_error', `The reply could not be read: ${(error as Error).message}`));
+    }
+    if (reading.isOver || reader.held === this.charged) return;
+    // Replies may go past what requests may, so that calls already let in can finish.
+    const ceiling = reading.limits.maxBuffered + reading.limits.maxReply;
+    if (run.world.memory.change(reader.held - this.charged, ceiling)) this.charged = reader.held;
+    else run.stop(OUT_OF_MEMORY);
+  }
+}
