@@ -1,6 +1,7 @@
 import type { Config } from '../core/index.js';
 import type { Feature, Host } from '../feature.js';
 import { RedisCache } from './cache.js';
+import { waitForShare } from './client-shares.js';
 import { keysUnder } from './format.js';
 import { Health } from './health.js';
 import { SharedMeter } from './meter.js';
@@ -26,6 +27,7 @@ export async function fleet(host: Host): Promise<Feature> {
     cache,
   };
 
+  const clientShares = new Map<string, SharedMeter>();
   /** A share must be claimed before the first burst, which is when a meter would learn its limit. */
   const claimShares = () => {
     for (const { name, limits } of host.config.providers.values()) {
@@ -34,13 +36,20 @@ export async function fleet(host: Host): Promise<Feature> {
       meter(`provider ${name} tpm`).limit = limits.tpm ?? 0;
       slots(`provider ${name} max_concurrent`).limit = limits.maxConcurrent ?? 0;
     }
-    for (const { name, rpm } of host.config.clients) if (rpm) meter(`client:${name}:rpm`).limit = rpm;
+    for (const share of clientShares.values()) share.limit = 0;
+    for (const { name, rpm } of host.config.clients) {
+      if (rpm === undefined) continue;
+      const share = meter(`client:${name}:rpm`);
+      share.limit = rpm;
+      clientShares.set(name, share);
+    }
     link.hurry();
   };
   claimShares();
   await replica.join();
 
   return {
+    stage: (next) => (host.config.clients.some(({ rpm }) => rpm) ? waitForShare(clientShares, next) : next),
     reloaded: claimShares,
     panel: () => health.panel(link.peers.size + 1),
     async close() {

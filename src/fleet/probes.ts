@@ -13,6 +13,7 @@ const PATIENCE_MS = 250;
 const SHORTEST_HOLD_MS = 500;
 const LONGEST_IDLE_MS = 10 * 60_000;
 
+/** Its times are on the monotonic clock: a lease must not outlast its term if the date is set back. */
 interface Bid {
   readonly epoch: number;
   action: LeaseAction;
@@ -42,7 +43,7 @@ export class Probes {
 
   mayProbe(breaker: Breaker): boolean {
     const bid = this.bidFor(breaker);
-    const now = this.link.clock();
+    const now = performance.now();
     bid.usedAt = now;
     if (!this.link.isShared || (bid.held && now < bid.held.until)) return true;
     bid.refusedAt ??= now;
@@ -62,13 +63,13 @@ export class Probes {
   }
 
   private async tendOne(slot: string, bid: Bid, send: SendBid): Promise<void> {
-    const now = this.link.clock();
+    const now = performance.now();
     const breaker = this.state.fact('breaker', slot);
     if (this.isProbing(slot)) bid.usedAt = now;
     // A lease on an old epoch is left to expire: a replica that is behind must not get it.
     if (breaker?.epoch !== bid.epoch || now - bid.usedAt > LONGEST_IDLE_MS)
       return void this.bids.delete(slot);
-    if (now < bid.sendAt || now < breaker.until - BID_AHEAD_MS) return;
+    if (now < bid.sendAt || this.link.clock() < breaker.until - BID_AHEAD_MS) return;
     if (bid.action === 'release') this.bids.delete(slot);
     bid.sendAt = now + RENEW_MS;
 
@@ -85,7 +86,7 @@ export class Probes {
   private bidFor({ id, epoch }: Breaker): Bid {
     let bid = this.bids.get(id);
     if (bid?.epoch !== epoch) {
-      bid = { epoch, action: 'ask', usedAt: this.link.clock(), sendAt: 0 };
+      bid = { epoch, action: 'ask', usedAt: performance.now(), sendAt: 0 };
       this.bids.set(id, bid);
       this.link.hurry();
     }

@@ -39,11 +39,13 @@ export abstract class Share implements Meter, Reporter {
   fits(amount: number, limit: number, now: number): boolean {
     this.limit = limit;
     const left = limit - this.used(now);
-    if (Math.min(amount, limit) > left) return false;
-    if (!this.link.isShared) return true;
-    if (this.position <= this.ceiling && this.others.at(now).claimed < left) return true;
-    this.link.hurry();
-    return false;
+    return Math.min(amount, limit) <= left && this.isOurs(left, now);
+  }
+
+  /** Whether the fleet has room that this replica may not use until a round has passed. */
+  isShort(now: number): boolean {
+    const left = this.limit - this.used(now);
+    return left > 0 && !this.isOurs(left, now);
   }
 
   hasNews(now: number): boolean {
@@ -68,6 +70,14 @@ export abstract class Share implements Meter, Reporter {
   protected took(): void {
     const isLow = this.position > this.nextCeiling - 0.75 * this.claim;
     if (isLow && this.limit > 0 && this.link.isShared) this.link.hurry();
+  }
+
+  /** Whether a call may take from what is left. If not, this asks for a new share. */
+  private isOurs(left: number, now: number): boolean {
+    if (!this.link.isShared) return true;
+    if (this.position <= this.ceiling && this.others.at(now).claimed < left) return true;
+    this.link.hurry();
+    return false;
   }
 
   private fairClaim(now: number): number {

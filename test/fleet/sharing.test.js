@@ -253,6 +253,24 @@ describe.skipIf(!REDIS_SERVER)('totals and the cache', () => {
     await eventually(() => expect(seen()).toEqual([5, 0]));
   });
 
+  it('forgets the estimate of a replica that falls silent', async () => {
+    const { url, admin } = await startRedis();
+    const [member, gone] = await startMembers(url, [{}, {}]);
+    const [total, theirs] = [member, gone].map(({ arbiter }) =>
+      arbiter.total('budget', Date.now() + HOUR_MS),
+    );
+    theirs.expect(0.5);
+    await eventually(() => expect(total.expected()).toBe(0.5));
+    const reports = await admin.hgetall('understudy:v1:reports');
+    const field = Object.keys(reports).find((each) => reports[each].includes('"held":0.5'));
+    await gone.close();
+    await eventually(() => expect(total.expected()).toBe(0));
+    // Its last signature, as a crash would have left it.
+    await admin.zadd('understudy:v1:replicas', Date.now(), field.split(' ')[0]);
+    await eventually(() => expect(total.expected()).toBe(0.5));
+    await eventually(() => expect(total.expected()).toBe(0));
+  });
+
   it('shares bytes, and gives up on a frozen Redis', async () => {
     const redis = await startRedis();
     const [{ arbiter: one }, { arbiter: two }] = await startMembers(redis.url, [{}, {}]);
