@@ -1,5 +1,5 @@
 // Times `understudy usage` on a ledger of a million rows, and the CPU that writing a row takes.
-// Usage: npm run build && node bench/usage.js [rows] [days]
+// Usage: npm run build && node bench/usage.js [rows] [days] [since]
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync, statSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
@@ -8,7 +8,8 @@ import { fileURLToPath } from 'node:url';
 import { Backlog } from '../dist/src/spend/ledger/backlog.js';
 import { LedgerFile } from '../dist/src/spend/ledger/file.js';
 
-const [rows = 1_000_000, days = 30] = process.argv.slice(2).map(Number);
+const [rows = 1_000_000, days = 30] = process.argv.slice(2, 4).map(Number);
+const since = process.argv[4] ?? `${days}d`;
 const CLI = fileURLToPath(new URL('../dist/src/cli/main.js', import.meta.url));
 const ROWS_TO_A_WRITE = 2000;
 const ROWS_TO_A_SESSION = 50;
@@ -80,7 +81,7 @@ try {
   console.log(`The process alone: ${medianMs(['--version'])} ms`);
   // The file stays open for writing, as it does while a proxy runs.
   for (const by of ['client', 'route', 'model', 'day', 'session']) {
-    const args = ['usage', path, '--since', `${days}d`, '--by', by];
+    const args = ['usage', path, '--since', since, '--by', by];
     const [table, json] = [medianMs(args), medianMs([...args, '--json'])];
     console.log(`--by ${by.padEnd(7)}  ${table} ms, or ${json} ms with --json`);
     if (Math.max(table, json) > LIMIT_MS) process.exitCode = 1;

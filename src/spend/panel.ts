@@ -7,7 +7,7 @@ import type { Ledger } from './ledger/ledger.js';
 
 type Row = Panel['rows'][number];
 
-const NEARLY_SPENT = 0.8;
+const NEARLY_SPENT = 0.9;
 
 export function spendPanel({ sinceStart }: Costs, standings: Standing[], ledger: Ledger | undefined): Panel {
   const { answer, recovery, unpricedTokens } = sinceStart;

@@ -164,9 +164,11 @@ describe('old rows', () => {
   it('are left out of a report to the millisecond, until they roll up', async () => {
     const ledger = await ledgerOf(everyThreeHours);
     for (const by of ['client', 'day', 'session']) {
-      for (const since of [0, 30 * HOUR, 30.5 * HOUR, 30.5 * HOUR + 1, 48 * HOUR, 999 * HOUR]) {
+      for (const since of [0, 30 * HOUR, 30.5 * HOUR, 30.5 * HOUR + 1, 44 * HOUR, 48 * HOUR, 999 * HOUR]) {
         const expected = everyThreeHours.filter(({ at }) => at >= start + since).length;
-        expect(totalOf(await groupsIn(ledger, by, start + since)).requests).toBe(expected);
+        const groups = await groupsIn(ledger, by, start + since);
+        expect(totalOf(groups)).toMatchObject({ requests: expected, cost_usd: expected * 0.25 });
+        if (by === 'session') expect(groups).toHaveLength(expected);
       }
     }
   });

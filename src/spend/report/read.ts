@@ -1,6 +1,14 @@
 import { dayOf } from '../calendar.js';
 import { LedgerFile } from '../ledger/file.js';
-import { asRowsOf, MEASURE_NAMES, type Measure, SESSION_TOTALS, SUMS, TOTALS } from '../ledger/summaries.js';
+import {
+  asRowsOf,
+  MEASURE_NAMES,
+  type Measure,
+  SESSION_TOTALS,
+  SUMS,
+  type Summary,
+  TOTALS,
+} from '../ledger/summaries.js';
 
 /** For each `--by`: the columns that name a group, and how they are found in a summary. */
 const GROUPINGS = {
@@ -48,6 +56,10 @@ export function isUnpriced({ unpriced_tokens, prompt_tokens, completion_tokens }
   return unpriced_tokens > 0 && unpriced_tokens >= prompt_tokens + completion_tokens;
 }
 
+/** Without the dust that sums of floats leave. */
+export const rounded = (sum: number): number =>
+  Number.isInteger(sum) ? sum : Math.max(0, Math.round(sum * 1e10) / 1e10);
+
 function addInto(total: Sums, part: Sums): void {
   for (const name of MEASURE_NAMES) total[name] += part[name];
 }
@@ -58,11 +70,12 @@ async function readOne(path: string, by: By, since: number): Promise<Group[]> {
     const [rolledUp] = await file.query<{ until: number }>('SELECT until FROM rolled_up');
     // Of a day that is rolled up, only the whole is known.
     const from = since < (rolledUp?.until ?? 0) ? dayOf(since) : since;
-    const [answer] = await file.query<{ groups: string }>(selectGroups(by, from));
+    const rows = await rowsSince(from, by === 'session' ? SESSION_TOTALS : TOTALS, file);
+    const [answer] = await file.query<{ groups: string }>(selectGroups(by, rows));
     return (JSON.parse(answer?.groups ?? '[]') as [string[], ...number[]][]).map((values) => {
       const group = { names: values[0] } as unknown as Group;
       MEASURE_NAMES.forEach((name, index) => {
-        group[name] = values[index + 1] as number;
+        group[name] = rounded(values[index + 1] as number);
       });
       return group;
     });
@@ -71,15 +84,27 @@ async function readOne(path: string, by: By, since: number): Promise<Group[]> {
   }
 }
 
-/** Whole steps come from a summary, and the part of a step before them from the attempts. */
-function selectGroups(by: By, from: number): string {
-  const summary = by === 'session' ? SESSION_TOTALS : TOTALS;
+/**
+ * Whole steps come from the summary. The step that `from` cuts is made up from the attempts on whichever
+ * side has fewer: those after it are added, or those before it are taken from the whole.
+ */
+async function rowsSince(from: number, summary: Summary, file: LedgerFile): Promise<string> {
+  const start = from - (from % summary.stepMs);
+  const end = start + summary.stepMs;
+  const before = `at >= ${start} AND at < ${from}`;
+  const after = `at >= ${from} AND at < ${end}`;
+  const count = (where: string) => `(SELECT count(*) FROM attempts WHERE ${where})`;
+  const [sides] = await file.query<{ adds: number }>(`SELECT ${count(after)} < ${count(before)} AS adds`);
+  const steps = (first: number) => `SELECT * FROM ${summary.table} WHERE start >= ${first}`;
+  if (sides?.adds) return `${steps(end)} UNION ALL ${asRowsOf(summary, after)}`;
+  const negated = MEASURE_NAMES.map((name) => `-${name}`);
+  return `${steps(start)} UNION ALL SELECT start, ${summary.columns}, ${negated} FROM (${asRowsOf(summary, before)})`;
+}
+
+function selectGroups(by: By, rows: string): string {
   const names = Object.values(GROUPINGS[by]);
-  const whole = Math.ceil(from / summary.stepMs) * summary.stepMs;
   // One JSON text crosses from the driver many times faster than its rows would.
   return `SELECT '[' || ifnull(group_concat(line), '') || ']' AS groups FROM (
-    SELECT json_array(json_array(${names}), ${SUMS}) AS line FROM (
-      SELECT * FROM ${summary.table} WHERE start >= ${whole}
-      UNION ALL ${asRowsOf(summary, `at >= ${from} AND at < ${whole}`)}
-    ) GROUP BY ${names})`;
+    SELECT json_array(json_array(${names}), ${SUMS}) AS line FROM (${rows})
+    GROUP BY ${names} HAVING sum(attempts) > 0)`;
 }

@@ -1,5 +1,5 @@
 import { MEASURE_NAMES } from '../ledger/summaries.js';
-import { type By, columnsOf, type Group, isUnpriced } from './read.js';
+import { type By, columnsOf, type Group, isUnpriced, rounded } from './read.js';
 
 type Value = string | number | null;
 
@@ -35,7 +35,7 @@ export function asCsv(groups: readonly Group[], by: By): string {
 const fieldsOf = (by: By) => [...columnsOf(by), ...MEASURE_NAMES];
 
 function valuesOf(group: Group): Value[] {
-  const money = (usd: number) => (isUnpriced(group) ? null : Math.round(usd * 1e10) / 1e10);
+  const money = (usd: number) => (isUnpriced(group) ? null : rounded(usd));
   return [
     ...group.names.map((name) => name || null),
     ...MEASURE_NAMES.map((name) => (name.endsWith('_usd') ? money(group[name]) : group[name])),
