@@ -45,6 +45,7 @@ test('it shows what the proxy did about each failure, and stays up', { timeout: 
   expect(await demo.metric('requests_total', { outcome: 'success' })).toBe(whole);
   expect((await attempts()) - (await attempts({ result: 'ok' }))).toBe(failed);
 
+  expect((await fetch(`${demo.url}/status`)).status).toBe(200);
   if (findProgram('curl')) {
     const { stdout } = await promisify(exec)(output.match(/curl .*/)[0], { env: { PATH: process.env.PATH } });
     expect(JSON.parse(stdout).choices[0].message.content).toBe(ANSWER);
