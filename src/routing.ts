@@ -49,8 +49,11 @@ const isOpen = (target: Target) => target.model === '*';
 
 function filledIn(route: Route, model: string, takesName: (target: Target) => boolean): Route {
   if (!route.targets.some(takesName)) return route;
-  const targets = route.targets.map((target) =>
-    takesName(target) ? { ...targetOf(route.name, target.provider, model, target), label: 'other' } : target,
-  );
+  const targets = route.targets.map((target) => {
+    if (!takesName(target)) return target;
+    // A price that was set for one model says nothing of another.
+    const price = isOpen(target) ? target.price : undefined;
+    return { ...targetOf(route.name, target.provider, model, target), label: 'other', price };
+  });
   return { ...route, targets };
 }
