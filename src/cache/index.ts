@@ -14,7 +14,10 @@ export function cache(host: Host): Feature {
     stage: (next) => (call, sink) =>
       call.route.cache ? answers.serve(call, call.route.cache, sink, next) : next(call, sink),
     panel: () => tally.panel(),
-    reloaded: () => store.resize(),
+    reloaded() {
+      store.resize();
+      tally.startAtZero();
+    },
     close: () => clearInterval(sweeper),
   };
 }

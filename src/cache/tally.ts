@@ -2,6 +2,7 @@ import { Gauge } from 'prom-client';
 import type { Route } from '../core/index.js';
 import type { Host, Panel } from '../feature.js';
 import { type Cell, CellCounter } from '../metrics/counter.js';
+import { servedRoutes } from '../metrics/standing.js';
 import type { Store } from './store.js';
 
 const RESULTS = ['hit', 'miss', 'stale', 'merged', 'bypass'] as const;
@@ -28,8 +29,12 @@ export class Tally {
         this.set(store.bytes);
       },
     });
-    // A series that starts at zero lets `rate` see its first request.
-    for (const route of host.config.routes.values()) if (route.cache) this.cellsOf(route);
+    this.startAtZero();
+  }
+
+  /** A series that starts at zero lets `rate` see its first request. */
+  startAtZero(): void {
+    for (const route of this.cachedRoutes) this.cellsOf(route);
   }
 
   count(route: Route, result: Result): void {
@@ -44,15 +49,23 @@ export class Tally {
       value: `${megabytes(bytes)} of ${megabytes(maxCache)}`,
       share: bytes / Math.max(1, maxCache),
     };
-    const routes = [...this.routes].map(([label, cells]) => {
-      const seen = RESULTS.filter((result) => cells[result].value > 0);
-      const total = seen.reduce((sum, result) => sum + cells[result].value, 0);
-      const share = (cells.hit.value + cells.merged.value + cells.stale.value) / Math.max(1, total);
-      const counts = seen.map((result) => `${cells[result].value} ${result}`).join(', ');
-      const value = total > 0 ? `${Math.round(share * 100)}% from the cache (${counts})` : 'no requests yet';
-      return { label, value, share };
-    });
+    const names = new Set(this.cachedRoutes.map(({ name }) => name));
+    const routes = [...this.routes]
+      .filter(([name]) => names.has(name))
+      .map(([label, cells]) => {
+        const seen = RESULTS.filter((result) => cells[result].value > 0);
+        const total = seen.reduce((sum, result) => sum + cells[result].value, 0);
+        const share = (cells.hit.value + cells.merged.value + cells.stale.value) / Math.max(1, total);
+        const counts = seen.map((result) => `${cells[result].value} ${result}`).join(', ');
+        const value =
+          total > 0 ? `${Math.round(share * 100)}% from the cache (${counts})` : 'no requests yet';
+        return { label, value, share };
+      });
     return { title: 'Cache', rows: [memory, ...routes] };
+  }
+
+  private get cachedRoutes(): Route[] {
+    return servedRoutes(this.host.config).filter(({ cache }) => cache);
   }
 
   private cellsOf({ name }: Route): Record<Result, Cell> {

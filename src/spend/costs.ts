@@ -1,4 +1,4 @@
-import type { Attempt, Call, Report, Target } from '../core/index.js';
+import { ANONYMOUS, type Attempt, type Call, type Config, type Report, type Target } from '../core/index.js';
 import type { Observer } from '../engine/observer.js';
 import type { Host } from '../feature.js';
 import { type Cell, CellCounter } from '../metrics/counter.js';
@@ -6,12 +6,18 @@ import type { Account } from './account.js';
 import type { Budgets } from './budgets.js';
 import type { Ledger } from './ledger/ledger.js';
 import type { Purpose, Source } from './ledger/rows.js';
-import { tariffOf } from './prices.js';
+import { isSurelyUnpriced, tariffOf } from './prices.js';
+import { directRoutesOf, routesOf } from './reach.js';
+
+// Clients times targets can be a great many series, of which few would ever move.
+const MOST_LINES_AT_ZERO = 1000;
+
+type Labels = Omit<Source, 'model'>;
 
 /** Where one client's calls to one target are counted. */
 interface Line extends Source {
   readonly account: Account;
-  /** Made on first use, so that an unpriced model never shows a cost of zero. */
+  /** Found on first use, so that an unpriced model never shows a cost of zero. */
   cost?: Record<Purpose, Cell>;
   unpriced?: Cell;
 }
@@ -35,6 +41,22 @@ export class Costs implements Observer {
       'purpose',
     ]);
     this.unpriced = new CellCounter(registry, 'unpriced_tokens_total', 'Tokens with no price.', labels);
+  }
+
+  /** Prometheus cannot see the spend that a series is born with, so these begin at 0. */
+  startAtZero(config: Config): void {
+    let room = MOST_LINES_AT_ZERO;
+    for (const client of config.clients.length > 0 ? config.clients : [ANONYMOUS]) {
+      for (const { name, targets } of [...routesOf(client, config), ...directRoutesOf(client, config)]) {
+        for (const target of targets) {
+          if (room-- === 0) return;
+          const source = { client: client.name, route: name, provider: target.provider.name };
+          const isUnpriced = isSurelyUnpriced(target);
+          if (!isUnpriced) this.costCells(source, target);
+          if (isUnpriced || (target.model === '*' && !target.price)) this.unpricedCell(source, target);
+        }
+      }
+    }
   }
 
   attemptEnded(call: Call, attempt: Attempt): void {
@@ -64,20 +86,26 @@ export class Costs implements Observer {
     if (attempt) this.ledger?.count(call.id, this.lineOf(call, attempt.target), endOf(attempt));
   }
 
-  private countCost(line: Line, { label }: Target, purpose: Purpose, usd: number, at: number): void {
-    line.cost ??= {
-      answer: this.cost.cell(line.route, line.provider, label, line.client, 'answer'),
-      recovery: this.cost.cell(line.route, line.provider, label, line.client, 'recovery'),
-    };
+  private countCost(line: Line, target: Target, purpose: Purpose, usd: number, at: number): void {
+    line.cost ??= this.costCells(line, target);
     line.cost[purpose].value += usd;
     this.sinceStart[purpose] += usd;
     if (this.ledger) line.account.charge(usd, at);
   }
 
-  private countUnpriced(line: Line, { label }: Target, tokens: number): void {
-    line.unpriced ??= this.unpriced.cell(line.route, line.provider, label);
+  private countUnpriced(line: Line, target: Target, tokens: number): void {
+    line.unpriced ??= this.unpricedCell(line, target);
     line.unpriced.value += tokens;
     this.sinceStart.unpricedTokens += tokens;
+  }
+
+  private costCells({ route, provider, client }: Labels, { label }: Target): Record<Purpose, Cell> {
+    const cell = (purpose: Purpose) => this.cost.cell(route, provider, label, client, purpose);
+    return { answer: cell('answer'), recovery: cell('recovery') };
+  }
+
+  private unpricedCell({ route, provider }: Labels, { label }: Target): Cell {
+    return this.unpriced.cell(route, provider, label);
   }
 
   private lineOf({ client: { name: client }, route }: Call, target: Target): Line {

@@ -12,14 +12,18 @@ export async function spend(host: Host): Promise<Feature> {
   const ledger =
     settings && (await (await import('./ledger/ledger.js')).Ledger.open(settings, host, budgets));
   const costs = new Costs(host, budgets, ledger);
-  budgets.standings();
+  const adopt = () => {
+    budgets.standings();
+    costs.startAtZero(host.config);
+  };
+  adopt();
   showBudgets(host, budgets, 'budget_usd', "A client's budget for its day or month.", 'usd');
   showBudgets(host, budgets, 'budget_spent_usd', 'What is spent of that budget.', 'spent');
   return {
     observer: costs,
     stage: (next) => (budgets.areSet ? (call, sink) => budgets.serve(call, sink, next) : next),
     panel: () => spendPanel(costs, budgets.standings(), ledger),
-    reloaded: () => void budgets.standings(),
+    reloaded: adopt,
     close: () => ledger?.close(),
   };
 }

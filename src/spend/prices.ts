@@ -29,6 +29,12 @@ export function tariffOf(target: Target, now: number): Tariff | undefined {
   return quote.tariff;
 }
 
+/** A name that the caller chooses is judged with each request, unless no name could have a price. */
+export function isSurelyUnpriced(target: Target): boolean {
+  if (target.model === '*') return !target.price && !sellerOf(target.provider);
+  return !tariffOf(target, Date.now());
+}
+
 /** The provider in the price list: the one at that address, or else the one that its `type` names. */
 export function sellerOf({ type, origin, basePath }: Provider): string | undefined {
   if (SELF_HOSTED.has(type)) return undefined;

@@ -247,3 +247,12 @@ test('stores embeddings', async () => {
     await (await proxy.post('/v1/embeddings', { model: 'chat', input })).text();
   expect(a.calls.map(({ body }) => body.input)).toEqual(['one', 'two']);
 });
+
+test('the metrics and the status page follow a reload that moves the cache to another route', async () => {
+  const { proxy, config } = await cached({ a: numbered });
+  await proxy.reload({ ...config, routes: { chat: ['a/a-model'], faq: config.routes.chat } });
+  const read = async (path) => (await fetch(proxy.url + path)).text();
+  expect(await read('/metrics')).toContain('cache_requests_total{route="faq",result="hit"} 0');
+  const { rows } = JSON.parse(await read('/status.json')).panels.find(({ title }) => title === 'Cache');
+  expect(rows.map(({ label }) => label)).toEqual(['Memory', 'faq']);
+});

@@ -7,6 +7,13 @@ import { AS_WEB, groupsIn, PRICE, rowsIn, startPriced } from './support.js';
 const endings = (ledger) =>
   rowsIn(ledger).map(({ provider, result, purpose }) => `${provider} ${result} ${purpose}`);
 
+/** A stream that has begun, and that its provider never ends. */
+async function midStream() {
+  const chain = await startPriced({ a: (call, response) => beginStream(call, response, 'Once upon ') });
+  const body = { model: 'chat', messages: HELLO, stream: true };
+  return { ...chain, reply: await chain.proxy.post('/v1/chat/completions', body, AS_WEB) };
+}
+
 describe('the ledger', () => {
   it('keeps a row for an attempt, with no prompt and no key', async () => {
     const usage = {
@@ -149,27 +156,13 @@ describe('the ledger', () => {
   });
 
   it('does not call it recovery when a caller stops reading', async () => {
-    const { proxy, ledger } = await startPriced({
-      a: (call, response) => beginStream(call, response, 'Once upon '),
-    });
-    const reply = await proxy.post(
-      '/v1/chat/completions',
-      { model: 'chat', messages: HELLO, stream: true },
-      AS_WEB,
-    );
+    const { ledger, reply } = await midStream();
     await reply.body.cancel();
     await eventually(() => expect(endings(ledger)).toEqual(['a cancelled answer']));
   });
 
   it('keeps the stream that a shutdown ends', async () => {
-    const { proxy, ledger } = await startPriced({
-      a: (call, response) => beginStream(call, response, 'Once upon '),
-    });
-    const reply = await proxy.post(
-      '/v1/chat/completions',
-      { model: 'chat', messages: HELLO, stream: true },
-      AS_WEB,
-    );
+    const { proxy, ledger, reply } = await midStream();
     await Promise.all([proxy.close(), reply.text()]);
     expect(rowsIn(ledger)).toMatchObject([{ counted: 1, estimated: 1 }]);
   });
@@ -187,5 +180,49 @@ describe('the ledger', () => {
     const { proxy, ask } = await startPriced({ a: answers('Hi') }, { top: { ledger: undefined } });
     await ask();
     expect(await proxy.metric('cost_usd_total', { purpose: 'answer' })).toBeCloseTo(0.1);
+  });
+});
+
+describe('the series of spend', () => {
+  const seriesIn = async ({ url }) =>
+    (await (await fetch(`${url}/metrics`)).text()).match(
+      /(?<=^understudy_)(cost_usd|unpriced_tokens)_total.*/gm,
+    );
+
+  it('start at 0 for what each client can reach, at the start and at a reload', async () => {
+    const { proxy, config } = await startPriced({ a: answers('Hi') }, { web: { routes: ['chat'] } });
+    const ofWeb = ['answer', 'recovery'].map(
+      (purpose) =>
+        `cost_usd_total{route="chat",provider="a",model="a-model",client="web",purpose="${purpose}"} 0`,
+    );
+    expect(await seriesIn(proxy)).toEqual(ofWeb);
+    await proxy.reload({
+      ...config,
+      routes: { ...config.routes, lab: ['a/home-made'] },
+      clients: { ...config.clients, lab: { key: 'lab-0123456789', routes: ['lab'] } },
+    });
+    expect(await seriesIn(proxy)).toEqual([
+      ...ofWeb,
+      'unpriced_tokens_total{route="lab",provider="a",model="home-made"} 0',
+    ]);
+  });
+
+  it('are the ones that a call then moves, with no client keys too', async () => {
+    const { proxy } = await startPriced({ a: answers('Hi') }, { top: { clients: undefined } });
+    const names = async () => (await seriesIn(proxy)).map((line) => line.split(' ')[0]);
+    const before = await names();
+    for (const model of ['chat', 'a/gpt-4.1', 'a/home-made']) await proxy.chat({ model });
+    expect(await names()).toEqual(before);
+    expect(await proxy.metric('cost_usd_total', { route: 'direct' })).toBeGreaterThan(0);
+  });
+
+  it('start at 0 for 1,000 clients and targets at most, and still count the rest', async () => {
+    const clients = Object.fromEntries(
+      Array.from({ length: 1100 }, (_, at) => [`c${at}`, { key: `key-${at}` }]),
+    );
+    const { proxy, ask } = await startPriced({ a: answers('Hi') }, { top: { clients } });
+    expect(await seriesIn(proxy)).toHaveLength(2000);
+    await ask({}, { authorization: 'Bearer key-1099' });
+    expect(await proxy.metric('cost_usd_total', { client: 'c1099' })).toBeCloseTo(0.1);
   });
 });
