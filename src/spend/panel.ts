@@ -1,6 +1,5 @@
 import type { Panel } from '../feature.js';
 import { type Standing, usesUp } from './budgets.js';
-import { timestamp } from './calendar.js';
 import type { Costs } from './costs.js';
 import { dollars } from './dollars.js';
 import type { Ledger } from './ledger/ledger.js';
@@ -8,6 +7,7 @@ import type { Ledger } from './ledger/ledger.js';
 type Row = Panel['rows'][number];
 
 const NEARLY_SPENT = 0.9;
+const dayAndMonth = new Intl.DateTimeFormat('en-GB', { day: 'numeric', month: 'long', timeZone: 'UTC' });
 
 export function spendPanel({ sinceStart }: Costs, standings: Standing[], ledger: Ledger | undefined): Panel {
   const { answer, recovery, unpricedTokens } = sinceStart;
@@ -25,9 +25,10 @@ export function spendPanel({ sinceStart }: Costs, standings: Standing[], ledger:
 function budgetRow(standing: Standing): Row {
   const { client, usd, per, spent, resetsAt } = standing;
   const share = usesUp(spent, standing) ? 1 : spent / usd;
+  const reset = per === 'day' ? 'at midnight UTC' : `on ${dayAndMonth.format(resetsAt)}`;
   return {
     label: `Budget of ${client}`,
-    value: `${dollars(spent)} of ${dollars(usd)} a ${per}, until ${timestamp(resetsAt)}`,
+    value: `${dollars(spent)} of ${dollars(usd)} a ${per}; resets ${reset}`,
     level: share === 1 ? 'bad' : share >= NEARLY_SPENT ? 'warn' : 'ok',
     share,
   };

@@ -48,7 +48,12 @@ describe('a budget', () => {
     expect(panels.find(({ title }) => title === 'Spend').rows).toMatchObject([
       { label: 'Spent since the start', value: '$0.10' },
       { label: 'Of that, on recovery', value: '$0.00' },
-      { label: 'Budget of web', level: 'warn', share: expect.closeTo(0.95) },
+      {
+        label: 'Budget of web',
+        value: '$0.10 of $0.105 a day; resets at midnight UTC',
+        level: 'warn',
+        share: expect.closeTo(0.95),
+      },
       { label: 'Ledger', level: 'ok' },
     ]);
   });
