@@ -6,7 +6,8 @@ import type { Config, Provider, Route } from '../core/index.js';
 function keysOf({ keys, keySource }: Provider): string {
   if (keySource) return `keys from a ${keySource.kind}`;
   if (!keys[0]?.secret) return 'no key';
-  return keys.length === 1 ? '1 key' : `${keys.length} keys`;
+  const fingerprints = keys.map(({ fingerprint }) => fingerprint).join(' ');
+  return `${keys.length === 1 ? '1 key' : `${keys.length} keys`} (${fingerprints})`;
 }
 
 function chainOf({ name, targets }: Route): string[] {
@@ -42,7 +43,6 @@ function outline(config: Config): string[][] {
 export async function check(options: { config?: string; schema?: boolean } = {}): Promise<void> {
   if (options.schema) return console.log(jsonSchema());
   const { config, file } = await loadConfig({ file: options.config });
-  if (config.ledger) await (await import('../spend/check-budgets.js')).checkBudgets(config);
   const paragraphs = [
     ...outline(config),
     warningsOf(config).map((warning) => `Warning: ${warning}`),

@@ -76,6 +76,8 @@ function mismatch(issue: Issue, kinds: string[], value: unknown): string {
   if (isChoice && typeof value === 'string') return `${quote(value)} is not known. ${suggest(value, kinds)}`;
   const found = `expected ${expected}, but found ${kindOf(value)}.`;
   if (typeof value === 'object') return found;
+  if (value === true && kinds.includes('a mapping'))
+    return `${found} Its settings turn it on: docs/configuration.md lists them.`;
   if (kinds.includes('text')) return `${found} Put it in quotes.`;
   return kinds.includes('a list') && typeof value === 'string' ? `${found} Put it in [ ].` : found;
 }

@@ -5,7 +5,7 @@ import { readDocument } from './document.js';
 import { readText } from './files.js';
 import { ConfigError, type Locate, startsWith } from './problems.js';
 import { presetsIn } from './providers.js';
-import { resolveConfig } from './resolve.js';
+import { resolveConfig, resolveLedger } from './resolve.js';
 import { isMapping } from './tree.js';
 import type { Env } from './variables.js';
 
@@ -59,15 +59,18 @@ function withChain(input: unknown, chain: readonly string[]): unknown {
   return isMapping(routes) ? { ...input, routes: { ...routes, '*': chain } } : input;
 }
 
-/** Reads the config and `.env` afresh. It leaves `process.env` alone. */
-export async function loadConfig(source: ConfigSource = {}): Promise<LoadedConfig> {
-  const { chain = [] } = source;
+async function readFiles(source: ConfigSource) {
   const cwd = resolve(source.cwd ?? '.');
   const file = await findFile(source.file, cwd);
   const baseDir = file ? dirname(file.path) : cwd;
   const envFiles = [...new Set([join(cwd, '.env'), join(baseDir, '.env')])];
-  const env = await readEnv(envFiles, source.env ?? process.env);
+  return { file, baseDir, envFiles, env: await readEnv(envFiles, source.env ?? process.env) };
+}
 
+/** Reads the config and `.env` afresh. It leaves `process.env` alone. */
+export async function loadConfig(source: ConfigSource = {}): Promise<LoadedConfig> {
+  const { chain = [] } = source;
+  const { file, baseDir, envFiles, env } = await readFiles(source);
   const locate: Locate = (path) => {
     if (chain.length > 0 && startsWith(path, ['routes', '*'])) return { source: 'command line' };
     return file?.locate(path) ?? { source: '' };
@@ -77,5 +80,15 @@ export async function loadConfig(source: ConfigSource = {}): Promise<LoadedConfi
     baseDir,
     locate,
   });
+  // The price list is heavy. The proxy makes this check too, but only here is the line known.
+  if (config.clients.some(({ budget }) => budget))
+    await (await import('../spend/check-budgets.js')).checkBudgets(config, locate);
   return { config, file: file?.path, watched: file ? [file.path, ...envFiles] : envFiles, env };
+}
+
+/** Reads `ledger` alone, so that whoever asks what was spent needs none of the keys. */
+export async function loadLedger(source: ConfigSource = {}): Promise<Config['ledger']> {
+  const { file, baseDir, env } = await readFiles(source);
+  if (!file || !isMapping(file.input)) return undefined;
+  return resolveLedger(file.input.ledger, { env, baseDir, locate: file.locate });
 }

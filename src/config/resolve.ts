@@ -39,7 +39,7 @@ function limitsOf(limits: NonNullable<ConfigSpec['limits']>): Limits {
   };
 }
 
-function storesOf(spec: ConfigSpec, baseDir: string): Pick<Config, 'ledger' | 'redis' | 'recorder'> {
+function storesOf(spec: ConfigSpec, { baseDir }: Scope): Pick<Config, 'ledger' | 'redis' | 'recorder'> {
   const ledger = typeof spec.ledger === 'string' ? { path: spec.ledger } : spec.ledger;
   const redis = typeof spec.redis === 'string' ? { url: spec.redis } : spec.redis;
   const recorder = typeof spec.recorder === 'string' ? { path: spec.recorder } : spec.recorder;
@@ -66,7 +66,7 @@ function configOf(spec: ConfigSpec, scope: Scope): Config {
     cors: spec.cors ?? [],
     drainMs: spec.drain ?? 25_000,
     limits: limitsOf(spec.limits ?? {}),
-    ...storesOf(spec, scope.baseDir),
+    ...storesOf(spec, scope),
   };
 }
 
@@ -78,22 +78,34 @@ function news(later: readonly Problem[], earlier: readonly Problem[]): Problem[]
   return later.filter((problem) => !isEcho(placeOf(problem)));
 }
 
-/** Checks a config as it is written, and fills in its variables and defaults. Throws a `ConfigError` that lists every problem. */
-export function resolveConfig(input: unknown, options: ResolveOptions = {}): Config {
-  const { env = process.env, baseDir = '.', locate } = options;
+function resolveWith<Result>(
+  build: (spec: ConfigSpec, scope: Scope) => Result,
+  input: unknown,
+  { env = process.env, baseDir = '.', locate }: ResolveOptions,
+): Result {
   const unset: Problem[] = [];
   const tree = substitute(input, env, (path, message) => unset.push({ path, message }));
   const { spec, problems: misshapen } = validate(tree);
   const unresolved: Problem[] = [];
-  const config =
+  const result =
     spec &&
-    configOf(spec, {
+    build(spec, {
       env,
       baseDir: resolve(baseDir),
       report: (path, message) => unresolved.push({ path, message }),
     });
 
   const problems = [...unset, ...news(misshapen, unset), ...news(unresolved, [...unset, ...misshapen])];
-  if (!config || problems.length > 0) throw errorOf(problems, locate);
-  return config;
+  if (!result || problems.length > 0) throw errorOf(problems, locate);
+  return result;
+}
+
+/** Checks a config as it is written, and fills in its variables and defaults. Throws a `ConfigError` that lists every problem. */
+export function resolveConfig(input: unknown, options: ResolveOptions = {}): Config {
+  return resolveWith(configOf, input, options);
+}
+
+/** The same, for the one setting. */
+export function resolveLedger(ledger: unknown, options: ResolveOptions): Config['ledger'] {
+  return resolveWith(storesOf, { ledger }, options).ledger;
 }

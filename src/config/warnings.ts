@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { dirname } from 'node:path';
 import type { Config, Provider, Route } from '../core/index.js';
 
 function* routeWarnings({ name, targets }: Route): Generator<string> {
@@ -22,10 +23,17 @@ function* providerWarnings({ name, keySource }: Provider): Generator<string> {
   }
 }
 
+function* ledgerWarnings(ledger: Config['ledger']): Generator<string> {
+  const folder = ledger && dirname(ledger.path);
+  if (folder && !existsSync(folder))
+    yield `ledger: the proxy will not start until the folder ${folder} exists.`;
+}
+
 /** What is valid in a config, but may not be meant. */
-export function warningsOf({ routes, providers }: Config): string[] {
+export function warningsOf({ routes, providers, ledger }: Config): string[] {
   return [
     ...[...routes.values()].flatMap((route) => [...routeWarnings(route)]),
     ...[...providers.values()].flatMap((provider) => [...providerWarnings(provider)]),
+    ...ledgerWarnings(ledger),
   ];
 }

@@ -5,6 +5,7 @@ import { afterEach, expect, it, vi } from 'vitest';
 import { parse } from 'yaml';
 import { check } from '../../src/cli/check.js';
 import { init } from '../../src/cli/init.js';
+import { keyOf } from '../../src/core/index.js';
 import { folderWith, refusal } from './support.js';
 
 afterEach(() => {
@@ -42,16 +43,22 @@ it('check prints each chain and its warnings, and no key', async () => {
 routes:
   chat: [[a/x, { provider: b, model: x, weight: 3 }], { provider: a, model: y, chaos: { rate: 0.07 } }]
   lone: [{ provider: a, model: x, weight: 2 }]
-clients: { web: { key: hunter4 } }`;
+clients: { web: { key: hunter4 } }
+ledger: absent/usage.db`;
+  const keys = `2 keys (${keyOf('hunter2').fingerprint} ${keyOf('hunter3').fingerprint})`;
   const output = await outputOf(check, { config: join(folderWith({ 'u.yaml': yaml }), 'u.yaml') });
   expect(output).toContain(`chat
-  1. a/x  http://a/v1, 2 keys, weight 1
+  1. a/x  http://a/v1, ${keys}, weight 1
   1. b/x  http://b, keys from a file, weight 3
-  2. a/y  http://a/v1, 2 keys`);
+  2. a/y  http://a/v1, ${keys}`);
   expect(output.match(/^Warning.*/gm)).toEqual(
-    ['chat: a drill is on. 7%', 'lone: the weight', 'lone: every target is on a', 'b: its key_file'].map(
-      (part) => expect.stringContaining(part),
-    ),
+    [
+      'chat: a drill is on. 7%',
+      'lone: the weight',
+      'lone: every target is on a',
+      'b: its key_file',
+      'ledger: the proxy will not start',
+    ].map((part) => expect.stringContaining(part)),
   );
   expect(output).not.toContain('hunter');
 });

@@ -64,6 +64,8 @@ it.each([
   [top('redis: localhost:6379'), 'not a Redis URL'],
   [top('cors: example.com'), 'not an origin'],
   [top('routes: {}'), 'the key "routes" appears twice'],
+  [top('recorder: true'), 'Its settings turn it on'],
+  [route('cache: true'), 'Its settings turn it on'],
   [top('cors: *'), 'Write "*", in quotes'],
   [top('cors: *origins'), 'no anchor'],
   [top('admin_key: "open\ndrain: 1s\n'), 'a quote'],

@@ -141,12 +141,14 @@ describe('the check of a budget', () => {
     await expect(check(routes, client)).resolves.toBeUndefined();
   });
 
-  it('is made by `check`', async () => {
+  it.each(['check', 'serve'])('is made by `%s`, which names the line', async (command) => {
     const cwd = scratchFolder();
     writeFileSync(join(cwd, 'understudy.yaml'), JSON.stringify(configWith({}, { routes: ['local'] })));
-    expect(await run(['check'], { cwd })).toEqual({
+    expect(await run([command], { cwd })).toEqual({
       code: 1,
-      output: expect.stringContaining('ollama/qwen3, which has no price'),
+      output: expect.stringMatching(
+        /^understudy.yaml:1: clients.web.budget: .* ollama\/qwen3, which has no price/,
+      ),
     });
   });
 
