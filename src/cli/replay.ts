@@ -1,6 +1,7 @@
 import { ConfigError } from '../config/index.js';
 import { BadRequest, Body } from '../core/index.js';
-import { inert, sideBySide } from '../recorder/compare.js';
+import { printableLines } from '../printable.js';
+import { sideBySide } from '../recorder/compare.js';
 import { findRecord } from '../recorder/find.js';
 import { type RequestRecord, resultSchema } from '../recorder/record.js';
 import { type Resend, resendHere, resendTo } from '../recorder/resend.js';
@@ -23,7 +24,7 @@ export async function replay(file: string, options: ReplayOptions): Promise<void
     console.log(await compare(file, options));
   } catch (error) {
     // The message may quote a record, or a server.
-    throw error instanceof ConfigError ? new ConfigError(inert(error.message)) : error;
+    throw error instanceof ConfigError ? new ConfigError(printableLines(error.message)) : error;
   }
 }
 
@@ -41,9 +42,9 @@ async function compare(file: string, { id, route, config, url, key, json }: Repl
     );
   const replayed = await (url === undefined ? resendHere(request, config) : resendTo(url, key, request));
   const recorded = resultSchema.parse(record);
-  if (json) return inert(JSON.stringify({ id, time: record.time, recorded, replayed }, null, 2));
+  if (json) return printableLines(JSON.stringify({ id, time: record.time, recorded, replayed }, null, 2));
   const table = sideBySide(recorded, replayed, process.stdout.columns || WIDTH_WHEN_PIPED);
-  return `${inert(`${id}, recorded at ${record.time}`)}\n\n${table}`;
+  return `${printableLines(`${id}, recorded at ${record.time}`)}\n\n${table}`;
 }
 
 function requestOf({ id, endpoint, model, headers, body }: RequestRecord, route: string | undefined): Resend {

@@ -1,8 +1,9 @@
 import { realpath } from 'node:fs/promises';
-import { ConfigError, loadConfig } from '../config/index.js';
+import { ConfigError, loadLedger } from '../config/index.js';
 import { duration } from '../config/values.js';
+import { printable } from '../printable.js';
 import { type By, readUsage } from '../spend/report/read.js';
-import { asCsv, asJson, printable } from '../spend/report/records.js';
+import { asCsv, asJson } from '../spend/report/records.js';
 import { asTable } from '../spend/report/table.js';
 
 export interface UsageOptions {
@@ -41,7 +42,7 @@ function timeOf(since: string): number {
 }
 
 async function ledgerIn(file: string | undefined): Promise<string> {
-  const { ledger } = (await loadConfig({ file })).config;
+  const ledger = await loadLedger({ file });
   if (ledger) return ledger.path;
   throw new ConfigError(
     'No ledger is configured. Add `ledger: usage.db` to the config, or name a file: `understudy usage usage.db`.',

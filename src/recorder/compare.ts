@@ -1,18 +1,11 @@
+import { printableLines } from '../printable.js';
 import type { Result } from './record.js';
 
 const LABEL_WIDTH = 10;
 const GAP = 3;
 const MOST_LINES = 40;
-const CONTROLS = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
 const WIDE =
   /[\p{sc=Han}\p{sc=Hangul}\p{sc=Hiragana}\p{sc=Katakana}\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]/u;
-
-/** Spells out what a terminal would act on, in a way that is also valid inside a JSON string. */
-export function inert(text: string): string {
-  return text.replace(CONTROLS, (character) =>
-    character === '\n' ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
-}
 
 const ROWS: Record<string, (result: Result) => string | undefined> = {
   model: ({ model }) => model,
@@ -56,7 +49,7 @@ function widthOf(text: string): number {
 /** Breaks between words where it can. */
 function wrap(text: string, column: number): string[] {
   const lines: string[] = [];
-  for (const paragraph of inert(text.replaceAll('\t', '  ').replaceAll('\r\n', '\n')).split('\n')) {
+  for (const paragraph of printableLines(text.replaceAll('\t', '  ').replaceAll('\r\n', '\n')).split('\n')) {
     let [line, width] = ['', 0];
     const words = paragraph.split(/(?= )/);
     for (const piece of words.flatMap((word) => (widthOf(word) > column ? [...word] : word))) {

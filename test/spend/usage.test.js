@@ -99,6 +99,18 @@ describe('understudy usage', () => {
     });
   });
 
+  it("finds the config's ledger with none of its keys set", async () => {
+    const cwd = scratchFolder();
+    writeFileSync(
+      join(cwd, 'understudy.yaml'),
+      'providers: { openai: { keys: "${KEYS}" } }\nledger: ${LEDGER}',
+    );
+    const env = { LEDGER: await ledgerOf([rowOf()]) };
+    const { output } = await run(['usage', '--by', 'client', '--json'], { cwd, env });
+    expect(JSON.parse(output)).toMatchObject([{ client: 'web', cost_usd: 0.1 }]);
+    expect((await run(['usage'], { cwd })).output).toMatch(/^understudy.yaml:2: ledger: the variable LEDGER/);
+  });
+
   it('says so when there is no ledger, and makes none', async () => {
     const absent = scratchLedger();
     expect(await run(['usage', absent])).toEqual({
@@ -107,6 +119,7 @@ describe('understudy usage', () => {
     });
     expect(existsSync(absent)).toBe(false);
     const cwd = scratchFolder();
+    expect((await run(['usage'], { cwd })).output).toContain('No ledger is configured');
     writeFileSync(join(cwd, 'understudy.yaml'), 'routes: { chat: [ollama/qwen3] }');
     expect(await run(['usage'], { cwd })).toEqual({
       code: 1,

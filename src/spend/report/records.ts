@@ -1,20 +1,12 @@
+import { printable } from '../../printable.js';
 import { MEASURE_NAMES } from '../ledger/summaries.js';
 import { type By, columnsOf, type Group, isUnpriced, rounded } from './read.js';
 
 type Value = string | number | null;
 
-const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
 const FORMULA_START = /^\s*[=+\-@＝＋－＠]/;
 // Where `;` is the usual separator, a spreadsheet starts a cell after one, in spite of the quotes.
 const FORMULA_AFTER_SEMICOLON = /;(?=[ "]{0,256}[=+\-@])/g;
-
-/** Spells out the characters that would steer a terminal, as JSON does. */
-export function printable(text: string): string {
-  return text.replace(
-    UNPRINTABLE,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
-}
 
 export function asJson(groups: readonly Group[], by: By): string {
   const fields = fieldsOf(by);

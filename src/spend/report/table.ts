@@ -1,7 +1,7 @@
+import { printable } from '../../printable.js';
 import { timestamp } from '../calendar.js';
 import { dollars } from '../dollars.js';
 import { type By, type Group, isUnpriced, type Sums, totalOf } from './read.js';
-import { printable } from './records.js';
 
 const MOST_ROWS = 50;
 const LONGEST_NAME = 48;
