@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { replay } from '../../src/cli/replay.js';
 import { ConfigError } from '../../src/index.js';
-import { freePort } from '../support/process.js';
+import { freePort, startCli } from '../support/process.js';
 import { startProxy } from '../support/proxy.js';
 import { answers, breaksAfter, inOrder, isDown } from '../support/upstream.js';
 import { startRecording } from './support.js';
@@ -36,7 +36,7 @@ async function recordOne(a, { stream = false } = {}) {
       log.mockRestore();
     }
   }
-  return { ...setting, id, run };
+  return { ...setting, id, file, run };
 }
 
 test.each([false, true])('sends the same bytes, and shows both outcomes (stream: %s)', async (stream) => {
@@ -128,4 +128,22 @@ test("says what is wrong with a user's mistake, and sends nothing", async () => 
     expect(error.message).toMatch(message);
   }
   expect(a.calls).toHaveLength(1);
+});
+
+test('the command takes each of its options', async () => {
+  const { id, path, file, config } = await recordOne(answers('From a.'));
+  const key = 'web-key-0123456789';
+  const { url } = await startProxy({ ...config, recorder: undefined, clients: { web: { key } } });
+  const command = async (...args) => {
+    const { exited, output } = startCli(['replay', path, ...args]);
+    return [await exited, output()];
+  };
+  expect(await command('--id', id, '--route', 'other', '--config', file)).toEqual([
+    0,
+    expect.stringMatching(/^answer +From a\. +From b\.$/m),
+  ]);
+  const [, json] = await command('--id', id, '--url', url, '--key', key, '--json');
+  expect(JSON.parse(json).replayed.answer.text).toBe('From a.');
+  expect(await command()).toEqual([1, expect.stringContaining('--id')]);
+  expect(await command('--id', 'req_none')).toEqual([1, expect.stringMatching(/^No whole record.*\n$/)]);
 });
