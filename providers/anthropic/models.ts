@@ -1,6 +1,6 @@
 /** What a model behind the Messages API takes, as far as its name tells. */
 export interface Model {
-  /** Other servers speak this API too. They get the plainest form of it, and none of Claude's restrictions. */
+  /** Any other name is another server's model, or an alias. It gets the plainest form of the API. */
   isClaude: boolean;
   /** The API demands a limit. A caller who set none means the most that the model allows. */
   maxOutput: number;
@@ -20,7 +20,7 @@ const OTHER: Model = {
   thinksUnasked: true,
   takesExtraHighEffort: false,
   takesForcedTool: true,
-  takesPrefill: true,
+  takesPrefill: false,
   takesSchema: true,
   sampling: 'all',
 };

@@ -48,9 +48,9 @@ export function samplingOf(
   thinks: boolean,
   apiVersion: string,
 ) {
-  if (model.sampling === 'none' || (model.isClaude && thinks) || apiVersion >= END_OF_SAMPLING) return {};
+  if (model.sampling === 'none' || thinks || apiVersion >= END_OF_SAMPLING) return {};
   return {
-    temperature: temperature && model.isClaude ? Math.min(temperature, 1) : temperature,
+    temperature: temperature && Math.min(temperature, 1),
     top_p: model.sampling === 'temperature-or-top-p' && temperature !== undefined ? undefined : topP,
     top_k: topK,
   };

@@ -33,6 +33,15 @@ describe('a request', () => {
     expect(json).not.toHaveProperty('temperature');
   });
 
+  it('takes a model of unknown name for one that may be Claude under an alias', () => {
+    const alias = 'anthropic/house-model';
+    expect(send(alias, { temperature: 1.5 }).json.temperature).toBe(1);
+    const thinks = send(alias, { temperature: 0.5, reasoning_effort: 'low' }).json;
+    expect([thinks.thinking.type, thinks.temperature]).toEqual(['enabled', undefined]);
+    const messages = [user('Hi'), { role: 'assistant', content: 'Well,' }];
+    expect(send(alias, { messages }).json.messages.at(-1).role).toBe('user');
+  });
+
   it('carries the system prompt, media, tools and settings', () => {
     const content = [image(`data:image/jpeg;base64,${PNG}`), file(PDF, 'a.pdf'), { ...text('Hi'), ...MARK }];
     const messages = [{ role: 'developer', content: 'Be brief' }, user(content), ...toolTurn('a').slice(1)];
