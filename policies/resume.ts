@@ -7,6 +7,8 @@ export const resume: Policy = {
   onFailure(situation, attempt, failure) {
     const { answer, spoken } = situation;
     if (!answer || !spoken || attempt.committedAt === undefined) return undefined;
+    // The caller has had its one finish reason.
+    if (answer.finish !== undefined) return undefined;
     // Two models' halves of a tool call could make a valid call that neither meant.
     if (answer.toolCallsSpoken || isMistake(failure.reason)) return undefined;
     if (timesUsed(situation, 'resume') >= MOST_RESUMES) return undefined;

@@ -36,8 +36,9 @@ export interface Split {
  * the text counts: one further on is part of what the model is saying.
  */
 export class ThoughtSplitter {
+  /** Empty unless the text opened with thoughts. */
+  closingTag = '';
   private phase: 'start' | 'thinking' | 'after' | 'answer' = 'start';
-  private closingTag = '';
   private held = '';
 
   push(piece: string, isLast = false): Split {
@@ -75,3 +76,10 @@ export class ThoughtSplitter {
 }
 
 export const splitThoughts = (text: string): Split => new ThoughtSplitter().push(text, true);
+
+/** The tag that would end a text's thoughts, if it stops amid them; else empty. */
+export function missingClosingTag(text: string): string {
+  const splitter = new ThoughtSplitter();
+  splitter.push(text);
+  return text.includes(splitter.closingTag) ? '' : splitter.closingTag;
+}

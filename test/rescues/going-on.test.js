@@ -11,6 +11,8 @@ import {
   isDown,
   refuses,
   sendJson,
+  sse,
+  USAGE,
 } from '../support/upstream.js';
 
 const cut = (text) => answers(text, { finish: 'length' });
@@ -74,6 +76,21 @@ describe.each([[{}], [{ stream: true, stream_options: { include_usage: true } }]
       });
     });
 
+    test.each([['\ud83c'], ['\ufffd'], ['\ufffd\ufffd']])(
+      'leaves no trace of %j at the cut',
+      async (half) => {
+        const { proxy } = await startChain({ a: inOrder(cut(`Hi ${half}`), answers('🌍')) }, { route });
+        expectOneAnswer(await proxy.chat(mode), 'Hi 🌍');
+      },
+    );
+
+    test('keeps a short first part when the next is all thoughts', async () => {
+      const usage = { ...USAGE, completion_tokens_details: { reasoning_tokens: 8 } };
+      const a = inOrder(cut('Well, '), answers('', { finish: 'length', usage }));
+      const { proxy } = await startChain({ a, b: answers('yes.') }, { route });
+      expectOneAnswer(await proxy.chat(mode), 'Well, ', 'length');
+    });
+
     test("leaves a later leg's thoughts out of the answer", async () => {
       const { proxy } = await startChain(
         { a: inOrder(cut('The first half, '), answers('<think>Where was I?</think> the second.')) },
@@ -83,6 +100,31 @@ describe.each([[{}], [{ stream: true, stream_options: { include_usage: true } }]
     });
   },
 );
+
+describe('continuation', () => {
+  const route = { continuation: 2 };
+
+  test("takes a small limit for the caller's own when a stream reports no usage", async () => {
+    const { proxy } = await startChain({ a: cut('more ') }, { route });
+    expectOneAnswer(await proxy.chat({ ...stream, max_tokens: 5 }), 'more ', 'length');
+  });
+
+  test('passes on a refusal to go on', async () => {
+    const declines = (call, response) => sendJson(response, 200, completion(call, { refusal: 'No.' }));
+    const { proxy } = await startChain({ a: inOrder(cut('Step one, '), declines) }, { route });
+    const { events } = await proxy.chat();
+    expect(events[0].choices[0].message).toMatchObject({ content: 'Step one, ', refusal: 'No.' });
+  });
+
+  test('gives one finish reason where the provider repeats its own', async () => {
+    const endsTwice = async (call, response) => {
+      await beginStream(call, response, 'two');
+      response.end(chunk(call, {}, 'stop').repeat(2) + DONE);
+    };
+    const { proxy } = await startChain({ a: inOrder(cut('one '), endsTwice) }, { route });
+    expect((await proxy.chat(stream)).raw.match(/"stop"/g)).toHaveLength(1);
+  });
+});
 
 describe('a model that spent its budget thinking', () => {
   const route = { continuation: 2 };
@@ -173,6 +215,14 @@ describe('resume', () => {
     expect(b.calls[0].body.messages).toEqual(HELLO);
   });
 
+  test.each([
+    ['goes on with them', 'so.</think>Yes.'],
+    ['opens its own', '<think>so.</think>Yes.'],
+  ])('closes inline thoughts that were cut, when the next model %s', async (_name, rest) => {
+    const { proxy } = await startChain({ a: breaksAfter('<think>Hm, '), b: answers(rest) }, { route });
+    expectOneAnswer(await proxy.chat(stream), '<think>Hm, so.</think>Yes.');
+  });
+
   test('gives up after three', async () => {
     const { proxy, a } = await startChain({ a: breaksAfter('more ') }, { route });
     expect(await proxy.chat(stream)).toMatchObject({
@@ -201,6 +251,17 @@ describe('resume', () => {
 
   test.each([
     ['inside a tool call', halfCall, { tools }],
+    ['inside a legacy call', thenDrops((call) => chunk(call, { function_call: { name: 'f' } })), {}],
+    [
+      'inside audio',
+      thenDrops((call) => chunk(call, { audio: { data: 'AA' } })),
+      { audio: { voice: 'ash' } },
+    ],
+    [
+      'after a finish reason',
+      thenDrops((call) => chunk(call, { content: 'All.' }, 'stop') + sse({ error: { message: 'Oops' } })),
+      {},
+    ],
     ['with n over 1', breaksAfter('half '), { n: 2 }],
   ])('never happens %s', async (_name, a, body) => {
     const { proxy, b } = await startChain({ a, b: answers('rest') }, { route });

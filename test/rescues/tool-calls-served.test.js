@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { HELLO, startChain } from '../support/proxy.js';
-import { answers, inOrder } from '../support/upstream.js';
+import { answers, beginStream, breaksAfter, chunk, DONE, inOrder } from '../support/upstream.js';
 import { callsTool, choiceFrom, strict } from './providers.js';
 
 const tools = [{ type: 'function', function: { name: 'book', parameters: { required: ['city'] } } }];
@@ -37,6 +37,12 @@ describe.each([false, true])('with stream: %s', (stream) => {
     expect(reply).toMatchObject({ ...booked, calls: 3 });
   });
 
+  test('a short remark that comes with both tries is said once', async () => {
+    const text = 'On it.';
+    const reply = await served(callsTool('book', '{}', { text }), callsTool('book', RIGHT, { text }));
+    expect(reply).toEqual({ ...booked, text, calls: 2 });
+  });
+
   test('a model that never learns is relayed after two more tries', async () => {
     expect(await served(callsTool('fly', '{}'))).toMatchObject({ called: ['fly {}'], calls: 3 });
   });
@@ -44,5 +50,45 @@ describe.each([false, true])('with stream: %s', (stream) => {
   test('a tag around an unknown tool stays text', async () => {
     const text = 'See <tool_call>{"name": "fly"}</tool_call> here.';
     expect(await served(answers(text))).toMatchObject({ text, finish: 'stop', calls: 1 });
+  });
+});
+
+describe('in a stream', () => {
+  const route = { repair_tool_calls: true, resume: true, continuation: 1 };
+  const START = '<tool_call>{"name": "book", "arguments": {"city": ';
+  const END = '"Bergen"}}</tool_call>';
+
+  async function served(...scripts) {
+    const { proxy, a } = await startChain({ a: inOrder(...scripts) }, { route });
+    const { message } = await choiceFrom(proxy, { messages: HELLO, tools }, true);
+    return { text: message.content, args: message.tool_calls?.[0].function.arguments, calls: a.calls };
+  }
+
+  test('a resume starts before a call that was half written into the text', async () => {
+    const { text, args, calls } = await served(breaksAfter(`On it. ${START}`), answers(START + END));
+    expect([text, args, calls[1].body.messages[1].content]).toEqual(['On it. ', RIGHT, 'On it. ']);
+  });
+
+  test('held text outlives a continuation that breaks', async () => {
+    const { args } = await served(answers(START, { finish: 'length' }), breaksAfter('"Os'), answers(END));
+    expect(args).toBe(RIGHT);
+  });
+
+  test("a custom tool's input arrives whole", async () => {
+    const call = { index: 0, id: 'call_1', type: 'custom' };
+    const deltas = [
+      { ...call, custom: { name: 'sql', input: 'SELECT' } },
+      { index: 0, custom: { input: ' 1' } },
+    ];
+    const a = async (asked, response) => {
+      await beginStream(asked, response);
+      for (const delta of deltas) response.write(chunk(asked, { tool_calls: [delta] }));
+      response.end(chunk(asked, {}, 'tool_calls') + DONE);
+    };
+    const { proxy } = await startChain({ a }, { route });
+    const { events } = await proxy.chat({ stream: true, tools });
+    expect(events.flatMap(({ choices }) => choices[0].delta.tool_calls ?? [])).toMatchObject([
+      { ...call, custom: { name: 'sql', input: 'SELECT 1' } },
+    ]);
   });
 });

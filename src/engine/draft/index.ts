@@ -10,6 +10,6 @@ export type { Draft };
 export function draftFor({ route, endpoint, stream, body }: Call, sink: Sink): Draft | undefined {
   const mendsTools = route.repairToolCalls && body.hasItems('tools');
   const mayEdit = mendsTools || route.continuation > 0 || (stream && route.resume);
-  if (!mayEdit || endpoint.name !== 'chat' || body.choices > 1) return undefined;
+  if (!mayEdit || endpoint.name !== 'chat' || body.choices > 1 || body.get('audio')) return undefined;
   return stream ? new StreamDraft(sink, mendsTools) : new WholeDraft(sink);
 }

@@ -1,4 +1,5 @@
-import { ThoughtSplitter } from '../../core/index.js';
+import { missingClosingTag, ThoughtSplitter } from '../../core/index.js';
+import type { Mode } from './draft.js';
 
 // A shorter match may be chance: "the " ends one part and starts the next.
 const SHORTEST_OVERLAP = 16;
@@ -8,24 +9,43 @@ export class Seam {
   private held = '';
   /** Where in `before` the held text could be a repeat from; -1 once it cannot be. */
   private from = 0;
-  // A reasoning model starts each leg by thinking, which has no place in the middle of an answer.
+  private readonly shortest: number;
   private readonly thoughts = new ThoughtSplitter();
+  /** The closing tag that `before` lacks, if it was cut amid its thoughts. */
+  private owedTag: string;
 
-  constructor(private readonly before: string) {}
+  constructor(
+    private readonly before: string,
+    mode: Mode,
+  ) {
+    // A second try is expected to start over, so all of a short text said again is no chance.
+    this.shortest = Math.min(SHORTEST_OVERLAP, mode === 'redo' ? before.length : Number.POSITIVE_INFINITY);
+    this.owedTag = missingClosingTag(before);
+  }
 
   /** Returns the text that is now known to be new. */
   push(piece: string, isLast = false): string {
-    const { before } = this;
-    const text = this.thoughts.push(piece, isLast).content;
+    const { before, shortest } = this;
+    const text = this.withoutNewThoughts(piece, isLast);
     if (this.from < 0) return text;
     const stillMatches = before.startsWith(text, this.from + this.held.length);
     this.held += text;
     if (!stillMatches) this.from = before.indexOf(this.held, this.from + 1);
-    const mayOverlap = this.from >= 0 && before.length - this.from >= SHORTEST_OVERLAP;
+    const mayOverlap = this.from >= 0 && before.length - this.from >= shortest;
     if (mayOverlap && !isLast) return '';
     this.from = -1;
     const overlap = longestOverlap(before, this.held);
-    return overlap >= SHORTEST_OVERLAP ? this.held.slice(overlap) : this.held;
+    return overlap >= shortest ? this.held.slice(overlap) : this.held;
+  }
+
+  /** A reasoning model starts each leg by thinking. That has a place only amid thoughts, which it then ends. */
+  private withoutNewThoughts(piece: string, isLast: boolean): string {
+    const { owedTag } = this;
+    const { thoughts, content } = this.thoughts.push(piece, isLast);
+    if (!owedTag) return content;
+    if (!content || !this.thoughts.closingTag) return thoughts + content;
+    this.owedTag = '';
+    return thoughts + owedTag + content;
   }
 }
 

@@ -33,6 +33,9 @@ export class StreamDraft implements Draft, Outlet {
   finish: string | undefined;
   private mode: Mode = 'continue';
   private isEdited = false;
+  private isFinishSpoken = false;
+  /** Where in `text` this leg began. */
+  private legStart = 0;
   private head: Partial<ChatChunk> | undefined;
   /** Set on every leg that follows something the caller has seen. */
   private seam: Seam | undefined;
@@ -59,12 +62,11 @@ export class StreamDraft implements Draft, Outlet {
   }
 
   open(): Outlet {
-    this.isEdited = this.spoken || this.finish !== undefined;
-    if (this.mode === 'redo' || (!this.spoken && this.finish === undefined)) {
-      this.text = this.text.slice(0, this.text.length - this.unsent.take().length);
-    }
+    this.isEdited ||= this.spoken || this.finish !== undefined;
+    if (this.mode === 'redo') this.takeBack(0);
+    this.legStart = this.text.length;
     if (!this.spoken) [this.head, this.output] = [undefined, ''];
-    this.seam = this.spoken || this.text ? new Seam(this.text) : undefined;
+    this.seam = this.spoken || this.text ? new Seam(this.text, this.mode) : undefined;
     this.deltas = new ToolDeltas();
     this.toolCalls = this.deltas.calls;
     this.finish = undefined;
@@ -89,13 +91,12 @@ export class StreamDraft implements Draft, Outlet {
       const rest = this.seam?.push('', true) ?? '';
       this.text += rest;
       this.say({ content: this.unsent.pass(rest) });
+      // The next leg cannot supply the other half of a character.
+      if (this.finish === 'length') this.takeBack(this.text.length - halfCharacterLength(this.text));
     } else {
-      this.finish = undefined;
-    }
-    // The next leg cannot supply the other half of a character.
-    if ((!isWhole || this.finish === 'length') && halfCharacterLength(this.unsent.text) > 0) {
-      this.text = this.text.slice(0, -1);
-      this.unsent.text = this.unsent.text.slice(0, -1);
+      // Nor may it finish a tool call that this one began in its text.
+      this.takeBack(this.legStart);
+      if (!this.isFinishSpoken) this.finish = undefined;
     }
     this.flush();
   }
@@ -111,14 +112,14 @@ export class StreamDraft implements Draft, Outlet {
     const calls = this.holdsToolCalls ? this.toolCalls.map((call, index) => ({ ...call, index })) : [];
     this.say({ content: this.unsent.take(), ...(calls.length > 0 && { tool_calls: calls }) });
     const usage = usageOfLegs(attempts);
+    const ending = this.tail.find(({ chunk }) => chunk?.choices?.[0]?.finish_reason)?.chunk;
     for (const { raw, chunk } of this.tail) {
       if (!this.isEdited || !chunk) {
         this.output += raw;
         continue;
       }
-      const choices = (chunk.choices ?? []).map((choice) => {
-        return choice?.finish_reason ? { ...choice, finish_reason: this.finish } : choice;
-      });
+      const finish = chunk === ending ? this.finish : null;
+      const choices = (chunk.choices ?? []).map((choice) => ({ ...choice, finish_reason: finish }));
       this.output += eventOf({ ...chunk, ...this.head, choices, usage: chunk.usage && usage });
     }
     if (this.isEdited && !this.tail.at(-1)?.raw.includes('[DONE]')) this.output += DONE_EVENT;
@@ -149,7 +150,7 @@ export class StreamDraft implements Draft, Outlet {
     this.text += said;
     this.reasoning += reasoningOf(delta);
     if (calls) this.deltas.add(calls);
-    this.toolCallsSpoken ||= sentCalls !== undefined;
+    this.toolCallsSpoken ||= Boolean(sentCalls ?? others.function_call);
 
     const isIntact = !this.seam && sent === piece && sentCalls === calls;
     const saysSomething = Boolean(sent || sentCalls) || Object.values(others).some(Boolean);
@@ -161,6 +162,7 @@ export class StreamDraft implements Draft, Outlet {
       if (isIntact) this.output += raw;
       else if (saysSomething || (role && !this.seam)) this.say(edited, choice);
       this.spoken ||= saysSomething;
+      this.isFinishSpoken = this.spoken && this.finish !== undefined;
     } else if (isIntact && !saysSomething) {
       this.postpone(raw, chunk);
     } else {
@@ -177,6 +179,13 @@ export class StreamDraft implements Draft, Outlet {
     const choices = [{ ...choice, index: 0, delta: { ...opening, ...delta }, finish_reason: null }];
     this.output += eventOf({ ...this.head, choices });
     this.spoken ||= saysSomething;
+  }
+
+  /** Forgets the text from `at` on, as far as the caller has not had it. */
+  private takeBack(at: number): void {
+    const sent = this.text.length - this.unsent.take().length;
+    this.text = this.text.slice(0, Math.max(sent, at));
+    this.say({ content: this.unsent.pass(this.text.slice(sent)) });
   }
 
   private postpone(raw: string, chunk: ChatChunk | undefined): void {

@@ -1,4 +1,4 @@
-import { isObject, type ToolCall, type ToolCallDelta, textOf } from '../../core/index.js';
+import { isObject, type JsonObject, type ToolCall, type ToolCallDelta, textOf } from '../../core/index.js';
 
 /** Assembles whole tool calls from a stream's deltas. */
 export class ToolDeltas {
@@ -7,7 +7,7 @@ export class ToolDeltas {
   private readonly byIndex = new Map<unknown, ToolCall>();
 
   add(deltas: readonly ToolCallDelta[]): void {
-    for (const { index, id, type, function: part, ...extras } of deltas.filter(isObject)) {
+    for (const { index, id, type, function: part, custom, ...extras } of deltas.filter(isObject)) {
       let call = this.byIndex.get(index);
       // Some servers give every call the same index, and tell them apart by id.
       if (!call || (id && call.id && id !== call.id && part?.name)) {
@@ -22,6 +22,14 @@ export class ToolDeltas {
       const text = isObject(part?.arguments) ? JSON.stringify(part.arguments) : textOf(part?.arguments);
       call.function.arguments += text;
       this.size += text.length + 1;
+      if (isObject(custom)) this.extendCustom(call, custom);
     }
+  }
+
+  /** A custom tool's call has free text in place of arguments. */
+  private extendCustom(call: ToolCall, { name, input }: JsonObject): void {
+    const before = isObject(call.custom) ? call.custom : {};
+    call.custom = { name: before.name || name, input: textOf(before.input) + textOf(input) };
+    this.size += textOf(input).length;
   }
 }

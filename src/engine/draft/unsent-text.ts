@@ -1,6 +1,8 @@
 import { partialTagLength } from '../../core/index.js';
 
 const TOOL_TAG = '<tool_call>';
+/** Half a surrogate pair, or what a server's decoder makes of the first bytes of a character. */
+const HALF_CHARACTER = /(?:[\ud800-\udbff]|\ufffd+)$/;
 
 /** Text that the model has said and the caller has not yet been given. */
 export class UnsentText {
@@ -31,7 +33,7 @@ export class UnsentText {
   }
 }
 
-/** 1 if the text ends in the first half of a surrogate pair. */
+/** The length of an unfinished character at the end of the text. */
 export function halfCharacterLength(text: string): number {
-  return (text.charCodeAt(text.length - 1) & 0xfc00) === 0xd800 ? 1 : 0;
+  return HALF_CHARACTER.exec(text.slice(-3))?.[0].length ?? 0;
 }

@@ -10,6 +10,7 @@ import {
 import type { Outlet, Sink } from '../sink.js';
 import { type Draft, finishWith, type Mode, usageOfLegs } from './draft.js';
 import { Seam } from './seam.js';
+import { halfCharacterLength } from './unsent-text.js';
 
 /** Puts a JSON answer together. */
 export class WholeDraft implements Draft {
@@ -20,6 +21,8 @@ export class WholeDraft implements Draft {
   toolCalls: readonly ToolCall[] = [];
   finish: string | undefined;
   private mode: Mode = 'redo';
+  /** A model may decline to go on. */
+  private refusal: unknown;
   private first: ChatCompletion | undefined;
   /** The reply as it came, while it is still the whole story. */
   private untouched: Buffer | undefined;
@@ -38,13 +41,15 @@ export class WholeDraft implements Draft {
     if (!json) return;
     const reply = JSON.parse(json.toString()) as ChatCompletion;
     const { message = { role: 'assistant' }, finish_reason: finish } = reply.choices[0] ?? {};
-    const text = textOf(message?.content);
+    const said = textOf(message?.content);
+    const text = finish === 'length' ? said.slice(0, said.length - halfCharacterLength(said)) : said;
     const adds = this.mode === 'continue';
     this.untouched = this.first ? undefined : json;
     if (!adds) this.first = reply;
-    this.text = adds ? this.text + new Seam(this.text).push(text, true) : text;
+    this.text = adds ? this.text + new Seam(this.text, this.mode).push(text, true) : text;
     this.reasoning = (adds ? this.reasoning : '') + reasoningOf(message ?? {});
     this.toolCalls = Array.isArray(message?.tool_calls) ? message.tool_calls : [];
+    this.refusal = message?.refusal;
     this.finish = finish ?? 'stop';
   }
 
@@ -65,6 +70,7 @@ export class WholeDraft implements Draft {
     const message = {
       ...original,
       content: this.text || (hasCalls ? null : ''),
+      refusal: this.refusal ?? original.refusal,
       tool_calls: hasCalls ? this.toolCalls : undefined,
       ...(this.reasoning && { [reasoningField]: this.reasoning }),
     };
