@@ -46,6 +46,8 @@ export function openEnvelope(error: unknown): Envelope {
       return;
     }
     for (const name of TELLING) if (members.has(name)) visit(members.get(name));
+    // Some providers explain themselves in `param`, under a message that says nothing.
+    if (typeof object.param === 'string' && object.param.includes(' ')) visit(object.param);
     // An answer's other fields, its `metadata` among them, are the caller's or the model's.
     for (const answer of [members.get('response'), members.get('choices')].flat().slice(0, MOST_ITEMS)) {
       if (isObject(answer)) visit(answer.error ?? answer.Error);

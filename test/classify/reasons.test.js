@@ -6,6 +6,7 @@ import { error, judge, NOW } from './support.js';
 /** Status, message and code, by the reason they should get. Many have a status or a word that misleads. */
 const CASES = {
   rate_limit: [
+    [403, 'You are over the concurrent request limit.', 'permission_error'],
     [429, ''],
     [429, 'You have exceeded the rate limit. Add a payment method or purchase credits to raise it.'],
     [429, 'Limited to 40 requests per day. Add credits for more.'],
@@ -21,6 +22,7 @@ const CASES = {
     [429, 'All credentials for this model are cooling down'],
   ],
   billing: [
+    [429, 'This model does not have a free quota tier. See /gemini-api/docs/rate-limits'],
     [402, 'No.'],
     [429, 'Sorry.', 'project_spend_limit_exceeded'],
     [429, 'This project has exceeded its monthly spending cap.', 'RESOURCE_EXHAUSTED'],
@@ -30,6 +32,12 @@ const CASES = {
     [401, '该令牌额度已用尽'],
   ],
   auth: [
+    [403, 'Your project was denied access.'],
+    [403, 'Access terminated. Write to support.'],
+    [403, 'That API key is currently suspended.'],
+    [403, 'Authentication is disabled for keys here.'],
+    [400, 'Invalid Authorization header.'],
+    [400, 'Provide a valid API key to go on.'],
     [401, 'Who are you?'],
     [401, 'This kind of authentication is not supported.'],
     [400, 'API key expired.'],
@@ -38,6 +46,11 @@ const CASES = {
     [200, 'Access token invalid'],
   ],
   forbidden: [
+    [500, 'Your tier does not support this model.'],
+    [400, 'Such models are not enabled for your account.'],
+    [400, 'An organization policy constraint rules this model out.'],
+    [404, 'All providers have been ignored in your settings.'],
+    [403, 'The resource has been temporarily blocked under our content policy.'],
     [403, 'No.'],
     [403, 'Project p does not have access to model m', 'model_not_found'],
     [404, 'Your organization must be verified first.', 'model_not_found'],
@@ -46,6 +59,7 @@ const CASES = {
     [429, 'Your plan does not include this model.'],
   ],
   overloaded: [
+    [429, 'Demand is very high.', 'rate_limit_error'],
     [503, ''],
     [503, 'Too many requests.'],
     [429, 'We are seeing high traffic.'],
@@ -54,6 +68,8 @@ const CASES = {
     [429, '系统繁忙'],
   ],
   server_error: [
+    [400, 'Model was unloaded.'],
+    [400, 'Failed to load the model: out of memory.'],
     [500, 'Oops.'],
     [200, 'Something broke.'],
     [503, 'no healthy upstream'],
@@ -67,6 +83,8 @@ const CASES = {
     [200, 'The stream timed out.'],
   ],
   model_not_found: [
+    [400, 'The endpoint for acme/m-1 is stopped.'],
+    [400, 'Unexpected model name.'],
     [404, ''],
     [404, 'The model `m` does not exist or you do not have access to it.'],
     [404, 'models/m-1 is not found, or is not supported for this method.'],
@@ -75,6 +93,7 @@ const CASES = {
     [503, '该模型无可用渠道'],
   ],
   context_overflow: [
+    [400, 'Stopped: context_overflow'],
     [400, 'Your input exceeds the context window.'],
     [400, 'Too big.', 'context_length_exceeded'],
     [500, 'Context size has been exceeded.'],
@@ -88,12 +107,17 @@ const CASES = {
   ],
   output_cap: [[400, 'max_tokens exceeds the limit']],
   unsupported_parameter: [
+    [400, 'messages[2].content: unknown variant `video`'],
+    [400, 'Schemas are enabled only for later versions.'],
+    [500, 'Cannot use grammar with tools'],
     [400, 'm does not support tools'],
     [500, 'image input is not supported'],
     [400, 'messages[0].role: unknown variant `developer`'],
     [404, 'No endpoints found that support image input'],
   ],
   bad_request: [
+    [403, 'No permission to access the file f1.', 'PERMISSION_DENIED'],
+    [400, 'input_schema does not support a union here.'],
     [400, 'Nope.'],
     [400, 'Invalid token id in logit_bias'],
     [400, 'Invalid temperature: expected a value <= 2.'],
@@ -105,6 +129,7 @@ const CASES = {
     [200, 'Nope.', 'invalid_request_error'],
   ],
   content_policy: [
+    [400, 'Invalid argument.', 'PUBLIC_ERROR_UNSAFE_CONTENT'],
     [400, 'Nope.', 'content_policy_violation'],
     [403, 'Your input was flagged for "violence".'],
     [500, 'output new_sensitive'],
@@ -115,6 +140,13 @@ const CASES = {
 describe.each(Object.entries(CASES))('%s', (reason, cases) => {
   it.each(cases)('is the reason for a %i that says "%s"', (status, message, code) => {
     expect(judge(status, error(message, { code })).reason).toBe(reason);
+  });
+});
+
+it('reads an explanation that was put in `param`', () => {
+  expect(judge(400, error('Wrong.', { param: 'max_tokens must be <= 900' }))).toMatchObject({
+    reason: 'output_cap',
+    outputCap: 900,
   });
 });
 

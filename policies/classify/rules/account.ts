@@ -3,7 +3,7 @@ import { phrases } from '../pattern.js';
 import { codes, type Rule } from './rule.js';
 
 const KEY =
-  '(?:api[ -]?key|api[ -]?token|access token|auth(?:entication|orization)? token|bearer token|security token|subscription key|x-api-key)';
+  '(?:api[ -]?key|api[ -]?token|access token|auth(?:entication|orization)? token|bearer token|security token|subscription key|x-api-key|oauth token|authorization header)';
 
 export const DEAD_KEY: readonly Rule[] = [
   {
@@ -12,15 +12,17 @@ export const DEAD_KEY: readonly Rule[] = [
       invalid_api_key API_KEY_INVALID API_KEY_EXPIRED expired_api_key wrong_api_key account_deactivated
       CONSUMER_SUSPENDED organization_restricted organization_deactivated
       deactivated_workspace invalid_organization token_expired token_invalidated
-      UnrecognizedClientException ExpiredTokenException InvalidSignatureException
+      UnrecognizedClientException ExpiredTokenException InvalidSignatureException AuthenticationTypeDisabled
     `,
     says: phrases`
       (?:invalid|incorrect|wrong|bad|expired|missing|revoked)(?: or \w{1,12})? ${KEY}\b
-      ${KEY}(?: [\w*-]{1,12}[-_*.][\w*.-]{1,80}| provided| included in the request| you provided)?(?: is| was| has been| has)? (?:not valid|invalid|incorrect|expired|revoked|disabled|blocked|deleted|not found|missing|reported as leaked)
-      (?:organization|account|consumer|workspace)(?: associated with this api key)? (?:has been|was|is)(?: currently)? (?:disabled|deactivated|suspended|banned|terminated|restricted|blocked|locked)
+      ${KEY}(?: [\w*-]{1,12}[-_*.][\w*.-]{1,80}| provided| included in the request| you provided)?(?: is| was| has been| has)?(?: currently)? (?:not valid|suspended|deactivated|invalid|incorrect|expired|revoked|disabled|blocked|deleted|not found|missing|reported as leaked)
+      (?:organization|account|consumer|workspace|your (?:project|team))(?: associated with this api key)? (?:has been|was|is)(?: currently)? (?:disabled|deactivated|suspended|banned|terminated|restricted|blocked|locked|denied access)
       service has been disabled in this account|^(?:invalid|bad) (?:authentication )?credentials
       ^authentication (?:failed|fails)|login fail|authorization header is badly formatted
-      allow unregistered callers|access (?:was|has been) terminated|\bno api key (?:provided|found)
+      allow unregistered callers|access (?:was |has been )?terminated|\bno api key (?:provided|found)
+      (?:pass|provide) a valid ${KEY}|(?:not|n't) provide an ${KEY}|${KEY} (?:is )?required
+      authentication is disabled|request signature we calculated does not match
       无效的令牌|令牌已过期|令牌无效|令牌状态不可用|身份验证失败|无法进行身份验证|鉴权失败|认证失败|密钥无效|已被封禁|账户已被锁定
     `,
   },
@@ -30,7 +32,11 @@ export const DEAD_KEY: readonly Rule[] = [
 export const NOT_IN_PLAN: readonly Rule[] = [
   {
     reason: 'forbidden',
-    says: phrases`plan does not (?:yet )?include|not included in your plan|暂未开放.{0,20}权限`,
+    says: phrases`
+      \b(?:plan|tier|subscription) (?:does )?not (?:yet )?(?:include|support|allow|cover)
+      not (?:included|available) (?:in|on) your (?:current )?(?:plan|tier|subscription)
+      暂未开放.{0,20}权限
+    `,
   },
 ];
 
@@ -47,11 +53,13 @@ export const ACCESS: readonly Rule[] = [
       (?:location|country|region|territory) (?:is )?not supported|unsupported (?:countr|region|location)
       not (?:available|supported|allowed) (?:in|from) your (?:country|region|location)
       (?:matching|match) your ~(?:data policy|guardrail)
+      all providers have been ignored|organization policy constraint
+      resource has been temporarily blocked
       (?:not|n't) have access to (?:the |this )?model(?<!(?:exist|found),? or …)
       not (?:allowed|authorized|permitted) to (?:access|use|perform|invoke|make)
       insufficient permissions|missing scopes
       only authorized for use with|use case details|requires terms acceptance
-      not (?:yet )?available for this (?:subscription|account|organization)
+      not (?:yet )?(?:available|allowed|enabled) for (?:this|your) (?:subscription|account|organization)
       has not activated the model|^operation not allowed
       无权(?:访问|使用)|没有权限
     `,

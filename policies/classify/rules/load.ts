@@ -24,7 +24,7 @@ export const CAPACITY: readonly Rule[] = [
     unless: JUDGED,
     says: phrases`
       overloaded|\boverload\b
-      (?:high|heavy|peak|excessive) (?:demand|traffic|load)
+      (?:high|heavy|peak|excessive) (?:demand|traffic|load)|(?:demand|traffic|load) is (?:currently |too |very )?high
       (?:over|at|no|insufficient|out of|at full|enough) capacity|capacity (?:is )?(?:temporarily )?(?:exceeded|constraints|reached)
       (?:server|service|system|model|engine)s? (?:is |are )?(?:currently |too |very ){0,2}busy|too busy
       queue is full|no (?:available )?slots?\b|maximum pending requests|at maximum capacity
@@ -49,7 +49,7 @@ export const THROTTLE: readonly Rule[] = [
       rate[ -]limit(?:ed\b|s? (?:is |was |has been )?(?:reached|exceeded|hit))|RateLimitError|ThrottlingException
       (?:exceed(?:s|ed)?|reached|hit) ~rate limit
       ^rate limit\b|quota will (?:be replenished|reset)
-      too many (?:concurrent )?requests|concurrency limit|please wait before trying again
+      too many (?:concurrent )?requests|concurren(?:cy|t requests?) limit|please wait before trying again
       \b(?:[rq]p[smd]|tp[md]) (?:request )?limit|per (?:minute|hour|day) limit
       (?:daily|hourly|weekly|session) (?:usage |request )?limit (?:reached|exceeded)|usage limit (?:reached|exceeded)
       请求过于频繁|频率过高|频率超限|并发数过高|速率限制|请求数限制|使用上限|触发限流
@@ -61,7 +61,10 @@ export const OUTAGE: readonly Rule[] = [
   {
     // Some servers send their own faults as a 400.
     reason: 'server_error',
-    says: phrases`^the model has crashed|degraded function cannot be invoked|^internal server error\.?$`,
+    says: phrases`
+      ^(?:the )?model (?:has |is |was )?(?:crashed|unloaded)|^(?:failed to load|error loading) (?:the )?model
+      degraded function cannot be invoked|^internal server error\.?$
+    `,
   },
   {
     reason: 'timeout',

@@ -25,6 +25,11 @@ export const QUOTA: readonly Rule[] = [
     `,
   },
   {
+    // Google links its page on rate limits, though the model is for paying accounts only.
+    reason: 'billing',
+    says: phrases`(?:not|n't) have a free quota tier|only (?:accessible|available) to (?:billed|paid|paying) (?:users|accounts)`,
+  },
+  {
     // A throttle often ends in an offer of more for money.
     reason: 'rate_limit',
     given: { statuses: [200, 429] },

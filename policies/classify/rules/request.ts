@@ -20,6 +20,12 @@ export const BAD_OUTPUT: readonly Rule[] = [
     given: { statuses: [400, 422] },
     says: phrases`(?:while|(?:unable|failed) to) (?:download|fetch|retriev)|cannot fetch content|download ~timed out`,
   },
+  {
+    // Google denies access to a file or a cache that has expired, and the key is not at fault.
+    reason: 'bad_request',
+    given: { statuses: [403] },
+    says: phrases`permission to access the file|CachedContent not found`,
+  },
 ];
 
 export const MODERATION: readonly Rule[] = [
@@ -29,7 +35,8 @@ export const MODERATION: readonly Rule[] = [
       content_filter content_filtered content_policy_violation ResponsibleAIPolicyViolation moderation_blocked
       data_inspection_failed sensitive_words_detected SensitiveContentDetected InputTextSensitiveContentDetected
       OutputTextSensitiveContentDetected InputImageSensitiveContentDetected PROHIBITED_CONTENT prompt_blocked
-      cyber_policy bio_policy off_topic censorship_blocked
+      cyber_policy bio_policy off_topic censorship_blocked image_content_policy_violation
+      PUBLIC_ERROR_UNSAFE_GENERATION PUBLIC_ERROR_UNSAFE_CONTENT
     `,
     says: phrases`
       content (?:management|filtering|moderation|safety|usage) polic|content[ _]?policy ?violation
@@ -45,7 +52,7 @@ export const MODERATION: readonly Rule[] = [
     unless: {
       statuses: [401],
       codes: codes`access_terminated account_deactivated`,
-      says: /(?:access|account) (?:was|has been) (?:terminated|suspended|banned)/i,
+      says: phrases`(?:access|account) (?:was |has been )?(?:terminated|suspended|banned)|resource has been temporarily blocked`,
     },
   },
 ];
@@ -66,12 +73,13 @@ export const MISSING_MODEL: readonly Rule[] = [
     codes: codes`
       model_not_found model_not_available model_not_supported model_decommissioned model_deprecated invalid_model
       unknown_model unavailable_model unsupported_api_for_model DeploymentNotFound InvalidEndpointOrModel.NotFound
-      OperationNotSupported
+      OperationNotSupported dedicated_endpoint_not_running
     `,
     says: phrases`
       \b(?:model|deployment)(?: name| id| identifier)?:?(?: (?![a-z]{3,20} )\S{1,120}| [a-z]{3,20}(?= (?:not|does|is not)))?(?: is| was| has been| has)? (?:not found|does ?n[o']t exist|not exist|invalid|decommissioned|deprecated|retired|discontinued|no longer|not (?:loaded|downloaded)|reached the end|(?:not (?:available|support|supported)|disabled)(?:\.|$))
       (?:unknown|invalid|unsupported|no such|not a valid|not found the|(?:not|n't|unable to) find(?: the)?) model\b(?! (?:architecture|output|response))
       \bmodels/\S{1,120} is not found
+      unexpected model name|\bendpoint(?: for \S{1,120})? is (?:not running|paused|stopped|offline)
       no (?:endpoints found|models? (?:are |is )?loaded|allowed providers|available channels?|healthy deployments)
       not support (?:chat|generate)$|not work with the specified model|is not servable|too large to be loaded|unexpected endpoint
       not a chat model|only supported in v1/responses|not supported in the v1/|on-demand throughput isn
@@ -86,7 +94,7 @@ export const UNSUPPORTED: readonly Rule[] = [
   {
     reason: 'bad_request',
     unless: { statuses: [401, 403, 502, 503, 504] },
-    says: phrases`invalid schema|unsupported (?:image|mime|media|file)|json schema is invalid|invalid (?:base64|image)\b|at the same time is not`,
+    says: phrases`invalid schema|input_schema does not support|unsupported (?:image|mime|media|file)|json schema is invalid|invalid (?:base64|image)\b|at the same time is not`,
   },
   {
     reason: 'unsupported_parameter',
@@ -99,6 +107,7 @@ export const UNSUPPORTED: readonly Rule[] = [
       \bunsupported\b|(?:not|n't) (?:currently |yet )?support|only supported|only supports?\b|(?:not|n't) accept the (?:parameter|field)
       (?:unknown|unrecognized|unexpected)(?: request| keyword)? (?:parameter|argument|field|name|key|propert)
       unknown variant ${Q}(?:developer|image_url|input_audio|file|json_schema)
+      content(?:\[\d{1,4}\])?: unknown variant|(?:enabled|available) only (?:for|in|with)|^cannot use \w{1,30} with
       extra (?:inputs|fields|parameters) (?:are )?not (?:permitted|allowed)|extraneous key|additional properties are not allowed
       is not (?:enabled|available) (?:for|on|with)|model only works in|must be [\d.]{1,5} for|is deprecated for|is (?:currently )?unavailable now|is not a multimodal model
       cannot both be|may not be enabled when|only [\d.]{1,5} is allowed|may only be set to|only the default

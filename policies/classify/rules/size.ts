@@ -29,7 +29,7 @@ export const SIZE: readonly Rule[] = [
     says: phrases`
       max(?:imum)? (?:allowed )?(?:context|prompt|input|sequence|model) (?:length|window|size|tokens)
       (?:exceed(?:s|ed|ing)?|(?:longer|greater|larger|more) than|too (?:long|large) for|fit (?:in|within)|beyond|overflows?) …${CONTEXT}
-      ${CONTEXT} ~(?:exceed|overflow|is only|of only|too small|is full)|context (?:overflow|is full)|ContextWindowExceeded
+      ${CONTEXT} ~(?:exceed|overflow|is only|of only|too small|is full)|context(?: the|_)? ?overflow|context is full|ContextWindowExceeded
       (?:prompt|input|messages?|conversation|context|history|query)(?: length| tokens?)?(?: \([\w ]{1,20}\))?(?: is| was| are)? too (?:long|large)
       (?:prompt|input|messages?|total)[ _](?:tokens?|length|characters)…(?:exceed|must be less|too (?:long|large)|over limit|out of range)
       (?:prompt|input) exceeds|(?:input|prompt) (?:token|characters?) limit|prompt (?:is|has|contains) \d{3,10} tokens|(?<!_)tokens? ~exceeds? ~(?:limit|max)|exceed(?:s|ed)? ~token limit|token limit exceeded
