@@ -32,6 +32,8 @@ const CASES = {
     [401, '该令牌额度已用尽'],
   ],
   auth: [
+    [401, 'Such tokens are not allowed for this organization.', 'authentication_error'],
+    [403, 'You are no longer a member of the organization.'],
     [403, 'Your project was denied access.'],
     [403, 'Access terminated. Write to support.'],
     [403, 'That API key is currently suspended.'],
@@ -68,6 +70,7 @@ const CASES = {
     [429, '系统繁忙'],
   ],
   server_error: [
+    [503, 'The upstream request failed.'],
     [400, 'Model was unloaded.'],
     [400, 'Failed to load the model: out of memory.'],
     [500, 'Oops.'],
@@ -93,6 +96,7 @@ const CASES = {
     [503, '该模型无可用渠道'],
   ],
   context_overflow: [
+    [400, 'prompt: expected maxLength: 20000, actual: 20001'],
     [400, 'Stopped: context_overflow'],
     [400, 'Your input exceeds the context window.'],
     [400, 'Too big.', 'context_length_exceeded'],
@@ -116,6 +120,7 @@ const CASES = {
     [404, 'No endpoints found that support image input'],
   ],
   bad_request: [
+    [400, 'name: expected maxLength: 64, actual: 65'],
     [403, 'No permission to access the file f1.', 'PERMISSION_DENIED'],
     [400, 'input_schema does not support a union here.'],
     [400, 'Nope.'],

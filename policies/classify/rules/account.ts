@@ -23,6 +23,7 @@ export const DEAD_KEY: readonly Rule[] = [
       allow unregistered callers|access (?:was |has been )?terminated|\bno api key (?:provided|found)
       (?:pass|provide) a valid ${KEY}|(?:not|n't) provide an ${KEY}|${KEY} (?:is )?required
       authentication is disabled|request signature we calculated does not match
+      no longer a member of the organization
       无效的令牌|令牌已过期|令牌无效|令牌状态不可用|身份验证失败|无法进行身份验证|鉴权失败|认证失败|密钥无效|已被封禁|账户已被锁定
     `,
   },
@@ -42,6 +43,8 @@ export const NOT_IN_PLAN: readonly Rule[] = [
 
 /** The key is alive, but not for this model, place or feature. */
 export const ACCESS: readonly Rule[] = [
+  // Where status and code agree that the key was refused, the words do not matter.
+  { reason: 'auth', given: { statuses: [401] }, codes: codes`authentication_error` },
   {
     reason: 'forbidden',
     codes: codes`

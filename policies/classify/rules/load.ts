@@ -79,7 +79,7 @@ export const OUTAGE: readonly Rule[] = [
     // A 503 from a proxy that has lost its backend says nothing about load.
     reason: 'server_error',
     unless: JUDGED,
-    says: phrases`upstream connect error|no healthy upstream|connection (?:refused|reset)|bad gateway|internal (?:server )?error`,
+    says: phrases`upstream (?:connect error|request failed)|no healthy upstream|connection (?:refused|reset)|bad gateway|internal (?:server )?error`,
   },
   {
     reason: 'overloaded',

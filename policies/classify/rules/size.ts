@@ -35,6 +35,7 @@ export const SIZE: readonly Rule[] = [
       (?:prompt|input) exceeds|(?:input|prompt) (?:token|characters?) limit|prompt (?:is|has|contains) \d{3,10} tokens|(?<!_)tokens? ~exceeds? ~(?:limit|max)|exceed(?:s|ed)? ~token limit|token limit exceeded
       too many (?:input |total |prompt )?(?:text )?(?:tokens|bytes)
       reduce the length of|range of input length|max_(?:seq|model)_len|inputs${Q} must have less than
+      expected maxLength: \d{5}
       (?:输入|上下文|prompt|文本|对话|tokens?).{0,12}(?:超长|过长|太长|超过|超出|超限)
     `,
     unless: { says: /\b(?:image|file|audio|pdf) (?:size |is )?(?:exceeds|too large)/i },
