@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { ConfigError } from '../config/index.js';
 import { deadline } from '../config/values.js';
 
@@ -19,6 +19,7 @@ function milliseconds(text: string): number {
 }
 
 const configOption = () => new Option('-c, --config <file>', 'the config file (default: understudy.yaml)');
+const configArgument = () => new Argument('[file]', 'the same as --config');
 const portOption = () =>
   new Option('-p, --port <number>', 'the port to listen on').argParser(portNumber).default(4000);
 const hostOption = () => new Option('--host <address>', 'the address to listen on').default('127.0.0.1');
@@ -63,16 +64,18 @@ program
 program
   .command('init')
   .description('write a short, commented config')
+  .addArgument(configArgument())
   .addOption(configOption())
   .option('--force', 'overwrite the file if it exists')
-  .action(async (options) => (await import('./init.js')).init(options));
+  .action(async (config, options) => (await import('./init.js')).init({ config, ...options }));
 
 program
   .command('check')
   .description("validate a config, and print each route's chain")
+  .addArgument(configArgument())
   .addOption(configOption())
   .option('--schema', 'print the JSON Schema of the config, for editors')
-  .action(async (options) => (await import('./check.js')).check(options));
+  .action(async (config, options) => (await import('./check.js')).check({ config, ...options }));
 
 program
   .command('doctor')

@@ -6,6 +6,7 @@ import { parse } from 'yaml';
 import { check } from '../../src/cli/check.js';
 import { init } from '../../src/cli/init.js';
 import { keyOf } from '../../src/core/index.js';
+import { startCli } from '../support/process.js';
 import { folderWith, refusal } from './support.js';
 
 afterEach(() => {
@@ -26,6 +27,13 @@ it('init writes a config that passes check once its variable is set', async () =
   expect(await refusal(check({ config }))).toContain('OPENAI_API_KEY');
   vi.stubEnv('OPENAI_API_KEY', 'k');
   expect(await outputOf(check, { config })).toContain('is valid');
+});
+
+it.each([[['mine.yaml']], [['--config', 'mine.yaml']]])('init and check take a file as %j', async (args) => {
+  const options = { cwd: folderWith(), env: { OPENAI_API_KEY: 'k' } };
+  expect(await startCli(['init', ...args], options).exited).toBe(0);
+  const { exited, output } = startCli(['check', ...args], options);
+  expect([await exited, output()]).toEqual([0, expect.stringContaining('mine.yaml is valid')]);
 });
 
 it('init overwrites only with force', async () => {
