@@ -48,6 +48,7 @@ const CASES = {
     [200, 'Access token invalid'],
   ],
   forbidden: [
+    [400, 'Fill out the use-case form first.'],
     [500, 'Your tier does not support this model.'],
     [400, 'Such models are not enabled for your account.'],
     [400, 'An organization policy constraint rules this model out.'],
@@ -96,6 +97,7 @@ const CASES = {
     [503, '该模型无可用渠道'],
   ],
   context_overflow: [
+    [200, 'Token limit.'],
     [400, 'prompt: expected maxLength: 20000, actual: 20001'],
     [400, 'Stopped: context_overflow'],
     [400, 'Your input exceeds the context window.'],

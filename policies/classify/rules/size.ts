@@ -32,7 +32,7 @@ export const SIZE: readonly Rule[] = [
       ${CONTEXT} ~(?:exceed|overflow|is only|of only|too small|is full)|context(?: the|_)? ?overflow|context is full|ContextWindowExceeded
       (?:prompt|input|messages?|conversation|context|history|query)(?: length| tokens?)?(?: \([\w ]{1,20}\))?(?: is| was| are)? too (?:long|large)
       (?:prompt|input|messages?|total)[ _](?:tokens?|length|characters)…(?:exceed|must be less|too (?:long|large)|over limit|out of range)
-      (?:prompt|input) exceeds|(?:input|prompt) (?:token|characters?) limit|prompt (?:is|has|contains) \d{3,10} tokens|(?<!_)tokens? ~exceeds? ~(?:limit|max)|exceed(?:s|ed)? ~token limit|token limit exceeded
+      (?:prompt|input) exceeds|(?:input|prompt) (?:token|characters?) limit|prompt (?:is|has|contains) \d{3,10} tokens|(?<!_)tokens? ~exceeds? ~(?:limit|max)|exceed(?:s|ed)? ~token limit|token limit exceeded|^token limit\b
       too many (?:input |total |prompt )?(?:text )?(?:tokens|bytes)
       reduce the length of|range of input length|max_(?:seq|model)_len|inputs${Q} must have less than
       expected maxLength: \d{5}
