@@ -29,9 +29,10 @@ export const fallBack: Policy = {
   },
 
   // The last ready target may be thinking, and cutting it off would gain nothing.
-  spares({ call, targets }, { target }, weigh) {
-    if (call.route.timeouts.firstTokenIsStrict) return false;
-    return !targets.some((other) => other !== target && weigh(other).holds.length === 0);
+  spares(situation, { target }, weigh) {
+    if (situation.call.route.timeouts.firstTokenIsStrict) return false;
+    if (!mayLeave(situation, target, 'timeout')) return true;
+    return !situation.targets.some((other) => other !== target && weigh(other).holds.length === 0);
   },
 };
 

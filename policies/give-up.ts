@@ -21,7 +21,8 @@ const STATUSES: Partial<Record<SkipReason, number>> = {
   timeout: 504,
 };
 
-const QUEUE_RETRY_MS = 1000;
+/** For a limit that names no wait. */
+const DEFAULT_RETRY_MS = 1000;
 
 type Failed = Attempt & { failure: Failure };
 
@@ -75,15 +76,18 @@ function unavailable(
   const code = reason === 'limit' ? 'provider_limit' : reason;
   const holds = candidates.flatMap(({ holds }) => holds);
   const waits = holds.flatMap((hold) => waitOf(hold, now));
-  const retryAfterMs = status === 429 && waits.length > 0 ? Math.min(...waits) : toldToWaitMs;
-  const isWorthRetrying =
-    (status === 429 && retryAfterMs !== undefined) ||
-    holds.some((hold) => hold.kind === 'out' && hold.overBudget);
-  return { status, code, message, retryAfterMs, final: !isWorthRetrying };
+  if (status === 429) {
+    const retryAfterMs = waits.length > 0 ? Math.min(...waits) : (toldToWaitMs ?? DEFAULT_RETRY_MS);
+    return { status, code, message, retryAfterMs, final: false };
+  }
+  // An SDK may sit out a wait that was named, and too long for `patience`.
+  const hasTriesLeft = (hold: Hold) =>
+    hold.kind === 'out' ? hold.overBudget : hold.kind === 'pause' && toldToWaitMs !== undefined;
+  return { status, code, message, retryAfterMs: toldToWaitMs, final: !holds.some(hasTriesLeft) };
 }
 
 function waitOf(hold: Hold, now: number): number[] {
-  if (hold.kind === 'queue') return [QUEUE_RETRY_MS];
+  if (hold.kind === 'queue') return [DEFAULT_RETRY_MS];
   return hold.kind === 'rest' && hold.reason === 'rate_limit' ? [hold.until - now] : [];
 }
 

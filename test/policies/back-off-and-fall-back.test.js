@@ -34,6 +34,31 @@ test('patience bounds the waits in all, and the 429 says when to come back', asy
   expect(refusal).toMatchObject({ status: 429, retryAfterMs: 20_000, final: false });
 });
 
+test('a wait that outlasts patience leaves the SDK free to sit it out, unless the tries are used up', async () => {
+  const busyFor = (seconds) => traceOf({ a: status(503, 'Busy.', { 'retry-after': seconds }) });
+  expect((await busyFor('45')).refusal).toMatchObject({ status: 503, retryAfterMs: 45_000, final: false });
+  expect((await busyFor('1')).refusal).toMatchObject({ status: 503, final: true });
+});
+
+test("an aggregator's upstream limit, which the proxy does not retry, leaves the SDK free", async () => {
+  const { trace, refusal } = await traceOf({
+    a: status(429, 'The model is temporarily rate-limited upstream.'),
+  });
+  expect(trace).toBe('a1@0');
+  expect(refusal).toMatchObject({
+    status: 429,
+    code: 'upstream_rate_limit',
+    retryAfterMs: 1000,
+    final: false,
+  });
+});
+
+test('the default first_token spares a target that fallback_on does not let a timeout leave', async () => {
+  const route = { fallback_on: ['rate_limit'] };
+  const { trace, outcome } = await traceOf({ a: after(200_000, ok), b: ok }, { route }, stream);
+  expect([trace, outcome]).toEqual(['a1@0', 'success']);
+});
+
 test('a timeout moves on at once, and is retried only when no other target is ready', async () => {
   const route = { timeouts: { response: '1s' } };
   expect((await traceOf({ a: silent, b: ok }, { route })).trace).toBe('a1@0 b1@1000');
