@@ -31,9 +31,12 @@ export class ChatStreamJudge implements StreamJudge {
   usage: Usage | undefined;
   outputTokens = 0;
   // One bit for each choice. Past 31 they share bits, and the count of finishes decides.
+  private announced = 0;
   private begun = 0;
   private finished = 0;
   private finishes = 0;
+  /** Output came after a finish reason, which therefore did not mark the end. */
+  private ranOn = false;
 
   constructor(
     private readonly choices: number,
@@ -41,9 +44,10 @@ export class ChatStreamJudge implements StreamJudge {
   ) {}
 
   read(event: string): EventVerdict {
-    const length = this.choices === 1 ? plainTextLength(event) : 0;
+    // The event that commits is always parsed: until then a bad one can still be hidden.
+    const isMidway = this.choices === 1 && this.begun !== this.finished;
+    const length = isMidway ? plainTextLength(event) : 0;
     if (length === 0) return this.parse(event);
-    this.begun = 1;
     this.count(length);
     return 'progress';
   }
@@ -51,7 +55,8 @@ export class ChatStreamJudge implements StreamJudge {
   shortfall(clean: boolean): Fault | undefined {
     if (this.begun === 0) return EMPTY;
     // A server that ignores `n` shows it only by ending cleanly with fewer choices.
-    const allFinished = this.finished === this.begun && (clean || this.finishes >= this.choices);
+    const isOver = clean || (this.finishes >= this.choices && !this.ranOn);
+    const allFinished = this.finished === this.announced && isOver;
     return allFinished || (clean && !this.requiresFinishReason) ? undefined : UNFINISHED;
   }
 
@@ -64,7 +69,7 @@ export class ChatStreamJudge implements StreamJudge {
     if (!isObject(chunk)) return explainsItself(chunk) ? 'error' : MALFORMED;
     const usage = usageOf(chunk.usage ?? (isObject(chunk.x_groq) ? chunk.x_groq.usage : undefined));
     this.usage = usage ?? this.usage;
-    if (reportsError(chunk)) return 'error';
+    if (reportsError(chunk) || isFlatError(chunk)) return 'error';
     const choices = Array.isArray(chunk.choices) ? chunk.choices.filter(isObject) : [];
     if (choices.length === 0) return isObject(chunk.usage) ? 'usage' : 'quiet';
 
@@ -74,14 +79,17 @@ export class ChatStreamJudge implements StreamJudge {
       if (fault) return fault;
       if (this.advance(choice)) verdict = 'progress';
     }
-    return verdict;
+    // Gateways give the usage chunk an empty choice.
+    return verdict === 'quiet' && usage && this.finished !== 0 ? 'usage' : verdict;
   }
 
   private advance({ index, delta, finish_reason: finish }: JsonObject): boolean {
     const length = isObject(delta) ? outputLength(delta) : 0;
-    if (length === 0 && !finish) return false;
     const bit = this.choices > 1 && typeof index === 'number' ? 1 << (index % 31) : 1;
+    this.announced |= bit;
+    if (length === 0 && !finish) return false;
     this.begun |= bit;
+    this.ranOn = !finish && (this.finished & bit) !== 0;
     if (length > 0) this.count(length);
     if (finish) {
       if (this.choices > 31 || (this.finished & bit) === 0) this.finishes++;
@@ -101,7 +109,14 @@ function plainTextLength(event: string): number {
   const at = event.indexOf(TEXT_DELTA);
   if (at < 0 || !event.startsWith('data:') || !event.endsWith('}\n\n') || NEEDS_PARSING.test(event)) return 0;
   const start = at + TEXT_DELTA.length;
+  // An event that was cut short lacks the end of its choices, or runs into the next one.
+  if (!event.includes(']', start) || event.includes('data:', 1)) return 0;
   return Math.max(0, event.indexOf('"', start) - start);
+}
+
+/** A message alone could be a ping's. */
+function isFlatError(chunk: JsonObject): boolean {
+  return !chunk.choices && Boolean(chunk.code || chunk.detail) && explainsItself(chunk);
 }
 
 function outputLength(delta: JsonObject): number {

@@ -20,8 +20,7 @@ export class Body {
   ) {}
 
   static parse(bytes: Buffer): Body {
-    const hasBom = bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf;
-    const source = hasBom ? bytes.subarray(3) : bytes;
+    const source = withoutBom(bytes);
     return new Body(source, scan(source), NO_EDITS, []);
   }
 
@@ -145,6 +144,11 @@ export class Body {
     while (index >= 0 && (members[index] as Member).name !== name) index--;
     return index;
   }
+}
+
+/** Clients ignore a byte order mark, and `JSON.parse` does not. */
+export function withoutBom(bytes: Buffer): Buffer {
+  return bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? bytes.subarray(3) : bytes;
 }
 
 /** New text, or a range of the source. */

@@ -93,14 +93,25 @@ async function race(run: Run, first: Exchange, afterMs: number): Promise<Exchang
   if (endedAt !== undefined || committedAt !== undefined || run.stopped) return first.ended;
 
   run.now = run.world.clock();
-  const choice = ask(run.pipeline.rival, run, first.attempt, run.weigh);
-  const rival = choice && launch(run, choice);
+  const rival = launchRival(run, first);
   if (!(rival instanceof Exchange)) return first.ended;
   const sooner = await Promise.race([first.ended, rival.ended]);
   const later = sooner === first ? rival : first;
   const [winner, loser] = sooner.attempt.committedAt === undefined ? [later, sooner] : [sooner, later];
   record(run, await loser.ended);
   return winner.ended;
+}
+
+function launchRival(run: Run, first: Exchange): Exchange | Consult | undefined {
+  try {
+    const choice = ask(run.pipeline.rival, run, first.attempt, run.weigh);
+    return choice && launch(run, choice);
+  } catch (error) {
+    // The call ends here, and the first attempt may hold a provider's slot or a breaker's probe.
+    first.cancel(false);
+    record(run, first);
+    throw error;
+  }
 }
 
 function conclude(run: Run, exchange: Exchange): Decision | undefined {

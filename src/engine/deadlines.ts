@@ -1,10 +1,17 @@
-import { type Attempt, type Call, type Fault, finding } from '../core/index.js';
+import { type Attempt, type Call, type Fault, finding, type Refusal } from '../core/index.js';
 
 /** `waiting` lasts from the request's first byte to the commit. `paused` is for a slow caller. */
 export type Phase = 'connecting' | 'waiting' | 'reading-error' | 'streaming' | 'paused' | 'lingering';
 
 const ERROR_BODY_MS = 5000;
 const LINGER_MS = 1000;
+
+/** Held against no provider: it was waiting for the caller. */
+export const READ_TOO_SLOWLY: Refusal = {
+  status: 504,
+  code: 'timeout',
+  message: 'The answer is incomplete: it was read too slowly to end in time (timeouts.total).',
+};
 
 /** When an attempt in this phase has taken too long. */
 export function dueAt(phase: Phase, call: Call, { startedAt, heardAt }: Attempt, isSpared: boolean): number {

@@ -15,7 +15,7 @@ import {
 } from '../core/index.js';
 import { Alarm } from '../transport/alarm.js';
 import type { Dispatch } from '../transport/transport.js';
-import { dueAt, overdue, type Phase } from './deadlines.js';
+import { dueAt, overdue, type Phase, READ_TOO_SLOWLY } from './deadlines.js';
 import { Inflow } from './inflow.js';
 import { outgoing, redact } from './outbound.js';
 import { ask } from './pipeline.js';
@@ -128,7 +128,9 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
     this.controller = undefined;
     if (this.isOver) return this.alarm.clear();
     const code = error.code ?? (error.cause as { code?: string } | undefined)?.code ?? error.name;
-    this.breakOff({ kind: 'network', code, message: error.message || code });
+    const fault: Fault = { kind: 'network', code, message: error.message || code };
+    if (this.inflow) this.inflow.end(fault);
+    else this.fail(fault);
   }
 
   // What the reader tells us.
@@ -191,7 +193,9 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
     if (phase === 'waiting' && call.stream && !this.isSpared) {
       this.isSpared = ask(run.pipeline.spares, run, attempt, run.weigh) ?? false;
     }
-    if (run.now >= this.dueAt()) this.breakOff(overdue(phase, call, attempt, run.now));
+    if (run.now < this.dueAt()) return;
+    if (phase === 'paused') run.stop(READ_TOO_SLOWLY);
+    else this.breakOff(overdue(phase, call, attempt, run.now));
   }
 
   cancel(callerLeft: boolean): void {

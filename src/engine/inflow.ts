@@ -11,6 +11,7 @@ const UNDECODABLE = finding('server_error', 'The reply cannot be decompressed.')
 export class Inflow {
   readonly decoder: Transform | undefined;
   private charged = 0;
+  private brokenBy: Fault | undefined;
 
   constructor(
     private readonly run: Run,
@@ -20,8 +21,8 @@ export class Inflow {
   ) {
     this.decoder = decoderFor(encoding)
       ?.on('data', (chunk: Buffer) => this.feed(chunk))
-      .on('end', () => this.feed())
-      .on('error', () => this.cut(UNDECODABLE));
+      .on('end', () => this.feed(undefined, this.brokenBy))
+      .on('error', () => this.cut(this.brokenBy ?? UNDECODABLE));
   }
 
   data(chunk: Buffer): void {
@@ -29,9 +30,11 @@ export class Inflow {
     else this.feed(chunk);
   }
 
-  end(): void {
+  /** No more will come. What came before a break is still decoded, and may be the whole answer. */
+  end(brokenBy?: Fault): void {
+    this.brokenBy = brokenBy;
     if (this.decoder) this.decoder.end();
-    else this.feed();
+    else this.feed(undefined, brokenBy);
   }
 
   cut(fault: Fault): void {

@@ -17,6 +17,8 @@ import type { Outlet } from './sink.js';
 import { judgeWhole } from './whole-reader.js';
 
 const MALFORMED = finding('server_error', 'The stream holds an event that is not JSON.');
+// Not a field of SSE, so SDKs skip it, but some servers put their errors there.
+const ERROR_FIELD = 'error:';
 
 // Events are handled as Latin-1, one character a byte: that is quick, and gives back the very same bytes.
 const fromText = (text: string) => Buffer.from(text).toString('latin1');
@@ -77,8 +79,9 @@ export class StreamReader implements Reader {
     const { reading } = this;
     const last = this.splitter.partial;
     const data = dataOf(last);
-    if (!cut && !this.sawData && data === undefined && !/^\s*(?::|event:|$)/.test(this.unsent + last)) {
-      this.retell(toText(this.unsent + last));
+    const unframed = cut || this.sawData || data !== undefined ? '' : withoutComments(this.unsent + last);
+    if (!/^\s*(?:event:|$)/.test(unframed)) {
+      this.retell(toText(unframed));
     } else if (data === '[DONE]') {
       this.receive(last);
     } else if (parseJson(data ?? last) !== undefined) {
@@ -94,6 +97,7 @@ export class StreamReader implements Reader {
     const { translator } = this.reading;
     // A provider that fails midway may drop the framing and send its error as bare JSON.
     if (this.sawData && isBareJson(event)) this.failWith(event);
+    else if (event.startsWith(ERROR_FIELD)) this.failWith(event.slice(ERROR_FIELD.length));
     else if (translator) this.translate(translator, event);
     else this.relay(event);
   }
@@ -169,6 +173,8 @@ export class StreamReader implements Reader {
     this.reading.failWith(toText(bytes));
   }
 }
+
+const withoutComments = (events: string) => events.replace(/^:.*/gm, '');
 
 function isBareJson(event: string): boolean {
   return event[0] !== 'd' && /^\s*[{[]/.test(event) && dataOf(event) === undefined;

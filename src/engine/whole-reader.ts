@@ -6,6 +6,7 @@ import {
   type Usage,
   usageOf,
   type WholeVerdict,
+  withoutBom,
 } from '../core/index.js';
 import type { Reader, Reading } from './reader.js';
 
@@ -37,7 +38,7 @@ abstract class Collector implements Reader {
   abstract end(cut?: Fault): void;
 
   protected bytes(): Buffer {
-    return this.chunks.length === 1 ? (this.chunks[0] as Buffer) : Buffer.concat(this.chunks);
+    return withoutBom(this.chunks.length === 1 ? (this.chunks[0] as Buffer) : Buffer.concat(this.chunks));
   }
 }
 
@@ -81,7 +82,7 @@ export function judgeWhole(reading: Reading, text: string): Judged {
   const parsed = parseJson(text);
   if (parsed === undefined) {
     // Half an answer holds the model's words, and those must never be classified.
-    const mayBeAnAnswer = /^\s*[{[]|"choices"/.test(text) && !text.includes('"error"');
+    const mayBeAnAnswer = /^\s*[{[]|"choices"/.test(text) && !/"error"\s*:\s*[{"]/.test(text);
     if (text.trim() === '') reading.fail(EMPTY);
     else if (mayBeAnAnswer) reading.fail(NOT_JSON);
     else reading.failWith(text);

@@ -19,6 +19,7 @@ import {
   sendJson,
   sse,
   throttles,
+  USAGE,
 } from '../support/upstream.js';
 
 const stream = { stream: true };
@@ -109,6 +110,22 @@ describe('when nothing fails', () => {
     expect([(await proxy.chat()).text, (await proxy.chat(stream)).text]).toEqual(['hi', 'hi']);
   });
 
+  test('stream_usage hides a usage chunk that has an empty choice too', async () => {
+    const counted = sse({ choices: [{ index: 0, delta: { content: '' } }], usage: USAGE });
+    const a = streams((call) => chunk(call, { content: 'hi' }, 'stop') + counted + DONE);
+    const { proxy } = await startChain({ a }, { providers: { a: { stream_usage: true } } });
+    expect((await proxy.chat(stream)).raw).not.toContain('usage');
+    expect(await proxy.metric('tokens_total')).toBe(20);
+  });
+
+  test('a reply that starts with a byte order mark is an answer', async () => {
+    const a = sends(
+      'application/json',
+      (call) => `\ufeff${JSON.stringify(completion(call, { content: 'hi' }))}`,
+    );
+    expect((await (await startChain({ a })).proxy.chat()).text).toBe('hi');
+  });
+
   test('a server that ignores `stream` still gives the SDK a stream', async () => {
     const tool_calls = [{ id: 'c', type: 'function', function: { name: 'f', arguments: '{}' } }];
     const { proxy } = await startChain({
@@ -149,6 +166,11 @@ describe('before the commit, a failure is invisible', () => {
       stream,
     ],
     ['a named error event', streams(() => 'event: error\ndata: {"message":"boom"}\n\n'), stream],
+    [
+      'a first token that is not JSON',
+      streams(() => 'data: {"choices":[{"delta":{"content":"a"]}\n\n'),
+      stream,
+    ],
     ['[DONE] alone', streams(() => DONE), stream],
     ['a cut', breaksAfter(''), stream],
   ])('%s', async (_name, a, body) => {
@@ -158,10 +180,35 @@ describe('before the commit, a failure is invisible', () => {
     expect(reply.raw).not.toContain('a-model');
   });
 
+  test.each([
+    ['bare JSON after a comment', ': wait\n\n{"error":{"message":"Incorrect API key provided."}}'],
+    ['an `error` field', `error: {"message":"Incorrect API key provided."}\n\n${DONE}`],
+    [
+      'an event with a code and a message',
+      sse({ code: 'InvalidApiKey', message: 'Incorrect API key provided.' }),
+    ],
+  ])("a stream's error is classified when it comes as %s", async (_name, text) => {
+    const { proxy } = await startChain({ a: streams(() => text), b: backup });
+    expect((await proxy.chat(stream)).headers['x-understudy-failures']).toBe('auth');
+  });
+
+  test("a rival that cannot be prepared does not keep the first attempt's slot", async () => {
+    const { proxy } = await startChain(
+      { a: (call, response) => call.body.stream || answers('from a')(call, response), b: backup },
+      {
+        route: { hedge: '20ms' },
+        providers: { a: { max_concurrent: 1 } },
+        targets: { b: { system_prompt: 'Hi' } },
+      },
+    );
+    expect((await proxy.chat({ ...stream, messages: [1] })).status).toBe(400);
+    expect((await proxy.chat()).text).toBe('from a');
+  });
+
   test("half an answer's own words are never classified", async () => {
     const half = sends(
       'application/json',
-      () => '{"choices":[{"message":{"content":"Invalid API key, insufficient_quota',
+      () => '{"error":null,"choices":[{"message":{"content":"Invalid API key, insufficient_quota',
     );
     const { proxy } = await startChain({ a: half, b: backup }, { route: { retry: false } });
     expect((await proxy.chat()).headers['x-understudy-failures']).toBe('server_error');
@@ -205,6 +252,14 @@ describe('after the commit, a failure makes the SDK throw', () => {
     ['[DONE] with no finish reason', then(() => DONE)],
     ['half an event', then(() => 'data: {"choices":[{"delta":{"content":"answ')],
     ['an event that is not JSON', then((call) => `data: {"oops\n\n${chunk(call, {}, 'stop')}`)],
+    [
+      'half an event that runs into the next',
+      then((call) => `data: {"id":"a${chunk(call, { content: 'x' })}${chunk(call, {}, 'stop')}`),
+    ],
+    [
+      'half an event that ends in a brace',
+      then((call) => `data: {"choices":[{"delta":{"content":"x"}\n\n${chunk(call, {}, 'stop')}`),
+    ],
     ['a failing finish reason', then((call) => chunk(call, {}, 'error') + DONE)],
     ['an error event with no blank line', then(() => 'data: {"error":{"message":"boom"}}')],
     ['an error as bare JSON', then(() => '{"error":{"message":"boom"}}')],
@@ -235,6 +290,32 @@ describe('after the commit, a failure makes the SDK throw', () => {
     const { proxy } = await startChain({ a: script });
     expect((await proxy.chat({ ...stream, n: 2 })).error).toBeDefined();
     expect((await proxy.chat({ ...stream, n: 2 })).error).toBeUndefined();
+  });
+
+  test('a choice that was announced must finish, though it never spoke', async () => {
+    const announced = sse({ choices: [{ index: 1, delta: { role: 'assistant' } }] });
+    const a = streams((call) => announced + chunk(call, { content: 'x' }, 'stop') + DONE);
+    expect((await (await startChain({ a })).proxy.chat({ ...stream, n: 2 })).error).toBeDefined();
+  });
+
+  test('a finish reason that more text followed does not excuse a cut', async () => {
+    const a = (call, response) =>
+      response.write(chunk(call, { content: 'a' }, 'stop') + chunk(call, { content: 'b' }), () =>
+        response.destroy(),
+      );
+    expect((await (await startChain({ a })).proxy.chat(stream)).error).toBeDefined();
+  });
+
+  test.each([
+    ['stop', undefined],
+    [null, 'connection'],
+  ])('a compressed stream is read up to its cut, with the finish reason %s', async (finish, code) => {
+    const a = (call, response) =>
+      response
+        .writeHead(200, { 'content-encoding': 'gzip' })
+        .write(gzipSync(chunk(call, { content: 'all' }, finish)).subarray(0, -8), () => response.destroy());
+    const reply = await (await startChain({ a }, { route: { retry: false } })).proxy.chat(stream);
+    expect([reply.text, reply.error?.code]).toEqual(['all', code]);
   });
 
   test('the error names the opt-out for a server with no finish reasons, which excuses only a clean end', async () => {
@@ -298,6 +379,18 @@ describe('the caller', () => {
     let last;
     for await (const piece of response) last = piece;
     expect(String(last)).toContain('"stop"');
+  });
+
+  test('who reads too slowly for timeouts.total is told so, and opens no breaker', async () => {
+    const floods = streams((call) => chunk(call, { content: 'x'.repeat(100_000) }).repeat(300));
+    const { proxy } = await startChain(
+      { a: inOrder(floods, answers('from a')), b: backup },
+      { route: { timeouts: { total: '1500ms' }, breaker: { failures: 1 } } },
+    );
+    const unread = await proxy.post('/v1/chat/completions', { model: 'chat', messages: HELLO, ...stream });
+    await eventually(async () => expect(await proxy.metric('requests_total', { outcome: 'failed' })).toBe(1));
+    expect((await unread.text()).slice(-300)).toContain('read too slowly');
+    expect((await proxy.chat()).text).toBe('from a');
   });
 
   test('is told what happened, and the SDK is told not to multiply it', async () => {
