@@ -2,6 +2,8 @@ import type { Dispatcher } from 'undici';
 import {
   type Attempt,
   BadRequest,
+  Body,
+  blamesKey,
   type Call,
   estimatedUsage,
   type Failure,
@@ -20,7 +22,7 @@ import { Inflow } from './inflow.js';
 import { outgoing, redact } from './outbound.js';
 import { ask } from './pipeline.js';
 import type { Reader, Reading } from './reader.js';
-import type { Activity, Run } from './run.js';
+import { type Activity, NO_BODY, type Run } from './run.js';
 import type { Outlet } from './sink.js';
 import { StreamReader } from './stream-reader.js';
 import { ErrorReader, WholeReader } from './whole-reader.js';
@@ -168,7 +170,10 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
     const { attempt, run } = this;
     const now = run.world.clock();
     const clean = fault.kind === 'reply' ? fault : { ...fault, message: redact(fault.message, attempt) };
-    const failure = run.world.classify(clean, attempt.body, now);
+    let failure = run.world.classify(clean, attempt.body, now);
+    // With the request let go, any of the message may be an echo of it, and only a code can blame the key.
+    if (attempt.body === NO_BODY && blamesKey(failure.reason))
+      failure = run.world.classify(clean, Body.of({ said: failure.message }), now);
     const isStale = fault.kind === 'network' && this.dispatch?.reused && STALE_CODES.has(fault.code);
     if (isStale && now - attempt.startedAt < STALE_WITHIN_MS) failure.staleSocket = true;
     if (injected) failure.injected = true;

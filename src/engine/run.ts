@@ -21,7 +21,7 @@ import { ask, type Pipeline } from './pipeline.js';
 import type { Outlet, Running, Sink } from './sink.js';
 import type { World } from './world.js';
 
-const NO_BODY = Body.of({});
+export const NO_BODY = Body.of({});
 const NOTHING: readonly never[] = [];
 
 /** Something under way for a call, which must end when the call does. */

@@ -280,6 +280,22 @@ describe('after the commit, a failure makes the SDK throw', () => {
     expect(await proxy.metric('requests_total', { outcome: 'failed' })).toBe(1);
   });
 
+  test.each([
+    [{ message: "Failed to call 'insufficient_quota'" }, 'from a'],
+    [{ message: "Failed to call 'Rate limit reached, try again in 50m'" }, 'from a'],
+    [{ message: 'You exceeded your current quota.', code: 'insufficient_quota' }, 'from b'],
+    [{ message: 'Rate limit reached, try again in 50s.', code: 'rate_limit_exceeded' }, 'from b'],
+    [{ message: 'Rate limit exceeded', code: 429 }, 'from b'],
+  ])('only a code rests the key, since words may be echoes: %j', async (error, next) => {
+    const a = inOrder(
+      then(() => sse({ error })),
+      answers('from a'),
+    );
+    const { proxy } = await startChain({ a, b: backup });
+    expect((await proxy.chat({ ...stream, user: error.message })).error).toBeDefined();
+    expect((await proxy.chat()).text).toBe(next);
+  });
+
   test('with n of 2, both choices must finish', async () => {
     const choice = (index, finish_reason) =>
       sse({ choices: [{ index, delta: { content: 'x' }, finish_reason }] });
