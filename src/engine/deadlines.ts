@@ -3,7 +3,8 @@ import { type Attempt, type Call, type Fault, finding, type Refusal } from '../c
 /** `waiting` lasts from the request's first byte to the commit. `paused` is for a slow caller. */
 export type Phase = 'connecting' | 'waiting' | 'reading-error' | 'streaming' | 'paused' | 'lingering';
 
-const ERROR_BODY_MS = 5000;
+// An error's body comes with its headers, and a wait for one that stalls is paid on every try.
+const ERROR_BODY_MS = 1500;
 const LINGER_MS = 1000;
 
 /** Held against no provider: it was waiting for the caller. */

@@ -17,6 +17,8 @@ const FORWARDED = [
 
 // A shorter key is a placeholder, and hiding it would mangle ordinary words.
 const SHORTEST_SECRET = 12;
+// Some JSON writers escape the `+` or `=` of a base64 key. An escaped backslash is matched to step over it.
+const NEEDLESS_ESCAPE = /\\\\|\\u00(2[b-f]|3d|5f)/gi;
 
 export interface Outgoing {
   dispatch: Dispatch;
@@ -64,7 +66,9 @@ function forward(call: Call, names: readonly string[], headers: Record<string, s
 
 /** Takes the provider's secrets out of text that came from it. */
 export function redact(text: string, { target: { provider }, key }: Attempt): string {
-  let clean = text;
+  let clean = text.replace(NEEDLESS_ESCAPE, (whole, hex) =>
+    hex ? Buffer.from(hex, 'hex').toString() : whole,
+  );
   for (const secret of [key.secret, ...secretsOf(provider)]) {
     if (secret.length < SHORTEST_SECRET) continue;
     const spellings = new Set([secret, encodeURIComponent(secret), secret.replaceAll('/', '\\/')]);

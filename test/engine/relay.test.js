@@ -171,6 +171,7 @@ describe('before the commit, a failure is invisible', () => {
       streams(() => 'data: {"choices":[{"delta":{"content":"a"]}\n\n'),
       stream,
     ],
+    ['an error whose body stalls', (_call, response) => response.writeHead(404).write('{'), {}],
     ['[DONE] alone', streams(() => DONE), stream],
     ['a cut', breaksAfter(''), stream],
   ])('%s', async (_name, a, body) => {
@@ -443,6 +444,11 @@ test.each([
         call,
         response,
       ),
+  ],
+  [
+    'JSON with needless escapes',
+    (call, response) =>
+      response.writeHead(400).end(`{"error":{"message":"Bad ${call.key.replace('+', '\\u002B')}"}}`),
   ],
   ['a 401', (call, response) => refuses(401, `Bad key ${encodeURIComponent(call.key)}`)(call, response)],
   [
