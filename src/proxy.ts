@@ -72,6 +72,7 @@ export class ProxyHost implements Host {
     proxy.door = new Door(await proxy.adopt(config));
     proxy.server = createHttpServer(
       createApp(proxy.door, proxy, [...proxy.features.values()]),
+      proxy.door,
       config.limits,
     );
     return proxy;

@@ -18,7 +18,7 @@ export const openai: Wire = {
     return {
       path: pathOf(endpoint, target),
       headers: credentials(key, target.provider.quirks),
-      body: body.with(edits).bytes(),
+      body: body.with(edits).packets(),
     };
   },
   remedy,

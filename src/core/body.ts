@@ -1,10 +1,13 @@
 import type { ChatMessage } from './chat.js';
 import { isObject, type JsonObject } from './json.js';
-import { BadRequest, decode, type Member, type Outline, scan, type Trait } from './scan.js';
+import { BadRequest, decode } from './json-bytes.js';
+import { Rope } from './rope.js';
+import { type Member, type Outline, scan, type Trait } from './scan.js';
+import { asOneBuffer, asPackets, splice } from './splice.js';
 
 const BYTES_PER_TOKEN = 4;
 const TOKENS_PER_MEDIA = 1000;
-const LONGEST_EMPTY_LIST = 24;
+const LARGE_BODY = 16 * 1024;
 const NO_EDITS: JsonObject = Object.freeze({});
 
 /**
@@ -13,15 +16,18 @@ const NO_EDITS: JsonObject = Object.freeze({});
  */
 export class Body {
   private constructor(
-    private readonly source: Buffer,
+    private readonly source: Rope,
     private readonly outline: Outline,
     private readonly edits: JsonObject,
     private readonly parsed: unknown[],
   ) {}
 
-  static parse(bytes: Buffer): Body {
-    const source = withoutBom(bytes);
-    return new Body(source, scan(source), NO_EDITS, []);
+  static parse(given: Buffer | Rope): Body {
+    const source = given instanceof Rope ? given : new Rope().add(given);
+    const bytes = source.glimpse();
+    if (withoutBom(bytes) === bytes) return new Body(source, scan(bytes), NO_EDITS, []);
+    const rest = withoutBom(source.joined());
+    return new Body(new Rope().add(rest), scan(rest), NO_EDITS, []);
   }
 
   static of(value: object): Body {
@@ -43,7 +49,7 @@ export class Body {
     const index = this.indexOf(name);
     if (index < 0) return undefined;
     const { start, end } = this.outline.members[index] as Member;
-    this.parsed[index] ??= decode(this.source, start, end);
+    this.parsed[index] ??= this.source.read(start, end, decode);
     return this.parsed[index];
   }
 
@@ -51,15 +57,14 @@ export class Body {
   raw(name: string): string | undefined {
     if (this.isEdited(name)) return JSON.stringify(this.edits[name]);
     const member = this.outline.members[this.indexOf(name)];
-    return member && this.source.toString('utf8', member.start, member.end);
+    return member && this.source.read(member.start, member.end, textBetween);
   }
 
-  /** Whether a field is a list with something in it. A long one is not parsed. */
+  /** Whether a field is a list with something in it, without parsing it. */
   hasItems(name: string): boolean {
-    const member = this.isEdited(name) ? undefined : this.outline.members[this.indexOf(name)];
-    if (member && member.end - member.start > LONGEST_EMPTY_LIST) return this.source[member.start] === 0x5b;
-    const value = this.get(name);
-    return Array.isArray(value) && value.length > 0;
+    if (this.isEdited(name)) return Array.isArray(this.edits[name]) && this.edits[name].length > 0;
+    const index = this.indexOf(name);
+    return index >= 0 && (this.outline.members[index] as Member).hasItems;
   }
 
   /** The history. Only that each message is an object has been checked. */
@@ -101,36 +106,14 @@ export class Body {
   }
 
   bytes(): Buffer {
-    const { source, edits } = this;
-    if (edits === NO_EDITS) return source;
-    const pieces: Piece[] = [];
-    let copied = 0;
-    let previousEnd = 0;
-    let anyKept = false;
-    for (const { name, keyStart, start, end } of this.outline.members) {
-      if (!anyKept && previousEnd > 0) copied = keyStart;
-      if (!this.isEdited(name)) {
-        anyKept = true;
-      } else if (edits[name] === undefined) {
-        // A dropped field takes the comma before it, or the one after it if it led the object.
-        pieces.push([copied, anyKept ? previousEnd : keyStart]);
-        copied = end;
-      } else {
-        pieces.push([copied, start], JSON.stringify(edits[name]));
-        copied = end;
-        anyKept = true;
-      }
-      previousEnd = end;
-    }
-    const tail = previousEnd || source.indexOf('{') + 1;
-    pieces.push([copied, tail]);
-    for (const name in edits) {
-      if (edits[name] === undefined || this.indexOf(name) >= 0) continue;
-      pieces.push(`${anyKept ? ',' : ''}${JSON.stringify(name)}:${JSON.stringify(edits[name])}`);
-      anyKept = true;
-    }
-    pieces.push([tail, source.length]);
-    return assemble(source, pieces);
+    const source = this.source.joined();
+    return this.edits === NO_EDITS ? source : asOneBuffer(source, splice(this.outline, this.edits));
+  }
+
+  /** The bytes to send: a large body in several parts, so that it need not be copied. */
+  packets(): Buffer | Buffer[] {
+    if (this.source.length < LARGE_BODY) return this.bytes();
+    return asPackets(this.source, splice(this.outline, this.edits));
   }
 
   private isEdited(name: string): boolean {
@@ -146,22 +129,9 @@ export class Body {
   }
 }
 
+const textBetween = (bytes: Buffer, start: number, end: number) => bytes.toString('utf8', start, end);
+
 /** Clients ignore a byte order mark, and `JSON.parse` does not. */
 export function withoutBom(bytes: Buffer): Buffer {
   return bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? bytes.subarray(3) : bytes;
-}
-
-/** New text, or a range of the source. */
-type Piece = string | [start: number, end: number];
-
-function assemble(source: Buffer, pieces: Piece[]): Buffer {
-  let size = 0;
-  for (const piece of pieces)
-    size += typeof piece === 'string' ? Buffer.byteLength(piece) : piece[1] - piece[0];
-  const bytes = Buffer.allocUnsafe(size);
-  let at = 0;
-  for (const piece of pieces) {
-    at += typeof piece === 'string' ? bytes.write(piece, at) : source.copy(bytes, at, piece[0], piece[1]);
-  }
-  return bytes;
 }

@@ -1,5 +1,4 @@
-/** The request is at fault. Thrown from anywhere that reads one, and answered with a 400. */
-export class BadRequest extends Error {}
+import { BadRequest, decode, malformed, skipLiteral, skipSpace, skipString } from './json-bytes.js';
 
 /** Where one top-level field lies in the bytes. */
 export interface Member {
@@ -7,6 +6,8 @@ export interface Member {
   keyStart: number;
   start: number;
   end: number;
+  /** It is a list with something in it. */
+  hasItems: boolean;
 }
 
 /** Things that may be nested in a body. The scan notes them, so that a body without them is never parsed. */
@@ -22,6 +23,9 @@ export const Trait = {
 export type Trait = (typeof Trait)[keyof typeof Trait];
 
 export interface Outline {
+  length: number;
+  /** The offset of the opening brace. */
+  opening: number;
   members: Member[];
   traits: number;
   /** Bytes of inline images, audio and files, which cost far fewer tokens than text of that size. */
@@ -33,15 +37,11 @@ const MAX_DEPTH = 500;
 const MAX_FIELDS = 1000;
 const LONGEST_TOOL_ID = 40;
 const SHORTEST_MEDIA = 2048;
-// Below this length a loop beats the call into native code.
-const SHORT_STRING = 32;
-const LITERAL = /^(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;
 
 const QUOTE = 0x22;
 const COMMA = 0x2c;
 const COLON = 0x3a;
 const OPEN_BRACKET = 0x5b;
-const BACKSLASH = 0x5c;
 const CLOSE_BRACKET = 0x5d;
 const LETTER_D = 0x64;
 const OPEN_BRACE = 0x7b;
@@ -62,164 +62,100 @@ const WATCHED_KEYS: Record<string, Trait> = {
   file_data: Trait.media,
 };
 
-const watchedByLength = Array.from({ length: 20 }, (_, length) =>
-  Object.entries(WATCHED_KEYS)
-    .filter(([name]) => name.length === length)
-    .map(([name, trait]) => ({ key: Buffer.from(name), trait })),
-);
+// Every nested key is looked up, so the table goes by what costs least to read: its length and its two ends.
+function shapeOf(bytes: Buffer, start: number, end: number): number {
+  return (((end - start) & 31) << 5) | (((bytes[start] as number) + (bytes[end - 1] as number)) & 31);
+}
+
+const watchedByShape = Array.from<{ key: Buffer; trait: Trait } | undefined>({ length: 1024 });
+for (const [name, trait] of Object.entries(WATCHED_KEYS)) {
+  const key = Buffer.from(name);
+  const shape = shapeOf(key, 0, key.length);
+  if (watchedByShape[shape]) throw new Error(`Another watched key has the shape of "${name}".`);
+  watchedByShape[shape] = { key, trait };
+}
 
 /** Checks the structure of a JSON object and finds its fields, at a fraction of the cost of parsing it. */
 export function scan(bytes: Buffer): Outline {
-  const scanner = new Scanner(bytes);
-  const start = scanner.skipSpace(0);
-  if (bytes[start] !== OPEN_BRACE) throw new BadRequest('The request body must be a JSON object.');
-  const end = scanner.skipSpace(scanner.object(start, 1));
-  if (end < bytes.length) throw scanner.malformed(end);
-  return scanner;
+  const opening = skipSpace(bytes, 0);
+  if (bytes[opening] !== OPEN_BRACE) throw new BadRequest('The request body must be a JSON object.');
+  const outline: Outline = {
+    length: bytes.length,
+    opening,
+    members: [],
+    traits: 0,
+    mediaBytes: 0,
+    mediaCount: 0,
+  };
+  const end = skipSpace(bytes, skipObject(bytes, opening, 1, outline));
+  if (end < bytes.length) throw malformed(bytes, end);
+  return outline;
 }
 
-/** Each method takes the offset where its part starts, and returns the offset after it. */
-class Scanner implements Outline {
-  members: Member[] = [];
-  traits = 0;
-  mediaBytes = 0;
-  mediaCount = 0;
+function skipValue(bytes: Buffer, at: number, depth: number, outline: Outline): number {
+  const first = bytes[at];
+  if (first === QUOTE) return skipString(bytes, at);
+  if (depth >= MAX_DEPTH) throw new BadRequest(`The request body nests over ${MAX_DEPTH} levels deep.`);
+  if (first === OPEN_BRACE) return skipObject(bytes, at, depth + 1, outline);
+  return first === OPEN_BRACKET ? skipList(bytes, at, depth + 1, outline) : skipLiteral(bytes, at);
+}
 
-  constructor(private readonly bytes: Buffer) {}
-
-  skipSpace(from: number): number {
-    const { bytes } = this;
-    for (let at = from; at < bytes.length; at++) {
-      const byte = bytes[at] as number;
-      if (byte > 0x20 || (byte !== 0x20 && byte !== 0x0a && byte !== 0x0d && byte !== 0x09)) return at;
-    }
-    return bytes.length;
-  }
-
-  object(from: number, depth: number): number {
-    const { bytes } = this;
-    let at = this.skipSpace(from + 1);
+function skipObject(bytes: Buffer, from: number, depth: number, outline: Outline): number {
+  let at = skipSpace(bytes, from + 1);
+  if (bytes[at] === CLOSE_BRACE) return at + 1;
+  for (;;) {
+    if (bytes[at] !== QUOTE) throw malformed(bytes, at);
+    const keyEnd = skipString(bytes, at);
+    const colon = skipSpace(bytes, keyEnd);
+    if (bytes[colon] !== COLON) throw malformed(bytes, colon);
+    const start = skipSpace(bytes, colon + 1);
+    const end = skipValue(bytes, start, depth, outline);
+    if (depth === 1) addMember(bytes, at, keyEnd, start, end, outline);
+    else noteTrait(bytes, traitOfKey(bytes, at + 1, keyEnd - 1), start, end, outline);
+    at = skipSpace(bytes, end);
     if (bytes[at] === CLOSE_BRACE) return at + 1;
-    for (;;) {
-      if (bytes[at] !== QUOTE) throw this.malformed(at);
-      const keyEnd = this.string(at);
-      const colon = this.skipSpace(keyEnd);
-      if (bytes[colon] !== COLON) throw this.malformed(colon);
-      const start = this.skipSpace(colon + 1);
-      const end = this.value(start, depth);
-      if (depth === 1) this.addMember(at, keyEnd, start, end);
-      else this.noteTrait(at + 1, keyEnd - 1, start, end);
-      at = this.skipSpace(end);
-      if (bytes[at] === CLOSE_BRACE) return at + 1;
-      if (bytes[at] !== COMMA) throw this.malformed(at);
-      at = this.skipSpace(at + 1);
-    }
+    if (bytes[at] !== COMMA) throw malformed(bytes, at);
+    at = skipSpace(bytes, at + 1);
   }
+}
 
-  malformed(at: number): BadRequest {
-    const where = at < this.bytes.length ? `unexpected character at byte ${at}` : 'it ends too early';
-    return new BadRequest(`The request body is not valid JSON: ${where}.`);
-  }
-
-  private value(at: number, depth: number): number {
-    const first = this.bytes[at];
-    if (first === QUOTE) return this.string(at);
-    if (depth >= MAX_DEPTH) throw new BadRequest(`The request body nests over ${MAX_DEPTH} levels deep.`);
-    if (first === OPEN_BRACE) return this.object(at, depth + 1);
-    return first === OPEN_BRACKET ? this.array(at, depth + 1) : this.literal(at);
-  }
-
-  private array(from: number, depth: number): number {
-    const { bytes } = this;
-    let at = this.skipSpace(from + 1);
+function skipList(bytes: Buffer, from: number, depth: number, outline: Outline): number {
+  let at = skipSpace(bytes, from + 1);
+  if (bytes[at] === CLOSE_BRACKET) return at + 1;
+  for (;;) {
+    at = skipSpace(bytes, skipValue(bytes, at, depth, outline));
     if (bytes[at] === CLOSE_BRACKET) return at + 1;
-    for (;;) {
-      at = this.skipSpace(this.value(at, depth));
-      if (bytes[at] === CLOSE_BRACKET) return at + 1;
-      if (bytes[at] !== COMMA) throw this.malformed(at);
-      at = this.skipSpace(at + 1);
-    }
-  }
-
-  private string(from: number): number {
-    const { bytes } = this;
-    let at = from + 1;
-    for (;;) {
-      for (const stop = Math.min(at + SHORT_STRING, bytes.length); at < stop; at++) {
-        const byte = bytes[at];
-        if (byte === QUOTE) return at + 1;
-        if (byte === BACKSLASH) at++;
-      }
-      const quote = bytes.indexOf(QUOTE, at);
-      if (quote < 0) throw this.malformed(bytes.length);
-      let escapes = 0;
-      while (bytes[quote - escapes - 1] === BACKSLASH) escapes++;
-      if (escapes % 2 === 0) return quote + 1;
-      at = quote + 1;
-    }
-  }
-
-  private literal(from: number): number {
-    const { bytes } = this;
-    let text = '';
-    for (let at = from; at < bytes.length && text.length < 1024; at++) {
-      const byte = bytes[at] as number;
-      if (byte <= 0x20 || byte === COMMA || byte === CLOSE_BRACE || byte === CLOSE_BRACKET) break;
-      text += String.fromCharCode(byte);
-    }
-    if (!LITERAL.test(text)) throw this.malformed(from);
-    return from + text.length;
-  }
-
-  private addMember(keyStart: number, keyEnd: number, start: number, end: number): void {
-    if (this.members.length >= MAX_FIELDS) throw new BadRequest(`The request has over ${MAX_FIELDS} fields.`);
-    this.members.push({ name: decode(this.bytes, keyStart, keyEnd) as string, keyStart, start, end });
-  }
-
-  private noteTrait(keyStart: number, keyEnd: number, start: number, end: number): void {
-    const trait = this.traitOfKey(keyStart, keyEnd);
-    if (trait === 0 || (trait === Trait.developerRole && this.bytes[start + 1] !== LETTER_D)) return;
-    this.traits |= trait;
-    if (trait === Trait.toolResults && end - start - 2 > LONGEST_TOOL_ID) this.traits |= Trait.longToolId;
-    if (trait === Trait.media && end - start > SHORTEST_MEDIA) {
-      this.mediaBytes += end - start;
-      this.mediaCount++;
-    }
-  }
-
-  private traitOfKey(start: number, end: number): number {
-    const watched = watchedByLength[end - start];
-    if (!watched) return 0;
-    for (const { key, trait } of watched) {
-      let same = 0;
-      while (same < key.length && key[same] === this.bytes[start + same]) same++;
-      if (same === key.length) return trait;
-    }
-    return 0;
+    if (bytes[at] !== COMMA) throw malformed(bytes, at);
+    at = skipSpace(bytes, at + 1);
   }
 }
 
-/** The JSON value between two offsets. */
-export function decode(bytes: Buffer, start: number, end: number): unknown {
-  if (bytes[start] === QUOTE && end - start <= SHORT_STRING) {
-    const text = plainText(bytes, start + 1, end - 1);
-    if (text !== undefined) return text;
-  }
-  try {
-    return JSON.parse(bytes.toString('utf8', start, end));
-  } catch {
-    // The scan passes over the insides of strings, so a bad escape surfaces only here.
-    throw new BadRequest(`The request body is not valid JSON: bad string after byte ${start}.`);
+function addMember(
+  bytes: Buffer,
+  keyStart: number,
+  keyEnd: number,
+  start: number,
+  end: number,
+  { members }: Outline,
+) {
+  if (members.length >= MAX_FIELDS) throw new BadRequest(`The request has over ${MAX_FIELDS} fields.`);
+  const hasItems = bytes[start] === OPEN_BRACKET && skipSpace(bytes, start + 1) < end - 1;
+  members.push({ name: decode(bytes, keyStart, keyEnd) as string, keyStart, start, end, hasItems });
+}
+
+function noteTrait(bytes: Buffer, trait: number, start: number, end: number, outline: Outline): void {
+  if (trait === 0 || (trait === Trait.developerRole && bytes[start + 1] !== LETTER_D)) return;
+  outline.traits |= trait;
+  if (trait === Trait.toolResults && end - start - 2 > LONGEST_TOOL_ID) outline.traits |= Trait.longToolId;
+  if (trait === Trait.media && end - start > SHORTEST_MEDIA) {
+    outline.mediaBytes += end - start;
+    outline.mediaCount++;
   }
 }
 
-/** Field and model names are short ASCII, which is quicker to read here than through a decoder. */
-function plainText(bytes: Buffer, start: number, end: number): string | undefined {
-  let text = '';
-  for (let at = start; at < end; at++) {
-    const byte = bytes[at] as number;
-    if (byte < 0x20 || byte > 0x7e || byte === BACKSLASH) return undefined;
-    text += String.fromCharCode(byte);
-  }
-  return text;
+function traitOfKey(bytes: Buffer, start: number, end: number): number {
+  const watched = watchedByShape[shapeOf(bytes, start, end)];
+  if (watched?.key.length !== end - start) return 0;
+  for (let at = start; at < end; at++) if (bytes[at] !== watched.key[at - start]) return 0;
+  return watched.trait;
 }

@@ -27,7 +27,8 @@ export interface WireRequest {
   path: string;
   /** Names in lower case. The engine adds the content type, and the provider's and the caller's headers. */
   headers: Record<string, string>;
-  body: Buffer;
+  /** Whole, or in parts. */
+  body: Buffer | Buffer[];
   /** Absent when the reply is already in the caller's format. */
   translator?: Translator;
 }

@@ -51,7 +51,7 @@ export function outgoing(run: Run, { target, key, body }: Attempt): Outgoing {
   Object.assign(headers, provider.headers);
   const movesThoughts = call.route.reasoning === 'field' && endpoint === 'chat';
   return {
-    dispatch: post(provider.origin, request.path, headers, request.body, call.stream),
+    dispatch: post(provider.origin, request.path, headers, request.body),
     translator: movesThoughts ? withReasoningField(translator) : translator,
     addsUsage: provider.streamUsage || translator !== undefined,
   };

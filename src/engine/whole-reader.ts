@@ -3,6 +3,7 @@ import {
   finding,
   isObject,
   parseJson,
+  Rope,
   type Usage,
   usageOf,
   type WholeVerdict,
@@ -18,7 +19,7 @@ abstract class Collector implements Reader {
   held = 0;
   usage: Usage | undefined;
   outputTokens = 0;
-  private readonly chunks: Buffer[] = [];
+  protected readonly body = new Rope();
 
   constructor(
     protected readonly reading: Reading,
@@ -28,7 +29,7 @@ abstract class Collector implements Reader {
 
   data(chunk: Buffer): void {
     this.held += chunk.length;
-    this.chunks.push(chunk);
+    this.body.add(chunk);
     if (this.held <= this.cap) return;
     this.reading.fail(
       finding('server_error', `The reply is over ${this.cap} bytes (limits.${this.capName}).`),
@@ -36,10 +37,6 @@ abstract class Collector implements Reader {
   }
 
   abstract end(cut?: Fault): void;
-
-  protected bytes(): Buffer {
-    return withoutBom(this.chunks.length === 1 ? (this.chunks[0] as Buffer) : Buffer.concat(this.chunks));
-  }
 }
 
 export class ErrorReader extends Collector {
@@ -49,7 +46,7 @@ export class ErrorReader extends Collector {
 
   // The status says enough even where the body was cut short.
   end(): void {
-    this.reading.failWith(this.bytes().toString());
+    this.reading.failWith(withoutBom(this.body.joined()).toString());
   }
 }
 
@@ -61,7 +58,7 @@ export class WholeReader extends Collector {
   end(cut?: Fault): void {
     const { reading } = this;
     if (cut) return reading.fail(cut);
-    const bytes = this.bytes();
+    const bytes = withoutBom(this.body.joined());
     const { reply, verdict, usage } = judgeWhole(reading, bytes.toString());
     this.usage = usage;
     if (!verdict) return;

@@ -9,10 +9,14 @@ import type { App, Feature, Host } from '../feature.js';
 import type { Door } from './door.js';
 import { newRequestId } from './reply.js';
 
-const CALLS = { '/v1/chat/completions': chat, '/v1/responses': responses, '/v1/embeddings': embeddings };
+export const CALLS = new Map([
+  ['/v1/chat/completions', chat],
+  ['/v1/responses', responses],
+  ['/v1/embeddings', embeddings],
+]);
 const PAGES = ['/v1/models', '/healthz', '/readyz', '/metrics', '/status', '/status.json'];
 const SERVED = [
-  ...Object.keys(CALLS).map((path) => `POST ${path}`),
+  ...[...CALLS.keys()].map((path) => `POST ${path}`),
   ...PAGES.map((path) => `GET ${path}`),
 ].join(', ');
 
@@ -23,7 +27,7 @@ export function createApp(door: Door, host: Host, features: readonly Feature[]):
   const app: App = new Hono({ strict: false });
 
   // Calls write to the raw response, and are kept apart from the pages' middleware and its cost.
-  for (const [path, endpoint] of Object.entries(CALLS)) {
+  for (const [path, endpoint] of CALLS) {
     app.post(path, (c) => {
       door.admit(endpoint, c.env.incoming, c.env.outgoing);
       return RESPONSE_ALREADY_SENT;

@@ -7,6 +7,7 @@ import {
   type Endpoint,
   headerOf,
   type Refusal,
+  type Rope,
 } from '../core/index.js';
 import type { Routing } from '../routing.js';
 
@@ -20,7 +21,7 @@ export interface Arrival {
 }
 
 /** Makes a call of a request's bytes, or says why it is none. */
-export function callOf(arrival: Arrival, bytes: Buffer, routing: Routing, now: number): Call | Refusal {
+export function callOf(arrival: Arrival, bytes: Rope, routing: Routing, now: number): Call | Refusal {
   const { id, endpoint, client, headers } = arrival;
   try {
     const body = Body.parse(bytes);

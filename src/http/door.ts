@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Call, Endpoint, Refusal } from '../core/index.js';
+import { type Call, type Endpoint, type Refusal, Rope } from '../core/index.js';
 import { OUT_OF_MEMORY } from '../engine/memory.js';
 import type { Serve } from '../engine/sink.js';
 import type { World } from '../engine/world.js';
@@ -74,7 +74,7 @@ export class Door {
     }
     const arrival: Arrival = { id, endpoint, client, headers: request.headers };
     readBody(request, sink, setup.world, (bytes) => {
-      const call = Buffer.isBuffer(bytes) ? callOf(arrival, bytes, setup.routing, clock()) : bytes;
+      const call = bytes instanceof Rope ? callOf(arrival, bytes, setup.routing, clock()) : bytes;
       if ('status' in call) turnAway(call);
       else serveAndReport(setup, call, sink, response);
     });
@@ -100,30 +100,25 @@ function readBody(
   request: IncomingMessage,
   sink: SocketSink,
   { config: { limits }, memory }: World,
-  done: (bytes: Buffer | Refusal) => void,
+  done: (bytes: Rope | Refusal) => void,
 ): void {
   const declared = Number(request.headers['content-length'] ?? 0);
   if (declared > limits.maxBody) return done(tooLarge(limits.maxBody));
   if (memory.held + declared > limits.maxBuffered) return done(OUT_OF_MEMORY);
-  let chunks: Buffer[] | undefined = [];
-  let size = 0;
+  let body: Rope | undefined = new Rope();
 
-  const finish = (result: Buffer | Refusal) => {
-    chunks = undefined;
-    if (!Buffer.isBuffer(result)) sink.forgetRequest();
+  const finish = (result: Rope | Refusal) => {
+    body = undefined;
+    if (!(result instanceof Rope)) sink.forgetRequest();
     done(result);
   };
   request.on('data', (chunk: Buffer) => {
-    if (!chunks) return;
-    size += chunk.length;
-    if (size > limits.maxBody) finish(tooLarge(limits.maxBody));
-    else if (sink.hold(chunk.length)) chunks.push(chunk);
+    if (!body) return;
+    if (body.length + chunk.length > limits.maxBody) finish(tooLarge(limits.maxBody));
+    else if (sink.hold(chunk.length)) body.add(chunk);
     else finish(OUT_OF_MEMORY);
   });
-  request.on(
-    'end',
-    () => chunks && finish(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)),
-  );
+  request.on('end', () => body && finish(body));
 }
 
 function tooLarge(limit: number): Refusal {

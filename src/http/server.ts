@@ -1,9 +1,10 @@
 import { once } from 'node:events';
-import { createServer, type Server } from 'node:http';
+import { createServer, type RequestListener, type Server } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
 import type { Limits, Refusal } from '../core/index.js';
 import type { App } from '../feature.js';
+import { CALLS } from './app.js';
 import type { Door } from './door.js';
 
 // Longer than a load balancer's usual 60 s, so that it is never we who close a socket it is about to use.
@@ -19,12 +20,18 @@ const SHUTTING_DOWN: Refusal = {
   message: 'The proxy is shutting down, and this call did not finish in time (drain).',
 };
 
-export function createHttpServer(app: App, limits: Limits): Server {
+export function createHttpServer(app: App, door: Door, limits: Limits): Server {
   // An embedding program's own Request and Response are left alone.
-  const listener = getRequestListener(app.fetch, {
+  const viaHono = getRequestListener(app.fetch, {
     overrideGlobalObjects: false,
     autoCleanupIncoming: false,
   });
+  const listener: RequestListener = (request, response) => {
+    // A call at its exact path needs no web Request, and making one would cost a twentieth of its CPU.
+    const endpoint = request.method === 'POST' ? CALLS.get(request.url as string) : undefined;
+    if (endpoint) door.admit(endpoint, request, response);
+    else viaHono(request, response);
+  };
   const server = createServer(
     { keepAliveTimeout: KEEP_ALIVE_MS, connectionsCheckingInterval: 1000 },
     listener,

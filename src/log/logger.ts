@@ -1,19 +1,25 @@
 import { destination, type Logger, pino } from 'pino';
 
-const BATCH_BYTES = 8 * 1024;
-const FLUSH_EVERY_MS = 100;
+const FLUSH_AFTER_MS = 50;
 // If nothing reads the log, lines are dropped rather than kept without end.
 const MOST_UNWRITTEN_BYTES = 16 * 2 ** 20;
 
 /** JSON lines on standard output, written in batches off the hot path. */
 export function createLogger(level: string): Logger {
-  const output = destination({
-    sync: false,
-    minLength: BATCH_BYTES,
-    maxLength: MOST_UNWRITTEN_BYTES,
-    periodicFlush: FLUSH_EVERY_MS,
-  });
+  const output = destination({ sync: false, maxLength: MOST_UNWRITTEN_BYTES });
   // A log that cannot be written must not stop the proxy.
   output.on('error', () => {});
-  return pino({ level, base: undefined, formatters: { level: (label) => ({ level: label }) } }, output);
+
+  // pino's own batching copies the whole batch for every line that it adds.
+  let batch = '';
+  const flush = () => {
+    if (batch) output.write(batch);
+    batch = '';
+  };
+  const write = (line: string) => {
+    if (!batch) setTimeout(flush, FLUSH_AFTER_MS).unref();
+    batch += line;
+  };
+  process.prependListener('exit', flush);
+  return pino({ level, base: undefined, formatters: { level: (label) => ({ level: label }) } }, { write });
 }

@@ -50,6 +50,7 @@ export class State implements StateView {
   private readonly listeners: FactListener[] = [];
   private readonly healths = new LRUCache<string, TargetHealth>({ max: MOST_TARGETS });
   private readonly deadKeyTrials = new LRUCache<string, number>({ max: 1000 });
+  private readonly notes = new WeakMap<Client, Notes>();
   private readonly turns = new Map<string, number>();
   private readonly gates = new Map<string, Gate>();
 
@@ -150,6 +151,15 @@ export class State implements StateView {
   }
 
   notesOf(client: Client): Notes {
+    let notes = this.notes.get(client);
+    if (!notes) {
+      notes = this.newNotes(client);
+      this.notes.set(client, notes);
+    }
+    return notes;
+  }
+
+  private newNotes(client: Client): Notes {
     return {
       get: (name) => {
         const note = this.fact('note', digest(client.name, name));

@@ -79,17 +79,23 @@ export function post(
   origin: string,
   path: string,
   headers: Record<string, string>,
-  body: Buffer,
-  isLongLived: boolean,
+  body: Buffer | Buffer[],
 ): Dispatch {
-  if (!isLongLived || body.length < LARGE_BODY)
-    return { origin, path, method: 'POST', headers, body, reused: false };
+  const isSmall = Buffer.isBuffer(body) && body.length < LARGE_BODY;
+  if (isSmall) return { origin, path, method: 'POST', headers, body, reused: false };
   // undici keeps a Buffer until the reply ends, which for a stream can be minutes. An iterator lets it go.
-  headers['content-length'] = String(body.length);
-  const once = emptying([body]) as unknown as Dispatch['body'];
-  return { origin, path, method: 'POST', headers, body: once, reused: false };
+  const parts = Buffer.isBuffer(body) ? [body] : body;
+  headers['content-length'] = String(parts.reduce((sum, part) => sum + part.length, 0));
+  return {
+    origin,
+    path,
+    method: 'POST',
+    headers,
+    body: emptying(parts) as unknown as Dispatch['body'],
+    reused: false,
+  };
 }
 
 function* emptying(parts: Buffer[]): Generator<Buffer> {
-  while (parts.length > 0) yield parts.pop() as Buffer;
+  while (parts.length > 0) yield parts.shift() as Buffer;
 }

@@ -1,0 +1,59 @@
+// This many pieces in a row are joined, so that a trickle of bytes costs no more than its size.
+const MOST_LOOSE_PIECES = 256;
+const SCRATCH_BYTES = 4 * 2 ** 20;
+
+let scratch: Buffer | undefined;
+
+/**
+ * Bytes in the pieces they came in. Copying a large body is cheap, but keeping the copy is not: V8 runs
+ * a full collection for every 64 MB of buffers made.
+ */
+export class Rope {
+  length = 0;
+  private pieces: Buffer[] = [];
+  private settled = 0;
+
+  add(piece: Buffer): this {
+    this.length += piece.length;
+    if (this.pieces.length === 0) this.pieces = [piece];
+    else if (this.pieces.push(piece) - this.settled === MOST_LOOSE_PIECES) {
+      const loose = this.pieces.splice(this.settled++);
+      this.pieces.push(Buffer.concat(loose));
+    }
+    return this;
+  }
+
+  /** All of it in one buffer, which it keeps from then on. */
+  joined(): Buffer {
+    if (this.pieces.length !== 1) [this.pieces, this.settled] = [[Buffer.concat(this.pieces)], 0];
+    return this.pieces[0] as Buffer;
+  }
+
+  /** All of it in one buffer, valid only until the next glimpse of any rope. */
+  glimpse(): Buffer {
+    if (this.pieces.length === 1 || this.length > SCRATCH_BYTES) return this.joined();
+    scratch ??= Buffer.allocUnsafeSlow(SCRATCH_BYTES);
+    let at = 0;
+    for (const piece of this.pieces) at += piece.copy(scratch, at);
+    return scratch.subarray(0, at);
+  }
+
+  /** Hands `read` a buffer that holds the range, and the range's place in it. */
+  read<T>(start: number, end: number, read: (bytes: Buffer, start: number, end: number) => T): T {
+    const first = this.pieces[0] as Buffer;
+    if (end <= first.length) return read(first, start, end);
+    return read(Buffer.concat(this.views(start, end)), 0, end - start);
+  }
+
+  /** A range, with nothing copied. */
+  views(start: number, end: number): Buffer[] {
+    const views: Buffer[] = [];
+    let offset = 0;
+    for (const piece of this.pieces) {
+      const [from, to] = [Math.max(0, start - offset), Math.min(piece.length, end - offset)];
+      if (from < to) views.push(piece.subarray(from, to));
+      offset += piece.length;
+    }
+    return views;
+  }
+}
