@@ -40,7 +40,14 @@ function startingPoint(situation: Situation): number {
   const last = situation.attempts.at(-1);
   if (!last) return 0;
   const { serving, leg, targets } = situation;
-  if (last.leg === leg || !serving) return targets.indexOf(last.target);
+  // In a race, the attempt that forbids moving on may not be the last.
+  const barring = situation.attempts.find(
+    (attempt) =>
+      attempt.leg === leg &&
+      isMistake(attempt.result) &&
+      !mayLeave(situation, attempt.target, attempt.result as Reason),
+  );
+  if (last.leg === leg || !serving) return targets.indexOf((barring ?? last).target);
   // A new leg stays with the model that was speaking, unless it is the one that broke off.
   const movesOn = serving.failure && mayLeave(situation, serving.target, serving.failure.reason);
   return targets.indexOf(serving.target) + (movesOn ? 1 : 0);

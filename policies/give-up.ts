@@ -39,7 +39,7 @@ export const giveUp: Policy = {
 };
 
 function explain(situation: Situation, failed: Failed[], candidates: Candidate[]): Refusal {
-  const last = failed.at(-1);
+  const last = failed.findLast(({ rescue }) => rescue !== 'hedge');
   if (last && last.target.place === 0 && isMistake(last.failure.reason)) return providersOwn(last.failure);
 
   const fault = failed.findLast(({ failure }) => !isMistake(failure.reason) && !isMisfit(failure.reason));

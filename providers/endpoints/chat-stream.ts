@@ -14,11 +14,8 @@ import {
   usageOf,
 } from '../../src/core/index.js';
 import { failingFinish } from './chat-finish.js';
+import { plainTextLength } from './plain-delta.js';
 import { explainsItself, reportsError } from './reported-error.js';
-
-const TEXT_DELTA = '"delta":{"content":"';
-// A quote inside a JSON string is escaped, so the model's own words can only cause a needless parse.
-const NEEDS_PARSING = /"(?:finish_reason"\s*:\s*"|usage"\s*:\s*\{|error"|base_resp")/;
 
 const MALFORMED = finding('server_error', 'The stream holds an event that is not JSON.');
 const EMPTY = finding('empty_reply', 'The stream ended before any content.');
@@ -44,12 +41,14 @@ export class ChatStreamJudge implements StreamJudge {
   ) {}
 
   read(event: string): EventVerdict {
-    // The event that commits is always parsed: until then a bad one can still be hidden.
+    return this.skim(event) ? 'progress' : this.parse(event);
+  }
+
+  skim(bytes: string): boolean {
     const isMidway = this.choices === 1 && this.begun !== this.finished;
-    const length = isMidway ? plainTextLength(event) : 0;
-    if (length === 0) return this.parse(event);
-    this.count(length);
-    return 'progress';
+    const length = isMidway ? plainTextLength(bytes) : 0;
+    if (length > 0) this.count(length);
+    return length > 0;
   }
 
   shortfall(clean: boolean): Fault | undefined {
@@ -102,16 +101,6 @@ export class ChatStreamJudge implements StreamJudge {
   private count(bytes: number): void {
     this.outputTokens += bytes < 8 ? 1 : bytes / 4;
   }
-}
-
-/** Nearly every event is a bit of text and nothing else. This finds its length without parsing; else 0. */
-function plainTextLength(event: string): number {
-  const at = event.indexOf(TEXT_DELTA);
-  if (at < 0 || !event.startsWith('data:') || !event.endsWith('}\n\n') || NEEDS_PARSING.test(event)) return 0;
-  const start = at + TEXT_DELTA.length;
-  // An event that was cut short lacks the end of its choices, or runs into the next one.
-  if (!event.includes(']', start) || event.includes('data:', 1)) return 0;
-  return Math.max(0, event.indexOf('"', start) - start);
 }
 
 /** A message alone could be a ping's. */

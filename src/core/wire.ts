@@ -87,6 +87,8 @@ export type EventVerdict = 'quiet' | 'progress' | 'usage' | 'done' | Fault | Rep
 export interface StreamJudge {
   /** Takes an event with its framing, one character a byte. */
   read(event: string): EventVerdict;
+  /** Reads the bytes only if they are exactly one event of plain progress, which is quick to tell. */
+  skim?(bytes: string): boolean;
   /** Why the answer is not whole if it stops here, cleanly or not. */
   shortfall(clean: boolean): Fault | undefined;
   readonly usage: Usage | undefined;

@@ -61,8 +61,24 @@ export class StreamReader implements Reader {
   }
 
   data(chunk: Buffer): void {
-    const { reading } = this;
+    const { reading, outlet } = this;
     const text = chunk.toString('latin1');
+    if (outlet && this.maySkim(text) && this.judge.skim?.(text)) {
+      reading.heard();
+      if (!outlet.write(chunk)) reading.pauseFor(outlet);
+    } else {
+      this.split(text, chunk);
+    }
+    if ((this.outlet?.held ?? 0) > reading.limits.maxReply) this.overflow('The answer', 'max_reply');
+  }
+
+  private maySkim(text: string): boolean {
+    const { translator, limits } = this.reading;
+    return !translator && this.splitter.partial === '' && text.length <= limits.maxEvent;
+  }
+
+  private split(text: string, chunk: Buffer): void {
+    const { reading } = this;
     for (const event of this.splitter.push(text)) {
       if (event.length > reading.limits.maxEvent) return this.overflow('An event', 'max_event');
       this.receive(event);
@@ -72,7 +88,6 @@ export class StreamReader implements Reader {
     else if (this.held > reading.limits.maxHeld)
       return this.overflow('What came before the first token', 'max_held');
     if (this.splitter.partial.length > reading.limits.maxEvent) this.overflow('An event', 'max_event');
-    else if ((this.outlet?.held ?? 0) > reading.limits.maxReply) this.overflow('The answer', 'max_reply');
   }
 
   end(cut?: Fault): void {

@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import { type Attempt, headerOf, type Limits, type Progress, type Refusal } from '../core/index.js';
 import type { Memory } from '../engine/memory.js';
-import { redact } from '../engine/outbound.js';
+import { redact } from '../engine/redact.js';
 import type { Running, Sink } from '../engine/sink.js';
 import { Alarm } from '../transport/alarm.js';
 import { type HeaderList, headerSafe, sendRefusal } from './reply.js';

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { BadRequest, Body, parseJson, Trait } from '../../src/core/index.js';
+import { BadRequest, Body, parseJson, Rope, Trait } from '../../src/core/index.js';
+import { cutAt, cuts } from '../support/cuts.js';
 
 const bodyOf = (text) => Body.parse(Buffer.from(text));
 const name = fc.oneof(fc.constantFrom('model', 'messages', 'n', 'a"b', 'é'), fc.string({ maxLength: 40 }));
@@ -64,6 +65,30 @@ test('a damaged body is refused exactly when JSON.parse refuses it', () => {
     }),
     { ...settings, numRuns: 3000 },
   );
+});
+
+test('a body is the same however it was cut into pieces, and so is what is sent', () => {
+  const property = fc.property(
+    object,
+    fc.nat(60_000),
+    cuts,
+    fc.boolean(),
+    (fields, padding, places, trickles) => {
+      const bytes = Buffer.from(JSON.stringify({ pad: '界'.repeat(padding), ...fields, model: 'a' }));
+      const everyFew = Array.from({ length: trickles ? 700 : 0 }, (_, at) => at * 3);
+      const rope = cutAt(bytes, [...places, ...everyFew]).reduce(
+        (rope, piece) => rope.add(piece),
+        new Rope(),
+      );
+      const [body, whole] = [Body.parse(rope), Body.parse(bytes)];
+      // Another body is scanned in between, in the buffer that all of them share.
+      Body.parse(new Rope().add(Buffer.from('{"other":')).add(Buffer.from('1}')));
+      for (const field of whole.names()) expect(body.raw(field)).toBe(whole.raw(field));
+      const edits = { model: 'b', added: 1 };
+      expect(Buffer.concat([body.with(edits).packets()].flat()).equals(whole.with(edits).bytes())).toBe(true);
+    },
+  );
+  fc.assert(property, { seed: 8, numRuns: 100 });
 });
 
 test('a byte order mark is passed over', () => {

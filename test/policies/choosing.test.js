@@ -79,6 +79,14 @@ test('a rival that fails leaves the first attempt running, and JSON is never hed
   expect((await sim.request()).attempts).toHaveLength(1);
 });
 
+test("a caller's mistake is relayed once, even if a rival was running and failed later", async () => {
+  const sim = await simulate(
+    { a: after(400, status(400)), b: after(500, status(503)) },
+    { route: { hedge: '300ms' } },
+  );
+  expect([(await sim.request(stream)).refusal.status, sim.trace()]).toEqual([400, 'a1@0 b1@300']);
+});
+
 test('a drill injects its share of failures, marked, and they take the real path', async () => {
   const targets = { a: { chaos: { rate: 0.3, faults: ['timeout', 'model_not_found'] } } };
   const sim = await simulate(

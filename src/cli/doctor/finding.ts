@@ -8,7 +8,7 @@ import {
   type Reason,
   type Report,
 } from '../../core/index.js';
-import { redact } from '../../engine/outbound.js';
+import { redact } from '../../engine/redact.js';
 import { adviceFor } from './advice.js';
 import type { Patient } from './patients.js';
 
