@@ -21,6 +21,7 @@ import { createLogger } from './log/logger.js';
 import { loadPipelines } from './pipeline.js';
 import { Routing } from './routing.js';
 import { State } from './state/state.js';
+import { newBatch } from './transport/batch.js';
 import { Credentials } from './transport/credentials.js';
 import { type Environment, Transport } from './transport/transport.js';
 
@@ -165,6 +166,7 @@ export class ProxyHost implements Host {
     const { state, transport, memory, observers, clock } = this;
     const world: World = {
       ...{ config, state, transport, memory, observers, clock, pipelineFor, classify, after },
+      inBatch: newBatch(),
       random: this.options.random ?? Math.random,
       routeNamed: (name, call) => routing.find(name, call.endpoint.name, true),
       replaceKey: (provider, refused) => credentials.replace(provider, refused),

@@ -5,12 +5,15 @@ import { OUT_OF_MEMORY } from './memory.js';
 import type { Reader, Reading } from './reader.js';
 import type { Run } from './run.js';
 
+const SMALL_CHUNK = 16 * 1024;
 const UNDECODABLE = finding('server_error', 'The reply cannot be decompressed.');
 
 /** A reply's body on its way in: decodes it, feeds it to a reader, and counts what that holds. */
 export class Inflow {
   readonly decoder: Transform | undefined;
   private charged = 0;
+  private waiting: Buffer | undefined;
+  private hasEnded = false;
   private brokenBy: Fault | undefined;
 
   constructor(
@@ -26,15 +29,20 @@ export class Inflow {
   }
 
   data(chunk: Buffer): void {
-    if (this.decoder) this.decoder.write(chunk);
-    else this.feed(chunk);
+    if (this.decoder) return void this.decoder.write(chunk);
+    // One small chunk waits for the batch. More would be bytes that no limit or pause has seen.
+    if (this.waiting) this.catchUp();
+    if (chunk.length > SMALL_CHUNK) return this.feed(chunk);
+    this.waiting = chunk;
+    this.run.world.inBatch(this.catchUp);
   }
 
   /** No more will come. What came before a break is still decoded, and may be the whole answer. */
   end(brokenBy?: Fault): void {
     this.brokenBy = brokenBy;
-    if (this.decoder) this.decoder.end();
-    else this.feed(undefined, brokenBy);
+    if (this.decoder) return void this.decoder.end();
+    this.hasEnded = true;
+    if (!this.waiting) this.run.world.inBatch(this.catchUp);
   }
 
   cut(fault: Fault): void {
@@ -45,6 +53,13 @@ export class Inflow {
     this.run.world.memory.change(-this.charged);
     this.decoder?.destroy();
   }
+
+  private readonly catchUp = (): void => {
+    const chunk = this.waiting;
+    this.waiting = undefined;
+    if (chunk) this.feed(chunk);
+    if (this.hasEnded) this.feed(undefined, this.brokenBy);
+  };
 
   /** Gives the reader a chunk, or with none the end. */
   private feed(chunk?: Buffer, cut?: Fault): void {

@@ -1,5 +1,6 @@
 import type { Body, Call, Config, Failure, Fault, Key, Provider, Route } from '../core/index.js';
 import type { State } from '../state/state.js';
+import type { Batch } from '../transport/batch.js';
 import type { Transport } from '../transport/transport.js';
 import type { Memory } from './memory.js';
 import type { Observers } from './observer.js';
@@ -16,6 +17,8 @@ export interface World {
   readonly random: () => number;
   /** Calls `ring` after a time. Returns the way to call that off. */
   after(ms: number, ring: () => void): () => void;
+  /** Where replies are read. */
+  readonly inBatch: Batch;
   pipelineFor(call: Call): Pipeline;
   routeNamed(name: string, call: Call): Route | undefined;
   classify(fault: Fault, request: Body, now: number): Failure;

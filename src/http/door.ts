@@ -4,9 +4,11 @@ import { OUT_OF_MEMORY } from '../engine/memory.js';
 import type { Serve } from '../engine/sink.js';
 import type { World } from '../engine/world.js';
 import type { Routing } from '../routing.js';
+import { newBatch } from '../transport/batch.js';
 import type { Access } from './access.js';
 import { type Arrival, callOf } from './call.js';
 import { type HeaderList, newRequestId, sendRefusal } from './reply.js';
+import { Roster } from './roster.js';
 import { SocketSink } from './socket-sink.js';
 
 const TOO_BUSY: Refusal = {
@@ -26,8 +28,9 @@ export interface Setup {
 
 /** Lets requests in: checks who calls and whether there is room, reads the body, and hands the call on. */
 export class Door {
-  readonly open = new Set<SocketSink>();
+  readonly open = new Roster<SocketSink>();
   isDraining = false;
+  private readonly inBatch = newBatch();
 
   constructor(public setup: Setup) {}
 
@@ -64,8 +67,8 @@ export class Door {
     if (this.open.size >= config.limits.maxInFlight) return turnAway(TOO_BUSY);
 
     const sink = new SocketSink(response, headers, config.limits, memory, clock);
-    this.open.add(sink);
-    const close = () => this.open.delete(sink) && sink.closed();
+    const place = this.open.add(sink);
+    const close = () => this.open.remove(sink, place) && sink.closed();
     response.on('close', close);
     // A pipelined response has no socket until its turn, and is never told if that socket closes first.
     if (!response.socket) {
@@ -74,9 +77,12 @@ export class Door {
     }
     const arrival: Arrival = { id, endpoint, client, headers: request.headers };
     readBody(request, sink, setup.world, (bytes) => {
-      const call = bytes instanceof Rope ? callOf(arrival, bytes, setup.routing, clock()) : bytes;
-      if ('status' in call) turnAway(call);
-      else serveAndReport(setup, call, sink, response);
+      if (!(bytes instanceof Rope)) return turnAway(bytes);
+      this.inBatch(() => {
+        const call = callOf(arrival, bytes, setup.routing, clock());
+        if ('status' in call) turnAway(call);
+        else serveAndReport(setup, call, sink, response);
+      });
     });
   }
 }

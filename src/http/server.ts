@@ -56,7 +56,7 @@ export async function drain(server: Server, door: Door, drainMs: number): Promis
   // A request may be on its way over a socket that was just accepted.
   await sleep(POLL_MS);
   await untilIdle(deadline);
-  for (const sink of door.open) sink.interrupt(SHUTTING_DOWN);
+  for (const sink of door.open.members()) sink.interrupt(SHUTTING_DOWN);
   await untilIdle(Date.now() + LAST_WORDS_MS);
   server.closeAllConnections();
   await closed;

@@ -86,6 +86,7 @@ export async function simulate(replies, { route, keys = 1, providers, targets, t
     ...{ config, clock, observers, pipelineFor, classify },
     state: new State(clock),
     memory: new Memory(),
+    inBatch: queueMicrotask,
     transport: { pool, freshPool: pool },
     random: typeof random === 'function' ? random : () => random,
     after(ms, ring) {
