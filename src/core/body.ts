@@ -2,8 +2,9 @@ import type { ChatMessage } from './chat.js';
 import { isObject, type JsonObject } from './json.js';
 import { BadRequest, decode } from './json-bytes.js';
 import { Rope } from './rope.js';
-import { type Member, type Outline, scan, type Trait } from './scan.js';
+import { type Member, type Outline, scan } from './scan.js';
 import { asOneBuffer, asPackets, splice } from './splice.js';
+import type { Trait } from './traits.js';
 
 const BYTES_PER_TOKEN = 4;
 const TOKENS_PER_MEDIA = 1000;
