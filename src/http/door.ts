@@ -1,12 +1,12 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { type Call, type Endpoint, type Refusal, Rope } from '../core/index.js';
-import { OUT_OF_MEMORY } from '../engine/memory.js';
 import type { Serve } from '../engine/sink.js';
 import type { World } from '../engine/world.js';
 import type { Routing } from '../routing.js';
 import { newBatch } from '../transport/batch.js';
 import type { Access } from './access.js';
 import { type Arrival, callOf } from './call.js';
+import { readBody } from './read-body.js';
 import { type HeaderList, newRequestId, sendRefusal } from './reply.js';
 import { Roster } from './roster.js';
 import { SocketSink } from './socket-sink.js';
@@ -100,34 +100,4 @@ function serveAndReport(
       response.destroy();
     },
   );
-}
-
-function readBody(
-  request: IncomingMessage,
-  sink: SocketSink,
-  { config: { limits }, memory }: World,
-  done: (bytes: Rope | Refusal) => void,
-): void {
-  const declared = Number(request.headers['content-length'] ?? 0);
-  if (declared > limits.maxBody) return done(tooLarge(limits.maxBody));
-  if (memory.held + declared > limits.maxBuffered) return done(OUT_OF_MEMORY);
-  let body: Rope | undefined = new Rope();
-
-  const finish = (result: Rope | Refusal) => {
-    body = undefined;
-    if (!(result instanceof Rope)) sink.forgetRequest();
-    done(result);
-  };
-  request.on('data', (chunk: Buffer) => {
-    if (!body) return;
-    if (body.length + chunk.length > limits.maxBody) finish(tooLarge(limits.maxBody));
-    else if (sink.hold(chunk.length)) body.add(chunk);
-    else finish(OUT_OF_MEMORY);
-  });
-  request.on('end', () => body && finish(body));
-}
-
-function tooLarge(limit: number): Refusal {
-  const message = `The request body is over ${limit} bytes (limits.max_body).`;
-  return { status: 413, code: 'request_too_large', message };
 }

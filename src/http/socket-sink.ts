@@ -83,7 +83,7 @@ export class SocketSink implements Sink {
 
   write(events: Buffer): boolean {
     const { response } = this;
-    if (!response.headersSent) response.writeHead(200, this.described().concat(STREAM_HEADERS));
+    if (!response.headersSent) this.beginStream();
     this.wroteAt = this.clock();
     return response.write(events);
   }
@@ -116,6 +116,16 @@ export class SocketSink implements Sink {
   onDue(): void {
     if (this.response.writableNeedDrain) this.wroteAt = this.clock();
     else this.write(HEARTBEAT);
+  }
+
+  private beginStream(): void {
+    const { response } = this;
+    response.writeHead(200, this.described().concat(STREAM_HEADERS));
+    this.headers.length = 0;
+    // Node keeps the header text while the stream lasts. Sent alone, it is kept as one string and not forty.
+    response.cork();
+    response.flushHeaders();
+    process.nextTick(() => response.uncork());
   }
 
   /** Node closes a socket that makes no progress for this long. */

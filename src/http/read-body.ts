@@ -1,0 +1,36 @@
+import type { IncomingMessage } from 'node:http';
+import { type Refusal, Rope } from '../core/index.js';
+import { OUT_OF_MEMORY } from '../engine/memory.js';
+import type { World } from '../engine/world.js';
+import type { SocketSink } from './socket-sink.js';
+
+/** Reads a request's body within the limits, counting it against the sink. */
+export function readBody(
+  request: IncomingMessage,
+  sink: SocketSink,
+  { config: { limits }, memory }: World,
+  done: (body: Rope | Refusal) => void,
+): void {
+  const declared = Number(request.headers['content-length'] ?? 0);
+  if (declared > limits.maxBody) return done(tooLarge(limits.maxBody));
+  if (memory.held + declared > limits.maxBuffered) return done(OUT_OF_MEMORY);
+  const body = new Rope();
+
+  const finish = (refusal?: Refusal) => {
+    // The request lasts as long as its stream, and its listeners would keep the body alive.
+    request.off('data', add).off('end', finish);
+    if (refusal) sink.forgetRequest();
+    done(refusal ?? body);
+  };
+  const add = (chunk: Buffer) => {
+    if (body.length + chunk.length > limits.maxBody) finish(tooLarge(limits.maxBody));
+    else if (sink.hold(chunk.length)) body.add(chunk);
+    else finish(OUT_OF_MEMORY);
+  };
+  request.on('data', add).on('end', finish);
+}
+
+function tooLarge(limit: number): Refusal {
+  const message = `The request body is over ${limit} bytes (limits.max_body).`;
+  return { status: 413, code: 'request_too_large', message };
+}
