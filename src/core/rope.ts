@@ -1,5 +1,6 @@
-// This many pieces in a row are joined, so that a trickle of bytes costs no more than its size.
+// This many small pieces in a row are joined, so that a trickle of bytes costs no more than its size.
 const MOST_LOOSE_PIECES = 256;
+const SMALL_PIECE = 4096;
 const SCRATCH_BYTES = 4 * 2 ** 20;
 
 let scratch: Buffer | undefined;
@@ -11,21 +12,23 @@ let scratch: Buffer | undefined;
 export class Rope {
   length = 0;
   private pieces: Buffer[] = [];
-  private settled = 0;
+  private loose = 0;
 
   add(piece: Buffer): this {
     this.length += piece.length;
     if (this.pieces.length === 0) this.pieces = [piece];
-    else if (this.pieces.push(piece) - this.settled === MOST_LOOSE_PIECES) {
-      const loose = this.pieces.splice(this.settled++);
-      this.pieces.push(Buffer.concat(loose));
+    else this.pieces.push(piece);
+    this.loose = piece.length < SMALL_PIECE ? this.loose + 1 : 0;
+    if (this.loose === MOST_LOOSE_PIECES) {
+      this.pieces.push(Buffer.concat(this.pieces.splice(-MOST_LOOSE_PIECES)));
+      this.loose = 0;
     }
     return this;
   }
 
   /** All of it in one buffer, which it keeps from then on. */
   joined(): Buffer {
-    if (this.pieces.length !== 1) [this.pieces, this.settled] = [[Buffer.concat(this.pieces)], 0];
+    if (this.pieces.length !== 1) [this.pieces, this.loose] = [[Buffer.concat(this.pieces)], 0];
     return this.pieces[0] as Buffer;
   }
 

@@ -1,4 +1,4 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
+import { hash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { ANONYMOUS, type Client, type Config, headerOf, type Refusal } from '../core/index.js';
 
@@ -23,7 +23,8 @@ const FOREIGN_HOST: Refusal = {
 
 export const isLoopback = (host: string): boolean => host === '::1' || LOOPBACK.test(host);
 
-const hashOf = (key: string) => createHash('sha256').update(key).digest();
+// Through hex, the bytes land in Node's shared pool, which costs far less than a buffer of their own.
+const hashOf = (key: string) => Buffer.from(hash('sha256', key), 'hex');
 
 /** Compares in constant time, whatever the lengths. */
 export const isSameKey = (given: string, key: string): boolean => timingSafeEqual(hashOf(given), hashOf(key));
@@ -35,20 +36,20 @@ export function keyIn(headers: IncomingHttpHeaders): string {
 
 /** Who may call. */
 export class Access {
-  private readonly clients: { client: Client; hash: Buffer }[];
+  private readonly clients: { client: Client; keyHash: Buffer }[];
 
   constructor(
     private readonly config: Config,
     private readonly allowsAnyHost: boolean,
   ) {
-    this.clients = config.clients.map((client) => ({ client, hash: hashOf(client.key) }));
+    this.clients = config.clients.map((client) => ({ client, keyHash: hashOf(client.key) }));
   }
 
   identify(headers: IncomingHttpHeaders): Client | Refusal {
     if (this.clients.length === 0) return this.checkSite(headers) ?? ANONYMOUS;
     const given = hashOf(keyIn(headers));
     let found: Client | undefined;
-    for (const { client, hash } of this.clients) if (timingSafeEqual(given, hash)) found = client;
+    for (const { client, keyHash } of this.clients) if (timingSafeEqual(given, keyHash)) found = client;
     return found ?? BAD_KEY;
   }
 
