@@ -12,8 +12,11 @@ import {
 import { count, type Finish, failed, type ReplyWriter, usageOf } from '../common/reply.js';
 import { remember } from './signatures.js';
 
+/** Known only to releases of the SDK that need Node 22. */
+type NewerFinishReason = 'ESCALATION' | 'MODEL_ARMOR';
+
 /** Any other reason is a failure. */
-const FINISHES = new Map<`${FinishReason}`, Finish>([
+const FINISHES = new Map<`${FinishReason}` | NewerFinishReason, Finish>([
   ['STOP', 'stop'],
   ['MAX_TOKENS', 'length'],
   ['CONTINUATION', 'length'],
