@@ -196,9 +196,7 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
     if (this.isOver) return this.hangUp();
     const { run, phase, call, attempt } = this;
     run.now = run.world.clock();
-    if (phase === 'waiting' && call.stream && !this.isSpared) {
-      this.isSpared = ask(run.pipeline.spares, run, attempt, run.weigh) ?? false;
-    }
+    if (phase === 'waiting' && call.stream) this.isSpared ||= this.deservesSparing();
     if (run.now < this.dueAt()) return;
     if (phase === 'paused') run.stop(READ_TOO_SLOWLY);
     else this.breakOff(overdue(phase, call, attempt, run.now));
@@ -208,6 +206,16 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
     const silentMs = this.run.world.clock() - this.attempt.heardAt;
     if (!callerLeft || this.phase === 'paused' || silentMs < HUNG_AFTER_MS) this.finish('cancelled');
     else this.fail(finding('timeout', `The caller left after ${silentMs} ms of silence.`));
+  }
+
+  private deservesSparing(): boolean {
+    const { run } = this;
+    try {
+      return ask(run.pipeline.spares, run, this.attempt, run.weigh) ?? false;
+    } catch {
+      // This runs from a timer. The loop will meet the same error when it chooses, and can answer it.
+      return false;
+    }
   }
 
   private enter(phase: Phase): void {

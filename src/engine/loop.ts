@@ -62,12 +62,17 @@ export async function serve(world: World, call: Call, sink: Sink): Promise<Repor
       }
     }
   } catch (error) {
-    const isOurs = !(error instanceof BadRequest);
-    if (isOurs) world.observers.crashed(error);
-    run.stop(isOurs ? BUG : { status: 400, code: 'bad_request', message: error.message });
+    run.stop(refusalFor(error, world));
   }
   const refusal = run.stopped?.refusal;
   return refusal ? refuse(run, refusal) : report(run, 'cancelled');
+}
+
+/** Fields are parsed when first read, so a malformed one can surface anywhere. Anything else is our bug. */
+export function refusalFor(error: unknown, { observers }: World): Refusal {
+  if (error instanceof BadRequest) return { status: 400, code: 'bad_request', message: error.message };
+  observers.crashed(error);
+  return BUG;
 }
 
 function deliver(run: Run, json?: string): Report {

@@ -1,5 +1,14 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { type Call, type Endpoint, type Refusal, Rope } from '../core/index.js';
+import {
+  type Call,
+  type Endpoint,
+  outcomeOf,
+  type Refusal,
+  type Report,
+  Rope,
+  reportOf,
+} from '../core/index.js';
+import { refusalFor } from '../engine/loop.js';
 import type { Serve } from '../engine/sink.js';
 import type { World } from '../engine/world.js';
 import type { Routing } from '../routing.js';
@@ -81,23 +90,20 @@ export class Door {
       this.inBatch(() => {
         const call = callOf(arrival, bytes, setup.routing, clock());
         if ('status' in call) turnAway(call);
-        else serveAndReport(setup, call, sink, response);
+        else serveAndReport(setup, call, sink);
       });
     });
   }
 }
 
-function serveAndReport(
-  { serve, world }: Setup,
-  call: Call,
-  sink: SocketSink,
-  response: ServerResponse,
-): void {
-  serve(call, sink).then(
-    (report) => world.observers.requestEnded(report),
-    (error) => {
-      world.observers.crashed(error);
-      response.destroy();
-    },
-  );
+async function serveAndReport({ serve, world }: Setup, call: Call, sink: SocketSink): Promise<void> {
+  let report: Report;
+  try {
+    report = await serve(call, sink);
+  } catch (error) {
+    const refusal = refusalFor(error, world);
+    sink.refuse(refusal);
+    report = reportOf(call, world.clock(), outcomeOf(refusal), refusal);
+  }
+  world.observers.requestEnded(report);
 }

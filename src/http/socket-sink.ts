@@ -104,6 +104,7 @@ export class SocketSink implements Sink {
 
   refuse(refusal: Refusal): void {
     this.heartbeat?.clear();
+    if (this.response.writableEnded) return;
     if (!this.response.headersSent) return sendRefusal(this.response, refusal, this.described());
     this.response.write(this.running?.call.endpoint.streams?.errorEvent(refusal) ?? '');
     this.end();

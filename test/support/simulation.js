@@ -3,7 +3,7 @@ import { onTestFinished, vi } from 'vitest';
 import { classify } from '../../policies/classify/index.js';
 import { chat } from '../../providers/endpoints/chat.js';
 import { resolveConfig } from '../../src/config/index.js';
-import { ANONYMOUS } from '../../src/core/index.js';
+import { ANONYMOUS, parseJson } from '../../src/core/index.js';
 import { serve } from '../../src/engine/loop.js';
 import { Memory } from '../../src/engine/memory.js';
 import { Observers } from '../../src/engine/observer.js';
@@ -71,7 +71,7 @@ export async function simulate(replies, { route, keys = 1, providers, targets, t
         number,
         key: headers.authorization.slice(7),
         at: Date.now() - start,
-        body: JSON.parse(body),
+        body: parseJson(String(body)),
       };
       calls.push(call);
       play(resolved(replies[name], call), call, handler);
@@ -97,8 +97,8 @@ export async function simulate(replies, { route, keys = 1, providers, targets, t
   };
 
   /** Starts a request. `done` gives its report, with what the caller was `sent`. */
-  function begin(fields, headers = {}) {
-    const bytes = Buffer.from(JSON.stringify({ model: 'chat', messages: HELLO, ...fields }));
+  function begin(fields, headers = {}, spoil = (text) => text) {
+    const bytes = Buffer.from(spoil(JSON.stringify({ model: 'chat', messages: HELLO, ...fields })));
     const call = callOf({ id: 'id', endpoint: chat, client: ANONYMOUS, headers }, bytes, routing, clock());
     const sink = new KeepingSink();
     const done = serve(world, call, sink).then((report) => ({
@@ -126,7 +126,7 @@ export async function simulate(replies, { route, keys = 1, providers, targets, t
 
   return {
     ...{ world, calls, crashes, begin, finish },
-    request: (fields, headers) => finish(begin(fields, headers).done),
+    request: (...request) => finish(begin(...request).done),
     together: (count, fields) => finish(Promise.all(Array.from({ length: count }, () => begin(fields).done))),
     pass: (ms) => vi.advanceTimersByTimeAsync(ms),
     /** Each call so far, as its key and its time: `a1@250`. */

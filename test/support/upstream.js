@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
+import { parseJson } from '../../src/core/index.js';
 
 /**
  * Starts a provider that lasts for the current test. `script(call, response)` answers each call;
@@ -17,9 +18,9 @@ export async function startUpstream(script) {
     const { url: path, headers } = request;
     const key = headers.authorization?.slice('Bearer '.length);
     const closed = once(response, 'close');
-    const call = { number: calls.length + 1, path, headers, key, text, body: JSON.parse(text), closed };
+    const call = { number: calls.length + 1, path, headers, key, text, body: parseJson(text), closed };
     calls.push(call);
-    await script(call, response);
+    await (call.body ? script : refuses(400, 'The body is not JSON.'))(call, response);
   });
   await once(server.listen({ port: 0, host: '127.0.0.1', backlog: 4096 }), 'listening');
   const stop = () => void server.close().closeAllConnections();
