@@ -124,9 +124,7 @@ export class SocketSink implements Sink {
     response.writeHead(200, this.described().concat(STREAM_HEADERS));
     this.headers.length = 0;
     // Node keeps the header text while the stream lasts. Sent alone, it is kept as one string and not forty.
-    response.cork();
     response.flushHeaders();
-    process.nextTick(() => response.uncork());
   }
 
   /** Node closes a socket that makes no progress for this long. */
