@@ -6,6 +6,8 @@ import type { Running, Sink } from '../engine/sink.js';
 import { Alarm } from '../transport/alarm.js';
 import { type HeaderList, headerSafe, sendRefusal } from './reply.js';
 
+import { writeChunk } from './write-chunk.js';
+
 const HEARTBEAT = Buffer.from(': keep-alive\n\n');
 const STREAM_HEADERS = [
   ...['content-type', 'text/event-stream; charset=utf-8', 'cache-control', 'no-cache'],
@@ -85,7 +87,7 @@ export class SocketSink implements Sink {
     const { response } = this;
     if (!response.headersSent) this.beginStream();
     this.wroteAt = this.clock();
-    return response.write(events);
+    return writeChunk(response, events);
   }
 
   whenDrained(resume: () => void): void {

@@ -141,6 +141,22 @@ test.each([[stream], [{}]])('read_timeout: a caller who never reads %j is let go
   await inFlightFallsTo(proxy, 0);
 });
 
+test('a stream is framed rightly for HTTP/1.0, and behind a pipelined call', async () => {
+  const { proxy } = await limited({}, { a: answers('one two') });
+  const call = raw(requestOf(0, stream));
+  const old = socketTo(proxy);
+  old.write(call.replace('HTTP/1.1', 'HTTP/1.0'));
+  expect((await readAll(old)).split('\r\n\r\n')[1]).toMatch(/^data: [^\r]*\[DONE\]\n\n$/);
+  const pipelined = socketTo(proxy);
+  pipelined.write(call + call.replace('host:', 'connection: close\r\nhost:'));
+  expect((await readAll(pipelined)).match(/HTTP\/1.1 200|\[DONE\]/g)).toEqual([
+    'HTTP/1.1 200',
+    '[DONE]',
+    'HTTP/1.1 200',
+    '[DONE]',
+  ]);
+});
+
 test("keep-alive outlasts a load balancer's 60 s", async () => {
   const { proxy } = await limited({}, { a: answers('hi') });
   const socket = socketTo(proxy);
