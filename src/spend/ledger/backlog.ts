@@ -5,8 +5,8 @@ import { countRow, insertRows, type Row, type RowName, type Source, saveSpent } 
 export const MOST_WAITING = 100_000;
 // Few enough that making their statement does not hold up the event loop.
 const ROWS_AT_ONCE = 2000;
-// A request nearly always ends right after its last attempt.
-const LOOK_BACK = 32;
+// A request ends right after its last attempt, and those of the others that were served in its batch.
+const LOOK_BACK = 1024;
 
 /** What is yet to be written. Nothing leaves it until it is in the file. */
 export class Backlog {
