@@ -1,4 +1,4 @@
-import type { Config } from './core/index.js';
+import { allRoutes, type Config } from './core/index.js';
 import type { Feature, Host } from './feature.js';
 import { requestLog } from './log/request-log.js';
 import { metrics } from './metrics/index.js';
@@ -12,7 +12,6 @@ export interface FeatureEntry {
 }
 
 const always = () => true;
-const routesOf = ({ routes, directRoutes }: Config) => [...routes.values(), ...directRoutes.values()];
 
 /** Stages wrap in this order, the first outermost. An optional feature's code loads only when it is wanted. */
 export const FEATURES: readonly FeatureEntry[] = [
@@ -35,13 +34,13 @@ export const FEATURES: readonly FeatureEntry[] = [
   {
     isWanted: (config) =>
       config.ledger !== undefined ||
-      routesOf(config).some(({ targets }) => targets.some(({ price }) => price)),
+      allRoutes(config).some(({ targets }) => targets.some(({ price }) => price)),
     check: (config) =>
       config.ledger ? import('./spend/index.js').then(({ checkBudgets }) => checkBudgets(config)) : undefined,
     start: async (host) => (await import('./spend/index.js')).spend(host),
   },
   {
-    isWanted: (config) => routesOf(config).some(({ cache }) => cache),
+    isWanted: (config) => allRoutes(config).some(({ cache }) => cache),
     start: async (host) => (await import('./cache/index.js')).cache(host),
   },
 ];

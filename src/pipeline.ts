@@ -21,7 +21,14 @@ import { spreadLoad } from '../policies/spread-load.js';
 import { stayUnderLimits } from '../policies/stay-under-limits.js';
 import { stayWithResponse } from '../policies/stay-with-response.js';
 import { tailor } from '../policies/tailor.js';
-import type { Call, Config, EndpointName, Policy, Route } from './core/index.js';
+import {
+  allRoutes,
+  type Call,
+  type Config,
+  type EndpointName,
+  type Policy,
+  type Route,
+} from './core/index.js';
 import { type Pipeline, pipelineOf } from './engine/pipeline.js';
 
 /** The policies, in the order they are asked. One that a route has no use for is left out, and costs nothing. */
@@ -62,8 +69,7 @@ function policiesFor(route: Route, endpoint: EndpointName, repairToolCalls: Poli
 
 /** Loads the policies that a config needs, and returns the way to a call's pipeline. */
 export async function loadPipelines(config: Config): Promise<(call: Call) => Pipeline> {
-  const routes = [...config.routes.values(), ...config.directRoutes.values()];
-  const repairToolCalls = routes.some((route) => route.repairToolCalls)
+  const repairToolCalls = allRoutes(config).some((route) => route.repairToolCalls)
     ? (await import('../policies/repair-tool-calls/index.js')).repairToolCalls
     : undefined;
   const byEndpoint = { chat: new WeakMap(), responses: new WeakMap(), embeddings: new WeakMap() };

@@ -6,6 +6,7 @@ import {
   isErrorEvent,
   isObject,
   type JsonObject,
+  MALFORMED_EVENT,
   parseJson,
   reasoningOf,
   type StreamJudge,
@@ -17,7 +18,6 @@ import { failingFinish } from './chat-finish.js';
 import { plainTextLength } from './plain-delta.js';
 import { explainsItself, reportsError } from './reported-error.js';
 
-const MALFORMED = finding('server_error', 'The stream holds an event that is not JSON.');
 const EMPTY = finding('empty_reply', 'The stream ended before any content.');
 const UNFINISHED = finding(
   'connection',
@@ -65,7 +65,7 @@ export class ChatStreamJudge implements StreamJudge {
     if (!data) return 'quiet';
     if (data.startsWith('[DONE]')) return 'done';
     const chunk = parseJson(data);
-    if (!isObject(chunk)) return explainsItself(chunk) ? 'error' : MALFORMED;
+    if (!isObject(chunk)) return explainsItself(chunk) ? 'error' : MALFORMED_EVENT;
     const usage = usageOf(chunk.usage ?? (isObject(chunk.x_groq) ? chunk.x_groq.usage : undefined));
     this.usage = usage ?? this.usage;
     if (reportsError(chunk) || isFlatError(chunk)) return 'error';

@@ -9,6 +9,7 @@ import {
   isErrorEvent,
   isObject,
   type JsonObject,
+  MALFORMED_EVENT,
   parseJson,
   type StreamJudge,
   type Usage,
@@ -17,7 +18,6 @@ import {
 import { explainsItself, reportsError } from './reported-error.js';
 
 const NO_OUTPUT = finding('empty_reply', 'The reply holds no response.');
-const MALFORMED = finding('server_error', 'The stream holds an event that is not JSON.');
 const UNFINISHED = finding('connection', 'The stream ended with no final event.');
 
 const namedEvent = (data: JsonObject): string => `event: ${data.type}\n${eventOf(data)}`;
@@ -72,7 +72,7 @@ class ResponsesStreamJudge implements StreamJudge {
     if (!data) return 'quiet';
     if (data.startsWith('[DONE]')) return 'done';
     const parsed = parseJson(data);
-    if (!isObject(parsed)) return MALFORMED;
+    if (!isObject(parsed)) return MALFORMED_EVENT;
     const { type, response, delta } = parsed;
     if (isObject(response)) {
       this.id ??= idOf(response);

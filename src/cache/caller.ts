@@ -1,6 +1,5 @@
 import {
   type Attempt,
-  Body,
   type Call,
   type Outcome,
   outcomeOf,
@@ -9,11 +8,10 @@ import {
   type Report,
   type Target,
 } from '../core/index.js';
+import { NO_BODY } from '../engine/run.js';
 import type { Running, Sink } from '../engine/sink.js';
 import { headerSafe } from '../http/reply.js';
 import { type Entry, makerOf } from './entry.js';
-
-const NO_BODY = Body.of({});
 
 export type Verdict = NonNullable<Report['cache']>;
 export type Ending = Pick<Report, 'outcome' | 'refusal' | 'endedAt'> & { cache: Verdict };

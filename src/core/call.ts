@@ -123,6 +123,11 @@ export function wasSaved({ outcome, attempts, fallbacks, cache }: Report): boole
   return fallbacks.some(({ reason }) => reason !== 'unsupported' && reason !== 'limit');
 }
 
+/** A call's attempts, and those of the calls made for it. */
+export function allAttempts({ attempts, children }: Progress): Attempt[] {
+  return [...attempts, ...children.flatMap(allAttempts)];
+}
+
 export function outcomeOf({ status }: Refusal): Outcome {
   return status >= 500 || status === 429 ? 'failed' : 'client_error';
 }

@@ -65,3 +65,7 @@ export interface Config {
   readonly redis: { readonly url: string; readonly prefix: string } | undefined;
   readonly recorder: RecorderSettings | undefined;
 }
+
+export function allRoutes({ routes, directRoutes }: Config): Route[] {
+  return [...routes.values(), ...directRoutes.values()];
+}

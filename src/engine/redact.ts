@@ -22,14 +22,17 @@ export function redact(text: string, { target, key }: Attempt): string {
   return clean;
 }
 
-function secretsOf({ keys, headers, query }: Provider): string[] {
+export const isSecret = (text: string): boolean => text.length >= SHORTEST_SECRET;
+
+/** Its keys, and the values of the headers and query fields with such names. */
+export function secretsOf({ keys, headers, query }: Provider, names = /key|auth|token|secret/i): string[] {
   const fields = [...Object.entries(headers), ...new URLSearchParams(query)];
-  const credentials = fields.filter(([name]) => /key|auth|token|secret/i.test(name));
+  const credentials = fields.filter(([name]) => names.test(name));
   return [...keys.map(({ secret }) => secret), ...credentials.map(([, value]) => value.replace(/^\w+ /, ''))];
 }
 
 function spellingsOf(secrets: string[]): string[] {
-  const real = secrets.filter((secret) => secret.length >= SHORTEST_SECRET);
+  const real = secrets.filter(isSecret);
   return [
     ...new Set(real.flatMap((secret) => [secret, encodeURIComponent(secret), secret.replaceAll('/', '\\/')])),
   ];

@@ -7,6 +7,7 @@ import {
   eventOf,
   type Fault,
   finding,
+  MALFORMED_EVENT,
   parseJson,
   type StreamJudge,
   type Translator,
@@ -16,7 +17,6 @@ import type { Reader, Reading } from './reader.js';
 import type { Outlet } from './sink.js';
 import { judgeWhole } from './whole-reader.js';
 
-const MALFORMED = finding('server_error', 'The stream holds an event that is not JSON.');
 // Not a field of SSE, so SDKs skip it, but some servers put their errors there.
 const ERROR_FIELD = 'error:';
 
@@ -122,7 +122,7 @@ export class StreamReader implements Reader {
     if (!data || data.startsWith('[DONE]')) return this.relay(event);
     this.sawData = true;
     const parsed = parseJson(toText(data));
-    if (parsed === undefined) return this.fail(MALFORMED);
+    if (parsed === undefined) return this.fail(MALFORMED_EVENT);
     for (const chunk of translator.event(parsed))
       if (!this.reading.isOver) this.relay(fromText(eventOf(chunk)));
   }

@@ -16,7 +16,6 @@ const NOT_JSON = finding('server_error', 'The reply is not valid JSON.');
 
 /** Collects a reply, up to a cap. */
 abstract class Collector implements Reader {
-  held = 0;
   usage: Usage | undefined;
   outputTokens = 0;
   protected readonly body = new Rope();
@@ -27,8 +26,11 @@ abstract class Collector implements Reader {
     private readonly capName: string,
   ) {}
 
+  get held(): number {
+    return this.body.length;
+  }
+
   data(chunk: Buffer): void {
-    this.held += chunk.length;
     this.body.add(chunk);
     if (this.held <= this.cap) return;
     this.reading.fail(

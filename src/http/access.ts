@@ -29,6 +29,10 @@ const hashOf = (key: string) => Buffer.from(hash('sha256', key), 'hex');
 /** Compares in constant time, whatever the lengths. */
 export const isSameKey = (given: string, key: string): boolean => timingSafeEqual(hashOf(given), hashOf(key));
 
+export function isOwnOrigin(origin: string, host: string | undefined): boolean {
+  return origin === `http://${host}` || origin === `https://${host}`;
+}
+
 export function keyIn(headers: IncomingHttpHeaders): string {
   const bearer = headers.authorization?.replace(/^bearer\s+/i, '');
   return bearer ?? headerOf(headers, 'x-api-key') ?? headerOf(headers, 'api-key') ?? '';
@@ -57,8 +61,8 @@ export class Access {
   checkSite({ origin, host = '' }: IncomingHttpHeaders): Refusal | undefined {
     if (this.clients.length > 0) return undefined;
     if (!this.allowsAnyHost && !LOOPBACK.test(host)) return FOREIGN_HOST;
-    const isOwn = origin === undefined || origin === `http://${host}` || origin === `https://${host}`;
-    return isOwn || this.allowsOrigin(origin) ? undefined : FOREIGN_ORIGIN;
+    const isAllowed = origin === undefined || isOwnOrigin(origin, host) || this.allowsOrigin(origin);
+    return isAllowed ? undefined : FOREIGN_ORIGIN;
   }
 
   allowsOrigin(origin: string): boolean {

@@ -1,4 +1,12 @@
-import { type Attempt, type Fact, headerOf, isMisfit, isMistake, type Report } from '../core/index.js';
+import {
+  type Attempt,
+  allAttempts,
+  type Fact,
+  headerOf,
+  isMisfit,
+  isMistake,
+  type Report,
+} from '../core/index.js';
 import type { Feature, Host } from '../feature.js';
 
 /** One line for each request, and one when a key or a breaker changes. No prompt, no key. */
@@ -35,11 +43,6 @@ function lineOf({ call, attempts, children, rescues, outcome, refusal, endedAt, 
     consulted: children.length > 0 ? children.flatMap(allAttempts).map(attemptOf) : undefined,
   };
 }
-
-const allAttempts = ({ attempts, children }: Report): Attempt[] => [
-  ...attempts,
-  ...children.flatMap(allAttempts),
-];
 
 function attemptOf(attempt: Attempt) {
   const { target, key, result, failure, startedAt, endedAt = startedAt } = attempt;

@@ -1,11 +1,11 @@
 import { Counter } from 'prom-client';
-import type { RecorderSettings, Report } from '../core/index.js';
+import { allAttempts, type RecorderSettings, type Report } from '../core/index.js';
 import { Memory } from '../engine/memory.js';
 import type { Serve } from '../engine/sink.js';
 import type { Feature, Host, Panel } from '../feature.js';
 import { keyIn } from '../http/access.js';
 import { Backlog } from './backlog.js';
-import { allAttempts, recordOf, type Sighting } from './record.js';
+import { recordOf, type Sighting } from './record.js';
 import { Secrets } from './secrets.js';
 import { Tap } from './tap.js';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { tellingHeaders } from '../cache/key.js';
-import { type Attempt, headerOf, type Report } from '../core/index.js';
+import { type Attempt, allAttempts, headerOf, type Report } from '../core/index.js';
 import { readAnswer, type Said } from './answer.js';
 import { type Clean, CREDENTIAL_NAME } from './secrets.js';
 
@@ -90,11 +90,6 @@ export function recordOf({ report, model, body, reply, replyWasCut }: Sighting, 
     body: clean(body.toString()),
   } satisfies RequestRecord & Record<string, unknown>;
 }
-
-export const allAttempts = ({ attempts, children }: Report): Attempt[] => [
-  ...attempts,
-  ...children.flatMap(allAttempts),
-];
 
 export function attemptOf(attempt: Attempt, clean: Clean) {
   const { target, key, result, failure, startedAt, endedAt = startedAt, rescue, usage } = attempt;

@@ -1,9 +1,8 @@
-import type { Config, Provider } from '../core/index.js';
+import type { Config } from '../core/index.js';
+import { isSecret, secretsOf } from '../engine/redact.js';
 
 export const REDACTED = '[redacted]';
 export const CREDENTIAL_NAME = /key|auth|token|secret|cookie/i;
-// A shorter provider key is a placeholder, and hiding it would mangle ordinary words.
-const SHORTEST_SECRET = 12;
 const MOST_RETIRED = 100;
 
 /** Takes keys out of text: those of the config, and those that a reload or a refresh has lately replaced. */
@@ -45,17 +44,10 @@ export class Secrets {
 
 export type Clean = (text: string, wasCut?: boolean) => string;
 
-const isSecret = (text: string) => text.length >= SHORTEST_SECRET;
-
 function secretsIn({ providers, clients, adminKey = '' }: Config): string[] {
   const ours = [adminKey, ...clients.map(({ key }) => key)].filter(Boolean);
-  return [...ours, ...[...providers.values()].flatMap(credentialsOf).filter(isSecret)];
-}
-
-function credentialsOf({ keys, headers, query }: Provider): string[] {
-  const fields = [...Object.entries(headers), ...new URLSearchParams(query)];
-  const values = fields.filter(([name]) => CREDENTIAL_NAME.test(name)).map(([, value]) => value);
-  return [...keys.map(({ secret }) => secret), ...values.map((value) => value.replace(/^\w+ /, ''))];
+  const theirs = [...providers.values()].flatMap((provider) => secretsOf(provider, CREDENTIAL_NAME));
+  return [...ours, ...theirs.filter(isSecret)];
 }
 
 /** Encoders differ on punctuation: `/` may come as `\/`, `\u002f` or `%2F`, and JSON may hold JSON. */

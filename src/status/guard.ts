@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Config, Refusal } from '../core/index.js';
-import { isSameKey, keyIn } from '../http/access.js';
+import { isOwnOrigin, isSameKey, keyIn } from '../http/access.js';
 
 const NO_ADMIN_KEY: Refusal = {
   status: 401,
@@ -52,8 +52,6 @@ export function checkOwnSite({
   host,
   'sec-fetch-site': site,
 }: IncomingHttpHeaders): Refusal | undefined {
-  const isOwn = site
-    ? site === 'same-origin'
-    : origin === undefined || origin === `http://${host}` || origin === `https://${host}`;
+  const isOwn = site ? site === 'same-origin' : origin === undefined || isOwnOrigin(origin, host);
   return isOwn ? undefined : OTHER_SITE;
 }
