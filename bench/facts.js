@@ -1,6 +1,6 @@
 // How many planted facts survive extractive compression, beside dropping the oldest messages.
 // Usage: npm run build && node bench/facts.js [first seed]
-import { compress } from '../dist/policies/compress/index.js';
+import { compress } from '../dist/policies/rescue/compress/index.js';
 import { Body, estimateMessage, estimatePrompt } from '../dist/src/core/index.js';
 import { generate, KINDS } from './facts/conversations.js';
 

@@ -5,8 +5,8 @@ import { mkdtempSync, rmSync, statSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { Backlog } from '../dist/src/spend/ledger/backlog.js';
-import { LedgerFile } from '../dist/src/spend/ledger/file.js';
+import { Backlog } from '../dist/src/features/spend/ledger/backlog.js';
+import { LedgerFile } from '../dist/src/features/spend/ledger/file.js';
 
 const [rows = 1_000_000, days = 30] = process.argv.slice(2, 4).map(Number);
 const since = process.argv[4] ?? `${days}d`;

@@ -32,12 +32,16 @@ test('the core imports nothing of ours, and no I/O', () => {
 
 test('a policy imports the core and its own folder, never another policy', () => {
   const isAllowed = (name, file) =>
-    isIn(name, 'src/core') || isIn(name, ownFolder(file)) || PURE_LIBRARY.test(name);
+    file === 'policies/index.ts' ||
+    isIn(name, 'src/core') ||
+    isIn(name, ownFolder(file)) ||
+    PURE_LIBRARY.test(name);
   expect(strays('policies', isAllowed)).toEqual([]);
 });
 
 test('a provider imports the core, its own folder and what all wires share', () => {
   const isAllowed = (name, file) =>
+    file === 'providers/index.ts' ||
     ['src/core', 'providers/common', ownFolder(file)].some((folder) => isIn(name, folder));
   expect(strays('providers', isAllowed)).toEqual([]);
 });

@@ -1,7 +1,7 @@
 import { watchFile } from 'node:fs';
 import { ConfigError, loadConfig } from '../config/index.js';
 import type { Config } from '../core/index.js';
-import { createLogger } from '../log/logger.js';
+import { createLogger } from '../features/log/logger.js';
 import { ProxyHost } from '../proxy.js';
 
 export interface ServeOptions {

@@ -1,10 +1,10 @@
 import { realpath } from 'node:fs/promises';
 import { ConfigError, loadLedger } from '../config/index.js';
 import { duration } from '../config/values.js';
-import { printable } from '../printable.js';
-import { type By, readUsage } from '../spend/report/read.js';
-import { asCsv, asJson } from '../spend/report/records.js';
-import { asTable } from '../spend/report/table.js';
+import { printable } from '../core/printable.js';
+import { type By, readUsage } from '../features/spend/report/read.js';
+import { asCsv, asJson } from '../features/spend/report/records.js';
+import { asTable } from '../features/spend/report/table.js';
 
 export interface UsageOptions {
   config?: string;

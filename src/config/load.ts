@@ -82,7 +82,7 @@ export async function loadConfig(source: ConfigSource = {}): Promise<LoadedConfi
   });
   // The price list is heavy. The proxy makes this check too, but only here is the line known.
   if (config.clients.some(({ budget }) => budget))
-    await (await import('../spend/check-budgets.js')).checkBudgets(config, locate);
+    await (await import('../features/spend/check-budgets.js')).checkBudgets(config, locate);
   return { config, file: file?.path, watched: file ? [file.path, ...envFiles] : envFiles, env };
 }
 

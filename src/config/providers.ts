@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { WIRES } from '../../providers/index.js';
 import { PRESETS } from '../../providers/presets.js';
 import { type KeySource, keyOf, type Preset, type Provider } from '../core/index.js';
-import { WIRES } from '../wires.js';
 import { whyUnreadable } from './files.js';
 import { nearest, type Report, suggest } from './problems.js';
 import type { ProviderSpec } from './schema.js';

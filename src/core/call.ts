@@ -1,6 +1,6 @@
-import type { Body } from './body.js';
 import type { Client } from './config.js';
 import type { Failure, HeaderMap, Reason, Refusal } from './failure.js';
+import type { Body } from './json/body.js';
 import type { Key } from './provider.js';
 import type { Route, Target } from './route.js';
 import type { Endpoint } from './wire.js';

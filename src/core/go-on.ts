@@ -1,4 +1,4 @@
-import type { Body } from './body.js';
+import type { Body } from './json/body.js';
 import type { Situation } from './policy.js';
 
 // Many models refuse a prefill, and a bare "continue" makes them start over.

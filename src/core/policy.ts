@@ -1,8 +1,8 @@
-import type { Body } from './body.js';
 import type { Attempt, Compression, Progress, Rescue, SkipReason } from './call.js';
 import type { ToolCall } from './chat.js';
 import type { Failure, Refusal } from './failure.js';
-import type { JsonObject } from './json.js';
+import type { Body } from './json/body.js';
+import type { JsonObject } from './json/value.js';
 import type { Key, Provider } from './provider.js';
 import type { Chaos, Target } from './route.js';
 import type { Notes, StateEvent, StateView } from './state.js';

@@ -1,6 +1,6 @@
-import type { Body } from './body.js';
 import type { Reason } from './failure.js';
-import type { JsonObject } from './json.js';
+import type { Body } from './json/body.js';
+import type { JsonObject } from './json/value.js';
 import type { Provider } from './provider.js';
 
 export const CAPABILITIES = ['tools', 'vision', 'json_schema'] as const;

@@ -1,5 +1,5 @@
 import { textOf } from './chat.js';
-import type { JsonObject } from './json.js';
+import type { JsonObject } from './json/value.js';
 
 const OPENING_TAGS = ['<think>', '<thinking>', '<thought>', '<reasoning>'];
 const MAX_LEADING_SPACE = 256;

@@ -1,5 +1,5 @@
-import type { Body } from './body.js';
-import { isObject } from './json.js';
+import type { Body } from './json/body.js';
+import { isObject } from './json/value.js';
 
 const PER_MESSAGE = 5;
 const PER_TOOL_CALL = 10;

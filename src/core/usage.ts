@@ -1,7 +1,7 @@
-import type { Body } from './body.js';
 import type { Usage } from './call.js';
 import type { ChatUsage } from './chat.js';
-import { isObject } from './json.js';
+import type { Body } from './json/body.js';
+import { isObject } from './json/value.js';
 
 const count = (value: unknown): number =>
   typeof value === 'number' && value > 0 && value < 1e12 ? value : 0;

@@ -1,7 +1,7 @@
-import type { Body } from './body.js';
 import type { Usage } from './call.js';
 import type { ChatChunk, ChatCompletion } from './chat.js';
 import type { Failure, Fault, Refusal } from './failure.js';
+import type { Body } from './json/body.js';
 import type { Key } from './provider.js';
 import type { Target } from './route.js';
 import type { Notes } from './state.js';

@@ -9,8 +9,8 @@ import {
   tokensWanted,
 } from '../core/index.js';
 import { Exchange } from './exchange.js';
-import { ask } from './pipeline.js';
-import type { Run } from './run.js';
+import { ask } from './hooks.js';
+import type { Run } from './request-state.js';
 
 const DELIVER: Decision = { kind: 'deliver' };
 const PLAIN_TERMS: Terms = {};

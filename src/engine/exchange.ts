@@ -18,12 +18,12 @@ import {
 import { Alarm } from '../transport/alarm.js';
 import type { Dispatch } from '../transport/transport.js';
 import { dueAt, overdue, type Phase, READ_TOO_SLOWLY } from './deadlines.js';
+import { ask } from './hooks.js';
 import { Inflow } from './inflow.js';
 import { outgoing } from './outbound.js';
-import { ask } from './pipeline.js';
 import type { Reader, Reading } from './reader.js';
 import { redact } from './redact.js';
-import { type Activity, NO_BODY, type Run } from './run.js';
+import { type Activity, NO_BODY, type Run } from './request-state.js';
 import type { Outlet } from './sink.js';
 import { StreamReader } from './stream-reader.js';
 import { ErrorReader, WholeReader } from './whole-reader.js';

@@ -1,9 +1,9 @@
 import type { Transform } from 'node:stream';
 import { type Fault, finding } from '../core/index.js';
+import { OUT_OF_MEMORY } from '../core/memory.js';
 import { decoderFor } from '../transport/decoder.js';
-import { OUT_OF_MEMORY } from './memory.js';
 import type { Reader, Reading } from './reader.js';
-import type { Run } from './run.js';
+import type { Run } from './request-state.js';
 
 const SMALL_CHUNK = 16 * 1024;
 const UNDECODABLE = finding('server_error', 'The reply cannot be decompressed.');

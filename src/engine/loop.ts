@@ -8,12 +8,12 @@ import {
   type Report,
 } from '../core/index.js';
 import { attempt } from './attempt.js';
-import { consult } from './consult.js';
-import { ask } from './pipeline.js';
-import { Run } from './run.js';
+import type { World } from './deps.js';
+import { ask } from './hooks.js';
+import { Run } from './request-state.js';
 import type { Sink } from './sink.js';
+import { consult } from './subrequest.js';
 import { wait, whileRefreshing } from './wait.js';
-import type { World } from './world.js';
 
 export const BUG: Refusal = {
   status: 500,

@@ -1,7 +1,7 @@
 import { type Attempt, type Call, headerOf, type Translator } from '../core/index.js';
 import { type Dispatch, post } from '../transport/transport.js';
 import { withReasoningField } from './reasoning-field.js';
-import type { Run } from './run.js';
+import type { Run } from './request-state.js';
 
 /** The caller's headers that go upstream. `forward_headers` adds to them. */
 const FORWARDED = [

@@ -1,6 +1,6 @@
 import { type Key, type Provider, type Refusal, tokensWanted } from '../core/index.js';
-import type { Waiter } from '../state/gate.js';
-import type { Run } from './run.js';
+import type { Waiter } from '../state/provider-limiter.js';
+import type { Run } from './request-state.js';
 
 const QUEUE_FULL: Refusal = {
   status: 429,

@@ -5,9 +5,9 @@ import { embeddings } from '../../providers/endpoints/embeddings.js';
 import { responses } from '../../providers/endpoints/responses.js';
 import { type Client, type Config, errorObject, type Refusal } from '../core/index.js';
 import { BUG } from '../engine/loop.js';
-import type { App, Feature, Host } from '../feature.js';
-import type { Door } from './door.js';
+import type { App, Feature, Host } from '../features/feature.js';
 import { newRequestId } from './reply.js';
+import type { Door } from './request-handler.js';
 
 export const CALLS = new Map([
   ['/v1/chat/completions', chat],

@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import type { Routing } from '../config/routing.js';
 import {
   BadRequest,
   Body,
@@ -9,7 +10,6 @@ import {
   type Refusal,
   type Rope,
 } from '../core/index.js';
-import type { Routing } from '../routing.js';
 
 const LONGEST_NAME = 256;
 

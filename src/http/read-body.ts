@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { type Refusal, Rope } from '../core/index.js';
-import { OUT_OF_MEMORY } from '../engine/memory.js';
-import type { World } from '../engine/world.js';
+import { OUT_OF_MEMORY } from '../core/memory.js';
+import type { World } from '../engine/deps.js';
 import type { SocketSink } from './socket-sink.js';
 
 /** Reads a request's body within the limits, counting it against the sink. */

@@ -3,9 +3,9 @@ import { createServer, type RequestListener, type Server } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
 import type { Limits, Refusal } from '../core/index.js';
-import type { App } from '../feature.js';
+import type { App } from '../features/feature.js';
 import { CALLS } from './app.js';
-import type { Door } from './door.js';
+import type { Door } from './request-handler.js';
 
 // Longer than a load balancer's usual 60 s, so that it is never we who close a socket it is about to use.
 const KEEP_ALIVE_MS = 75_000;

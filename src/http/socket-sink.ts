@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import { type Attempt, headerOf, type Limits, type Progress, type Refusal } from '../core/index.js';
-import type { Memory } from '../engine/memory.js';
+import type { Memory } from '../core/memory.js';
 import { redact } from '../engine/redact.js';
 import type { Running, Sink } from '../engine/sink.js';
 import { Alarm } from '../transport/alarm.js';

@@ -16,9 +16,9 @@ import {
   type StateView,
   type Target,
 } from '../core/index.js';
-import { ALONE } from './arbiter.js';
+import { ALONE } from './coordinator.js';
 import { Facts, LONGEST_NOTE, outranks } from './facts.js';
-import { Gate } from './gate.js';
+import { Gate } from './provider-limiter.js';
 import { SlidingCount } from './sliding-count.js';
 
 const MOST_TARGETS = 10_000;

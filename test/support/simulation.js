@@ -1,15 +1,15 @@
 // The real loop and policies, with no sockets and a clock that the test winds on.
 import { onTestFinished, vi } from 'vitest';
 import { classify } from '../../policies/classify/index.js';
+import { loadPipelines } from '../../policies/index.js';
 import { chat } from '../../providers/endpoints/chat.js';
 import { resolveConfig } from '../../src/config/index.js';
+import { Routing } from '../../src/config/routing.js';
 import { ANONYMOUS, parseJson } from '../../src/core/index.js';
+import { Memory } from '../../src/core/memory.js';
 import { serve } from '../../src/engine/loop.js';
-import { Memory } from '../../src/engine/memory.js';
 import { Observers } from '../../src/engine/observer.js';
 import { callOf } from '../../src/http/call.js';
-import { loadPipelines } from '../../src/pipeline.js';
-import { Routing } from '../../src/routing.js';
 import { State } from '../../src/state/state.js';
 import { HELLO } from './proxy.js';
 import { chunk, completion, DONE } from './upstream.js';

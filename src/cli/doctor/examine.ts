@@ -8,7 +8,7 @@ import { ANONYMOUS, Body, type Config, type Key, type Report, type Route } from 
 import { MemorySink } from '../../engine/sink.js';
 import { ProxyHost } from '../../proxy.js';
 import type { Environment } from '../../transport/transport.js';
-import type { Patient } from './patients.js';
+import type { Patient } from './probe-targets.js';
 
 const SMALLEST_CALLS = {
   chat: { endpoint: chat, fields: { messages: [{ role: 'user', content: 'Hi' }], max_tokens: 1 } },

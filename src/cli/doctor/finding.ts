@@ -10,7 +10,7 @@ import {
 } from '../../core/index.js';
 import { redact } from '../../engine/redact.js';
 import { adviceFor } from './advice.js';
-import type { Patient } from './patients.js';
+import type { Patient } from './probe-targets.js';
 
 const LONGEST_MESSAGE = 300;
 const SHORTEST_KEY = 4;

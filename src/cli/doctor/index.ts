@@ -5,7 +5,7 @@ import { Credentials } from '../../transport/credentials.js';
 import { paint } from '../paint.js';
 import { examine, startEngine } from './examine.js';
 import { type Finding, findingOf, keyless, notTried } from './finding.js';
-import { patientsOf } from './patients.js';
+import { patientsOf } from './probe-targets.js';
 import { tableOf, verdictOf } from './table.js';
 
 export interface DoctorOptions {

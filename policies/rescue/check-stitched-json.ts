@@ -1,0 +1,28 @@
+import {
+  type Decision,
+  isObject,
+  type Policy,
+  parseJson,
+  type Situation,
+  splitThoughts,
+} from '../../src/core/index.js';
+
+const MESSAGE = 'The answer was cut and continued, and its parts do not join into valid JSON.';
+
+/** A caller who asked for JSON must not get a seam in the middle of it. */
+export const checkStitchedJson: Policy = {
+  atFinish: refuseIfBroken,
+  // Reached when a further leg finds no target, and what there is would be delivered.
+  choose: (situation) => (situation.answer?.finish ? refuseIfBroken(situation) : undefined),
+};
+
+function refuseIfBroken({ call, answer, serving }: Situation): Decision | undefined {
+  if (!answer || !serving || serving.leg === 0 || answer.toolCalls.length > 0) return undefined;
+  const format = call.body.get('response_format');
+  if (!isObject(format) || (format.type !== 'json_object' && format.type !== 'json_schema')) return undefined;
+  if (parseJson(splitThoughts(answer.text).content) !== undefined) return undefined;
+  return {
+    kind: 'give-up',
+    refusal: { status: 502, code: 'invalid_stitched_json', message: MESSAGE, final: true },
+  };
+}

@@ -1,0 +1,66 @@
+import {
+  type Attempt,
+  attemptsOn,
+  type Body,
+  estimatePrompt,
+  type Situation,
+  type Target,
+} from '../../../src/core/index.js';
+
+const GOAL = 0.8;
+const LIMIT = 0.95;
+/** What is tried of a refused prompt when nothing says by how much it missed: first, and then again. */
+const FIRST_GUESS = 0.5;
+const SECOND_GUESS = 0.4;
+/** Dense text has up to this many times the tokens that its size suggests. */
+const ROUGH_MARGIN = 3;
+
+/** Sizes of a whole prompt, in uncalibrated tokens. */
+export interface Budget {
+  /** What a history shrinks to. */
+  readonly goal: number;
+  /** Up to here a prompt is sent as it is. */
+  readonly limit: number;
+  /** Beyond here there is no use in sending it. */
+  readonly ceiling: number;
+  /** Targets with the same scope share compressed prefixes. */
+  readonly scope: string;
+}
+
+export const overflowed = ({ failure }: Attempt): boolean =>
+  failure?.reason === 'context_overflow' || failure?.reason === 'payload_too_large';
+
+export function knownWindow({ state, now }: Situation, target: Target): number | undefined {
+  const learned = state.lesson(target, 'window', now);
+  return learned === undefined ? target.contextWindow : Math.min(learned, target.contextWindow ?? learned);
+}
+
+/** A limit that takes most of the window means "no limit", and is for `repair_params` to lower. */
+function roomIn(window: number, { maxTokens = 0 }: Body): number {
+  return window - (maxTokens > window * 0.75 ? window / 4 : Math.max(0, maxTokens));
+}
+
+/** Undefined when the prompt should go as it is. One far under the window is not parsed. */
+export function budgetFor(situation: Situation, target: Target, body: Body): Budget | undefined {
+  const refused = attemptsOn(situation, target).findLast(overflowed);
+  const window = refused?.failure?.window || knownWindow(situation, target);
+  const ratio = situation.state.lesson(target, 'tokenRatio', situation.now) ?? 1;
+  const scope = `${window ?? target.id}`;
+  const room = window === undefined ? Number.POSITIVE_INFINITY : roomIn(window, body);
+  if (refused) return { ...afterRefusal(refused, room, ratio), scope };
+  if (window === undefined) return undefined;
+  const budget = within(room / ratio);
+  if (body.roughTokens * ROUGH_MARGIN <= budget.limit || estimatePrompt(body) <= budget.limit)
+    return undefined;
+  return { ...budget, scope };
+}
+
+const within = (ceiling: number) => ({ goal: ceiling * GOAL, limit: ceiling * LIMIT, ceiling });
+
+function afterRefusal({ body, failure, compression }: Attempt, room: number, ratio: number) {
+  const sent = estimatePrompt(body);
+  const ceiling = room / (failure?.promptTokens ? failure.promptTokens / sent : ratio);
+  if (ceiling < sent) return within(ceiling);
+  // By all that is known it should have fitted.
+  return { ...within(sent * 0.9), goal: sent * (compression ? SECOND_GUESS : FIRST_GUESS) };
+}

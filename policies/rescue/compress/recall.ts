@@ -1,0 +1,50 @@
+import { digest, type Notes, parseJson } from '../../../src/core/index.js';
+import type { History } from './history.js';
+import type { Prefix } from './prefix.js';
+
+// A prefix is filed under a hash of the messages that it stands for. Hashing every start of a history
+// would be slow, so a second note, named by their count and size alone, says which are worth hashing.
+
+const MOST_HASHES = 4;
+const FURTHEST_BACK = 20_000;
+
+const hintName = (scope: string, count: number, tokens: number) => `prefix? ${scope} ${count} ${tokens}`;
+
+function noteName({ messages }: History, scope: string, count: number): string {
+  return `prefix ${digest(scope, JSON.stringify(messages.slice(0, count)))}`;
+}
+
+/** The tokens before each message, and after the last. */
+function runningTotals({ sizes }: History): number[] {
+  const totals = [0];
+  for (const size of sizes) totals.push((totals.at(-1) as number) + size);
+  return totals;
+}
+
+export function remember(notes: Notes, history: History, scope: string, prefix: Prefix): void {
+  const count = prefix.clips.reduce((most, [index]) => Math.max(most, index + 1), prefix.cut);
+  notes.set(hintName(scope, count, runningTotals(history)[count] as number), 'yes');
+  notes.set(noteName(history, scope, count), JSON.stringify(prefix));
+}
+
+/** The prefixes made for starts of this very history, furthest first. */
+export function* recall(notes: Notes, history: History, scope: string): Generator<Prefix> {
+  const totals = runningTotals(history);
+  const { length } = history.messages;
+  let hashes = 0;
+  for (let count = length; count > Math.max(0, length - FURTHEST_BACK) && hashes < MOST_HASHES; count--) {
+    if (notes.get(hintName(scope, count, totals[count] as number)) === undefined) continue;
+    hashes++;
+    const prefix = parseJson(notes.get(noteName(history, scope, count)) ?? '');
+    if (prefix) yield prefix as Prefix;
+  }
+}
+
+/** Whether a prefix keeps all that this request must keep, and parts no call from its result. */
+export function suits({ cut, kept, clips }: Prefix, { steps, pins }: History): boolean {
+  const stays = new Set(kept);
+  if (clips.some(([index]) => pins.has(index))) return false;
+  return steps.every(
+    ({ start, end, required }) => start >= cut || (end <= cut && (!required || stays.has(start))),
+  );
+}

@@ -1,0 +1,57 @@
+import {
+  type Attempt,
+  again,
+  attemptsOn,
+  blamesKey,
+  hasRetryBudget,
+  isTransient,
+  type Key,
+  type Policy,
+} from '../../src/core/index.js';
+
+// With nowhere else to go, pauses must outlast the blips that an SDK's own retries would.
+const LONE_PAUSE_MS = 1000;
+
+/** Gives each target its tries, with a growing pause between them. */
+export const backOff: Policy = {
+  hold(situation, target, key) {
+    const tried = attemptsOn(situation, target);
+    const last = tried.at(-1);
+    if (!last?.failure) return undefined;
+    const { now, state, call } = situation;
+    const { reason, retryAfterMs = 0 } = last.failure;
+    if (isChangeOfKey(tried, key)) return undefined;
+
+    const tries = tried.filter((attempt, index) => costsATry(attempt, tried.slice(0, index))).length;
+    const isWorthRetrying = isTransient(reason) || blamesKey(reason) || reason === 'timeout';
+    if (!isWorthRetrying || tries >= call.route.retry.attempts) return { kind: 'out', reason };
+    if (!hasRetryBudget(state.health(target), now)) return { kind: 'out', reason, overBudget: true };
+    // The key's rest is the pause.
+    if (blamesKey(reason)) return undefined;
+
+    const failedAt = last.endedAt ?? now;
+    if (reason === 'timeout') return { kind: 'rest', reason, until: failedAt };
+    const pauseMs = Math.ceil(call.route.retry.baseDelayMs * 2 ** (tries - 1) * (0.5 + last.jitter / 2)) || 1;
+    const until = failedAt + Math.max(pauseMs, retryAfterMs);
+    const untilAlone = failedAt + Math.max(LONE_PAUSE_MS + pauseMs, retryAfterMs);
+    return until > now ? { kind: 'pause', reason, until, untilAlone } : undefined;
+  },
+
+  onFailure: (_situation, attempt, failure) => (failure.staleSocket ? again(attempt) : undefined),
+
+  started(situation, attempt) {
+    if (situation.attempts.length === 1) return undefined;
+    const before = attemptsOn(situation, attempt.target).slice(0, -1);
+    const isRetry = attempt.rescue === 'hedge' || (before.length > 0 && costsATry(attempt, before));
+    return isRetry ? { kind: 'retried', slot: attempt.target.slot, at: situation.now } : undefined;
+  },
+};
+
+function costsATry(attempt: Attempt, before: readonly Attempt[]): boolean {
+  return !attempt.free && !isChangeOfKey(before, attempt.key);
+}
+
+function isChangeOfKey(before: readonly Attempt[], key: Key): boolean {
+  const isUnused = before.every((attempt) => attempt.key.fingerprint !== key.fingerprint);
+  return isUnused && blamesKey(before.at(-1)?.failure?.reason);
+}

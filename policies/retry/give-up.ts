@@ -1,0 +1,118 @@
+import {
+  type Attempt,
+  type Candidate,
+  type Failure,
+  type Hold,
+  isMisfit,
+  isMistake,
+  isObject,
+  type Policy,
+  parseJson,
+  type Refusal,
+  type Situation,
+  type SkipReason,
+} from '../../src/core/index.js';
+
+const STATUSES: Partial<Record<SkipReason, number>> = {
+  rate_limit: 429,
+  upstream_rate_limit: 429,
+  limit: 429,
+  overloaded: 503,
+  timeout: 504,
+};
+
+/** For a limit that names no wait. */
+const DEFAULT_RETRY_MS = 1000;
+
+type Failed = Attempt & { failure: Failure };
+
+/** Says why nothing could serve. */
+export const giveUp: Policy = {
+  choose(situation, weigh) {
+    // A rescue that finds no target must not cost the caller the answer it had.
+    if (situation.answer?.finish) return { kind: 'deliver' };
+    const failed = situation.attempts.filter((attempt): attempt is Failed => attempt.failure !== undefined);
+    const unfinished = failed.findLast(({ result }) => result === 'thinking_exhausted')?.failure.body;
+    if (unfinished && !situation.call.stream) return { kind: 'deliver', json: unfinished };
+    return { kind: 'give-up', refusal: explain(situation, failed, situation.targets.map(weigh)) };
+  },
+};
+
+function explain(situation: Situation, failed: Failed[], candidates: Candidate[]): Refusal {
+  const last = failed.findLast(({ rescue }) => rescue !== 'hedge');
+  if (last && last.target.place === 0 && isMistake(last.failure.reason)) return providersOwn(last.failure);
+
+  const fault = failed.findLast(({ failure }) => !isMistake(failure.reason) && !isMisfit(failure.reason));
+  if (fault) {
+    const { target, failure } = fault;
+    const calls = situation.attempts.length;
+    const message = `${target.id} failed (${failure.reason}): ${failure.message}`;
+    const told = calls > 1 ? `No target could answer in ${calls} attempts. ${message}` : message;
+    // A name that the caller chose, and the provider does not know, is the caller's mistake.
+    if (failure.reason === 'model_not_found' && target.label !== target.model) {
+      return { status: 404, code: failure.reason, message: told, param: 'model' };
+    }
+    return unavailable(situation, candidates, failure.reason, told, failure.retryAfterMs);
+  }
+
+  const able = candidates.filter(({ holds }) => !holds.some(({ reason }) => reason === 'unsupported'));
+  if (able.length === 0) return unsupported(candidates);
+  const { target, holds } = able[0] as Candidate;
+  const own = failed.findLast((attempt) => attempt.target === target);
+  if (own) return providersOwn(own.failure);
+  const reason = holds[0]?.reason ?? 'timeout';
+  const why = reason === 'limit' ? 'is at its configured limit' : `is unavailable (${reason})`;
+  return unavailable(situation, candidates, reason, `No target is ready: ${target.id} ${why}.`);
+}
+
+function unavailable(
+  { now }: Situation,
+  candidates: Candidate[],
+  reason: SkipReason,
+  message: string,
+  toldToWaitMs?: number,
+): Refusal {
+  const status = STATUSES[reason] ?? 502;
+  const code = reason === 'limit' ? 'provider_limit' : reason;
+  const holds = candidates.flatMap(({ holds }) => holds);
+  const waits = holds.flatMap((hold) => waitOf(hold, now));
+  if (status === 429) {
+    const retryAfterMs = waits.length > 0 ? Math.min(...waits) : (toldToWaitMs ?? DEFAULT_RETRY_MS);
+    return { status, code, message, retryAfterMs, final: false };
+  }
+  // An SDK may sit out a wait that was named, and too long for `patience`.
+  const hasTriesLeft = (hold: Hold) =>
+    hold.kind === 'out' ? hold.overBudget : hold.kind === 'pause' && toldToWaitMs !== undefined;
+  return { status, code, message, retryAfterMs: toldToWaitMs, final: !holds.some(hasTriesLeft) };
+}
+
+function waitOf(hold: Hold, now: number): number[] {
+  if (hold.kind === 'queue') return [DEFAULT_RETRY_MS];
+  return hold.kind === 'rest' && hold.reason === 'rate_limit' ? [hold.until - now] : [];
+}
+
+function providersOwn({ reason, message, status = 400, body = '', parameter }: Failure): Refusal {
+  const parsed = parseJson(body);
+  const hasOpenAiShape =
+    isObject(parsed) && isObject(parsed.error) && typeof parsed.error.message === 'string';
+  return {
+    // A 401 would blame the caller's key.
+    status: status > 401 && status < 500 ? status : 400,
+    code: reason === 'context_overflow' ? 'context_length_exceeded' : reason,
+    message,
+    param: parameter,
+    body: hasOpenAiShape ? body : undefined,
+    final: true,
+  };
+}
+
+function unsupported(candidates: Candidate[]): Refusal {
+  const lacks = candidates.map(({ target, holds }) => {
+    const hold = holds.find((hold) => hold.kind === 'out' && hold.lacks);
+    return `${target.id} cannot take ${hold?.kind === 'out' ? hold.lacks : 'it'}`;
+  });
+  // Agents watch for this code to shorten their history.
+  const isTooLong = lacks.some((lack) => lack.includes('context window'));
+  const code = isTooLong ? 'context_length_exceeded' : 'unsupported_request';
+  return { status: 400, code, message: `No target can serve this request: ${lacks.join('; ')}.` };
+}

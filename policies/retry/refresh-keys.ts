@@ -1,0 +1,21 @@
+import type { Policy } from '../../src/core/index.js';
+
+/** A key from a file or a command that is refused has probably expired: fetch it again, once. */
+export const refreshKeys: Policy = {
+  onFailure({ refreshed }, { target: { provider }, key }, { reason }) {
+    if (reason !== 'auth' || !provider.keySource || refreshed.includes(provider)) return undefined;
+    return { kind: 'refresh-keys', provider, refused: key };
+  },
+
+  // A request that arrives while the key is being replaced waits for that, rather than be turned away.
+  choose({ targets, refreshed }, weigh) {
+    for (const target of targets) {
+      const { provider } = target;
+      if (!provider.keySource || refreshed.includes(provider)) continue;
+      const { key, holds } = weigh(target);
+      if (holds.some(({ reason }) => reason === 'auth'))
+        return { kind: 'refresh-keys', provider, refused: key };
+    }
+    return undefined;
+  },
+};

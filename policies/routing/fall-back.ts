@@ -1,0 +1,113 @@
+import {
+  type Candidate,
+  type Decision,
+  type Hold,
+  isMistake,
+  type Policy,
+  type Reason,
+  type Situation,
+  type SkipReason,
+  type Target,
+  type Try,
+} from '../../src/core/index.js';
+
+/** Goes down the list for a target that is ready, and failing that for the best one to wait for. */
+export const fallBack: Policy = {
+  choose(situation, weigh) {
+    const { targets, now, call } = situation;
+    if (now >= call.deadline) return undefined;
+    const start = startingPoint(situation);
+    const held: Candidate[] = [];
+    for (let step = 0; step < targets.length; step++) {
+      const candidate = weigh(targets[(start + step) % targets.length] as Target);
+      const { holds, target } = candidate;
+      if (holds.length === 0) return shortPause(situation, held[0]) ?? tryOn(situation, candidate, held);
+      held.push(candidate);
+      if (!holds.some(({ reason }) => mayLeave(situation, target, reason))) break;
+    }
+    return bestOfHeld(situation, held);
+  },
+
+  // The last ready target may be thinking, and cutting it off would gain nothing.
+  spares(situation, { target }, weigh) {
+    if (situation.call.route.timeouts.firstTokenIsStrict) return false;
+    if (!mayLeave(situation, target, 'timeout')) return true;
+    return !situation.targets.some((other) => other !== target && weigh(other).holds.length === 0);
+  },
+};
+
+function startingPoint(situation: Situation): number {
+  const last = situation.attempts.at(-1);
+  if (!last) return 0;
+  const { serving, leg, targets } = situation;
+  // In a race, the attempt that forbids moving on may not be the last.
+  const barring = situation.attempts.find(
+    (attempt) =>
+      attempt.leg === leg &&
+      isMistake(attempt.result) &&
+      !mayLeave(situation, attempt.target, attempt.result as Reason),
+  );
+  if (last.leg === leg || !serving) return targets.indexOf((barring ?? last).target);
+  // A new leg stays with the model that was speaking, unless it is the one that broke off.
+  const movesOn = serving.failure && mayLeave(situation, serving.target, serving.failure.reason);
+  return targets.indexOf(serving.target) + (movesOn ? 1 : 0);
+}
+
+function mayLeave({ call }: Situation, target: Target, reason: SkipReason): boolean {
+  if (reason === 'unsupported' || reason === 'limit') return true;
+  return call.route.fallbackOn?.includes(reason as Reason) ?? !(isMistake(reason) && target.place === 0);
+}
+
+/** A blip on the current target is sat out, even though another is ready. */
+function shortPause(situation: Situation, current: Candidate | undefined): Decision | undefined {
+  if (!current?.holds.every(({ kind }) => kind === 'pause')) return undefined;
+  const until = readyAt(current);
+  const latest = Math.min(situation.now + situation.call.route.retry.maxWaitMs, patienceEnds(situation));
+  return until <= latest ? { kind: 'wait', until } : undefined;
+}
+
+function bestOfHeld(situation: Situation, held: Candidate[]): Decision | undefined {
+  const { now } = situation;
+  const latest = Math.max(now, patienceEnds(situation));
+  const isHopeless = (hold: Hold) =>
+    hold.kind === 'out' ||
+    (hold.kind === 'last-resort' && hold.until > now) ||
+    (hold.kind === 'queue' && latest === now);
+  const usable = held.filter(
+    (candidate) => !candidate.holds.some(isHopeless) && readyAt(candidate) <= latest,
+  );
+  const preferred = usable.filter((candidate) => !has(candidate, 'last-resort'));
+  const choices = (preferred.length > 0 ? preferred : usable).sort((a, b) => readyAt(a) - readyAt(b));
+
+  const queued = choices.filter((candidate) => has(candidate, 'queue') && readyAt(candidate) <= now);
+  const soonest = choices.find((candidate) => !queued.includes(candidate));
+  if (soonest && readyAt(soonest) <= now) return tryOn(situation, soonest, held);
+  if (queued.length > 0) {
+    const queues = queued.map(({ target }) => target.provider);
+    return { kind: 'wait', until: soonest ? readyAt(soonest) : latest, queues };
+  }
+  return soonest && { kind: 'wait', until: Math.min(readyAt(soonest, usable.length === 1), latest) };
+}
+
+function tryOn({ attempts, targets }: Situation, { target, key }: Candidate, held: Candidate[]): Try {
+  const last = attempts.at(-1);
+  const from = last?.target ?? held[0]?.target;
+  const reason = last?.failure?.reason ?? held[0]?.holds[0]?.reason;
+  if (!from || !reason || targets.indexOf(target) <= targets.indexOf(from))
+    return { kind: 'try', target, key };
+  return { kind: 'try', target, key, passed: { target: from, reason } };
+}
+
+function patienceEnds({ now, waitedMs, call }: Situation): number {
+  return Math.min(now + call.route.retry.patienceMs - waitedMs, call.deadline - 1);
+}
+
+function readyAt({ holds }: Candidate, isAlone = false): number {
+  const ends = holds.map((hold) => {
+    if (hold.kind === 'pause') return isAlone ? hold.untilAlone : hold.until;
+    return hold.kind === 'rest' ? hold.until : 0;
+  });
+  return Math.max(0, ...ends);
+}
+
+const has = ({ holds }: Candidate, kind: Hold['kind']) => holds.some((hold) => hold.kind === kind);

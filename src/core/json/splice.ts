@@ -1,0 +1,74 @@
+import type { Rope } from './rope.js';
+import type { Outline } from './scan.js';
+import type { JsonObject } from './value.js';
+
+// Smaller buffers are cheaper to join than to send one by one.
+const SMALL_PACKET = 16 * 1024;
+
+/** New text, or a range of the source. */
+export type Piece = string | [start: number, end: number];
+
+/** The pieces of a JSON object with some of its fields set, or dropped where the edit is `undefined`. */
+export function splice({ members, opening, length }: Outline, edits: JsonObject): Piece[] {
+  const pieces: Piece[] = [];
+  let copied = 0;
+  let previousEnd = 0;
+  let anyKept = false;
+  for (const { name, keyStart, start, end } of members) {
+    if (!anyKept && previousEnd > 0) copied = keyStart;
+    if (!Object.hasOwn(edits, name)) {
+      anyKept = true;
+    } else if (edits[name] === undefined) {
+      // A dropped field takes the comma before it, or the one after it if it led the object.
+      pieces.push([copied, anyKept ? previousEnd : keyStart]);
+      copied = end;
+    } else {
+      pieces.push([copied, start], JSON.stringify(edits[name]));
+      copied = end;
+      anyKept = true;
+    }
+    previousEnd = end;
+  }
+  for (const name in edits) {
+    if (edits[name] === undefined || members.some((member) => member.name === name)) continue;
+    const tail = previousEnd || opening + 1;
+    pieces.push(
+      [copied, tail],
+      `${anyKept ? ',' : ''}${JSON.stringify(name)}:${JSON.stringify(edits[name])}`,
+    );
+    copied = tail;
+    anyKept = true;
+  }
+  pieces.push([copied, length]);
+  return pieces;
+}
+
+export function asOneBuffer(source: Buffer, pieces: Piece[]): Buffer {
+  let size = 0;
+  for (const piece of pieces)
+    size += typeof piece === 'string' ? Buffer.byteLength(piece) : piece[1] - piece[0];
+  const bytes = Buffer.allocUnsafe(size);
+  let at = 0;
+  for (const piece of pieces) {
+    at += typeof piece === 'string' ? bytes.write(piece, at) : source.copy(bytes, at, piece[0], piece[1]);
+  }
+  return bytes;
+}
+
+/** The same bytes as a few buffers, with only the small pieces copied. */
+export function asPackets(source: Rope, pieces: Piece[]): Buffer[] {
+  const packets: Buffer[] = [];
+  let small: Buffer[] = [];
+  const joinSmall = () => {
+    if (small.length > 0) packets.push(Buffer.concat(small));
+    small = [];
+  };
+  for (const piece of pieces) {
+    for (const buffer of typeof piece === 'string' ? [Buffer.from(piece)] : source.views(...piece)) {
+      if (buffer.length >= SMALL_PACKET) joinSmall();
+      (buffer.length < SMALL_PACKET ? small : packets).push(buffer);
+    }
+  }
+  joinSmall();
+  return packets;
+}

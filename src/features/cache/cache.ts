@@ -1,0 +1,159 @@
+import { BadRequest, type CacheSettings, type Call, type Report, reportOf } from '../../core/index.js';
+import { Memory } from '../../core/memory.js';
+import { Tape } from '../../core/replay-buffer.js';
+import { BUG } from '../../engine/loop.js';
+import type { Serve, Sink } from '../../engine/sink.js';
+import type { Host } from '../feature.js';
+import { Caller } from './caller.js';
+import { type Entry, lifeOf } from './entry.js';
+import { cacheKey } from './key.js';
+import { everyTargetFailed, type Mode, modeOf, ranItsCourse } from './rules.js';
+import { embed, type Meaning, nearest, remember } from './semantic.js';
+import { Flight } from './single-flight.js';
+import type { Store } from './store.js';
+import type { Result, Tally } from './tally.js';
+
+/** A call that the cache has taken on. */
+interface Lookup {
+  readonly call: Call;
+  readonly settings: CacheSettings;
+  readonly mode: Mode;
+  readonly key: string;
+}
+
+/** What a search beyond this process's exact matches came to. */
+interface Found {
+  entry?: Entry;
+  meaning?: Meaning;
+  children: Report[];
+}
+
+/** Answers from the store, or from an identical call in flight, or else from the engine. */
+export class Cache {
+  private readonly flights = new Map<string, Flight>();
+  private readonly taped = new Memory();
+
+  constructor(
+    private readonly host: Host,
+    private readonly store: Store,
+    private readonly tally: Tally,
+  ) {}
+
+  async serve(call: Call, settings: CacheSettings, sink: Sink, next: Serve): Promise<Report> {
+    const lookup = lookupOf(call, settings);
+    if (!lookup) {
+      this.tally.count(call.route, 'bypass');
+      sink.setHeader('x-understudy-cache', 'miss');
+      return { ...(await next(call, sink)), cache: 'miss' };
+    }
+    const caller = new Caller(call, sink, this.host.clock);
+    const mayReuse = lookup.mode === 'use';
+    const entry = mayReuse ? this.fresh(lookup.key, settings) : undefined;
+    const flight = mayReuse ? this.flights.get(lookup.key) : undefined;
+    let work: Report | undefined;
+    let result: Result | undefined;
+    if (entry) {
+      caller.replay(entry, 'hit');
+    } else if (flight?.isOpen && !caller.hasEnded) {
+      flight.join(caller);
+      result = 'merged';
+    } else if (!caller.hasEnded) {
+      // Even if this caller leaves, its report waits for the flight, whose attempts no one else reports.
+      work = await this.lead(lookup, caller, next);
+    }
+    const ending = await caller.ended;
+    this.tally.count(call.route, ending.cache === 'stale' ? 'stale' : (result ?? ending.cache));
+    const report = { ...(work ?? reportOf(call, ending.endedAt, ending.outcome)), ...ending };
+    return ending.cache === 'stale' ? { ...report, serving: undefined } : report;
+  }
+
+  private async lead(lookup: Lookup, first: Caller, next: Serve): Promise<Report | undefined> {
+    const { key, mode } = lookup;
+    const tape = new Tape(this.taped, this.store.largestItem, this.host.config.limits.maxCache / 2);
+    const flight = new Flight(first, tape);
+    if (mode === 'use') this.flights.set(key, flight);
+    try {
+      return await this.fly(lookup, flight, first, next);
+    } catch (error) {
+      this.host.crashed(error);
+      flight.land((caller) => caller.stop(BUG));
+      return undefined;
+    } finally {
+      flight.close();
+      if (this.flights.get(key) === flight) this.flights.delete(key);
+    }
+  }
+
+  private async fly(lookup: Lookup, flight: Flight, first: Caller, next: Serve): Promise<Report> {
+    const { call, key, mode, settings } = lookup;
+    const { entry, meaning, children }: Found =
+      mode === 'use' ? await this.search(lookup, flight) : { children: [] };
+    if (entry) {
+      flight.land((caller) => caller.replay(entry, 'hit'));
+      return { ...reportOf(call, this.host.clock(), 'success'), children };
+    }
+
+    const standIn = () => (mode === 'use' && settings.staleIfErrorMs > 0 ? this.store.get(key) : undefined);
+    // Said now if it is certain, since a heartbeat may send the headers at any time.
+    const mayGoStale = standIn() !== undefined;
+    if (!mayGoStale) first.mark('miss');
+    const report = await next(call, flight);
+
+    const { refusal } = report;
+    const stale = mayGoStale && !flight.hasSpoken && everyTargetFailed(report) ? standIn() : undefined;
+    if (stale) flight.land((caller) => caller.replay(stale, 'stale'));
+    else if (refusal) flight.land((caller) => caller.refuse(refusal));
+    else if (report.outcome === 'success') {
+      const { said } = flight;
+      flight.deliver();
+      if (said) this.keep(lookup, report, said, meaning);
+    }
+    return { ...report, children: [...children, ...report.children] };
+  }
+
+  /** Asks the other replicas, and then looks for a question that means the same. */
+  private async search({ call, key, settings }: Lookup, flight: Flight): Promise<Found> {
+    await this.store.fetch(key, lifeOf(settings));
+    const { semantic } = settings;
+    const entry = this.fresh(key, settings);
+    if (entry || !semantic || flight.isAbandoned) return { entry, children: [] };
+
+    const { report, meaning } = (await embed(this.host, call, semantic.route, flight)) ?? {};
+    const children = report ? [report] : [];
+    for (const { key, similarity } of meaning ? nearest(this.store, meaning, semantic.threshold) : []) {
+      const entry = this.fresh(key, settings);
+      if (!entry) continue;
+      flight.setHeader('x-understudy-similarity', similarity.toFixed(4));
+      return { entry, children };
+    }
+    return { meaning, children };
+  }
+
+  private keep(
+    { call, key, settings }: Lookup,
+    { serving }: Report,
+    answer: Buffer,
+    meaning?: Meaning,
+  ): void {
+    if (!serving || answer.length > this.store.largestItem || !ranItsCourse(call, answer)) return;
+    this.store.set(key, { answer, maker: serving.target.id, madeAt: this.host.clock() }, lifeOf(settings));
+    if (meaning) remember(this.store, meaning, key, settings.ttlMs);
+  }
+
+  private fresh(key: string, { ttlMs }: CacheSettings): Entry | undefined {
+    const entry = this.store.get(key);
+    return entry && this.host.clock() - entry.madeAt < ttlMs ? entry : undefined;
+  }
+}
+
+/** Undefined for a call that the cache leaves alone. */
+function lookupOf(call: Call, settings: CacheSettings): Lookup | undefined {
+  try {
+    const mode = modeOf(call);
+    return mode === 'bypass' ? undefined : { call, settings, mode, key: cacheKey(call) };
+  } catch (error) {
+    // What to say of a malformed body is not the cache's to decide.
+    if (error instanceof BadRequest) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,132 @@
+import {
+  type Attempt,
+  type Call,
+  type Outcome,
+  outcomeOf,
+  type Progress,
+  type Refusal,
+  type Report,
+  type Target,
+} from '../../core/index.js';
+import { NO_BODY } from '../../engine/request-state.js';
+import type { Running, Sink } from '../../engine/sink.js';
+import { headerSafe } from '../../http/reply.js';
+import { type Entry, makerOf } from './entry.js';
+
+export type Verdict = NonNullable<Report['cache']>;
+export type Ending = Pick<Report, 'outcome' | 'refusal' | 'endedAt'> & { cache: Verdict };
+
+/** One request on a cached route. Its sink follows this, not the engine, which may be serving others too. */
+export class Caller implements Running {
+  readonly fallbacks = [];
+  readonly ended: Promise<Ending>;
+  /** The engine's work, for the one caller whose attempts those are. */
+  progress: Progress | undefined;
+  /** The bytes written since its socket filled. Undefined while it keeps up. */
+  behind: number | undefined;
+  onLeave: ((refusal: Refusal | undefined) => void) | undefined;
+  private verdict: Verdict | undefined;
+  private standIn: Attempt | undefined;
+  private hasHeard = false;
+  private settle: ((ending: Ending) => void) | undefined;
+
+  constructor(
+    readonly call: Call,
+    readonly sink: Sink,
+    private readonly clock: () => number,
+  ) {
+    this.ended = new Promise((resolve) => {
+      this.settle = resolve;
+    });
+    sink.follow(this);
+  }
+
+  get hasEnded(): boolean {
+    return this.settle === undefined;
+  }
+
+  get attempts(): readonly Attempt[] {
+    return this.progress?.attempts ?? [];
+  }
+
+  get rescues(): Progress['rescues'] {
+    return this.progress?.rescues ?? [];
+  }
+
+  get children(): Progress['children'] {
+    return this.progress?.children ?? [];
+  }
+
+  get serving(): Attempt | undefined {
+    return this.standIn ?? this.progress?.serving;
+  }
+
+  stop(refusal?: Refusal): void {
+    if (this.hasEnded) return;
+    if (refusal) this.refuse(refusal);
+    else this.finish('cancelled');
+    this.onLeave?.(refusal);
+  }
+
+  /** Says where the answer comes from. Only the first word counts. */
+  mark(verdict: Verdict, maker?: Target, ageMs = 0): void {
+    if (this.verdict) return;
+    this.verdict = verdict;
+    this.sink.setHeader('x-understudy-cache', verdict);
+    if (!maker) return;
+    this.sink.setHeader('age', String(Math.max(0, Math.floor(ageMs / 1000))));
+    const last = this.attempts.at(-1);
+    if (last) {
+      // Left to itself, the sink would name the target that failed last.
+      this.standIn = { ...last, target: maker, headers: undefined, compression: undefined };
+    } else {
+      this.sink.setHeader('x-understudy-provider', headerSafe(maker.provider.name));
+      this.sink.setHeader('x-understudy-model', headerSafe(maker.model));
+    }
+  }
+
+  forgetRequest(): void {
+    this.call.body = NO_BODY;
+    this.sink.forgetRequest();
+  }
+
+  /** Writes even to a full socket, which then only holds on to bytes that the other callers share. */
+  write(events: Buffer, onDrained: () => void): void {
+    this.hasHeard = true;
+    const keepsUp = this.sink.write(events);
+    if (this.behind !== undefined) {
+      this.behind += events.length;
+    } else if (!keepsUp) {
+      this.behind = 0;
+      this.sink.whenDrained(() => {
+        this.behind = undefined;
+        onDrained();
+      });
+    }
+  }
+
+  /** Ends with a JSON answer, or with none at the end of a stream. */
+  deliver(json?: Buffer): void {
+    if (json) this.sink.answer(json);
+    else this.sink.end();
+    this.finish('success');
+  }
+
+  replay(entry: Entry, verdict: Verdict): void {
+    if (this.hasEnded) return;
+    this.mark(verdict, makerOf(entry, this.call.route), this.clock() - entry.madeAt);
+    if (this.call.stream) this.sink.write(entry.answer);
+    this.deliver(this.call.stream ? undefined : entry.answer);
+  }
+
+  refuse(refusal: Refusal): void {
+    this.mark('miss');
+    this.sink.refuse(refusal);
+    this.finish(this.hasHeard ? 'failed' : outcomeOf(refusal), refusal);
+  }
+
+  private finish(outcome: Outcome, refusal?: Refusal): void {
+    this.settle?.({ outcome, refusal, endedAt: this.clock(), cache: this.verdict ?? 'miss' });
+    this.settle = undefined;
+  }
+}

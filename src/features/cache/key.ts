@@ -1,0 +1,46 @@
+import { type Body, type Call, digest, headerOf, type Provider, type Route } from '../../core/index.js';
+import { keyIn } from '../../http/access.js';
+import { compact } from './compact.js';
+import { FORMAT } from './entry.js';
+
+/** The headers that change an answer on any route. A target's `forward_headers` are taken to as well. */
+const TELLING_HEADERS = ['openai-beta', 'anthropic-beta', 'x-understudy-pin'];
+
+const traits = new WeakMap<Route, { fingerprint: string; headers: string[] }>();
+
+/** Stands for everything that affects a call's answer, and is the same in every replica. */
+export function cacheKey(call: Call, body: Body = call.body): string {
+  const { client, endpoint, stream, headers } = call;
+  const route = traitsOf(call.route);
+  // Where no key is checked, the token is all that tells one caller from another.
+  const owner = client.key ? { client: client.name } : { token: keyIn(headers as Record<string, string>) };
+  const told = route.headers.map((name) => headerOf(headers, name));
+  const names = body.names().filter((name) => name !== 'stream');
+  return digest(
+    JSON.stringify([FORMAT, owner, endpoint.name, stream, route.fingerprint, told, names.sort()]),
+    // The text, not the value: parsing would round big integers, and reorder a schema's numeric keys.
+    ...names.map((name) => compact(body.raw(name) as string)),
+  );
+}
+
+export const fingerprintOf = (route: Route): string => traitsOf(route).fingerprint;
+
+export const tellingHeaders = (route: Route): readonly string[] => traitsOf(route).headers;
+
+function traitsOf(route: Route) {
+  let known = traits.get(route);
+  if (!known) {
+    const targets = route.targets.map((target) => ({ ...target, provider: identityOf(target.provider) }));
+    known = {
+      fingerprint: digest(JSON.stringify({ ...route, targets })),
+      headers: [...new Set([...TELLING_HEADERS, ...targets.flatMap(({ forwardHeaders }) => forwardHeaders)])],
+    };
+    traits.set(route, known);
+  }
+  return known;
+}
+
+/** Without its keys, which rotate and do not change what it says. */
+function identityOf({ name, type, origin, basePath, query, apiVersion, headers }: Provider) {
+  return { name, type, origin, basePath, query, apiVersion, headers };
+}

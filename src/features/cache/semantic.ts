@@ -1,0 +1,114 @@
+import { embeddings } from '../../../providers/endpoints/embeddings.js';
+import {
+  Body,
+  type Call,
+  digest,
+  isObject,
+  parseJson,
+  type Report,
+  type Route,
+  textOf,
+} from '../../core/index.js';
+import { MemorySink } from '../../engine/sink.js';
+import type { Host } from '../feature.js';
+import { cacheKey, fingerprintOf } from './key.js';
+import type { Flight } from './single-flight.js';
+import type { Neighbour, Store } from './store.js';
+
+const DEADLINE_MS = 2000;
+// Embedding models may cut a longer text short, and two that began alike would then match.
+const LONGEST_QUESTION = 8000;
+const MOST_DIMENSIONS = 8192;
+const MOST_NEIGHBOURS = 256;
+
+/** A question's embedding, and the name of the requests that are the same in all else. */
+export interface Meaning {
+  readonly scope: string;
+  readonly vector: Float32Array;
+}
+
+/** Embeds the last user message. Undefined if the call cannot be matched by meaning. */
+export async function embed(
+  host: Host,
+  parent: Call,
+  routeName: string,
+  flight: Flight,
+): Promise<{ report: Report; meaning: Meaning | undefined } | undefined> {
+  const question = questionOf(parent);
+  const route = host.routeNamed(routeName, 'embeddings');
+  if (!question || !route) return undefined;
+  const scope = digest(cacheKey(parent, question.rest), fingerprintOf(route));
+  const startedAt = host.clock();
+  const child: Call = {
+    ...parent,
+    parent,
+    endpoint: embeddings,
+    route: impatient(route),
+    body: Body.of({ model: routeName, input: question.text }),
+    stream: false,
+    startedAt,
+    deadline: Math.min(parent.deadline, startedAt + DEADLINE_MS),
+  };
+  const sink = new MemorySink();
+  flight.cancel = (refusal) => sink.running?.stop(refusal);
+  const report = await host.serve(child, sink);
+  const vector = sink.json && vectorIn(sink.json);
+  return { report, meaning: vector && { scope, vector } };
+}
+
+/** The answered questions that are at least this similar, the nearest first. */
+export function nearest(store: Store, { scope, vector }: Meaning, threshold: number) {
+  return store
+    .neighbours(scope)
+    .map(({ key, vector: other }) => ({ key, similarity: similarityOf(vector, other) }))
+    .filter(({ similarity }) => similarity >= threshold)
+    .sort((a, b) => b.similarity - a.similarity);
+}
+
+export function remember(store: Store, { scope, vector }: Meaning, key: string, lifeMs: number): void {
+  const others = store.neighbours(scope).filter((neighbour) => neighbour.key !== key);
+  const all: Neighbour[] = [{ key, vector }, ...others];
+  store.setNeighbours(scope, all.slice(0, MOST_NEIGHBOURS), lifeMs);
+}
+
+function questionOf({ endpoint, body }: Call): { text: string; rest: Body } | undefined {
+  if (endpoint.name !== 'chat' || body.hasItems('tools') || body.hasItems('functions')) return undefined;
+  const messages = parseJson(body.raw('messages') ?? '');
+  if (!Array.isArray(messages) || !messages.every(isObject)) return undefined;
+  if (messages.some(({ role }) => role === 'tool' || role === 'function')) return undefined;
+  const index = messages.findLastIndex(({ role }) => role === 'user');
+  const { content, ...asker } = messages[index] ?? {};
+  if (Array.isArray(content) && content.some((part) => part?.type !== 'text')) return undefined;
+  const text = textOf(content);
+  if (text.trim() === '' || text.length > LONGEST_QUESTION) return undefined;
+  return { text, rest: body.with({ messages: messages.with(index, asker) }) };
+}
+
+const impatientRoutes = new WeakMap<Route, Route>();
+
+/** The caller is waiting, and a miss costs less than a retry. */
+function impatient(route: Route): Route {
+  const known = impatientRoutes.get(route) ?? {
+    ...route,
+    retry: { ...route.retry, attempts: 1, maxWaitMs: 0, patienceMs: 0 },
+  };
+  impatientRoutes.set(route, known);
+  return known;
+}
+
+/** At unit length, so that a dot product is a cosine. */
+function vectorIn(json: Buffer): Float32Array | undefined {
+  const reply = parseJson(json.toString()) as { data?: { embedding?: unknown }[] } | undefined;
+  const numbers = reply?.data?.[0]?.embedding;
+  if (!Array.isArray(numbers) || numbers.length > MOST_DIMENSIONS) return undefined;
+  const length = numbers.every(Number.isFinite) ? Math.hypot(...numbers) : 0;
+  return length > 0 ? Float32Array.from(numbers, (number) => number / length) : undefined;
+}
+
+function similarityOf(a: Float32Array, b: Float32Array): number {
+  if (a.length !== b.length) return Number.NEGATIVE_INFINITY;
+  let sum = 0;
+  for (let at = 0; at < a.length; at++) sum += (a[at] as number) * (b[at] as number);
+  // Rounded, or a vector would fall short of a threshold of 1 against itself.
+  return Math.round(sum * 1e6) / 1e6;
+}

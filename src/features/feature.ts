@@ -1,0 +1,54 @@
+import type { HttpBindings } from '@hono/node-server';
+import type { Hono } from 'hono';
+import type { Logger } from 'pino';
+import type { Registry } from 'prom-client';
+import type { Config, EndpointName, Route } from '../core/index.js';
+import type { Observer } from '../engine/observer.js';
+import type { Serve } from '../engine/sink.js';
+import type { State } from '../state/state.js';
+
+export type App = Hono<{ Bindings: HttpBindings }>;
+
+/** What the proxy offers its features. */
+export interface Host {
+  /** The current one. */
+  readonly config: Config;
+  readonly state: State;
+  readonly log: Logger;
+  readonly registry: Registry;
+  readonly clock: () => number;
+  readonly inFlight: number;
+  /** The bytes of requests and replies in memory. */
+  readonly buffered: number;
+  readonly isDraining: boolean;
+  /** The engine alone, with no feature's stage before it. */
+  readonly serve: Serve;
+  routeNamed(name: string, endpoint: EndpointName): Route | undefined;
+  panels(): Panel[];
+  /** Logs and counts a bug of ours. */
+  crashed(error: unknown): void;
+}
+
+/** A feature's lines on the status page. All of it is plain text. */
+export interface Panel {
+  title: string;
+  rows: {
+    label: string;
+    value: string;
+    level?: 'ok' | 'warn' | 'bad' /** From 0 to 1, drawn as a bar. */;
+    share?: number;
+  }[];
+}
+
+/** Something that stands beside the engine, or before it. */
+export interface Feature {
+  observer?: Observer;
+  /** Wraps the serving of callers' requests. It may answer one itself, and must never reject. */
+  stage?(next: Serve): Serve;
+  routes?(app: App): void;
+  panel?(): Panel | undefined;
+  /** `host.config` is the new one. */
+  reloaded?(): void;
+  /** Every call has ended. */
+  close?(): Promise<void> | void;
+}

@@ -1,0 +1,46 @@
+import { allRoutes, type Config } from '../core/index.js';
+import type { Feature, Host } from './feature.js';
+import { requestLog } from './log/request-log.js';
+import { metrics } from './metrics/index.js';
+import { status } from './status/index.js';
+
+export interface FeatureEntry {
+  isWanted(config: Config): boolean;
+  /** Throws a `ConfigError` if this feature cannot serve the config. Asked at the start and at each reload. */
+  check?(config: Config): Promise<void> | undefined;
+  start(host: Host): Feature | Promise<Feature>;
+}
+
+const always = () => true;
+
+/** Stages wrap in this order, the first outermost. An optional feature's code loads only when it is wanted. */
+export const FEATURES: readonly FeatureEntry[] = [
+  // First, because the others ask the arbiter that it installs.
+  {
+    isWanted: ({ redis }) => redis !== undefined,
+    start: async (host) => (await import('./fleet/index.js')).fleet(host),
+  },
+  { isWanted: always, start: metrics },
+  { isWanted: always, start: requestLog },
+  { isWanted: always, start: status },
+  {
+    isWanted: ({ recorder }) => recorder !== undefined,
+    start: async (host) => (await import('./recorder/index.js')).recorder(host),
+  },
+  {
+    isWanted: ({ clients }) => clients.some(({ rpm }) => rpm !== undefined),
+    start: async (host) => (await import('./spend/client-rate.js')).clientRate(host),
+  },
+  {
+    isWanted: (config) =>
+      config.ledger !== undefined ||
+      allRoutes(config).some(({ targets }) => targets.some(({ price }) => price)),
+    check: (config) =>
+      config.ledger ? import('./spend/index.js').then(({ checkBudgets }) => checkBudgets(config)) : undefined,
+    start: async (host) => (await import('./spend/index.js')).spend(host),
+  },
+  {
+    isWanted: (config) => allRoutes(config).some(({ cache }) => cache),
+    start: async (host) => (await import('./cache/index.js')).cache(host),
+  },
+];

@@ -1,0 +1,86 @@
+import { Gauge } from 'prom-client';
+import type { Provider, Target } from '../../core/index.js';
+import type { Host } from '../feature.js';
+import { isOffPrimary, openBreakers, servedRoutes } from './route-health.js';
+
+const REST_REASONS = ['rate_limit', 'auth', 'billing', 'forbidden'];
+const BREAKER = { closed: 0, dueAProbe: 1, open: 2 };
+
+/** A value, then its labels' values in order. */
+type Reading = [value: number, ...labels: string[]];
+
+/** Gauges are read from the state and the config at a scrape, so they cost nothing between and follow reloads. */
+export function registerGauges(host: Host): void {
+  const { state } = host;
+  const gauge = (name: string, labelNames: string[], help: string, read: (now: number) => Reading[]) =>
+    new Gauge({
+      name: `understudy_${name}`,
+      help,
+      labelNames,
+      registers: [host.registry],
+      collect() {
+        this.reset();
+        for (const [value, ...labels] of read(host.clock())) this.labels(...labels).set(value);
+      },
+    });
+  const targets = () => servedRoutes(host.config).flatMap((route) => route.targets);
+  const limited = () => [...host.config.providers.values()].filter(({ limits }) => limits);
+  const restingKeys = (target: Target, now: number) =>
+    target.provider.keys.flatMap((key) => state.rest(target, key, now) ?? []);
+
+  gauge('requests_in_flight', [], 'Requests being served.', () => [[host.inFlight]]);
+  gauge('max_in_flight', [], 'limits.max_in_flight.', () => [[host.config.limits.maxInFlight]]);
+  gauge('buffered_bytes', [], 'Requests and replies held in memory.', () => [[host.buffered]]);
+  gauge('max_buffered_bytes', [], 'limits.max_buffered.', () => [[host.config.limits.maxBuffered]]);
+
+  gauge('off_primary', ['route'], '1 while the primary has an open breaker or no ready key.', (now) =>
+    [...host.config.routes.values()].map((route) => [Number(isOffPrimary(state, route, now)), route.name]),
+  );
+  gauge('breaker_state', ['route', 'provider', 'model'], '0 closed, 1 due a probe, 2 open.', (now) =>
+    servedRoutes(host.config).flatMap((route) =>
+      route.targets.map((target): Reading => {
+        const open = openBreakers(state, route, target, now);
+        const whenOpen = open.some(({ until }) => now < until) ? BREAKER.open : BREAKER.dueAProbe;
+        return [open.length > 0 ? whenOpen : BREAKER.closed, route.name, target.provider.name, target.label];
+      }),
+    ),
+  );
+
+  gauge('keys_ready', ['provider', 'model'], 'Keys that may be used for a model.', (now) =>
+    targets().map((target) => {
+      const { name, keys } = target.provider;
+      return [keys.length - restingKeys(target, now).length, name, target.label];
+    }),
+  );
+  gauge('keys_resting', ['provider', 'model', 'reason'], 'Keys that are left alone, by why.', (now) =>
+    targets().flatMap((target) => {
+      const rests = restingKeys(target, now);
+      return REST_REASONS.map((reason): Reading => {
+        return [
+          rests.filter((rest) => rest.reason === reason).length,
+          target.provider.name,
+          target.label,
+          reason,
+        ];
+      });
+    }),
+  );
+
+  const limitsOf = (provider: Provider, now: number) => {
+    const gate = state.gate(provider);
+    return [
+      { name: 'max_concurrent', most: provider.limits?.maxConcurrent, used: gate.running },
+      { name: 'rpm', most: provider.limits?.rpm, used: gate.requests.used(now) },
+      { name: 'tpm', most: provider.limits?.tpm, used: gate.tokens.used(now) },
+    ].filter(({ most }) => most !== undefined);
+  };
+  const eachLimit = (part: 'most' | 'used') => (now: number) =>
+    limited().flatMap((provider) =>
+      limitsOf(provider, now).map((limit): Reading => [limit[part] as number, provider.name, limit.name]),
+    );
+  gauge('provider_limit', ['provider', 'limit'], "A provider's configured limits.", eachLimit('most'));
+  gauge('provider_limit_used', ['provider', 'limit'], 'How much of each is in use.', eachLimit('used'));
+  gauge('queue_depth', ['provider'], "Requests waiting for room in a provider's limits.", () =>
+    limited().map((provider) => [state.queued(provider), provider.name]),
+  );
+}

@@ -1,0 +1,78 @@
+import { Counter } from 'prom-client';
+import { allAttempts, type RecorderSettings, type Report } from '../../core/index.js';
+import { Memory } from '../../core/memory.js';
+import type { Serve } from '../../engine/sink.js';
+import { keyIn } from '../../http/access.js';
+import type { Feature, Host, Panel } from '../feature.js';
+import { Backlog } from './backlog.js';
+import { recordOf, type Sighting } from './record.js';
+import { Secrets } from './secrets.js';
+import { Tap } from './tap.js';
+
+export function recorder(host: Host): Feature {
+  const backlog = new Backlog(host.config.recorder as RecorderSettings, host.log);
+  const secrets = new Secrets();
+  const tapped = new Memory();
+  secrets.follow(host.config);
+  new Counter({
+    name: 'understudy_recorder_dropped_total',
+    help: 'Records that could not be written.',
+    registers: [host.registry],
+    collect() {
+      this.reset();
+      this.inc(backlog.dropped);
+    },
+  });
+
+  function lineOf(sighting: Sighting, maxSize: number): Buffer | undefined {
+    const { report } = sighting;
+    secrets.follow(host.config);
+    // With no client keys, an app that changed only its base URL still sends its provider's key.
+    const token = keyIn(report.call.headers as Record<string, string>);
+    const used = allAttempts(report).map(({ key }) => key.secret);
+    const record = recordOf(sighting, secrets.remover([token, ...used]));
+    for (const omitted of [{}, { answer: undefined }, { answer: undefined, body: undefined }]) {
+      const line = Buffer.from(`${JSON.stringify({ ...record, ...omitted })}\n`);
+      if (line.length <= maxSize) return line;
+    }
+    return undefined;
+  }
+
+  const recording =
+    (next: Serve): Serve =>
+    async (call, sink) => {
+      const body = call.body.bytes();
+      const model = call.body.get('model') as string;
+      const tap = new Tap(sink, tapped);
+      const report = await next(call, tap);
+      const sighting = { report, model, body, reply: tap.take(), replyWasCut: tap.wasCut };
+      const wanted = host.config.recorder?.record;
+      if (wanted === 'all' || (wanted === 'failures' && hadFailure(report)))
+        backlog.add(body.length + sighting.reply.length, (maxSize) => lineOf(sighting, maxSize));
+      return report;
+    };
+
+  return {
+    stage: (next) => (host.config.recorder ? recording(next) : next),
+    panel: () => host.config.recorder && panelOf(backlog),
+    reloaded() {
+      backlog.settings = host.config.recorder ?? backlog.settings;
+      secrets.follow(host.config);
+    },
+    close: () => backlog.close(),
+  };
+}
+
+function hadFailure(report: Report): boolean {
+  return report.outcome === 'failed' || allAttempts(report).some(({ failure }) => failure);
+}
+
+function panelOf({ settings, written, dropped, trouble }: Backlog): Panel {
+  const what = settings.record === 'all' ? 'all requests' : 'failures only';
+  const rows: Panel['rows'] = [{ label: 'Recorded', value: `${written} (${what})` }];
+  if (dropped > 0) {
+    const value = trouble ? `${dropped}: ${trouble}` : String(dropped);
+    rows.push({ label: 'Dropped', value, level: trouble ? 'bad' : 'warn' });
+  }
+  return { title: 'Recorder', rows };
+}

@@ -1,0 +1,66 @@
+import type { Refusal } from '../../core/index.js';
+import type { Memory } from '../../core/memory.js';
+import { Tape } from '../../core/replay-buffer.js';
+import type { Running, Sink } from '../../engine/sink.js';
+
+const MOST_FOR_ONE = 2 * 2 ** 20;
+const MOST_FOR_ALL = 64 * 2 ** 20;
+
+/** Passes everything on to a sink, and keeps the start of the reply. */
+export class Tap implements Sink {
+  wasCut = false;
+  private readonly tape: Tape;
+
+  constructor(
+    private readonly sink: Sink,
+    memory: Memory,
+  ) {
+    this.tape = new Tape(memory, MOST_FOR_ONE, MOST_FOR_ALL);
+  }
+
+  /** Gives the reply up, with the memory that it was charged. */
+  take(): Buffer {
+    const { bytes } = this.tape;
+    this.tape.release();
+    return bytes;
+  }
+
+  answer(json: Buffer): void {
+    this.sink.answer(json);
+    this.keep(json);
+  }
+
+  write(events: Buffer): boolean {
+    this.keep(events);
+    return this.sink.write(events);
+  }
+
+  /** The recorder still holds the request, so it still counts against `max_buffered`. */
+  forgetRequest(): void {}
+
+  follow(running: Running): void {
+    this.sink.follow(running);
+  }
+
+  setHeader(name: string, value: string): void {
+    this.sink.setHeader(name, value);
+  }
+
+  whenDrained(resume: () => void): void {
+    this.sink.whenDrained(resume);
+  }
+
+  end(): void {
+    this.sink.end();
+  }
+
+  refuse(refusal: Refusal): void {
+    this.sink.refuse(refusal);
+  }
+
+  private keep(bytes: Buffer): void {
+    if (this.wasCut) return;
+    const part = bytes.subarray(0, MOST_FOR_ONE - this.tape.bytes.length);
+    this.wasCut = !this.tape.append(part) || part.length < bytes.length;
+  }
+}

@@ -1,0 +1,102 @@
+import { randomBytes } from 'node:crypto';
+import {
+  type Call,
+  type Client,
+  type Refusal,
+  type Report,
+  reportOf,
+  type Target,
+} from '../../core/index.js';
+import type { Serve, Sink } from '../../engine/sink.js';
+import type { Host } from '../feature.js';
+import { Account, type Spent, type Term } from './account.js';
+import { timestamp } from './calendar.js';
+import { dollars } from './dollars.js';
+import { estimate } from './estimate.js';
+
+type Budget = NonNullable<Client['budget']>;
+
+export interface Standing extends Budget {
+  readonly client: string;
+  readonly spent: number;
+  readonly resetsAt: number;
+}
+
+// Sums of floats fall a hair short: ten calls at $0.10 must use up a dollar.
+const ROUNDING_USD = 1e-10;
+
+/** Every client's account, and the stage that holds them to their budgets. */
+export class Budgets {
+  /** Names this run of the process, in the ledger and to other replicas. */
+  readonly run = randomBytes(8).toString('hex');
+  private readonly accounts = new Map<string, Account>();
+
+  constructor(private readonly host: Host) {}
+
+  get areSet(): boolean {
+    return this.host.config.clients.some(({ budget }) => budget);
+  }
+
+  account(client: string): Account {
+    let account = this.accounts.get(client);
+    if (!account) {
+      account = new Account(client, this.run, this.host.state.arbiter);
+      this.accounts.set(client, account);
+    }
+    return account;
+  }
+
+  learn(totals: readonly Spent[]): void {
+    for (const spent of totals) if (spent.run !== this.run) this.account(spent.client).learn(spent);
+  }
+
+  takeUnsaved(): Spent[] {
+    return [...this.accounts.values()].flatMap((account) => account.takeUnsaved());
+  }
+
+  /** Begins each budget's term if it has not begun, which tells other replicas what the ledger knows. */
+  standings(): Standing[] {
+    return this.host.config.clients.flatMap(({ name, budget }) => {
+      if (!budget) return [];
+      const { total, end } = this.account(name).term(budget.per, this.host.clock());
+      return { ...budget, client: name, spent: total.settled(), resetsAt: end };
+    });
+  }
+
+  serve(call: Call, sink: Sink, next: Serve): Promise<Report> {
+    const { name, budget } = call.client;
+    if (!budget) return next(call, sink);
+    const account = this.account(name);
+    const term = account.term(budget.per, call.startedAt);
+    if (usesUp(term.total.settled() + term.total.expected(), budget))
+      return refuse(call, sink, overBudget(name, budget, term));
+    const estimated = estimate(call);
+    if (typeof estimated !== 'number') return refuse(call, sink, unpriced(name, estimated));
+
+    const expected = Math.max(estimated, account.usualCost);
+    const release = () => account.expect(-1, -expected);
+    account.expect(1, expected);
+    const served = next(call, sink);
+    served.then(release, release);
+    return served;
+  }
+}
+
+export const usesUp = (usd: number, budget: Budget): boolean => usd + ROUNDING_USD >= budget.usd;
+
+async function refuse(call: Call, sink: Sink, refusal: Refusal): Promise<Report> {
+  sink.refuse(refusal);
+  return reportOf(call, call.startedAt, 'client_error', refusal);
+}
+
+function overBudget(client: string, budget: Budget, { total, end }: Term): Refusal {
+  const spent = total.settled();
+  const rest = usesUp(spent, budget) ? '' : ', and its calls in flight are expected to spend the rest';
+  const message = `The client "${client}" has spent ${dollars(spent)} of its budget of ${dollars(budget.usd)} a ${budget.per}${rest}. The budget resets at ${timestamp(end)}.`;
+  return { status: 429, code: 'budget_exceeded', message, final: true };
+}
+
+function unpriced(client: string, { id }: Target): Refusal {
+  const message = `The client "${client}" has a budget, and ${id} has no price to count against it. Ask for another model, or give the target a \`price\`.`;
+  return { status: 403, code: 'model_unpriced', message, param: 'model', final: true };
+}

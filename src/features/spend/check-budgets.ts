@@ -1,0 +1,26 @@
+import { errorOf, type Locate, type Problem } from '../../config/problems.js';
+import type { Client, Config } from '../../core/index.js';
+import { isSurelyUnpriced } from './prices.js';
+import { directRoutesOf, routesOf } from './reach.js';
+
+const ADD_PRICE =
+  'Give that target `price: { input, output }`, in dollars per million tokens (0 if it is free), or keep the client off the route with `routes`.';
+const NOT_DIRECT = 'Set `direct: false` on the client, and give it routes whose targets have a `price`.';
+
+/** Refuses a budget whose client could spend without being counted. */
+export async function checkBudgets(config: Config, locate?: Locate): Promise<void> {
+  const problems = config.clients.flatMap((client) => (client.budget ? problemsOf(client, config) : []));
+  if (problems.length > 0) throw errorOf(problems, locate);
+}
+
+function problemsOf(client: Client, config: Config): Problem[] {
+  const routed = routesOf(client, config).flatMap(({ name, targets }) =>
+    targets
+      .filter(isSurelyUnpriced)
+      .map(({ id }) => `the route "${name}" reaches ${id}, which has no price. ${ADD_PRICE}`),
+  );
+  const direct = directRoutesOf(client, config)
+    .flatMap(({ targets }) => targets.filter(isSurelyUnpriced))
+    .map(({ id }) => `\`direct\` reaches ${id}, which has no price. ${NOT_DIRECT}`);
+  return [...routed, ...direct].map((message) => ({ path: ['clients', client.name, 'budget'], message }));
+}

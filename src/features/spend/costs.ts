@@ -1,0 +1,135 @@
+import {
+  ANONYMOUS,
+  type Attempt,
+  type Call,
+  type Config,
+  type Report,
+  type Target,
+} from '../../core/index.js';
+import type { Observer } from '../../engine/observer.js';
+import type { Host } from '../feature.js';
+import { type Cell, CellCounter } from '../metrics/counter.js';
+import type { Account } from './account.js';
+import type { Budgets } from './budgets.js';
+import type { Ledger } from './ledger/ledger.js';
+import type { Purpose, Source } from './ledger/rows.js';
+import { isSurelyUnpriced, tariffOf } from './prices.js';
+import { directRoutesOf, routesOf } from './reach.js';
+
+// Clients times targets can be a great many series, of which few would ever move.
+const MOST_LINES_AT_ZERO = 1000;
+
+type Labels = Omit<Source, 'model'>;
+
+/** Where one client's calls to one target are counted. */
+interface Line extends Source {
+  readonly account: Account;
+  /** Found on first use, so that an unpriced model never shows a cost of zero. */
+  cost?: Record<Purpose, Cell>;
+  unpriced?: Cell;
+}
+
+/** Prices each attempt, and tells the metrics, the client's account and the ledger. */
+export class Costs implements Observer {
+  readonly sinceStart = { answer: 0, recovery: 0, unpricedTokens: 0 };
+  private readonly lines = new WeakMap<Target, Map<string, Line>>();
+  private readonly cost: CellCounter;
+  private readonly unpriced: CellCounter;
+
+  constructor(
+    { registry }: Host,
+    private readonly budgets: Budgets,
+    private readonly ledger: Ledger | undefined,
+  ) {
+    const labels = ['route', 'provider', 'model'];
+    this.cost = new CellCounter(registry, 'cost_usd_total', 'Dollars spent.', [
+      ...labels,
+      'client',
+      'purpose',
+    ]);
+    this.unpriced = new CellCounter(registry, 'unpriced_tokens_total', 'Tokens with no price.', labels);
+  }
+
+  /** Prometheus cannot see the spend that a series is born with, so these begin at 0. */
+  startAtZero(config: Config): void {
+    let room = MOST_LINES_AT_ZERO;
+    for (const client of config.clients.length > 0 ? config.clients : [ANONYMOUS]) {
+      for (const { name, targets } of [...routesOf(client, config), ...directRoutesOf(client, config)]) {
+        for (const target of targets) {
+          if (room-- === 0) return;
+          const source = { client: client.name, route: name, provider: target.provider.name };
+          const isUnpriced = isSurelyUnpriced(target);
+          if (!isUnpriced) this.costCells(source, target);
+          if (isUnpriced || (target.model === '*' && !target.price)) this.unpricedCell(source, target);
+        }
+      }
+    }
+  }
+
+  attemptEnded(call: Call, attempt: Attempt): void {
+    const { target, usage, result = 'cancelled' } = attempt;
+    const at = endOf(attempt);
+    const line = this.lineOf(call, target);
+    const purpose = purposeOf(call, attempt);
+    const usd = usage ? tariffOf(target, at)?.(usage) : 0;
+    if (usage && usd !== undefined) this.countCost(line, target, purpose, usd, at);
+    else if (usage) this.countUnpriced(line, target, usage.prompt + usage.completion);
+    this.ledger?.add({
+      at,
+      request: call.id,
+      session: call.session,
+      source: line,
+      key: attempt.key.fingerprint,
+      result,
+      purpose,
+      usage,
+      usd,
+      counted: false,
+    });
+  }
+
+  requestEnded({ call, serving, attempts }: Report): void {
+    const attempt = serving ?? attempts.at(-1);
+    if (attempt) this.ledger?.count(call.id, this.lineOf(call, attempt.target), endOf(attempt));
+  }
+
+  private countCost(line: Line, target: Target, purpose: Purpose, usd: number, at: number): void {
+    line.cost ??= this.costCells(line, target);
+    line.cost[purpose].value += usd;
+    this.sinceStart[purpose] += usd;
+    if (this.ledger) line.account.charge(usd, at);
+  }
+
+  private countUnpriced(line: Line, target: Target, tokens: number): void {
+    line.unpriced ??= this.unpricedCell(line, target);
+    line.unpriced.value += tokens;
+    this.sinceStart.unpricedTokens += tokens;
+  }
+
+  private costCells({ route, provider, client }: Labels, { label }: Target): Record<Purpose, Cell> {
+    const cell = (purpose: Purpose) => this.cost.cell(route, provider, label, client, purpose);
+    return { answer: cell('answer'), recovery: cell('recovery') };
+  }
+
+  private unpricedCell({ route, provider }: Labels, { label }: Target): Cell {
+    return this.unpriced.cell(route, provider, label);
+  }
+
+  private lineOf({ client: { name: client }, route }: Call, target: Target): Line {
+    const known = this.lines.get(target)?.get(client);
+    if (known) return known;
+    const { provider, model } = target;
+    const account = this.budgets.account(client);
+    const line = { client, route: route.name, provider: provider.name, model, account };
+    this.lines.set(target, (this.lines.get(target) ?? new Map()).set(client, line));
+    return line;
+  }
+}
+
+const endOf = ({ endedAt, startedAt }: Attempt): number => Math.floor(endedAt ?? startedAt);
+
+function purposeOf({ parent }: Call, { rescue, leg, result, committedAt }: Attempt): Purpose {
+  // A caller who stops reading a stream has had the answer that it wanted.
+  const wasDelivered = result === 'ok' || (result === 'cancelled' && committedAt !== undefined);
+  return wasDelivered && !rescue && leg === 0 && !parent ? 'answer' : 'recovery';
+}

@@ -1,0 +1,129 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Config } from '../../../core/index.js';
+import type { Host } from '../../feature.js';
+import { type Cell, CellCounter } from '../../metrics/counter.js';
+import type { Spent } from '../account.js';
+import type { Budgets } from '../budgets.js';
+import { DAY_MS, dayOf, periodOf } from '../calendar.js';
+import { Backlog } from './backlog.js';
+import { LedgerFile } from './file.js';
+import { rollUp } from './roll-up.js';
+import type { Row, Source } from './rows.js';
+
+type Settings = NonNullable<Config['ledger']>;
+
+const WRITE_EVERY_MS = 250;
+const WRITES_TO_A_READ = 4;
+const LAST_WRITE_WITHIN_MS = 4000;
+
+/** Keeps attempts and budgets' totals in the file, in the background. Its failures cost no request. */
+export class Ledger {
+  /** Why the last write failed, if it did. */
+  trouble: string | undefined;
+  readonly dropped: Cell;
+  private readonly errors: Cell;
+  private readonly backlog = new Backlog();
+  private readonly timer = setInterval(() => this.tick(), WRITE_EVERY_MS).unref();
+  private working: Promise<void> | undefined;
+  private turns = 0;
+  private isDropping = false;
+  private rolledUpOn: number | undefined;
+  /** When other runs' totals were last read. */
+  private readAt: number;
+
+  private constructor(
+    private readonly file: LedgerFile,
+    private readonly settings: Settings,
+    private readonly host: Host,
+    private readonly budgets: Budgets,
+  ) {
+    const counter = (name: string, help: string) => new CellCounter(host.registry, name, help, []).cell();
+    this.errors = counter('ledger_errors_total', 'Writes to the ledger that failed.');
+    this.dropped = counter('ledger_dropped_rows_total', 'Attempts that the ledger had no room to keep.');
+    this.readAt = host.clock();
+  }
+
+  static async open(settings: Settings, host: Host, budgets: Budgets): Promise<Ledger> {
+    const file = await LedgerFile.open(settings.path);
+    budgets.learn(await spentSince(file, periodOf('month', host.clock()).start));
+    return new Ledger(file, settings, host, budgets);
+  }
+
+  get waiting(): number {
+    return this.backlog.size;
+  }
+
+  add(row: Row): void {
+    if (this.backlog.add(row)) return;
+    this.dropped.value++;
+    if (!this.isDropping) this.log('error', "the ledger's backlog is full: rows are being dropped");
+    this.isDropping = true;
+  }
+
+  /** Makes this attempt the one that stands for its request. */
+  count(request: string, source: Source, at: number): void {
+    this.backlog.count(request, source, at);
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.timer);
+    const deadline = performance.now() + LAST_WRITE_WITHIN_MS;
+    await this.working;
+    do {
+      await this.trying(() => this.write());
+      if (this.trouble) await sleep(WRITE_EVERY_MS);
+    } while (!this.backlog.isEmpty && performance.now() < deadline);
+    if (!this.backlog.isEmpty)
+      this.log('error', 'the ledger could not be written before the exit: rows are lost');
+    // So that the one file holds everything. Where that fails, the log beside it still does.
+    await this.file.run('PRAGMA wal_checkpoint(TRUNCATE)').catch(() => {});
+    this.file.close();
+  }
+
+  private tick(): void {
+    this.working ??= this.trying(() => this.work()).finally(() => {
+      this.working = undefined;
+    });
+  }
+
+  private async work(): Promise<void> {
+    const { file, budgets } = this;
+    await this.write();
+    const now = this.host.clock();
+    if (++this.turns % WRITES_TO_A_READ === 0 && budgets.areSet) {
+      budgets.learn(await spentSince(file, dayOf(this.readAt) - DAY_MS));
+      this.readAt = now;
+    }
+    if (this.rolledUpOn !== dayOf(now) && (await rollUp(file, this.settings.keepDays, now)))
+      this.rolledUpOn = dayOf(now);
+  }
+
+  private write(): Promise<void> {
+    this.backlog.keep(this.budgets.takeUnsaved());
+    return this.backlog.writeTo(this.file);
+  }
+
+  /** An outage is logged when it begins and when it ends. */
+  private async trying(work: () => Promise<void>): Promise<void> {
+    const before = this.trouble;
+    try {
+      await work();
+      this.trouble = undefined;
+      this.isDropping = false;
+      if (before) this.log('info', 'the ledger is being written again');
+    } catch (error) {
+      this.errors.value++;
+      this.trouble = (error as Error).message;
+      if (this.trouble !== before) this.log('error', 'the ledger cannot be written: rows wait in memory');
+    }
+  }
+
+  private log(level: 'info' | 'error', message: string): void {
+    const { settings, trouble: cause, waiting, dropped } = this;
+    this.host.log[level]({ ledger: settings.path, cause, waiting, dropped: dropped.value }, message);
+  }
+}
+
+function spentSince(file: LedgerFile, day: number): Promise<Spent[]> {
+  return file.queryInBackground(`SELECT day, client, run, usd FROM run_totals WHERE day >= ${day}`);
+}

@@ -1,0 +1,66 @@
+import { printable } from '../../../core/printable.js';
+import { timestamp } from '../calendar.js';
+import { dollars } from '../dollars.js';
+import { type By, type Group, isUnpriced, type Sums, totalOf } from './read.js';
+
+const MOST_ROWS = 50;
+const LONGEST_NAME = 48;
+const BAR_WIDTH = 20;
+const EIGHTHS = ['', '▏', '▎', '▍', '▌', '▋', '▊', '▉'];
+const HEADINGS = ['requests', 'attempts', 'tokens in', 'tokens out', 'recovery', 'cost'];
+
+const count = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 }).format;
+
+export function asTable(groups: readonly Group[], by: By, since: number): string {
+  if (groups.length === 0) return `Nothing was used since ${timestamp(since)}.`;
+  const shown = by === 'day' ? groups : groups.slice(0, MOST_ROWS);
+  const others = groups.slice(shown.length);
+  const total = totalOf(groups);
+  const dearest = Math.max(...shown.map(({ cost_usd }) => cost_usd));
+  const rows = [
+    [by, ...HEADINGS],
+    ...shown.map((group) => cellsOf(nameOf(group), group)),
+    ...(others.length > 0 ? [cellsOf(`(${count(others.length)} more)`, totalOf(others))] : []),
+    cellsOf('total', total),
+  ];
+  const bars = ['', ...shown.map(({ cost_usd }) => bar(cost_usd, dearest))];
+  const lines = aligned(rows).map((line, index) => `${line}  ${bars[index] ?? ''}`.trimEnd());
+  return [`Since ${timestamp(since)}`, '', ...lines, '', ...notesOn(total)].join('\n').trimEnd();
+}
+
+function nameOf({ names }: Group): string {
+  const characters = [...printable(names.join('/') || '(none)')];
+  return characters.length > LONGEST_NAME
+    ? `${characters.slice(0, LONGEST_NAME - 1).join('')}…`
+    : characters.join('');
+}
+
+function cellsOf(name: string, sums: Sums): string[] {
+  const counts = [sums.requests, sums.attempts, sums.prompt_tokens, sums.completion_tokens].map(count);
+  if (isUnpriced(sums)) return [name, ...counts, '', 'unpriced'];
+  const more = sums.unpriced_tokens > 0 ? '+' : '';
+  return [name, ...counts, dollars(sums.recovery_usd), dollars(sums.cost_usd) + more];
+}
+
+function aligned(rows: readonly string[][]): string[] {
+  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
+  const pad = (cell: string, column: number) =>
+    column === 0 ? cell.padEnd(widths[0] ?? 0) : cell.padStart(widths[column] ?? 0);
+  return rows.map((row) => row.map(pad).join('  '));
+}
+
+function bar(usd: number, dearest: number): string {
+  const eighths = usd > 0 ? Math.ceil((usd / dearest) * BAR_WIDTH * 8) : 0;
+  return '█'.repeat(eighths >> 3) + EIGHTHS[eighths % 8];
+}
+
+function notesOn({ cost_usd, recovery_usd, unpriced_tokens, estimated_tokens }: Sums): string[] {
+  const share = ((100 * recovery_usd) / cost_usd).toFixed(1);
+  return [
+    cost_usd > 0 && `Recovery cost ${dollars(recovery_usd)}, ${share}% of the total.`,
+    unpriced_tokens > 0 &&
+      `${count(unpriced_tokens)} tokens are unpriced, and in no cost above. Give their targets a \`price\`.`,
+    estimated_tokens > 0 &&
+      `${count(estimated_tokens)} tokens are estimates, where a provider reported no usage.`,
+  ].filter((note) => note !== false);
+}

@@ -1,0 +1,81 @@
+import { type Config, type Route, restId, type Target, targetOf } from '../../core/index.js';
+import type { State } from '../../state/state.js';
+import { causeOf, type Troubles } from './last-errors.js';
+import type { RouteStatus, TargetStatus } from './shape.js';
+import { iso } from './text.js';
+
+// One failure is a blip, and old ones say nothing of a target that has not been called since.
+const FAILING_FROM = 2;
+const FAILING_FOR_MS = 60_000;
+const MOST_PASSED_THROUGH = 10;
+
+export interface Moment {
+  readonly config: Config;
+  readonly state: State;
+  readonly troubles: Troubles;
+  readonly now: number;
+}
+
+/** Each route's chain as it stands. Calls to `provider/model` appear, as `direct`, only while in trouble. */
+export function chainsOf(moment: Moment): RouteStatus[] {
+  const { config, state, troubles, now } = moment;
+  // A name that nobody asks for again is never probed, and must not alarm for ever.
+  const open = state.facts.all('breaker').filter(({ open, until }) => open && now < until + FAILING_FOR_MS);
+  const failing = [...troubles.ofTargets].filter(([, { at }]) => now < at + FAILING_FOR_MS);
+  const troubled = [...new Set([...open.map(({ id }) => id), ...failing.map(([slot]) => slot)])];
+  const passedThrough = (route: Route) =>
+    namedByCallers(route, troubled)
+      .map((target) => statusOf(target, moment))
+      .filter(({ state }) => state !== 'ready')
+      .slice(0, MOST_PASSED_THROUGH);
+
+  const chains = [...config.routes.values()].map((route): RouteStatus => {
+    const targets = route.targets.map((target) => statusOf(target, moment));
+    const ready = targets.filter(({ state }) => state === 'ready');
+    const serving = ready.filter(({ place }) => place === ready[0]?.place).map(({ id }) => id);
+    return { name: route.name, serving, targets, passed_through: passedThrough(route) };
+  });
+  const direct = [...config.directRoutes.values()].flatMap(passedThrough);
+  if (direct.length > 0) chains.push({ name: 'direct', serving: [], targets: [], passed_through: direct });
+  return chains;
+}
+
+/** The targets among these slots that the route made by passing a caller's model name through. */
+function namedByCallers({ name, targets }: Route, slots: readonly string[]): Target[] {
+  const unlisted = slots.filter((slot) => !targets.some((target) => target.slot === slot));
+  const passing = targets.filter(({ model }) => model === '*' || name === '*');
+  return unlisted.flatMap((slot) => {
+    const target = passing.find(({ provider }) => slot.startsWith(`${name} ${provider.name}/`));
+    if (!target) return [];
+    return targetOf(name, target.provider, slot.slice(`${name} ${target.provider.name}/`.length), target);
+  });
+}
+
+function statusOf(target: Target, { state, troubles, now }: Moment): TargetStatus {
+  const { id, provider, place, slot, chaos } = target;
+  const resting = provider.keys.flatMap((key) => {
+    const rest = state.rest(target, key, now);
+    return rest ? { rest, key } : [];
+  });
+  const keys = provider.keys.length;
+  const ready: TargetStatus = {
+    ...{ id, provider: provider.name, place, state: 'ready', cause: null, until: null },
+    ...{ keys_ready: keys - resting.length, keys, drill: chaos ?? null },
+  };
+
+  const trouble = troubles.ofTargets.get(slot);
+  const breaker = state.fact('breaker', slot);
+  if (breaker?.open) {
+    const stage = state.health(target).probing ? 'probing' : 'breaker_open';
+    return { ...ready, state: stage, cause: causeOf(breaker.reason, trouble), until: iso(breaker.until) };
+  }
+  const [soonest] = resting.sort((a, b) => a.rest.until - b.rest.until);
+  if (soonest && resting.length === keys) {
+    const cause = causeOf(soonest.rest.reason, troubles.ofKeys.get(restId(provider, soonest.key)));
+    return { ...ready, state: 'no_ready_key', cause, until: iso(soonest.rest.until) };
+  }
+  // Another replica may have found it mended, and closed the breaker.
+  const isCurrent = trouble && trouble.at >= Math.max(now - FAILING_FOR_MS, breaker?.at ?? 0);
+  if (!isCurrent || trouble.inARow < FAILING_FROM) return ready;
+  return { ...ready, state: 'failing', cause: causeOf(trouble.reason, trouble) };
+}

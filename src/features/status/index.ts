@@ -1,0 +1,58 @@
+import type { Context, MiddlewareHandler } from 'hono';
+import { refuse } from '../../http/app.js';
+import type { App, Feature, Host } from '../feature.js';
+import { type Done, resetBreaker, wakeKey } from './actions.js';
+import { type Asset, loadAssets } from './assets.js';
+import { checkAdmin, checkOwnSite, HEADERS } from './guard.js';
+import { snapshotOf } from './snapshot.js';
+import { Watch } from './watch.js';
+
+/** The status page, the JSON behind it, and the two things that an operator can do from it. */
+export function status(host: Host): Feature {
+  const watch = new Watch(host.clock);
+  let assets: Map<string, Asset> | undefined;
+
+  async function sendAsset(c: Context, name: string, code: 200 | 401 = 200): Promise<Response> {
+    assets ??= await loadAssets();
+    const asset = assets.get(name);
+    return asset ? c.body(asset.text, code, { 'content-type': asset.type }) : c.notFound();
+  }
+
+  function checkKey(c: Context) {
+    const refusal = checkAdmin(host.config, c.env.incoming.headers);
+    if (refusal) c.header('www-authenticate', 'Bearer');
+    return refusal;
+  }
+
+  function act(c: Context, action: () => Done): Response {
+    const done = checkKey(c) ?? checkOwnSite(c.env.incoming.headers) ?? action();
+    return 'status' in done ? refuse(c, done) : c.json(done);
+  }
+
+  function routes(app: App): void {
+    app.use('/status/*', harden).use('/status.json', harden);
+
+    app.get('/status', (c) => {
+      // The page's links are relative, so that it works under a reverse proxy's prefix.
+      if (new URL(c.req.url).pathname.endsWith('/')) return c.redirect('../status');
+      const refusal = checkKey(c);
+      if (refusal && !c.req.header('accept')?.includes('text/html')) return refuse(c, refusal);
+      // The page holds no data, so a browser without the key gets it too, and is asked.
+      return sendAsset(c, 'index.html', refusal ? 401 : 200);
+    });
+    app.get('/status/:name{[a-z]+\\.(?:js|css|svg)}', (c) => sendAsset(c, c.req.param('name')));
+    app.get('/status.json', (c) => {
+      const refusal = checkKey(c);
+      return refusal ? refuse(c, refusal) : c.json(snapshotOf(host, watch));
+    });
+    app.post('/status/wake', (c) => act(c, () => wakeKey(host, c.req.query())));
+    app.post('/status/reset', (c) => act(c, () => resetBreaker(host, watch.troubles, c.req.query())));
+  }
+
+  return { observer: watch, routes };
+}
+
+const harden: MiddlewareHandler = (c, next) => {
+  for (const [name, value] of Object.entries(HEADERS)) c.header(name, value);
+  return next();
+};

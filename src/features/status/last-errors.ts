@@ -1,0 +1,49 @@
+import { type Attempt, blamesKey, type Failure, isMisfit, isMistake, restId } from '../../core/index.js';
+import type { Cause } from './shape.js';
+
+const MOST_KEPT = 500;
+
+export interface Trouble extends Cause {
+  at: number;
+  inARow: number;
+}
+
+/** The latest failure of each key, and of each target since its last success. The state keeps only reasons. */
+export class Troubles {
+  /** By slot. */
+  readonly ofTargets = new Map<string, Trouble>();
+  /** By the id of the key's rest for all models. */
+  readonly ofKeys = new Map<string, Trouble>();
+
+  failed({ target, key }: Attempt, failure: Failure, message: string | null, at: number): void {
+    const { reason, injected = false, staleSocket } = failure;
+    const isCallersName = reason === 'model_not_found' && target.label !== target.model;
+    if (isMistake(reason) || isMisfit(reason) || isCallersName || staleSocket) return;
+
+    const [troubles, id] = blamesKey(reason)
+      ? [this.ofKeys, restId(target.provider, key)]
+      : [this.ofTargets, target.slot];
+    const earlier = troubles.get(id);
+    const isAlike = earlier?.reason === reason && earlier.injected === injected;
+    const inARow = (earlier?.inARow ?? 0) + 1;
+    troubles.delete(id);
+    troubles.set(id, {
+      reason,
+      message: message ?? (isAlike ? earlier.message : null),
+      injected,
+      at,
+      inARow,
+    });
+    if (troubles.size > MOST_KEPT) troubles.delete(troubles.keys().next().value as string);
+  }
+
+  succeeded({ target }: Attempt): void {
+    if (this.ofTargets.size > 0) this.ofTargets.delete(target.slot);
+  }
+}
+
+/** A fact's reason, with what this process saw of it. */
+export function causeOf(reason: string, seen: Cause | undefined): Cause {
+  const { message = null, injected = false } = seen?.reason === reason ? seen : {};
+  return { reason, message, injected };
+}

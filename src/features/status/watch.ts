@@ -1,0 +1,70 @@
+import { type Attempt, type Call, type Refusal, type Report, wasSaved } from '../../core/index.js';
+import type { Observer } from '../../engine/observer.js';
+import { History } from './history.js';
+import { Troubles } from './last-errors.js';
+import { Screen } from './screen.js';
+import type { RequestSummary } from './shape.js';
+import { summaryOf, summaryOfTurnedAway } from './summaries.js';
+
+const MOST_OF_A_KIND = 20;
+
+/** Remembers what the page needs and the state does not hold. A plain success is only counted. */
+export class Watch implements Observer {
+  readonly startedAt: number;
+  readonly history = new History();
+  readonly troubles = new Troubles();
+  /** When a request was last refused for want of room. */
+  shedAt = Number.NEGATIVE_INFINITY;
+  private readonly screen = new Screen();
+  private readonly messages = new WeakMap<Attempt, string>();
+  /** Oldest first, and bounded by outcome, so that a flood of saved requests leaves the failed ones in sight. */
+  private readonly latest: RequestSummary[] = [];
+  private readonly kept = { saved: 0, failed: 0, client_error: 0 };
+
+  constructor(private readonly clock: () => number) {
+    this.startedAt = clock();
+  }
+
+  get requests(): RequestSummary[] {
+    return this.latest.toReversed();
+  }
+
+  attemptEnded(_call: Call, attempt: Attempt): void {
+    const { result, failure } = attempt;
+    if (result === 'ok') this.troubles.succeeded(attempt);
+    if (!failure) return;
+    const now = this.clock();
+    const message = this.screen.messageOf(attempt, failure, now);
+    if (message !== null) this.messages.set(attempt, message);
+    this.troubles.failed(attempt, failure, message, now);
+  }
+
+  requestEnded(report: Report): void {
+    const { outcome } = report;
+    const counts = this.history.countsAt(report.endedAt);
+    counts[outcome]++;
+    if (outcome === 'failed' || outcome === 'client_error') {
+      this.keep(summaryOf(report, outcome, this.messages));
+    } else if (wasSaved(report)) {
+      counts.saved++;
+      this.keep(summaryOf(report, 'saved', this.messages));
+    }
+  }
+
+  turnedAway(id: string, refusal: Refusal): void {
+    const now = this.clock();
+    const isOurFault = refusal.status >= 500;
+    this.history.countsAt(now)[isOurFault ? 'failed' : 'client_error']++;
+    if (!isOurFault) return;
+    this.shedAt = now;
+    this.keep(summaryOfTurnedAway(id, refusal, now));
+  }
+
+  private keep(summary: RequestSummary): void {
+    const { latest, kept } = this;
+    latest.push(summary);
+    if (kept[summary.outcome] < MOST_OF_A_KIND) return void kept[summary.outcome]++;
+    const oldest = latest.findIndex(({ outcome }) => outcome === summary.outcome);
+    latest.splice(oldest, 1);
+  }
+}

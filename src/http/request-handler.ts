@@ -1,0 +1,109 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Routing } from '../config/routing.js';
+import {
+  type Call,
+  type Endpoint,
+  outcomeOf,
+  type Refusal,
+  type Report,
+  Rope,
+  reportOf,
+} from '../core/index.js';
+import type { World } from '../engine/deps.js';
+import { refusalFor } from '../engine/loop.js';
+import type { Serve } from '../engine/sink.js';
+import { newBatch } from '../transport/batch.js';
+import type { Access } from './access.js';
+import { type Arrival, callOf } from './call.js';
+import { Roster } from './in-flight-set.js';
+import { readBody } from './read-body.js';
+import { type HeaderList, newRequestId, sendRefusal } from './reply.js';
+import { SocketSink } from './socket-sink.js';
+
+const TOO_BUSY: Refusal = {
+  status: 503,
+  code: 'proxy_overloaded',
+  message: 'The proxy has as many calls in flight as it may (limits.max_in_flight). Try again shortly.',
+  retryAfterMs: 1000,
+};
+
+/** Everything that follows from one config. A request keeps the one that it arrived under. */
+export interface Setup {
+  readonly world: World;
+  readonly access: Access;
+  readonly routing: Routing;
+  readonly serve: Serve;
+}
+
+/** Lets requests in: checks who calls and whether there is room, reads the body, and hands the call on. */
+export class Door {
+  readonly open = new Roster<SocketSink>();
+  isDraining = false;
+  private readonly inBatch = newBatch();
+
+  constructor(public setup: Setup) {}
+
+  /** The headers that every reply has. */
+  headersFor(request: IncomingMessage, id: string): HeaderList {
+    const headers = ['x-request-id', id];
+    const { origin } = request.headers;
+    if (origin !== undefined && this.setup.access.allowsOrigin(origin)) {
+      headers.push(
+        'access-control-allow-origin',
+        origin,
+        'access-control-expose-headers',
+        '*',
+        'vary',
+        'origin',
+      );
+    }
+    if (this.isDraining) headers.push('connection', 'close');
+    return headers;
+  }
+
+  admit(endpoint: Endpoint, request: IncomingMessage, response: ServerResponse): void {
+    const { setup } = this;
+    const { config, memory, clock } = setup.world;
+    const id = newRequestId();
+    const headers = this.headersFor(request, id);
+    const turnAway = (refusal: Refusal) => {
+      sendRefusal(response, refusal, headers);
+      setup.world.observers.turnedAway(id, refusal);
+    };
+
+    const client = setup.access.identify(request.headers);
+    if ('status' in client) return turnAway(client);
+    if (this.open.size >= config.limits.maxInFlight) return turnAway(TOO_BUSY);
+
+    const sink = new SocketSink(response, headers, config.limits, memory, clock);
+    const place = this.open.add(sink);
+    const close = () => this.open.remove(sink, place) && sink.closed();
+    response.on('close', close);
+    // A pipelined response has no socket until its turn, and is never told if that socket closes first.
+    if (!response.socket) {
+      request.socket.setMaxListeners(0).once('close', close);
+      response.on('close', () => request.socket.off('close', close));
+    }
+    const arrival: Arrival = { id, endpoint, client, headers: request.headers };
+    readBody(request, sink, setup.world, (bytes) => {
+      if (!(bytes instanceof Rope)) return turnAway(bytes);
+      this.inBatch(() => {
+        const call = callOf(arrival, bytes, setup.routing, clock());
+        if ('status' in call) turnAway(call);
+        else serveAndReport(setup, call, sink);
+      });
+    });
+  }
+}
+
+async function serveAndReport({ serve, world }: Setup, call: Call, sink: SocketSink): Promise<void> {
+  let report: Report;
+  try {
+    report = await serve(call, sink);
+  } catch (error) {
+    const refusal = refusalFor(error, world);
+    sink.refuse(refusal);
+    report = reportOf(call, world.clock(), outcomeOf(refusal), refusal);
+  }
+  world.observers.requestEnded(report);
+}

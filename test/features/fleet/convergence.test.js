@@ -1,0 +1,168 @@
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { SharedFacts } from '../../../src/features/fleet/facts.js';
+import { decode, encode } from '../../../src/features/fleet/format.js';
+import { Link } from '../../../src/features/fleet/link.js';
+import { SharedMeter } from '../../../src/features/fleet/meter.js';
+import { Reports } from '../../../src/features/fleet/reports.js';
+import { Totals } from '../../../src/features/fleet/totals.js';
+import { State } from '../../../src/state/state.js';
+
+const NOW = 1_800_000_000_000;
+const RUNS = { seed: 8, numRuns: 100 };
+const KINDS = ['rest', 'breaker', 'lesson', 'note'];
+
+/** A replica with no Redis: the test carries its entries. Its clock is `skew` ahead of Redis's. */
+function replicaAt(skew) {
+  const clock = () => NOW + skew;
+  const link = new Link(clock, () => {});
+  link.offset = -skew;
+  const state = new State(clock);
+  const reports = new Reports(link);
+  const totals = new Totals(link, reports);
+  const [facts, notes] = ['facts', 'notes'].map((shelf) => new SharedFacts(shelf, state, link));
+  const total = totals.get('budget', clock() + 1000);
+  return { skew, clock, link, state, reports, total, parts: { facts, notes, totals } };
+}
+
+const sentBy = ({ parts }) =>
+  Object.values(parts).flatMap((part) => [...part.outgoing()].map((entry) => [part.shelf, encode(entry)]));
+const deliver = ({ parts }, [shelf, value]) => parts[shelf].hear(decode(value));
+const factsOf = ({ state }) =>
+  KINDS.flatMap((kind) => state.facts.all(kind).sort((a, b) => a.id.localeCompare(b.id)));
+
+// Few ids, epochs and times, so that clashes and exact ties are common.
+const dated = { id: fc.constantFrom('a', 'b'), at: fc.nat(2), until: fc.nat(3), epoch: fc.nat(2) };
+const reason = fc.constantFrom('rate_limit', 'timeout');
+const factOf = (kind, fields) => fc.record({ kind: fc.constant(kind), ...dated, ...fields });
+const fact = fc.oneof(
+  factOf('rest', { reason, strikes: fc.nat(2) }),
+  factOf('breaker', { reason, open: fc.boolean(), cooldownMs: fc.nat(2) }),
+  factOf('lesson', { value: fc.integer({ min: 1, max: 3 }) }),
+  factOf('lesson', {
+    id: fc.constant('params a'),
+    value: fc.constantFrom(
+      { dropped: ['top_p'], outputCap: 1 },
+      { outputCap: 2 },
+      { outputCap: 1, dropped: [] },
+    ),
+  }),
+  factOf('note', { text: fc.string({ unit: 'binary', maxLength: 2 }) }),
+);
+const who = fc.nat(2);
+const skews = fc.array(fc.integer({ min: -1e7, max: 1e7 }), { minLength: 3, maxLength: 3 });
+const steps = [
+  fc.record({ who, learns: fact }),
+  fc.record({ who, spends: fc.integer({ min: 1, max: 100 }) }),
+  fc.record({ who, hears: fc.nat() }),
+  fc.record({ who, reposts: fc.constant(true) }),
+];
+const story = (...kinds) => fc.array(fc.oneof(...kinds), { maxLength: 80, size: 'max' });
+
+/** Plays the steps, then gives each replica every entry, in an order of its own and some of them twice. */
+function play(skews, story, random) {
+  const replicas = skews.map(replicaAt);
+  const spent = [0, 0, 0];
+  const entries = [];
+  for (const { who, learns, spends, hears, reposts, drifts } of story) {
+    const replica = replicas[who];
+    const now = replica.clock();
+    if (learns) replica.state.apply({ ...learns, at: now + learns.at, until: now + learns.until });
+    if (spends) {
+      spent[who] += spends;
+      replica.total.raise(`replica ${who}`, spent[who]);
+    }
+    if (hears !== undefined && entries.length > 0) deliver(replica, entries[hears % entries.length]);
+    if (reposts) for (const part of Object.values(replica.parts)) part.repost();
+    if (drifts) replica.link.offset += drifts;
+    entries.push(...sentBy(replica));
+  }
+  replicas.push(replicaAt(0));
+  for (const replica of replicas) {
+    const pile = [...entries, ...entries.filter(() => random.next().value % 2)];
+    while (pile.length > 0) deliver(replica, pile.splice(random.next().value % pile.length, 1)[0]);
+  }
+  return { replicas, entries, spent: spent[0] + spent[1] + spent[2] };
+}
+
+const randomness = fc.noBias(fc.infiniteStream(fc.nat()));
+
+it('converges whatever the order and repetition of events, on any clocks, late starters too', () => {
+  const property = fc.property(skews, story(...steps), randomness, (skews, story, random) => {
+    const { replicas, spent } = play(skews, story, random);
+    const views = replicas.map((replica) =>
+      factsOf(replica).map((each) => ({
+        ...each,
+        at: each.at - replica.skew,
+        until: each.until - replica.skew,
+      })),
+    );
+    const learned = new Set(story.flatMap(({ learns }) => (learns ? `${learns.kind} ${learns.id}` : [])));
+    expect(views[0]).toHaveLength(learned.size);
+    for (const view of views) expect(view).toEqual(views[0]);
+    for (const { total } of replicas) expect(total.settled()).toBe(spent);
+  });
+  fc.assert(property, RUNS);
+});
+
+it('neither creeps nor flaps when the clocks drift and facts go round again', () => {
+  const drift = fc.record({ who, drifts: fc.integer({ min: -5, max: 5 }) });
+  const property = fc.property(skews, story(...steps, drift), randomness, (skews, story, random) => {
+    const { replicas, entries } = play(skews, story, random);
+    const settled = replicas.map(factsOf);
+    const published = replicas.map((replica) => {
+      replica.link.offset += 3;
+      for (const part of Object.values(replica.parts)) part.repost();
+      return sentBy(replica).filter(([shelf]) => shelf !== 'totals');
+    });
+    for (const replica of replicas)
+      for (const entry of [...published.flat(), ...entries]) deliver(replica, entry);
+    expect(replicas.map(factsOf)).toEqual(settled);
+    for (const each of published) expect(each.toSorted()).toEqual(published[0].toSorted());
+  });
+  fc.assert(property, RUNS);
+});
+
+it('passes a limit by at most one call for each replica, however calls and rounds interleave', () => {
+  const step = fc.oneof(fc.record({ who, calls: fc.integer({ min: 1, max: 40 }) }), {
+    arbitrary: fc.record({ who }),
+    weight: 4,
+  });
+  const sizes = [fc.integer({ min: 1, max: 200 }), fc.integer({ min: 1, max: 30 })];
+  const story = fc.array(step, { maxLength: 200, size: 'max' });
+  const property = fc.property(skews, ...sizes, story, (skews, limit, amount, story) => {
+    const replicas = skews.map(replicaAt);
+    const redis = new Map();
+    for (const replica of replicas) {
+      const { link, reports } = replica;
+      link.peers = new Set(replicas.map(({ link }) => link.id).filter((id) => id !== link.id));
+      link.isShared = true;
+      replica.meter = reports.reporter('tpm', (others) => new SharedMeter(link, others));
+      replica.meter.limit = limit;
+      // A round's three moments: it leaves, Redis runs it, and its reply is read.
+      replica.rounds = (function* () {
+        for (;;) {
+          const sent = [...reports.outgoing()];
+          yield;
+          for (const entry of sent) redis.set(entry.field, encode(entry));
+          const reply = [...redis.values()];
+          yield;
+          for (const value of reply) reports.hear(decode(value));
+          reports.confirm();
+          yield;
+        }
+      })();
+    }
+    let used = 0;
+    for (const { who, calls } of story) {
+      const { meter, clock, rounds } = replicas[who];
+      if (!calls) rounds.next();
+      for (let call = 0; call < calls && meter.fits(amount, limit, clock()); call++) {
+        meter.add(amount, clock());
+        used += amount;
+      }
+    }
+    expect(used).toBeLessThanOrEqual(limit + replicas.length * amount);
+  });
+  fc.assert(property, { ...RUNS, numRuns: 300 });
+});

@@ -1,0 +1,161 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { calcPrice, findProvider } from '@pydantic/genai-prices';
+import { describe, expect, it } from 'vitest';
+import { resolveConfig } from '../../../src/config/index.js';
+import { checkBudgets } from '../../../src/features/spend/index.js';
+import { sellerOf, tariffOf } from '../../../src/features/spend/prices.js';
+import { scratchFolder } from '../../support/process.js';
+import { answers } from '../../support/upstream.js';
+import { PRICE, run, startPriced, WEB } from './support.js';
+
+const NOW = Date.parse('2026-12-01T12:00:00Z');
+const LOCAL = 'http://127.0.0.1:1/v1';
+const usageOf = (tokens) => ({ prompt: 0, completion: 0, cached: 0, cacheWrite: 0, reasoning: 0, ...tokens });
+
+function targetAt(provider, model, price) {
+  const input = {
+    providers: { p: { keys: ['k'], ...provider } },
+    routes: { chat: [{ provider: 'p', model, price }] },
+  };
+  return resolveConfig(input, { env: {} }).routes.get('chat').targets[0];
+}
+
+describe('prices', () => {
+  it.each([
+    'openai',
+    'azure',
+    'anthropic',
+    'gemini',
+    'openrouter',
+    'deepseek',
+    'groq',
+    'mistral',
+    'xai',
+    'together',
+    'moonshot',
+    'minimax',
+  ])("equal the library's own sums for the models of %s, at every tier", (type) => {
+    const first = targetAt(
+      { type, ...(type === 'azure' && { base_url: 'https://x.openai.azure.com' }) },
+      'm',
+    );
+    const providerId = sellerOf(first.provider);
+    let compared = 0;
+    for (const { id } of findProvider({ providerId }).models) {
+      const tariff = tariffOf({ ...first, model: id }, NOW);
+      for (const prompt of tariff ? [1000, 200_000, 200_001, 900_000] : []) {
+        const theirs = calcPrice(
+          {
+            input_tokens: prompt,
+            cache_read_tokens: 300,
+            cache_write_tokens: 200,
+            output_tokens: 70,
+            output_reasoning_tokens: 30,
+          },
+          id,
+          { providerId, timestamp: new Date(NOW) },
+        );
+        const ours = tariff(usageOf({ prompt, cached: 300, cacheWrite: 200, completion: 70, reasoning: 30 }));
+        expect(ours, id).toBeCloseTo(theirs.total_price, 10);
+        compared++;
+      }
+    }
+    expect(compared).toBeGreaterThan(0);
+  });
+
+  it('follow the time of day where the list does', () => {
+    const target = targetAt({ type: 'deepseek' }, 'deepseek-chat');
+    const costs = Array.from({ length: 48 }, (_, halfHours) => {
+      const at = NOW + halfHours * 1_800_000;
+      const theirs = calcPrice({ input_tokens: 1e6 }, 'deepseek-chat', {
+        providerId: 'deepseek',
+        timestamp: new Date(at),
+      });
+      expect(tariffOf(target, at)(usageOf({ prompt: 1e6 }))).toBeCloseTo(theirs.total_price, 10);
+      return theirs.total_price;
+    });
+    expect(new Set(costs).size).toBe(2);
+  });
+
+  it("give way to a target's own", () => {
+    const tariff = tariffOf(targetAt({ type: 'openai' }, 'gpt-4.1', { input: 1, output: 7 }), NOW);
+    expect(tariff(usageOf({ prompt: 2e6, cached: 1e6, completion: 1e6 }))).toBe(9);
+  });
+
+  it.each([
+    [{ type: 'openai', base_url: LOCAL }, 'gpt-4.1', true],
+    [{ type: 'openai', base_url: LOCAL }, 'qwen3', false],
+    [{ type: 'openai', base_url: LOCAL }, 'deepseek-chat', false],
+    [{ type: 'openai', base_url: 'https://api.deepseek.com/v1' }, 'deepseek-chat', true],
+    [{ type: 'ollama' }, 'gpt-oss-120b', false],
+    [{ type: 'openai' }, 'no-such-model', false],
+    [{ type: 'openai' }, 'whisper-1', false],
+  ])('at %j for %s are known: %s', (provider, model, isKnown) => {
+    expect(tariffOf(targetAt(provider, model), NOW) !== undefined).toBe(isKnown);
+  });
+});
+
+describe('the check of a budget', () => {
+  const configWith = (routes, client) => ({
+    ledger: 'usage.db',
+    providers: { openai: { keys: ['k'] }, ollama: {} },
+    routes: { chat: ['openai/gpt-4.1'], local: ['ollama/qwen3'], ...routes },
+    clients: { web: { ...WEB, routes: ['chat'], budget: { usd: 5, per: 'day' }, ...client } },
+  });
+  const check = (...parts) => checkBudgets(resolveConfig(configWith(...parts), { env: {} }));
+  const chatWith = (settings) => ({ chat: { targets: ['openai/gpt-4.1'], ...settings } });
+
+  it.each([
+    ['a fallback', { chat: ['openai/gpt-4.1', 'ollama/qwen3'] }],
+    ['any route, when it lists none', {}, { routes: undefined }],
+    ['a summary route', chatWith({ compression: 'auto', summary_route: 'local' })],
+    ['an embedding route', chatWith({ cache: { ttl: '1m', semantic: { route: 'local', threshold: 0.9 } } })],
+    ["a route's name passed through", { chat: ['openai/*'] }],
+    ['any name passed to a provider with no prices', { '*': ['ollama/*'] }, { routes: ['*'] }],
+  ])('refuses one that reaches an unpriced model through %s', async (_, routes, client) => {
+    await expect(check(routes, client)).rejects.toMatchObject({
+      name: 'ConfigError',
+      message: expect.stringMatching(/^clients\.web\.budget: .* has no price\. Give that target `price/),
+    });
+  });
+
+  it('refuses `direct` to a provider with no prices', async () => {
+    await expect(check({}, { direct: true })).rejects.toThrow('Set `direct: false`');
+  });
+
+  it.each([
+    ['is kept off the unpriced route', {}],
+    ['has no budget', {}, { budget: undefined, routes: undefined }],
+    [
+      'reaches a model priced at 0',
+      { chat: [{ provider: 'ollama', model: 'qwen3', price: { input: 0, output: 0 } }] },
+    ],
+    [
+      'passes names to a target with a price',
+      { '*': [{ provider: 'ollama', model: '*', price: PRICE }] },
+      { routes: ['*'] },
+    ],
+    ['passes names that each request can be judged by', { '*': ['openai/*'] }, { routes: ['*'] }],
+  ])('accepts a client that %s', async (_, routes, client) => {
+    await expect(check(routes, client)).resolves.toBeUndefined();
+  });
+
+  it.each(['check', 'serve'])('is made by `%s`, which names the line', async (command) => {
+    const cwd = scratchFolder();
+    writeFileSync(join(cwd, 'understudy.yaml'), JSON.stringify(configWith({}, { routes: ['local'] })));
+    expect(await run([command], { cwd })).toEqual({
+      code: 1,
+      output: expect.stringMatching(
+        /^understudy.yaml:1: clients.web.budget: .* ollama\/qwen3, which has no price/,
+      ),
+    });
+  });
+
+  it('is made at a reload, which then changes nothing', async () => {
+    const { proxy, ask, config } = await startPriced({ a: answers('Hi') }, { targets: {} });
+    const clients = { web: { ...WEB, budget: { usd: 0, per: 'day' } } };
+    await expect(proxy.reload({ ...config, clients })).rejects.toThrow('a/a-model, which has no price');
+    expect((await ask()).status).toBe(200);
+  });
+});

@@ -1,0 +1,163 @@
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { eventually, findProgram, startServing } from '../../support/process.js';
+import { answers, inOrder, isDown, refuses, rejectsKey, startUpstream } from '../../support/upstream.js';
+import { launch } from './browser.js';
+import { ADMIN_KEY, bearer, CLIENT_KEY, LOCKED, startWatched, TRIPS_AT_ONCE } from './support.js';
+
+const chromium = findProgram('chromium');
+const fine = answers('Fine.');
+const HOSTILE = '</p><img src=x onerror="document.title=1"><script>document.title=1</script>';
+
+describe.skipIf(!chromium)('the page in Chromium', () => {
+  let browser;
+  beforeAll(async () => {
+    browser = await launch(chromium);
+  });
+  afterAll(() => browser?.close());
+
+  async function visit(url, view) {
+    const page = await browser.newPage(view);
+    onTestFinished(() => page.close());
+    const errors = [];
+    const fetched = [];
+    page.on('pageerror', (error) => errors.push(error.message));
+    page.on('console', (line) => line.type() === 'error' && errors.push(line.text()));
+    page.on('request', (request) => fetched.push(request.url()));
+    await page.goto(url);
+    const sees = (selector, text) =>
+      eventually(async () => expect((await page.locator(selector).allInnerTexts()).join()).toContain(text));
+    return { page, errors, fetched, sees };
+  }
+
+  test('follows an outage live, with nothing from outside, and resets the breaker', async () => {
+    const { proxy, pass } = await startWatched(
+      { a: inOrder(isDown, fine), b: fine },
+      { route: TRIPS_AT_ONCE },
+    );
+    const { page, errors, fetched, sees } = await visit(`${proxy.url}/status`);
+    await sees('#overview', 'Ready to serve');
+    await proxy.chat();
+    await sees('#problems', 'a/a-model is down on route chat');
+    await sees('.target.ok', 'b/b-model');
+    expect(await page.locator('.chart rect.saved').count()).toBe(1);
+    pass(12_000);
+    await sees('#problems', 'in 18 s');
+
+    await page.getByRole('button', { name: 'Reset breaker' }).click();
+    await sees('.target.ok', 'a/a-model');
+    expect((await proxy.chat()).headers['x-understudy-provider']).toBe('a');
+    expect(errors).toEqual([]);
+    expect(fetched.filter((url) => !url.startsWith(`${proxy.url}/status`))).toEqual([]);
+  });
+
+  test('shows hostile text as text, within the width of a phone', async () => {
+    const top = { defaults: TRIPS_AT_ONCE };
+    const { proxy } = await startWatched({ a: refuses(503, `${HOSTILE}${'W'.repeat(300)}`) }, { top });
+    const model = `a/<svg/onload=alert()>${'M'.repeat(200)}`;
+    await proxy.chat({ model });
+    const { page, errors, sees } = await visit(`${proxy.url}/status`, {
+      viewport: { width: 320, height: 640 },
+    });
+    await page.locator('summary').click();
+    await sees('#problems', HOSTILE);
+    await sees('#requests', HOSTILE);
+    await sees('#routes', model);
+    expect(await page.locator('main :is(img, script, [onload])').count()).toBe(0);
+    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(320);
+    await page.getByRole('button', { name: 'Reset breaker' }).click();
+    await page.locator('#problems').waitFor({ state: 'detached' });
+    expect(errors).toEqual([]);
+  });
+
+  test('asks for the admin key, keeps it out of URLs, and wakes a key with it', async () => {
+    const { proxy } = await startWatched({ a: rejectsKey, b: fine }, { top: LOCKED });
+    await proxy.chat({}, { headers: bearer(CLIENT_KEY) });
+    const { page, fetched, sees } = await visit(`${proxy.url}/status/`);
+    const enter = async (key) => {
+      await page.locator('#admin-key').fill(key);
+      await page.keyboard.press('Enter');
+    };
+    await enter(CLIENT_KEY);
+    await page.getByText('That is not the admin key.').waitFor();
+    await enter(ADMIN_KEY);
+    await sees('#keys', '5 min 0 s left, for all models');
+
+    await page.reload();
+    await page.getByRole('button', { name: 'Wake key' }).click();
+    await sees('.target.ok', 'a/a-model');
+    expect(fetched.join()).not.toContain(ADMIN_KEY);
+    await page.getByRole('button', { name: 'Sign out' }).click();
+    await page.locator('#sign-in').waitFor();
+    expect(await page.locator('main').innerText()).toBe('');
+  });
+
+  test('says what to set when there are clients and no admin key', async () => {
+    const { proxy } = await startWatched({ a: fine }, { top: { clients: LOCKED.clients } });
+    await (await visit(`${proxy.url}/status`)).sees('#notice', 'Set `admin_key`');
+  });
+
+  test('marks a drill, and holds the list still while a row is open', async () => {
+    const targets = { a: { chaos: { rate: 1, faults: ['timeout'] } } };
+    const { proxy } = await startWatched({ a: fine, b: fine }, { targets });
+    await proxy.chat();
+    const { page, sees } = await visit(`${proxy.url}/status`);
+    await sees('#drills', '100% of attempts on a/a-model');
+    await page.locator('summary').click();
+    await sees('.attempts .tag.drill', 'drill');
+    await proxy.chat();
+    await sees('#overview', '2 of 2 requests');
+    expect(await page.locator('details').count()).toBe(1);
+    await page.locator('details[open] summary').click();
+    await page.locator('details').nth(1).waitFor();
+    await page.getByRole('button', { name: 'Failed' }).click();
+    await sees('#requests', 'No request');
+  });
+
+  test("draws the features' panels as text, with their levels and bars", async () => {
+    const { proxy, status } = await startWatched({ a: fine });
+    const panels = [
+      { title: 'Spend', rows: [{ label: HOSTILE, value: '$9 of $10', level: 'warn', share: 0.9 }] },
+    ];
+    const { page, sees } = await visit(`${proxy.url}/status`);
+    const json = { ...(await status()), panels };
+    await page.route('**/status.json', (route) => route.fulfill({ json }));
+    await sees('#panels .warn', HOSTILE);
+    expect(await page.locator('#panels rect').getAttribute('width')).toBe('90%');
+  });
+
+  test('follows the colour scheme', async () => {
+    const { proxy } = await startWatched({ a: fine });
+    const { page } = await visit(`${proxy.url}/status`, { colorScheme: 'light' });
+    const redOfPage = () =>
+      page.evaluate(() => Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)));
+    expect(await redOfPage()).toBeGreaterThan(200);
+    await page.emulateMedia({ colorScheme: 'dark' });
+    expect(await redOfPage()).toBeLessThan(50);
+  });
+
+  test('a page of another origin cannot reset a breaker, though `cors` allows it', async () => {
+    const { proxy, status } = await startWatched(
+      { a: isDown, b: fine },
+      { route: TRIPS_AT_ONCE, top: { cors: '*' } },
+    );
+    await proxy.chat();
+    const other = await startWatched({ a: fine });
+    const { page } = await visit(`${other.proxy.url}/healthz`);
+    const url = proxy.url + (await status()).problems[0].action.path;
+    await page.evaluate((to) => fetch(to, { method: 'POST', mode: 'no-cors' }).then(() => {}), url);
+    expect((await status()).routes[0].targets[0].state).toBe('breaker_open');
+  });
+
+  test('works from the built command, and says so when the proxy has gone', async () => {
+    const upstream = await startUpstream(fine);
+    const proxy = await startServing({
+      providers: { a: { base_url: upstream.url } },
+      routes: { chat: ['a/m'] },
+    });
+    await proxy.chat();
+    const { sees } = await visit(`${proxy.url}/status`);
+    await sees('#overview', 'Users are being served');
+    proxy.child.kill();
+    await sees('#notice', 'The proxy does not answer. What you see is from');
+  });
+});
