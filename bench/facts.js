@@ -10,8 +10,8 @@ const firstSeed = Number(process.argv[2] ?? 1000);
 
 function compressedTo(body, contextWindow) {
   const call = { route: { compression: 'extractive' }, endpoint: { name: 'chat' }, headers: {}, body };
-  const situation = { call, body, attempts: [], children: [], state: { lesson() {} }, notes: new Map() };
-  const revision = compress.prepare(situation, { id: 'bench', contextWindow }, body);
+  const context = { call, body, attempts: [], children: [], state: { learned() {} }, sessionData: new Map() };
+  const revision = compress.prepare(context, { id: 'bench', contextWindow }, body);
   return { ...revision.compression, messages: revision.body.messages };
 }
 

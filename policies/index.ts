@@ -13,50 +13,50 @@ import { continueAnswer } from './rescue/continue-answer.js';
 import { repairParams } from './rescue/repair-params.js';
 import { resume } from './rescue/resume.js';
 import { splitBatch } from './rescue/split-batch.js';
-import { remedy } from './rescue/vendor-workarounds.js';
+import { vendorWorkarounds } from './rescue/vendor-workarounds.js';
 import { backOff } from './retry/back-off.js';
-import { restore } from './retry/circuit-breaker.js';
+import { circuitBreaker } from './retry/circuit-breaker.js';
 import { flagBrokenStream } from './retry/flag-broken-stream.js';
 import { giveUp } from './retry/give-up.js';
 import { heedRateLimits } from './retry/heed-rate-limits.js';
 import { refreshKeys } from './retry/refresh-keys.js';
 import { rotateKey } from './retry/rotate-key.js';
 import { fallBack } from './routing/fall-back.js';
-import { drill } from './routing/fault-injection.js';
+import { faultInjection } from './routing/fault-injection.js';
 import { hedge } from './routing/hedge.js';
-import { stayWithResponse } from './routing/response-affinity.js';
-import { keepVectorsAlike } from './routing/same-embedding-model.js';
+import { responseAffinity } from './routing/response-affinity.js';
+import { sameEmbeddingModel } from './routing/same-embedding-model.js';
 import { skipUnable } from './routing/skip-unable.js';
 import { spreadLoad } from './routing/spread-load.js';
 import { stayUnderLimits } from './routing/stay-under-limits.js';
-import { tailor } from './routing/target-overrides.js';
+import { targetOverrides } from './routing/target-overrides.js';
 
 /** The policies, in the order they are asked. One that a route has no use for is left out, and costs nothing. */
 function policiesFor(route: Route, endpoint: EndpointName, repairToolCalls: Policy | undefined): Policy[] {
   const { targets } = route;
   const isChat = endpoint === 'chat';
   const policies = [
-    targets.some(({ place }, index) => place !== index) && spreadLoad,
+    targets.some(({ priority }, index) => priority !== index) && spreadLoad,
     skipUnable,
-    endpoint === 'embeddings' && keepVectorsAlike,
-    endpoint === 'responses' && stayWithResponse,
+    endpoint === 'embeddings' && sameEmbeddingModel,
+    endpoint === 'responses' && responseAffinity,
 
     isChat && route.resume && resume,
     flagBrokenStream,
     rotateKey,
     heedRateLimits,
     backOff,
-    restore,
+    circuitBreaker,
     targets.some(({ provider }) => provider.limits) && stayUnderLimits,
     fallBack,
     targets.some(({ provider }) => provider.keySource) && refreshKeys,
     route.hedgeMs !== undefined && hedge,
-    targets.some(({ chaos }) => chaos) && drill,
+    targets.some(({ chaos }) => chaos) && faultInjection,
 
-    targets.some(({ params, systemPrompt }) => params || systemPrompt) && tailor,
+    targets.some(({ params, systemPrompt }) => params || systemPrompt) && targetOverrides,
     route.repairParams && endpoint !== 'embeddings' && repairParams,
     isChat && route.compression && compress,
-    isChat && remedy,
+    isChat && vendorWorkarounds,
     endpoint === 'embeddings' && splitBatch,
 
     isChat && route.continuation > 0 && continueAnswer,

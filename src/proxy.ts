@@ -9,16 +9,16 @@ import { ConfigError } from './config/index.js';
 import { Routing } from './config/routing.js';
 import type { Config, EndpointName, Route } from './core/index.js';
 import { Memory } from './core/memory.js';
-import type { World } from './engine/deps.js';
+import type { EngineDeps } from './engine/deps.js';
 import { serve } from './engine/loop.js';
 import { type Observer, Observers } from './engine/observer.js';
 import type { Serve } from './engine/sink.js';
-import type { Feature, Host, Panel } from './features/feature.js';
+import type { Feature, FeatureHost, Panel } from './features/feature.js';
 import { FEATURES, type FeatureEntry } from './features/index.js';
 import { createLogger } from './features/log/logger.js';
 import { Access, isLoopback } from './http/access.js';
 import { createApp } from './http/app.js';
-import { Door, type Setup } from './http/request-handler.js';
+import { type ConfigSnapshot, RequestHandler } from './http/request-handler.js';
 import { applyLimits, createHttpServer, drain } from './http/server.js';
 import { State } from './state/state.js';
 import { newBatch } from './transport/batch.js';
@@ -41,7 +41,7 @@ const NEEDS_KEYS =
   'Anyone who can reach that address could spend your keys. Add `clients` to the config, or pass --allow-anonymous.';
 
 /** Puts the parts together, and owns what outlives a config: the server, the state and the features. */
-export class ProxyHost implements Host {
+export class ProxyHost implements FeatureHost {
   readonly log: Logger;
   readonly clock: () => number;
   readonly state: State;
@@ -51,7 +51,7 @@ export class ProxyHost implements Host {
   private readonly transport: Transport;
   private readonly features = new Map<FeatureEntry, Feature>();
   private credentials: Credentials | undefined;
-  private door!: Door;
+  private handler!: RequestHandler;
   private server!: Server;
   private isPublic = false;
   private changes: Promise<unknown> = Promise.resolve();
@@ -70,17 +70,17 @@ export class ProxyHost implements Host {
 
   static async start(config: Config, options: ProxyOptions): Promise<ProxyHost> {
     const proxy = new ProxyHost(config, options);
-    proxy.door = new Door(await proxy.adopt(config));
+    proxy.handler = new RequestHandler(await proxy.adopt(config));
     proxy.server = createHttpServer(
-      createApp(proxy.door, proxy, [...proxy.features.values()]),
-      proxy.door,
+      createApp(proxy.handler, proxy, [...proxy.features.values()]),
+      proxy.handler,
       config.limits,
     );
     return proxy;
   }
 
   get inFlight(): number {
-    return this.door.open.size;
+    return this.handler.open.size;
   }
 
   get buffered(): number {
@@ -88,13 +88,13 @@ export class ProxyHost implements Host {
   }
 
   get isDraining(): boolean {
-    return this.door.isDraining;
+    return this.handler.isDraining;
   }
 
-  readonly serve: Serve = (call, sink) => serve(this.door.setup.world, call, sink);
+  readonly serve: Serve = (call, sink) => serve(this.handler.snapshot.deps, call, sink);
 
   routeNamed(name: string, endpoint: EndpointName): Route | undefined {
-    return this.door.setup.routing.find(name, endpoint, true);
+    return this.handler.snapshot.routing.find(name, endpoint, true);
   }
 
   panels(): Panel[] {
@@ -121,7 +121,7 @@ export class ProxyHost implements Host {
         if (JSON.stringify(config[part]) === JSON.stringify(this.config[part])) continue;
         throw new ConfigError(`A change to \`${part}\` needs a restart.`);
       }
-      this.door.setup = await this.adopt(config);
+      this.handler.snapshot = await this.adopt(config);
       applyLimits(this.server, config.limits);
       for (const feature of this.features.values()) feature.reloaded?.();
     });
@@ -131,7 +131,7 @@ export class ProxyHost implements Host {
 
   close(): Promise<void> {
     this.closing ??= this.changes.then(async () => {
-      await drain(this.server, this.door, this.config.drainMs);
+      await drain(this.server, this.handler, this.config.drainMs);
       this.credentials?.close();
       for (const feature of [...this.features.values()].reverse()) await feature.close?.();
       await this.transport.close();
@@ -143,7 +143,7 @@ export class ProxyHost implements Host {
     return this.isPublic && clients.length === 0 && !this.options.allowAnonymous;
   }
 
-  private async adopt(config: Config): Promise<Setup> {
+  private async adopt(config: Config): Promise<ConfigSnapshot> {
     const pipelineFor = await loadPipelines(config);
     const credentials = await Credentials.load(config.providers.values(), this.log).catch((error: Error) => {
       throw new ConfigError(error.message);
@@ -164,7 +164,7 @@ export class ProxyHost implements Host {
 
     const routing = new Routing(config);
     const { state, transport, memory, observers, clock } = this;
-    const world: World = {
+    const deps: EngineDeps = {
       ...{ config, state, transport, memory, observers, clock, pipelineFor, classify, after },
       inBatch: newBatch(),
       random: this.options.random ?? Math.random,
@@ -172,9 +172,9 @@ export class ProxyHost implements Host {
       replaceKey: (provider, refused) => credentials.replace(provider, refused),
     };
     const stages = FEATURES.flatMap((entry) => this.features.get(entry) ?? []);
-    const engine: Serve = (call, sink) => serve(world, call, sink);
+    const engine: Serve = (call, sink) => serve(deps, call, sink);
     return {
-      world,
+      deps,
       routing,
       access: new Access(config, this.options.allowAnonymous ?? false),
       serve: stages.reduceRight((next, feature) => feature.stage?.(next) ?? next, engine),

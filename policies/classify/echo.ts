@@ -10,8 +10,8 @@ const ESCAPABLE = /[^\w\p{Script=Han} ]/u;
 /** So much of a text's start, found in an error, shows that the error quotes it. */
 const HEAD_CHARS = 40;
 /** Each search reads the whole request. Past either limit, a phrase is taken for an echo. */
-const MOST_SEARCHES = 32;
-const MOST_SAYINGS = 50_000;
+const MAX_SEARCHES = 32;
+const MAX_SAYINGS = 50_000;
 
 interface Saying {
   readonly text: string;
@@ -53,8 +53,8 @@ export class EchoGuard {
   }
 
   private holdersOf(phrase: string): readonly Saying[] | undefined {
-    if (this.said().length > MOST_SAYINGS) return undefined;
-    if (!this.holders.has(phrase) && this.holders.size < MOST_SEARCHES) {
+    if (this.said().length > MAX_SAYINGS) return undefined;
+    if (!this.holders.has(phrase) && this.holders.size < MAX_SEARCHES) {
       const words = squeeze(phrase).replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
       const pattern = new RegExp(words.replaceAll(' ', '\\s+'), 'i');
       this.holders.set(
@@ -97,7 +97,7 @@ function sayingsIn(json: string): Saying[] {
     } else {
       found[PROSE_FIELD.test(field) ? 'prose' : 'name'].add(text);
     }
-    if (found.name.size + found.prose.size + found.model.size > MOST_SAYINGS) break;
+    if (found.name.size + found.prose.size + found.model.size > MAX_SAYINGS) break;
     previous = text;
     previousEnd = end;
   }

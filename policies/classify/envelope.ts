@@ -22,18 +22,18 @@ const CODES = new Set([
   ...['code', 'type', 'status', 'reason', 'error_code', 'error_type', 'errortype', '__type'],
   ...['status_code', 'statuscode', 'raw_status_code', 'http_code', 'originalstatuscode', 'quotaid'],
 ]);
-const MOST_VALUES = 200;
-const MOST_ITEMS = 8;
-const MOST_FIELD_CHARS = 200;
+const MAX_VALUES = 200;
+const MAX_ITEMS = 8;
+const MAX_FIELD_CHARS = 200;
 
 export function openEnvelope(error: unknown): Envelope {
   const envelope: Envelope = { messages: [], codes: [], fields: new Map() };
-  let budget = MOST_VALUES;
+  let budget = MAX_VALUES;
 
   function visit(value: unknown): void {
     if (budget-- <= 0) return;
     if (typeof value === 'string' && value.trim()) envelope.messages.push(value.trim());
-    else if (Array.isArray(value)) value.slice(0, MOST_ITEMS).forEach(visit);
+    else if (Array.isArray(value)) value.slice(0, MAX_ITEMS).forEach(visit);
     else if (isObject(value)) visitObject(value);
   }
 
@@ -49,7 +49,7 @@ export function openEnvelope(error: unknown): Envelope {
     // Some providers explain themselves in `param`, under a message that says nothing.
     if (typeof object.param === 'string' && object.param.includes(' ')) visit(object.param);
     // An answer's other fields, its `metadata` among them, are the caller's or the model's.
-    for (const answer of [members.get('response'), members.get('choices')].flat().slice(0, MOST_ITEMS)) {
+    for (const answer of [members.get('response'), members.get('choices')].flat().slice(0, MAX_ITEMS)) {
       if (isObject(answer)) visit(answer.error ?? answer.Error);
     }
     if (typeof object.message === 'string' && isObject(object.metadata)) {
@@ -62,12 +62,12 @@ export function openEnvelope(error: unknown): Envelope {
 
   function note(object: JsonObject): Map<string, unknown> {
     const members = new Map<string, unknown>();
-    for (const key of Object.keys(object).slice(0, MOST_VALUES)) {
+    for (const key of Object.keys(object).slice(0, MAX_VALUES)) {
       const name = key.toLowerCase();
       const value = object[key];
       members.set(name, value);
       if (typeof value === 'object') continue;
-      const text = String(value).slice(0, MOST_FIELD_CHARS);
+      const text = String(value).slice(0, MAX_FIELD_CHARS);
       if (CODES.has(name)) envelope.codes.push(text);
       else if (!envelope.fields.has(name)) envelope.fields.set(name, text);
     }

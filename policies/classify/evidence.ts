@@ -1,12 +1,12 @@
-import { type Body, type Fault, headerOf } from '../../src/core/index.js';
+import { type Body, headerOf, type RawError } from '../../src/core/index.js';
 import { EchoGuard, squeeze } from './echo.js';
 import { type Envelope, enclosedIn, openEnvelope } from './envelope.js';
 import { unframe } from './framing.js';
 
-const MOST_MESSAGE_CHARS = 2000;
-const MOST_MESSAGES = 6;
-const MOST_LAYERS = 4;
-const MOST_MATCHES = 8;
+const MAX_MESSAGE_CHARS = 2000;
+const MAX_MESSAGES = 6;
+const MAX_LAYERS = 4;
+const MAX_MATCHES = 8;
 const PROBE_CHARS = 100;
 const KEY_REFUSED = new Set([401, 402, 429]);
 
@@ -29,14 +29,14 @@ export function plainCode(code: string): string {
   return name.replace(/[^a-z0-9]/g, '').replace(/(?<=.)(error|exception)$/, '');
 }
 
-export function readEvidence(reply: Extract<Fault, { kind: 'reply' }>, request: Body): Evidence {
+export function readEvidence(reply: Extract<RawError, { kind: 'reply' }>, request: Body): Evidence {
   const guard = new EchoGuard(request, !KEY_REFUSED.has(reply.status));
   const layers = peel(openEnvelope(unframe(reply.body)), guard);
   const told = layers.flatMap((layer) => layer.messages);
   // An envelope of an unknown shape is read as text, unless it may be an answer.
   if (told.length === 0 && reply.status >= 400 && !reply.body.trimStart().startsWith('<'))
     told.push(reply.body);
-  const messages = [...new Set(told.map(shorten))].filter(Boolean).slice(0, MOST_MESSAGES);
+  const messages = [...new Set(told.map(shorten))].filter(Boolean).slice(0, MAX_MESSAGES);
   const codes = [
     headerOf(reply.headers, 'x-amzn-errortype') ?? [],
     ...layers.map((layer) => layer.codes),
@@ -53,10 +53,7 @@ export function readEvidence(reply: Extract<Fault, { kind: 'reply' }>, request: 
     find(pattern) {
       for (const message of messages) {
         if (!pattern.test(message)) continue;
-        const matches = [...message.matchAll(new RegExp(pattern, `${pattern.flags}g`))].slice(
-          0,
-          MOST_MATCHES,
-        );
+        const matches = [...message.matchAll(new RegExp(pattern, `${pattern.flags}g`))].slice(0, MAX_MATCHES);
         const own = matches.find(
           ({ index, 0: phrase }) => !guard.echoes(message, index, index + phrase.length),
         );
@@ -67,7 +64,7 @@ export function readEvidence(reply: Extract<Fault, { kind: 'reply' }>, request: 
   };
 }
 
-const shorten = (message: string) => squeeze(message.slice(0, MOST_MESSAGE_CHARS));
+const shorten = (message: string) => squeeze(message.slice(0, MAX_MESSAGE_CHARS));
 
 /** OpenRouter's own message says only that its provider had one. */
 function chiefMessage(layer: Envelope | undefined): string | undefined {
@@ -78,8 +75,8 @@ function chiefMessage(layer: Envelope | undefined): string | undefined {
 function peel(outer: Envelope, guard: EchoGuard): Envelope[] {
   const layers = [outer];
   for (const { messages } of layers) {
-    for (const [place, message] of messages.slice(0, MOST_MESSAGES).entries()) {
-      const enclosed = layers.length < MOST_LAYERS ? enclosedIn(message) : undefined;
+    for (const [place, message] of messages.slice(0, MAX_MESSAGES).entries()) {
+      const enclosed = layers.length < MAX_LAYERS ? enclosedIn(message) : undefined;
       if (!enclosed) continue;
       const inner = openEnvelope(enclosed.error);
       const [words] = inner.messages;

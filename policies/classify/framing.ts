@@ -1,7 +1,7 @@
 import { parseJson } from '../../src/core/index.js';
 
 /** Of a body that is not JSON, only this much is read. */
-const MOST_CHARS = 65_536;
+const MAX_CHARS = 65_536;
 const ENTITIES: Readonly<Record<string, string>> = {
   amp: '&',
   lt: '<',
@@ -16,9 +16,9 @@ export function unframe(body: string): unknown {
   const text = body.trim();
   const json = parseJson(text);
   if (json !== undefined) return json;
-  if (text.startsWith('<')) return gistOfPage(text.slice(0, MOST_CHARS));
+  if (text.startsWith('<')) return gistOfPage(text.slice(0, MAX_CHARS));
   if (!/^(data|event|error|id|retry)?:/.test(text)) return text;
-  const data = lastErrorData(text.slice(-MOST_CHARS));
+  const data = lastErrorData(text.slice(-MAX_CHARS));
   return data === undefined ? text : (parseJson(data) ?? data);
 }
 

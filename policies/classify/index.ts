@@ -1,4 +1,4 @@
-import type { Body, Failure, Fault, Reason } from '../../src/core/index.js';
+import type { Body, Failure, RawError, Reason } from '../../src/core/index.js';
 import { readEvidence } from './evidence.js';
 import { networkReason } from './network.js';
 import { refusedParameter } from './parameter.js';
@@ -16,8 +16,8 @@ const PASSES_WITH_TIME = new Set<Reason>([
 ]);
 
 /** `request` is what was sent, so that its words can be told from the provider's. */
-export function classify(fault: Fault, request: Body, now: number): Failure {
-  if (fault.kind === 'finding') return { reason: fault.reason, message: fault.message };
+export function classify(fault: RawError, request: Body, now: number): Failure {
+  if (fault.kind === 'detected') return { reason: fault.reason, message: fault.message };
   if (fault.kind === 'network') return { reason: networkReason(fault.code), message: fault.message };
 
   const { status, headers, body } = fault;

@@ -3,7 +3,7 @@ import type { Evidence } from './evidence.js';
 import { eachOf, Q } from './pattern.js';
 
 /** With less room than this, and less than half of what was asked, an answer is not worth having. */
-const LEAST_ROOM = 256;
+const MIN_ROOM = 256;
 /** An estimate of the prompt may fall short. */
 const MARGIN = 1.2;
 
@@ -66,7 +66,7 @@ export function sizeUp(evidence: Evidence, reason: 'context_overflow' | 'output_
     const room =
       window - (isFloor ? Math.ceil(Math.max(prompt ?? 0, estimatePrompt(request)) * MARGIN) : prompt);
     const asked = output ?? request.maxTokens ?? 0;
-    return asked > room && room >= Math.min(LEAST_ROOM, Math.max(1, asked / 2))
+    return asked > room && room >= Math.min(MIN_ROOM, Math.max(1, asked / 2))
       ? { reason: 'output_cap', ...sizes, outputCap: room, capDependsOnPrompt: true }
       : { reason: 'context_overflow', ...sizes };
   }

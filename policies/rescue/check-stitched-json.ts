@@ -2,8 +2,8 @@ import {
   type Decision,
   isObject,
   type Policy,
+  type PolicyContext,
   parseJson,
-  type Situation,
   splitThoughts,
 } from '../../src/core/index.js';
 
@@ -13,10 +13,10 @@ const MESSAGE = 'The answer was cut and continued, and its parts do not join int
 export const checkStitchedJson: Policy = {
   atFinish: refuseIfBroken,
   // Reached when a further leg finds no target, and what there is would be delivered.
-  choose: (situation) => (situation.answer?.finish ? refuseIfBroken(situation) : undefined),
+  choose: (context) => (context.answer?.finish ? refuseIfBroken(context) : undefined),
 };
 
-function refuseIfBroken({ call, answer, serving }: Situation): Decision | undefined {
+function refuseIfBroken({ call, answer, serving }: PolicyContext): Decision | undefined {
   if (!answer || !serving || serving.leg === 0 || answer.toolCalls.length > 0) return undefined;
   const format = call.body.get('response_format');
   if (!isObject(format) || (format.type !== 'json_object' && format.type !== 'json_schema')) return undefined;

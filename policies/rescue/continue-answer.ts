@@ -3,13 +3,13 @@ import {
   type Attempt,
   bodyToGoOn,
   type Policy,
-  type Situation,
+  type PolicyContext,
   splitThoughts,
   timesUsed,
   tokensSaid,
 } from '../../src/core/index.js';
 
-const FEWEST_CHARACTERS = 10;
+const MIN_CHARACTERS = 10;
 const MOSTLY = 0.7;
 // An estimate can fall well short of the count that the provider stopped at.
 const ESTIMATE_MARGIN = 0.6;
@@ -17,38 +17,38 @@ const ESTIMATE_SLACK = 16;
 
 /** Asks for the rest of an answer that the model's own limit cut short. */
 export const continueAnswer: Policy = {
-  atFinish(situation, attempt, answer) {
+  atFinish(context, attempt, answer) {
     if (answer.finish !== 'length' || answer.toolCalls.length > 0) return undefined;
-    const { call } = situation;
-    const continued = timesUsed(situation, 'continuation');
+    const { call } = context;
+    const continued = timesUsed(context, 'continuation');
     if (spentItThinking(answer, attempt)) {
       // The next target can only answer afresh, and this answer is already under way.
       if (call.stream || continued > 0) return undefined;
       const message = 'The model spent all its tokens thinking.';
       return { kind: 'reject', failure: { reason: 'thinking_exhausted', message } };
     }
-    if (answer.text.trim() === '' || reachedOwnLimit(situation, attempt)) return undefined;
+    if (answer.text.trim() === '' || reachedOwnLimit(context, attempt)) return undefined;
     if (continued >= call.route.continuation) return undefined;
     return {
       kind: 'go-on',
       mode: 'continue',
       rescue: 'continuation',
-      body: bodyToGoOn(situation, answer.text),
+      body: bodyToGoOn(context, answer.text),
     };
   },
 };
 
 function spentItThinking({ text, reasoning }: Answer, { usage }: Attempt): boolean {
   const said = splitThoughts(text).content.trim().length;
-  if (said >= FEWEST_CHARACTERS) return false;
+  if (said >= MIN_CHARACTERS) return false;
   const all = text.trim().length + reasoning.length;
   // Some models hide their thoughts, and only their usage tells.
   return all - said > MOSTLY * all || (usage !== undefined && usage.reasoning > MOSTLY * usage.completion);
 }
 
-function reachedOwnLimit(situation: Situation, { usage }: Attempt): boolean {
-  const limit = situation.call.body.maxTokens;
+function reachedOwnLimit(context: PolicyContext, { usage }: Attempt): boolean {
+  const limit = context.call.body.maxTokens;
   if (limit === undefined) return false;
   const reachedAt = usage?.estimated ? Math.min(limit * ESTIMATE_MARGIN, limit - ESTIMATE_SLACK) : limit;
-  return tokensSaid(situation) >= reachedAt;
+  return tokensSaid(context) >= reachedAt;
 }

@@ -4,19 +4,19 @@ import {
   attemptsOn,
   type Body,
   type JsonObject,
-  type Lessons,
-  lessonOf,
+  type LearnedLimits,
+  learn,
   type Policy,
-  type Situation,
+  type PolicyContext,
   type Target,
 } from '../../src/core/index.js';
 
-type Repair = Lessons['params'];
+type Repair = LearnedLimits['params'];
 
 /** For each target in a leg: enough for a name, a cap and three sampling fields. */
-const MOST_REPAIRS = 5;
+const MAX_REPAIRS = 5;
 /** No model's own cap is lower, so a lower one is not imposed on other callers. */
-const LEAST_LASTING_CAP = 256;
+const MIN_LASTING_CAP = 256;
 
 const CHAT_LIMITS = ['max_tokens', 'max_completion_tokens'];
 const LIMITS = [...CHAT_LIMITS, 'max_output_tokens'];
@@ -39,31 +39,29 @@ const CONDITIONAL = /\b(both|together|when|while|unless|simultaneously|at the sa
 
 /** Mends the token limit or a sampling field as an error says to, and remembers it for the model. */
 export const repairParams: Policy = {
-  prepare(situation, target, body) {
-    const lesson = situation.state.lesson(target, 'params', situation.now);
-    if (!lesson && situation.attempts.length === 0) return undefined;
-    const repaired = mend(situation, target, body, lesson);
+  prepare(context, target, body) {
+    const lesson = context.state.learned(target, 'params', context.now);
+    if (!lesson && context.attempts.length === 0) return undefined;
+    const repaired = mend(context, target, body, lesson);
     return repaired && { kind: 'revision', body: repaired, rescue: 'repair_params' };
   },
 
   ended({ state, now }, attempt) {
     const repair = repairFor(attempt);
     if (!repair || !isLasting(attempt, repair)) return undefined;
-    const lesson = merge(state.lesson(attempt.target, 'params', now) ?? {}, repair);
-    return lessonOf(attempt.target, 'params', lesson, state, now);
+    const lesson = merge(state.learned(attempt.target, 'params', now) ?? {}, repair);
+    return learn(attempt.target, 'params', lesson, state, now);
   },
 
-  onFailure(situation, attempt) {
+  onFailure(context, attempt) {
     const { target, body } = attempt;
     const repair = repairFor(attempt);
-    const repairs = attemptsOn(situation, target).flatMap((earlier) => repairFor(earlier) ?? []);
-    if (!repair || repairs.length > MOST_REPAIRS) return undefined;
+    const repairs = attemptsOn(context, target).flatMap((earlier) => repairFor(earlier) ?? []);
+    if (!repair || repairs.length > MAX_REPAIRS) return undefined;
     // The refused name may be one that the wire chose, which it stops doing once the name is known.
     const isFirstRename = repair.renamed && repairs.filter(({ renamed }) => renamed).length === 1;
-    const lesson = situation.state.lesson(target, 'params', situation.now);
-    return isFirstRename || mend(situation, target, body, lesson)
-      ? again(attempt, 'repair_params')
-      : undefined;
+    const lesson = context.state.learned(target, 'params', context.now);
+    return isFirstRename || mend(context, target, body, lesson) ? again(attempt, 'repair_params') : undefined;
   },
 };
 
@@ -86,7 +84,7 @@ function repairFor({ failure, body }: Attempt): Repair | undefined {
 
 function isLasting({ failure }: Attempt, { outputCap, dropped }: Repair): boolean {
   if (!failure || failure.injected) return false;
-  if (outputCap) return !failure.capDependsOnPrompt && outputCap >= LEAST_LASTING_CAP;
+  if (outputCap) return !failure.capDependsOnPrompt && outputCap >= MIN_LASTING_CAP;
   return !dropped || !CONDITIONAL.test(failure.message);
 }
 
@@ -101,8 +99,8 @@ function merge(earlier: Repair, { outputCap, renamed, dropped }: Repair): Repair
 }
 
 /** The body with the lesson and this leg's repairs applied, or undefined if they change nothing. */
-function mend(situation: Situation, target: Target, body: Body, lesson: Repair = {}): Body | undefined {
-  const attempts = attemptsOn(situation, target);
+function mend(context: PolicyContext, target: Target, body: Body, lesson: Repair = {}): Body | undefined {
+  const attempts = attemptsOn(context, target);
   const repairs = attempts.flatMap((attempt) => repairFor(attempt) ?? []);
   const { outputCap, renamed = {}, dropped = [] } = repairs.reduce(merge, lesson);
   const edits: JsonObject = {};
@@ -114,14 +112,14 @@ function mend(situation: Situation, target: Target, body: Body, lesson: Repair =
     edits[to] = body.get(to) ?? body.get(from);
     edits[from] = undefined;
   }
-  if (outputCap && situation.call.endpoint.name !== 'embeddings') {
+  if (outputCap && context.call.endpoint.name !== 'embeddings') {
     const stated = LIMITS.filter((name) => current(name) != null);
     for (const name of stated) if (Number(current(name)) > outputCap) edits[name] = outputCap;
     // Anthropic's wire fills in a default, which may be too high. Elsewhere only a refusal shows that a limit
     // is needed: the model's whole cap, asked for outright, could overrun the window or the minute's tokens.
     const needsLimit = target.provider.type === 'anthropic' || repairs.some((repair) => repair.outputCap);
     if (stated.length === 0 && needsLimit) {
-      const isResponses = situation.call.endpoint.name === 'responses';
+      const isResponses = context.call.endpoint.name === 'responses';
       edits[isResponses ? 'max_output_tokens' : (renamed.max_tokens ?? 'max_tokens')] = outputCap;
     }
   }

@@ -1,10 +1,10 @@
 import {
-  type Consulted,
   type Decision,
   type Failure,
   isObject,
   type JsonObject,
   type Policy,
+  type SubrequestResult,
   usageOf,
 } from '../../src/core/index.js';
 
@@ -29,7 +29,7 @@ function isAboutSize({ reason, message }: Failure): boolean {
   return reason === 'payload_too_large' || reason === 'context_overflow';
 }
 
-function rejoin(results: readonly Consulted[]): Decision {
+function rejoin(results: readonly SubrequestResult[]): Decision {
   const answers: JsonObject[] = [];
   for (const result of results) {
     if ('refusal' in result) return { kind: 'give-up', refusal: result.refusal };

@@ -14,11 +14,11 @@ const LONE_PAUSE_MS = 1000;
 
 /** Gives each target its tries, with a growing pause between them. */
 export const backOff: Policy = {
-  hold(situation, target, key) {
-    const tried = attemptsOn(situation, target);
+  hold(context, target, key) {
+    const tried = attemptsOn(context, target);
     const last = tried.at(-1);
     if (!last?.failure) return undefined;
-    const { now, state, call } = situation;
+    const { now, state, call } = context;
     const { reason, retryAfterMs = 0 } = last.failure;
     if (isChangeOfKey(tried, key)) return undefined;
 
@@ -30,20 +30,20 @@ export const backOff: Policy = {
     if (blamesKey(reason)) return undefined;
 
     const failedAt = last.endedAt ?? now;
-    if (reason === 'timeout') return { kind: 'rest', reason, until: failedAt };
+    if (reason === 'timeout') return { kind: 'cooldown', reason, until: failedAt };
     const pauseMs = Math.ceil(call.route.retry.baseDelayMs * 2 ** (tries - 1) * (0.5 + last.jitter / 2)) || 1;
     const until = failedAt + Math.max(pauseMs, retryAfterMs);
     const untilAlone = failedAt + Math.max(LONE_PAUSE_MS + pauseMs, retryAfterMs);
     return until > now ? { kind: 'pause', reason, until, untilAlone } : undefined;
   },
 
-  onFailure: (_situation, attempt, failure) => (failure.staleSocket ? again(attempt) : undefined),
+  onFailure: (_context, attempt, failure) => (failure.staleSocket ? again(attempt) : undefined),
 
-  started(situation, attempt) {
-    if (situation.attempts.length === 1) return undefined;
-    const before = attemptsOn(situation, attempt.target).slice(0, -1);
+  started(context, attempt) {
+    if (context.attempts.length === 1) return undefined;
+    const before = attemptsOn(context, attempt.target).slice(0, -1);
     const isRetry = attempt.rescue === 'hedge' || (before.length > 0 && costsATry(attempt, before));
-    return isRetry ? { kind: 'retried', slot: attempt.target.slot, at: situation.now } : undefined;
+    return isRetry ? { kind: 'retried', breakerKey: attempt.target.breakerKey, at: context.now } : undefined;
   },
 };
 

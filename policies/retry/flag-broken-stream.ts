@@ -2,8 +2,8 @@ import type { Policy } from '../../src/core/index.js';
 
 /** Once the caller has part of an answer, a retry would start another on top of it. */
 export const flagBrokenStream: Policy = {
-  onFailure({ spoken }, { committedAt, target }, { reason, message }) {
-    if (!spoken || committedAt === undefined) return undefined;
+  onFailure({ sentToClient }, { committedAt, target }, { reason, message }) {
+    if (!sentToClient || committedAt === undefined) return undefined;
     const status = reason === 'timeout' ? 504 : 502;
     const told = `The answer is incomplete: ${target.id} broke off (${reason}): ${message}`;
     return { kind: 'give-up', refusal: { status, code: reason, message: told } };

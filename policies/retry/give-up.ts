@@ -1,16 +1,16 @@
 import {
   type Attempt,
   type Candidate,
+  type ErrorResponse,
   type Failure,
-  type Hold,
   isMisfit,
   isMistake,
   isObject,
   type Policy,
+  type PolicyContext,
   parseJson,
-  type Refusal,
-  type Situation,
   type SkipReason,
+  type Unavailable,
 } from '../../src/core/index.js';
 
 const STATUSES: Partial<Record<SkipReason, number>> = {
@@ -28,31 +28,31 @@ type Failed = Attempt & { failure: Failure };
 
 /** Says why nothing could serve. */
 export const giveUp: Policy = {
-  choose(situation, weigh) {
+  choose(context, evaluate) {
     // A rescue that finds no target must not cost the caller the answer it had.
-    if (situation.answer?.finish) return { kind: 'deliver' };
-    const failed = situation.attempts.filter((attempt): attempt is Failed => attempt.failure !== undefined);
+    if (context.answer?.finish) return { kind: 'deliver' };
+    const failed = context.attempts.filter((attempt): attempt is Failed => attempt.failure !== undefined);
     const unfinished = failed.findLast(({ result }) => result === 'thinking_exhausted')?.failure.body;
-    if (unfinished && !situation.call.stream) return { kind: 'deliver', json: unfinished };
-    return { kind: 'give-up', refusal: explain(situation, failed, situation.targets.map(weigh)) };
+    if (unfinished && !context.call.stream) return { kind: 'deliver', json: unfinished };
+    return { kind: 'give-up', refusal: explain(context, failed, context.targets.map(evaluate)) };
   },
 };
 
-function explain(situation: Situation, failed: Failed[], candidates: Candidate[]): Refusal {
+function explain(context: PolicyContext, failed: Failed[], candidates: Candidate[]): ErrorResponse {
   const last = failed.findLast(({ rescue }) => rescue !== 'hedge');
-  if (last && last.target.place === 0 && isMistake(last.failure.reason)) return providersOwn(last.failure);
+  if (last && last.target.priority === 0 && isMistake(last.failure.reason)) return providersOwn(last.failure);
 
   const fault = failed.findLast(({ failure }) => !isMistake(failure.reason) && !isMisfit(failure.reason));
   if (fault) {
     const { target, failure } = fault;
-    const calls = situation.attempts.length;
+    const calls = context.attempts.length;
     const message = `${target.id} failed (${failure.reason}): ${failure.message}`;
     const told = calls > 1 ? `No target could answer in ${calls} attempts. ${message}` : message;
     // A name that the caller chose, and the provider does not know, is the caller's mistake.
     if (failure.reason === 'model_not_found' && target.label !== target.model) {
       return { status: 404, code: failure.reason, message: told, param: 'model' };
     }
-    return unavailable(situation, candidates, failure.reason, told, failure.retryAfterMs);
+    return unavailable(context, candidates, failure.reason, told, failure.retryAfterMs);
   }
 
   const able = candidates.filter(({ holds }) => !holds.some(({ reason }) => reason === 'unsupported'));
@@ -62,16 +62,16 @@ function explain(situation: Situation, failed: Failed[], candidates: Candidate[]
   if (own) return providersOwn(own.failure);
   const reason = holds[0]?.reason ?? 'timeout';
   const why = reason === 'limit' ? 'is at its configured limit' : `is unavailable (${reason})`;
-  return unavailable(situation, candidates, reason, `No target is ready: ${target.id} ${why}.`);
+  return unavailable(context, candidates, reason, `No target is ready: ${target.id} ${why}.`);
 }
 
 function unavailable(
-  { now }: Situation,
+  { now }: PolicyContext,
   candidates: Candidate[],
   reason: SkipReason,
   message: string,
   toldToWaitMs?: number,
-): Refusal {
+): ErrorResponse {
   const status = STATUSES[reason] ?? 502;
   const code = reason === 'limit' ? 'provider_limit' : reason;
   const holds = candidates.flatMap(({ holds }) => holds);
@@ -81,17 +81,17 @@ function unavailable(
     return { status, code, message, retryAfterMs, final: false };
   }
   // An SDK may sit out a wait that was named, and too long for `patience`.
-  const hasTriesLeft = (hold: Hold) =>
+  const hasTriesLeft = (hold: Unavailable) =>
     hold.kind === 'out' ? hold.overBudget : hold.kind === 'pause' && toldToWaitMs !== undefined;
   return { status, code, message, retryAfterMs: toldToWaitMs, final: !holds.some(hasTriesLeft) };
 }
 
-function waitOf(hold: Hold, now: number): number[] {
+function waitOf(hold: Unavailable, now: number): number[] {
   if (hold.kind === 'queue') return [DEFAULT_RETRY_MS];
-  return hold.kind === 'rest' && hold.reason === 'rate_limit' ? [hold.until - now] : [];
+  return hold.kind === 'cooldown' && hold.reason === 'rate_limit' ? [hold.until - now] : [];
 }
 
-function providersOwn({ reason, message, status = 400, body = '', parameter }: Failure): Refusal {
+function providersOwn({ reason, message, status = 400, body = '', parameter }: Failure): ErrorResponse {
   const parsed = parseJson(body);
   const hasOpenAiShape =
     isObject(parsed) && isObject(parsed.error) && typeof parsed.error.message === 'string';
@@ -106,7 +106,7 @@ function providersOwn({ reason, message, status = 400, body = '', parameter }: F
   };
 }
 
-function unsupported(candidates: Candidate[]): Refusal {
+function unsupported(candidates: Candidate[]): ErrorResponse {
   const lacks = candidates.map(({ target, holds }) => {
     const hold = holds.find((hold) => hold.kind === 'out' && hold.lacks);
     return `${target.id} cannot take ${hold?.kind === 'out' ? hold.lacks : 'it'}`;

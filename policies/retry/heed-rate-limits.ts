@@ -1,7 +1,7 @@
-import { type Policy, type Provider, restId } from '../../src/core/index.js';
+import { cooldownId, type Policy, type Provider } from '../../src/core/index.js';
 import { type Exhausted, exhausted } from '../../src/core/waits.js';
 
-const LONGEST_REST_MS = 3_600_000;
+const MAX_COOLDOWN_MS = 3_600_000;
 /** Groq's buckets refill steadily, so a tenth of the time to a full one frees a tenth of its tokens. */
 const TOKEN_REFILL_SHARE = 0.1;
 
@@ -13,10 +13,10 @@ export const heedRateLimits: Policy = {
     for (const meter of exhausted(headers, now)) waitMs = Math.max(waitMs, untilRoom(meter, target.provider));
     if (waitMs === 0) return undefined;
 
-    const id = restId(target.provider, key, target.model);
-    const until = now + Math.min(Math.ceil(waitMs), LONGEST_REST_MS);
-    const epoch = state.fact('rest', id)?.epoch ?? 0;
-    return { kind: 'rest', id, at: now, until, epoch, reason: 'rate_limit', strikes: 0 };
+    const id = cooldownId(target.provider, key, target.model);
+    const until = now + Math.min(Math.ceil(waitMs), MAX_COOLDOWN_MS);
+    const epoch = state.fact('cooldown', id)?.epoch ?? 0;
+    return { kind: 'cooldown', id, at: now, until, epoch, reason: 'rate_limit', strikes: 0 };
   },
 };
 

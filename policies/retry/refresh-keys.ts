@@ -8,11 +8,11 @@ export const refreshKeys: Policy = {
   },
 
   // A request that arrives while the key is being replaced waits for that, rather than be turned away.
-  choose({ targets, refreshed }, weigh) {
+  choose({ targets, refreshed }, evaluate) {
     for (const target of targets) {
       const { provider } = target;
       if (!provider.keySource || refreshed.includes(provider)) continue;
-      const { key, holds } = weigh(target);
+      const { key, holds } = evaluate(target);
       if (holds.some(({ reason }) => reason === 'auth'))
         return { kind: 'refresh-keys', provider, refused: key };
     }

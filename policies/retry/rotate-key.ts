@@ -2,13 +2,13 @@ import {
   type Attempt,
   attemptsOn,
   blamesKey,
+  cooldownId,
   type Failure,
   type Key,
+  type KeyCooldown,
   killsKey,
   type Policy,
-  type Rest,
-  restId,
-  type Situation,
+  type PolicyContext,
   scatter,
   type Target,
 } from '../../src/core/index.js';
@@ -19,45 +19,49 @@ const DEAD_KEY_RETRY_MS = 5000;
 
 /** Spreads calls over a provider's keys, and rests a key that a failure blames. */
 export const rotateKey: Policy = {
-  pickKey(situation, target) {
+  pickKey(context, target) {
     const { keys } = target.provider;
     if (keys.length === 1) return keys[0];
-    const ready = keys.filter((key) => !situation.state.rest(target, key, situation.now));
-    if (ready.length === 0) return lowest(keys, (key) => usableAt(situation, target, key));
-    const refused = attemptsOn(situation, target).filter(({ failure }) => blamesKey(failure?.reason));
+    const ready = keys.filter((key) => !context.state.cooldown(target, key, context.now));
+    if (ready.length === 0) return lowest(keys, (key) => usableAt(context, target, key));
+    const refused = attemptsOn(context, target).filter(({ failure }) => blamesKey(failure?.reason));
     const unrefused = ready.filter((key) => !refused.some((attempt) => attempt.key === key));
-    return nextInTurn(situation, target, unrefused.length > 0 ? unrefused : ready);
+    return nextInTurn(context, target, unrefused.length > 0 ? unrefused : ready);
   },
 
-  hold(situation, target, key) {
-    const rest = situation.state.rest(target, key, situation.now);
-    if (!rest) return undefined;
-    if (!killsKey(rest.reason)) return { kind: 'rest', reason: rest.reason, until: rest.until };
-    return { kind: 'last-resort', reason: rest.reason, until: nextTrial(situation, rest) };
+  hold(context, target, key) {
+    const cooldown = context.state.cooldown(target, key, context.now);
+    if (!cooldown) return undefined;
+    if (!killsKey(cooldown.reason))
+      return { kind: 'cooldown', reason: cooldown.reason, until: cooldown.until };
+    return { kind: 'last-resort', reason: cooldown.reason, until: nextTrial(context, cooldown) };
   },
 
   started({ state, now }, { target, key }) {
-    const rest = state.rest(target, key, now);
-    if (rest) return { kind: 'dead-key-tried', id: rest.id, at: now };
+    const cooldown = state.cooldown(target, key, now);
+    if (cooldown) return { kind: 'dead-key-tried', id: cooldown.id, at: now };
     return target.provider.keys.length > 1 ? { kind: 'turn', provider: target.provider.name } : undefined;
   },
 
   // A success proves a dead key mended, and ends a run of rate limits.
   committed({ state, now }, { target, key, startedAt }) {
-    const rest =
-      state.rest(target, key, now) ?? state.fact('rest', restId(target.provider, key, target.model));
-    if (!rest || startedAt < rest.at) return undefined;
-    const isDisproved = rest.until > now ? killsKey(rest.reason) : rest.strikes > 0;
-    return isDisproved ? { ...rest, at: now, until: now, strikes: 0, epoch: rest.epoch + 1 } : undefined;
+    const cooldown =
+      state.cooldown(target, key, now) ??
+      state.fact('cooldown', cooldownId(target.provider, key, target.model));
+    if (!cooldown || startedAt < cooldown.at) return undefined;
+    const isDisproved = cooldown.until > now ? killsKey(cooldown.reason) : cooldown.strikes > 0;
+    return isDisproved
+      ? { ...cooldown, at: now, until: now, strikes: 0, epoch: cooldown.epoch + 1 }
+      : undefined;
   },
 
-  ended(situation, attempt) {
+  ended(context, attempt) {
     const { failure } = attempt;
-    return failure && blamesKey(failure.reason) ? restAfter(situation, attempt, failure) : undefined;
+    return failure && blamesKey(failure.reason) ? cooldownAfter(context, attempt, failure) : undefined;
   },
 };
 
-function nextInTurn({ call: { session }, state }: Situation, { provider }: Target, keys: Key[]) {
+function nextInTurn({ call: { session }, state }: PolicyContext, { provider }: Target, keys: Key[]) {
   if (provider.keyOrder === 'in_order') return keys[0];
   // A session ranks the keys for itself, so it moves only when its own key rests.
   if (session !== undefined) return lowest(keys, (key) => scatter(key.fingerprint + session));
@@ -65,31 +69,35 @@ function nextInTurn({ call: { session }, state }: Situation, { provider }: Targe
 }
 
 /** Ranks resting keys: one worth waiting for, then a dead one that is due a trial, then the rest. */
-function usableAt(situation: Situation, target: Target, key: Key): number {
-  const { now, state, call, waitedMs } = situation;
-  const rest = state.rest(target, key, now) as Rest;
-  if (!killsKey(rest.reason)) return rest.until;
+function usableAt(context: PolicyContext, target: Target, key: Key): number {
+  const { now, state, call, waitedMs } = context;
+  const cooldown = state.cooldown(target, key, now) as KeyCooldown;
+  if (!killsKey(cooldown.reason)) return cooldown.until;
   const patienceEnds = now + call.route.retry.patienceMs - waitedMs;
-  return nextTrial(situation, rest) <= now ? patienceEnds + 1 : Number.POSITIVE_INFINITY;
+  return nextTrial(context, cooldown) <= now ? patienceEnds + 1 : Number.POSITIVE_INFINITY;
 }
 
-function nextTrial({ state }: Situation, rest: Rest): number {
-  return Math.max(rest.at, state.deadKeyTriedAt(rest)) + DEAD_KEY_RETRY_MS;
+function nextTrial({ state }: PolicyContext, cooldown: KeyCooldown): number {
+  return Math.max(cooldown.at, state.deadKeyTriedAt(cooldown)) + DEAD_KEY_RETRY_MS;
 }
 
-function restAfter({ state, now }: Situation, { target, key, startedAt }: Attempt, failure: Failure): Rest {
+function cooldownAfter(
+  { state, now }: PolicyContext,
+  { target, key, startedAt }: Attempt,
+  failure: Failure,
+): KeyCooldown {
   const { reason, retryAfterMs } = failure;
   const coversAllModels = reason === 'auth' || reason === 'billing';
-  const id = restId(target.provider, key, coversAllModels ? undefined : target.model);
-  const earlier = state.fact('rest', id);
-  const rest = (ms: number, strikes = 0): Rest => {
-    return { kind: 'rest', id, reason, at: now, until: now + ms, strikes, epoch: earlier?.epoch ?? 0 };
+  const id = cooldownId(target.provider, key, coversAllModels ? undefined : target.model);
+  const earlier = state.fact('cooldown', id);
+  const cooldown = (ms: number, strikes = 0): KeyCooldown => {
+    return { kind: 'cooldown', id, reason, at: now, until: now + ms, strikes, epoch: earlier?.epoch ?? 0 };
   };
-  if (reason !== 'rate_limit') return rest(reason === 'billing' ? HOUR_MS : 5 * MINUTE_MS);
-  if (retryAfterMs) return rest(Math.min(Math.ceil(retryAfterMs), HOUR_MS));
+  if (reason !== 'rate_limit') return cooldown(reason === 'billing' ? HOUR_MS : 5 * MINUTE_MS);
+  if (retryAfterMs) return cooldown(Math.min(Math.ceil(retryAfterMs), HOUR_MS));
   // Calls that were in flight together hit the same limit, and make one strike.
   const strikes = Math.max(1, (earlier?.strikes ?? 0) + (earlier && startedAt < earlier.until ? 0 : 1));
-  return rest(Math.min(1000 * 2 ** (strikes - 1), MINUTE_MS), strikes);
+  return cooldown(Math.min(1000 * 2 ** (strikes - 1), MINUTE_MS), strikes);
 }
 
 function lowest<T>(items: readonly T[], score: (item: T) => number): T {

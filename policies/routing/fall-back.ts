@@ -1,75 +1,75 @@
 import {
   type Candidate,
   type Decision,
-  type Hold,
   isMistake,
   type Policy,
+  type PolicyContext,
   type Reason,
-  type Situation,
   type SkipReason,
   type Target,
   type Try,
+  type Unavailable,
 } from '../../src/core/index.js';
 
 /** Goes down the list for a target that is ready, and failing that for the best one to wait for. */
 export const fallBack: Policy = {
-  choose(situation, weigh) {
-    const { targets, now, call } = situation;
+  choose(context, evaluate) {
+    const { targets, now, call } = context;
     if (now >= call.deadline) return undefined;
-    const start = startingPoint(situation);
+    const start = startingPoint(context);
     const held: Candidate[] = [];
     for (let step = 0; step < targets.length; step++) {
-      const candidate = weigh(targets[(start + step) % targets.length] as Target);
+      const candidate = evaluate(targets[(start + step) % targets.length] as Target);
       const { holds, target } = candidate;
-      if (holds.length === 0) return shortPause(situation, held[0]) ?? tryOn(situation, candidate, held);
+      if (holds.length === 0) return shortPause(context, held[0]) ?? tryOn(context, candidate, held);
       held.push(candidate);
-      if (!holds.some(({ reason }) => mayLeave(situation, target, reason))) break;
+      if (!holds.some(({ reason }) => mayLeave(context, target, reason))) break;
     }
-    return bestOfHeld(situation, held);
+    return bestOfHeld(context, held);
   },
 
   // The last ready target may be thinking, and cutting it off would gain nothing.
-  spares(situation, { target }, weigh) {
-    if (situation.call.route.timeouts.firstTokenIsStrict) return false;
-    if (!mayLeave(situation, target, 'timeout')) return true;
-    return !situation.targets.some((other) => other !== target && weigh(other).holds.length === 0);
+  extendTimeout(context, { target }, evaluate) {
+    if (context.call.route.timeouts.firstTokenIsStrict) return false;
+    if (!mayLeave(context, target, 'timeout')) return true;
+    return !context.targets.some((other) => other !== target && evaluate(other).holds.length === 0);
   },
 };
 
-function startingPoint(situation: Situation): number {
-  const last = situation.attempts.at(-1);
+function startingPoint(context: PolicyContext): number {
+  const last = context.attempts.at(-1);
   if (!last) return 0;
-  const { serving, leg, targets } = situation;
+  const { serving, leg, targets } = context;
   // In a race, the attempt that forbids moving on may not be the last.
-  const barring = situation.attempts.find(
+  const barring = context.attempts.find(
     (attempt) =>
       attempt.leg === leg &&
       isMistake(attempt.result) &&
-      !mayLeave(situation, attempt.target, attempt.result as Reason),
+      !mayLeave(context, attempt.target, attempt.result as Reason),
   );
   if (last.leg === leg || !serving) return targets.indexOf((barring ?? last).target);
   // A new leg stays with the model that was speaking, unless it is the one that broke off.
-  const movesOn = serving.failure && mayLeave(situation, serving.target, serving.failure.reason);
+  const movesOn = serving.failure && mayLeave(context, serving.target, serving.failure.reason);
   return targets.indexOf(serving.target) + (movesOn ? 1 : 0);
 }
 
-function mayLeave({ call }: Situation, target: Target, reason: SkipReason): boolean {
+function mayLeave({ call }: PolicyContext, target: Target, reason: SkipReason): boolean {
   if (reason === 'unsupported' || reason === 'limit') return true;
-  return call.route.fallbackOn?.includes(reason as Reason) ?? !(isMistake(reason) && target.place === 0);
+  return call.route.fallbackOn?.includes(reason as Reason) ?? !(isMistake(reason) && target.priority === 0);
 }
 
 /** A blip on the current target is sat out, even though another is ready. */
-function shortPause(situation: Situation, current: Candidate | undefined): Decision | undefined {
+function shortPause(context: PolicyContext, current: Candidate | undefined): Decision | undefined {
   if (!current?.holds.every(({ kind }) => kind === 'pause')) return undefined;
   const until = readyAt(current);
-  const latest = Math.min(situation.now + situation.call.route.retry.maxWaitMs, patienceEnds(situation));
+  const latest = Math.min(context.now + context.call.route.retry.maxWaitMs, patienceEnds(context));
   return until <= latest ? { kind: 'wait', until } : undefined;
 }
 
-function bestOfHeld(situation: Situation, held: Candidate[]): Decision | undefined {
-  const { now } = situation;
-  const latest = Math.max(now, patienceEnds(situation));
-  const isHopeless = (hold: Hold) =>
+function bestOfHeld(context: PolicyContext, held: Candidate[]): Decision | undefined {
+  const { now } = context;
+  const latest = Math.max(now, patienceEnds(context));
+  const isHopeless = (hold: Unavailable) =>
     hold.kind === 'out' ||
     (hold.kind === 'last-resort' && hold.until > now) ||
     (hold.kind === 'queue' && latest === now);
@@ -81,7 +81,7 @@ function bestOfHeld(situation: Situation, held: Candidate[]): Decision | undefin
 
   const queued = choices.filter((candidate) => has(candidate, 'queue') && readyAt(candidate) <= now);
   const soonest = choices.find((candidate) => !queued.includes(candidate));
-  if (soonest && readyAt(soonest) <= now) return tryOn(situation, soonest, held);
+  if (soonest && readyAt(soonest) <= now) return tryOn(context, soonest, held);
   if (queued.length > 0) {
     const queues = queued.map(({ target }) => target.provider);
     return { kind: 'wait', until: soonest ? readyAt(soonest) : latest, queues };
@@ -89,7 +89,7 @@ function bestOfHeld(situation: Situation, held: Candidate[]): Decision | undefin
   return soonest && { kind: 'wait', until: Math.min(readyAt(soonest, usable.length === 1), latest) };
 }
 
-function tryOn({ attempts, targets }: Situation, { target, key }: Candidate, held: Candidate[]): Try {
+function tryOn({ attempts, targets }: PolicyContext, { target, key }: Candidate, held: Candidate[]): Try {
   const last = attempts.at(-1);
   const from = last?.target ?? held[0]?.target;
   const reason = last?.failure?.reason ?? held[0]?.holds[0]?.reason;
@@ -98,16 +98,16 @@ function tryOn({ attempts, targets }: Situation, { target, key }: Candidate, hel
   return { kind: 'try', target, key, passed: { target: from, reason } };
 }
 
-function patienceEnds({ now, waitedMs, call }: Situation): number {
+function patienceEnds({ now, waitedMs, call }: PolicyContext): number {
   return Math.min(now + call.route.retry.patienceMs - waitedMs, call.deadline - 1);
 }
 
 function readyAt({ holds }: Candidate, isAlone = false): number {
   const ends = holds.map((hold) => {
     if (hold.kind === 'pause') return isAlone ? hold.untilAlone : hold.until;
-    return hold.kind === 'rest' ? hold.until : 0;
+    return hold.kind === 'cooldown' ? hold.until : 0;
   });
   return Math.max(0, ...ends);
 }
 
-const has = ({ holds }: Candidate, kind: Hold['kind']) => holds.some((hold) => hold.kind === kind);
+const has = ({ holds }: Candidate, kind: Unavailable['kind']) => holds.some((hold) => hold.kind === kind);

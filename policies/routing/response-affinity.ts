@@ -1,20 +1,20 @@
-import type { Policy, Situation } from '../../src/core/index.js';
+import type { Policy, PolicyContext } from '../../src/core/index.js';
 
 /** A stored response exists only in the account that made it, so its follow-ups go there. */
-export const stayWithResponse: Policy = {
-  committed({ notes }, { replyId, target, key }) {
-    if (replyId) notes.set(`response ${replyId}`, `${target.provider.name} ${key.fingerprint}`);
+export const responseAffinity: Policy = {
+  committed({ sessionData }, { replyId, target, key }) {
+    if (replyId) sessionData.set(`response ${replyId}`, `${target.provider.name} ${key.fingerprint}`);
     return undefined;
   },
 
-  pickKey(situation, { provider }) {
-    const maker = makerOf(situation);
+  pickKey(context, { provider }) {
+    const maker = makerOf(context);
     if (maker?.provider !== provider.name) return undefined;
     return provider.keys.find(({ fingerprint }) => fingerprint === maker.fingerprint);
   },
 
-  hold(situation, { provider }) {
-    const maker = makerOf(situation);
+  hold(context, { provider }) {
+    const maker = makerOf(context);
     if (!maker || maker.provider === provider.name) return undefined;
     return {
       kind: 'out',
@@ -24,8 +24,9 @@ export const stayWithResponse: Policy = {
   },
 };
 
-function makerOf({ body, notes }: Situation) {
+function makerOf({ body, sessionData }: PolicyContext) {
   const id = body.get('previous_response_id');
-  const [provider, fingerprint] = (typeof id === 'string' && notes.get(`response ${id}`)?.split(' ')) || [];
+  const [provider, fingerprint] =
+    (typeof id === 'string' && sessionData.get(`response ${id}`)?.split(' ')) || [];
   return provider === undefined ? undefined : { provider, fingerprint };
 }

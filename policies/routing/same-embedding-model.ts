@@ -1,12 +1,16 @@
 import type { Policy, Target } from '../../src/core/index.js';
 
 /** Vectors of different models cannot be compared, so a fallback to one would spoil an index silently. */
-export const keepVectorsAlike: Policy = {
+export const sameEmbeddingModel: Policy = {
   hold({ call }, target) {
     const primary = call.route.targets[0] as Target;
     const names = namesOf(primary);
     if (namesOf(target).some((name) => names.includes(name))) return undefined;
-    return { kind: 'out', reason: 'unsupported', lacks: `the place of ${primary.model} (see equivalent_to)` };
+    return {
+      kind: 'out',
+      reason: 'unsupported',
+      lacks: `the place of ${primary.model} (see equivalent_to)`,
+    };
   },
 };
 

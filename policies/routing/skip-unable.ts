@@ -4,7 +4,7 @@ import {
   estimatePrompt,
   isObject,
   type Policy,
-  type Situation,
+  type PolicyContext,
   type Target,
   Trait,
   withParams,
@@ -23,31 +23,31 @@ const NEEDS: Record<Capability, { name: string; isIn(body: Body): boolean }> = {
 
 /** Passes over a target that cannot honour the request, rather than let it answer a different one. */
 export const skipUnable: Policy = {
-  hold(situation, target) {
-    const lacks = whatItLacks(situation, target);
+  hold(context, target) {
+    const lacks = whatItLacks(context, target);
     return lacks === undefined ? undefined : { kind: 'out', reason: 'unsupported', lacks };
   },
 };
 
-function whatItLacks(situation: Situation, target: Target): string | undefined {
-  const endpoint = situation.call.endpoint.name;
+function whatItLacks(context: PolicyContext, target: Target): string | undefined {
+  const endpoint = context.call.endpoint.name;
   const { provider, capabilities } = target;
   if (!provider.endpoints.includes(endpoint)) return `calls to the ${endpoint} endpoint`;
-  const body = withParams(situation.body, target);
+  const body = withParams(context.body, target);
   if (capabilities) {
     const missing = Object.entries(NEEDS).filter(
       ([capability, need]) => capabilities[capability as Capability] === false && need.isIn(body),
     );
     if (missing.length > 0) return missing.map(([, need]) => need.name).join(' or ');
   }
-  return provider.wire.lacks(endpoint, body, target) ?? overflow(situation, target, body);
+  return provider.wire.lacks(endpoint, body, target) ?? overflow(context, target, body);
 }
 
-function overflow({ call, state, now }: Situation, target: Target, body: Body): string | undefined {
+function overflow({ call, state, now }: PolicyContext, target: Target, body: Body): string | undefined {
   const window = target.contextWindow;
   if (!window || call.endpoint.name !== 'chat' || (call.route.compression && !call.parent)) return undefined;
   if (body.roughTokens * DENSEST_TEXT < window) return undefined;
-  const tokens = Math.round(estimatePrompt(body) * (state.lesson(target, 'tokenRatio', now) ?? 1));
+  const tokens = Math.round(estimatePrompt(body) * (state.learned(target, 'tokenRatio', now) ?? 1));
   if (tokens <= window * WINDOW_MARGIN) return undefined;
   return `about ${tokens} tokens in its context window of ${window} (context_window)`;
 }

@@ -1,7 +1,7 @@
 import { type Body, type EndpointName, type Policy, withParams } from '../../src/core/index.js';
 
 /** Applies a target's own `params` and `system_prompt`. */
-export const tailor: Policy = {
+export const targetOverrides: Policy = {
   prepare({ call }, target, body) {
     const { params, systemPrompt } = target;
     if (!params && !systemPrompt) return undefined;

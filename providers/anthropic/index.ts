@@ -25,7 +25,7 @@ export const anthropic: Wire = {
       : endpoint;
   },
   request(outbound) {
-    const { target, key, notes, now } = outbound;
+    const { target, key, sessionData, now } = outbound;
     const { basePath, query, apiVersion = DEFAULT_VERSION } = target.provider;
     const chat = chatOf(outbound.body);
     const body = Buffer.from(stringify(paramsOf(chat, outbound, apiVersion)));
@@ -34,7 +34,7 @@ export const anthropic: Wire = {
       path: `${basePath}/messages${query}`,
       headers: { 'anthropic-version': apiVersion, ...(key.secret && { 'x-api-key': key.secret }) },
       body,
-      translator: new AnthropicReply(writer, notes, wantsAnyJson(chat) ? new JsonAnswer() : undefined),
+      translator: new AnthropicReply(writer, sessionData, wantsAnyJson(chat) ? new JsonAnswer() : undefined),
     };
   },
   remedy,

@@ -11,7 +11,7 @@ import {
   type ChatDelta,
   type ErrorReply,
   isObject,
-  type Notes,
+  type SessionStore,
   type ToolCall,
   type Translator,
 } from '../../src/core/index.js';
@@ -50,7 +50,7 @@ export class AnthropicReply implements Translator {
 
   constructor(
     private readonly writer: ReplyWriter,
-    private readonly notes: Notes,
+    private readonly sessionData: SessionStore,
     private readonly jsonAnswer: JsonAnswer | undefined,
   ) {}
 
@@ -205,7 +205,7 @@ export class AnthropicReply implements Translator {
   private keepThoughts(): ChatDelta {
     if (!this.hasRoomFor('')) return {};
     return remember(
-      this.notes,
+      this.sessionData,
       this.firstCallId,
       [...this.blocks.values()].map(({ slot }) => slot),
     );

@@ -25,10 +25,14 @@ type Message = { role: Turn['role']; content: ContentBlockParam[] };
 /** The API has no mode for JSON without a schema, so it is asked for in words and checked on the way back. */
 export const wantsAnyJson = ({ format }: Chat): boolean => format !== undefined && !format.schema;
 
-export function paramsOf(chat: Chat, { body, target, notes, stream }: Outbound, apiVersion: string): Params {
+export function paramsOf(
+  chat: Chat,
+  { body, target, sessionData, stream }: Outbound,
+  apiVersion: string,
+): Params {
   const model = modelOf(target.model);
   const maxTokens = chat.maxTokens ?? model.maxOutput;
-  const layouts = chat.turns.map((turn) => (turn.role === 'assistant' ? recall(notes, turn) : []));
+  const layouts = chat.turns.map((turn) => (turn.role === 'assistant' ? recall(sessionData, turn) : []));
   const { thinking, effort } = thinkingOf(
     chat,
     model,

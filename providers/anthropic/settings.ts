@@ -3,9 +3,9 @@ import type { Chat, Effort } from '../common/chat.js';
 import { isForced } from '../common/tools.js';
 import type { Model } from './models.js';
 
-const SMALLEST_BUDGET = 1024;
+const MIN_BUDGET = 1024;
 const BUDGETS: Record<Exclude<Effort, 'none'>, number> = {
-  minimal: SMALLEST_BUDGET,
+  minimal: MIN_BUDGET,
   low: 2048,
   medium: 8192,
   high: 16_384,
@@ -35,11 +35,11 @@ export function thinkingOf(chat: Chat, model: Model, maxTokens: number, midway: 
       thinking: isForced(chat) ? undefined : { type: 'adaptive', display: 'summarized' },
     };
   }
-  if (isForced(chat) || midway || maxTokens <= SMALLEST_BUDGET) return {};
+  if (isForced(chat) || midway || maxTokens <= MIN_BUDGET) return {};
   // The limit covers thoughts and answer together, so half of it is kept for the answer.
   const wanted = thinkingBudget ?? BUDGETS[effort];
   const budget = thinkingBudget && wanted < maxTokens ? wanted : Math.min(wanted, Math.floor(maxTokens / 2));
-  return { thinking: { type: 'enabled', budget_tokens: Math.max(budget, SMALLEST_BUDGET) } };
+  return { thinking: { type: 'enabled', budget_tokens: Math.max(budget, MIN_BUDGET) } };
 }
 
 export function samplingOf(

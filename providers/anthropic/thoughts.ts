@@ -1,5 +1,5 @@
 import type { RedactedThinkingBlockParam, ThinkingBlockParam } from '@anthropic-ai/sdk/resources/messages';
-import { isObject, type Notes, parseJson } from '../../src/core/index.js';
+import { isObject, parseJson, type SessionStore } from '../../src/core/index.js';
 import type { AssistantTurn } from '../common/turns.js';
 
 // Claude wants the thinking blocks of a tool turn back, unaltered and in their places. Most clients
@@ -23,24 +23,24 @@ export function isThought(block: unknown): block is Thought {
   );
 }
 
-/** Notes a turn's thoughts, and gives the fields that carry them through a client which keeps everything. */
+/** SessionStore a turn's thoughts, and gives the fields that carry them through a client which keeps everything. */
 export function remember(
-  notes: Notes,
+  sessionData: SessionStore,
   callId: string | undefined,
   slots: Slot[],
 ): { thinking_blocks?: Thought[] } {
   const thoughts = slots.filter(isThought);
   if (callId === undefined || thoughts.length === 0) return {};
   const note = JSON.stringify(slots.filter((slot) => slot.type !== 'thinking' || isThought(slot)));
-  if (note.length <= MAX_NOTE_CHARACTERS) notes.set(noteName(callId), note);
+  if (note.length <= MAX_NOTE_CHARACTERS) sessionData.set(noteName(callId), note);
   return { thinking_blocks: thoughts };
 }
 
 /** The layout of a turn that had thoughts, or nothing. An empty `thinking_blocks` asks for none. */
-export function recall(notes: Notes, { calls: [first], thinkingBlocks }: AssistantTurn): Slot[] {
+export function recall(sessionData: SessionStore, { calls: [first], thinkingBlocks }: AssistantTurn): Slot[] {
   const given = Array.isArray(thinkingBlocks) ? thinkingBlocks : undefined;
   if (given?.length === 0) return [];
-  const note = first && notes.get(noteName(first.givenId));
+  const note = first && sessionData.get(noteName(first.givenId));
   const noted = note && parseJson(note);
   return Array.isArray(noted) ? noted : (given ?? []).filter(isThought).map(bare);
 }

@@ -1,13 +1,13 @@
 import {
   dataOf,
+  detected,
   type EventVerdict,
-  type Fault,
-  finding,
   isErrorEvent,
   isObject,
   type JsonObject,
   MALFORMED_EVENT,
   parseJson,
+  type RawError,
   reasoningOf,
   type StreamJudge,
   textOf,
@@ -18,8 +18,8 @@ import { failingFinish } from './chat-finish.js';
 import { plainTextLength } from './plain-delta.js';
 import { explainsItself, reportsError } from './reported-error.js';
 
-const EMPTY = finding('empty_reply', 'The stream ended before any content.');
-const UNFINISHED = finding(
+const EMPTY = detected('empty_reply', 'The stream ended before any content.');
+const UNFINISHED = detected(
   'connection',
   'The stream ended with no finish reason. If this server never sends one, set requires_finish_reason: false on its provider.',
 );
@@ -51,7 +51,7 @@ export class ChatStreamJudge implements StreamJudge {
     return length > 0;
   }
 
-  shortfall(clean: boolean): Fault | undefined {
+  shortfall(clean: boolean): RawError | undefined {
     if (this.begun === 0) return EMPTY;
     // A server that ignores `n` shows it only by ending cleanly with fewer choices.
     const isOver = clean || (this.finishes >= this.choices && !this.ranOn);

@@ -2,10 +2,10 @@ import {
   BadRequest,
   type ChatCompletion,
   DONE_EVENT,
+  detected,
   type Endpoint,
   errorObject,
   eventOf,
-  finding,
   isObject,
   parseJson,
   textOf,
@@ -14,7 +14,7 @@ import { failingFinish } from './chat-finish.js';
 import { ChatStreamJudge } from './chat-stream.js';
 import { explainsItself, reportsError } from './reported-error.js';
 
-const NO_CHOICES = finding('empty_reply', 'The reply holds no answer.');
+const NO_CHOICES = detected('empty_reply', 'The reply holds no answer.');
 
 export const chat: Endpoint = {
   name: 'chat',

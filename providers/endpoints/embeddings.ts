@@ -1,7 +1,7 @@
-import { BadRequest, type Endpoint, finding, isObject } from '../../src/core/index.js';
+import { BadRequest, detected, type Endpoint, isObject } from '../../src/core/index.js';
 import { explainsItself, reportsError } from './reported-error.js';
 
-const NO_VECTORS = finding('empty_reply', 'The reply holds no embeddings.');
+const NO_VECTORS = detected('empty_reply', 'The reply holds no embeddings.');
 
 export const embeddings: Endpoint = {
   name: 'embeddings',
@@ -17,6 +17,6 @@ export const embeddings: Endpoint = {
     const input = request.get('input');
     const wanted = Array.isArray(input) && typeof input[0] !== 'number' ? input.length : 1;
     if (data.length >= wanted) return { kind: 'whole', outputTokens: 0 };
-    return finding('server_error', `The reply holds ${data.length} embeddings for ${wanted} inputs.`);
+    return detected('server_error', `The reply holds ${data.length} embeddings for ${wanted} inputs.`);
   },
 };

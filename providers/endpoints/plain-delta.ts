@@ -15,9 +15,9 @@ const PLAIN_DELTA = new RegExp(
 );
 
 // Keeps the matcher's stack small.
-const LONGEST = 4096;
+const MAX_LENGTH = 4096;
 
 /** The length of the text, if these bytes are exactly one such event; else 0. */
 export function plainTextLength(bytes: string): number {
-  return bytes.length > LONGEST ? 0 : (PLAIN_DELTA.exec(bytes)?.[1]?.length ?? 0);
+  return bytes.length > MAX_LENGTH ? 0 : (PLAIN_DELTA.exec(bytes)?.[1]?.length ?? 0);
 }

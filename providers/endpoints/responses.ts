@@ -1,24 +1,24 @@
 import {
   dataOf,
+  detected,
   type Endpoint,
   type EventVerdict,
   errorObject,
   eventOf,
-  type Fault,
-  finding,
   isErrorEvent,
   isObject,
   type JsonObject,
   MALFORMED_EVENT,
   parseJson,
+  type RawError,
   type StreamJudge,
   type Usage,
   usageOf,
 } from '../../src/core/index.js';
 import { explainsItself, reportsError } from './reported-error.js';
 
-const NO_OUTPUT = finding('empty_reply', 'The reply holds no response.');
-const UNFINISHED = finding('connection', 'The stream ended with no final event.');
+const NO_OUTPUT = detected('empty_reply', 'The reply holds no response.');
+const UNFINISHED = detected('connection', 'The stream ended with no final event.');
 
 const namedEvent = (data: JsonObject): string => `event: ${data.type}\n${eventOf(data)}`;
 const idOf = ({ id }: JsonObject) => (typeof id === 'string' ? id : undefined);
@@ -88,7 +88,7 @@ class ResponsesStreamJudge implements StreamJudge {
     return this.finished || type === 'response.output_item.done' ? 'progress' : 'quiet';
   }
 
-  shortfall(): Fault | undefined {
+  shortfall(): RawError | undefined {
     return this.finished ? undefined : UNFINISHED;
   }
 }

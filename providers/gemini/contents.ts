@@ -1,5 +1,5 @@
 import type { Content, Part as GeminiPart } from '@google/genai';
-import type { Notes } from '../../src/core/index.js';
+import type { SessionStore } from '../../src/core/index.js';
 import { type Media, type Part, text } from '../common/parts.js';
 import { GO_ON } from '../common/refusals.js';
 import { type AssistantTurn, type Exchange, type Turn, type UserTurn, userTurn } from '../common/turns.js';
@@ -13,12 +13,12 @@ export function takesMedia({ type, url }: Media, model: Model): boolean {
   return MEDIA_TYPE.test(type) && (!url || (model.takesLinks && /^https:/i.test(url)));
 }
 
-export function contentsOf(turns: Turn[], model: Model, notes: Notes): Content[] {
+export function contentsOf(turns: Turn[], model: Model, sessionData: SessionStore): Content[] {
   const ended = turns.at(-1)?.role === 'user' ? turns : [...turns, userTurn(text(GO_ON))];
   return ended.map((turn) =>
     turn.role === 'user'
       ? { role: 'user', parts: userParts(turn, model) }
-      : { role: 'model', parts: modelParts(turn, model, notes) },
+      : { role: 'model', parts: modelParts(turn, model, sessionData) },
   );
 }
 
@@ -46,9 +46,9 @@ function responsePart({ id, name, result }: Exchange, media: Part[]): GeminiPart
   return { functionResponse: { id, name, response: { output }, parts } };
 }
 
-function modelParts({ parts, calls }: AssistantTurn, model: Model, notes: Notes): GeminiPart[] {
+function modelParts({ parts, calls }: AssistantTurn, model: Model, sessionData: SessionStore): GeminiPart[] {
   const callParts = calls.map((call, index): GeminiPart => {
-    const known = recall(notes, call);
+    const known = recall(sessionData, call);
     const standIn = index === 0 && (model.needsSignatures || known) ? UNSIGNED : undefined;
     return {
       functionCall: { id: call.id, name: call.name, args: call.args as object as Record<string, unknown> },

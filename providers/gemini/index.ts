@@ -35,7 +35,7 @@ export const gemini: Wire = {
 };
 
 function generate(outbound: Outbound): WireRequest {
-  const { target, key, notes, now, stream } = outbound;
+  const { target, key, sessionData, now, stream } = outbound;
   const { basePath, query } = target.provider;
   const chat = chatOf(outbound.body);
   const body = Buffer.from(stringify(paramsOf(chat, outbound)));
@@ -46,7 +46,7 @@ function generate(outbound: Outbound): WireRequest {
     path: `${basePath}/models/${pathSegment(target.model.replace(/^models\//, ''))}:${method}`,
     headers: credentials(key.secret),
     body,
-    translator: new GeminiReply(new ReplyWriter(target.model, now, body), notes, chat.parallel),
+    translator: new GeminiReply(new ReplyWriter(target.model, now, body), sessionData, chat.parallel),
   };
 }
 

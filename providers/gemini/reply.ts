@@ -5,7 +5,7 @@ import {
   type ChatUsage,
   type ErrorReply,
   isObject,
-  type Notes,
+  type SessionStore,
   type ToolCall,
   type Translator,
 } from '../../src/core/index.js';
@@ -49,7 +49,7 @@ export class GeminiReply implements Translator {
 
   constructor(
     private readonly writer: ReplyWriter,
-    private readonly notes: Notes,
+    private readonly sessionData: SessionStore,
     /** Gemini cannot be told to make one call at a time, so the others are left for it to make again. */
     private readonly parallel: boolean,
   ) {}
@@ -111,7 +111,7 @@ export class GeminiReply implements Translator {
     const json = JSON.stringify(args ?? {});
     const id = given || this.writer.callId(this.calls, name, json, thoughtSignature ?? '');
     this.calls++;
-    const signed = thoughtSignature && remember(this.notes, id, thoughtSignature);
+    const signed = thoughtSignature && remember(this.sessionData, id, thoughtSignature);
     return { id, type: 'function', function: { name, arguments: json }, ...signed };
   }
 

@@ -14,26 +14,26 @@ import { contentsOf, partOf } from './contents.js';
 import { type Model, modelOf } from './models.js';
 
 const MODES = { auto: 'AUTO', none: 'NONE', required: 'ANY' } as const;
-const SMALLEST_PRO_BUDGET = 128;
-const LARGEST_BUDGET = 24_576;
+const MIN_PRO_BUDGET = 128;
+const MAX_BUDGET = 24_576;
 
 const EFFORTS: Record<Effort, { level: `${ThinkingLevel}`; budget: number }> = {
   none: { level: 'MINIMAL', budget: 0 },
   minimal: { level: 'MINIMAL', budget: 512 },
   low: { level: 'LOW', budget: 1024 },
   medium: { level: 'MEDIUM', budget: 8192 },
-  high: { level: 'HIGH', budget: LARGEST_BUDGET },
-  xhigh: { level: 'HIGH', budget: LARGEST_BUDGET },
-  max: { level: 'HIGH', budget: LARGEST_BUDGET },
+  high: { level: 'HIGH', budget: MAX_BUDGET },
+  xhigh: { level: 'HIGH', budget: MAX_BUDGET },
+  max: { level: 'HIGH', budget: MAX_BUDGET },
 };
 
 /** A forced call leaves no text to format, and Gemini refuses the two together. */
 export const formatOf = (options: Options): Options['format'] =>
   isForced(options) ? undefined : options.format;
 
-export function paramsOf(chat: Chat, { body, target, notes }: Outbound): object {
+export function paramsOf(chat: Chat, { body, target, sessionData }: Outbound): object {
   const model = modelOf(target.model);
-  const contents = contentsOf(chat.turns, model, notes);
+  const contents = contentsOf(chat.turns, model, sessionData);
   const system = chat.system.map(partOf);
   if (model.isPlain && contents[0]?.parts) contents[0].parts = [...system, ...contents[0].parts];
   return {
@@ -95,8 +95,8 @@ function thinkingOf({ effort, thinkingBudget }: Chat, model: Model): ThinkingCon
   const includeThoughts = effort !== 'none' || undefined;
   let { level, budget } = EFFORTS[effort];
   if (model.thinking === 'budget') {
-    budget = Math.min(thinkingBudget ?? budget, LARGEST_BUDGET);
-    return { includeThoughts, thinkingBudget: model.isPro ? Math.max(budget, SMALLEST_PRO_BUDGET) : budget };
+    budget = Math.min(thinkingBudget ?? budget, MAX_BUDGET);
+    return { includeThoughts, thinkingBudget: model.isPro ? Math.max(budget, MIN_PRO_BUDGET) : budget };
   }
   if (level === 'MINIMAL' && model.isPro) level = 'LOW';
   if (level === 'MEDIUM' && !model.takesMediumLevel) level = 'HIGH';

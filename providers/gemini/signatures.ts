@@ -1,4 +1,4 @@
-import { type Body, type ChatMessage, isObject, type Notes } from '../../src/core/index.js';
+import { type Body, type ChatMessage, isObject, type SessionStore } from '../../src/core/index.js';
 import type { Exchange } from '../common/turns.js';
 
 // Gemini signs the first call of each step, and wants the signature back. Most clients drop
@@ -15,14 +15,14 @@ function signatureIn(extra: unknown): string | undefined {
   return typeof signature === 'string' && signature ? signature : undefined;
 }
 
-/** Notes a signature, and gives the fields that carry it through a client which keeps everything. */
-export function remember(notes: Notes, callId: string, signature: string): object {
-  notes.set(noteName(callId), signature);
+/** SessionStore a signature, and gives the fields that carry it through a client which keeps everything. */
+export function remember(sessionData: SessionStore, callId: string, signature: string): object {
+  sessionData.set(noteName(callId), signature);
   return carrying(signature);
 }
 
-export function recall(notes: Notes, { extra, givenId }: Exchange): string | undefined {
-  return signatureIn(extra) ?? notes.get(noteName(givenId));
+export function recall(sessionData: SessionStore, { extra, givenId }: Exchange): string | undefined {
+  return signatureIn(extra) ?? sessionData.get(noteName(givenId));
 }
 
 /** The request with the stand-in on every call, which overrules the notes. Undefined if it has that already. */

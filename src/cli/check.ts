@@ -12,15 +12,15 @@ function keysOf({ keys, keySource }: Provider): string {
 
 function chainOf({ name, targets }: Route): string[] {
   const width = Math.max(...targets.map(({ id }) => id.length));
-  const rows = targets.map(({ id, place, weight, provider }) => {
-    const isGrouped = targets.filter((other) => other.place === place).length > 1;
+  const rows = targets.map(({ id, priority, weight, provider }) => {
+    const isGrouped = targets.filter((other) => other.priority === priority).length > 1;
     // The query is left out: some gateways take a key there.
     const notes = [
       provider.origin + provider.basePath,
       keysOf(provider),
       ...(isGrouped ? [`weight ${weight}`] : []),
     ];
-    return `  ${place + 1}. ${id.padEnd(width)}  ${notes.join(', ')}`;
+    return `  ${priority + 1}. ${id.padEnd(width)}  ${notes.join(', ')}`;
   });
   return [name === '*' ? '* (any other model name)' : name, ...rows];
 }

@@ -6,7 +6,7 @@ import { resolveSettings } from './settings.js';
 
 interface Member {
   readonly target: TargetSpec;
-  readonly place: number;
+  readonly priority: number;
   readonly path: Path;
 }
 
@@ -17,11 +17,11 @@ interface Plan {
 }
 
 function membersOf(places: PlacesSpec, base: Path): Member[] {
-  return places.flatMap((entry, place) => {
-    if ('provider' in entry) return [{ target: entry, place, path: [...base, place] }];
+  return places.flatMap((entry, priority) => {
+    if ('provider' in entry) return [{ target: entry, priority, path: [...base, priority] }];
     const [group, path] =
-      'group' in entry ? [entry.group, [...base, place, 'group']] : [entry, [...base, place]];
-    return group.map((target, at) => ({ target, place, path: [...path, at] }));
+      'group' in entry ? [entry.group, [...base, priority, 'group']] : [entry, [...base, priority]];
+    return group.map((target, at) => ({ target, priority, path: [...path, at] }));
   });
 }
 
@@ -59,7 +59,7 @@ function providersOf(spec: ConfigSpec, members: readonly Member[], scope: Scope)
 
 function targetFor(
   { name, own }: Plan,
-  { target, place }: Member,
+  { target, priority }: Member,
   provider: Provider,
   spec: ConfigSpec,
 ): Target {
@@ -71,7 +71,7 @@ function targetFor(
     listed?.forward_headers,
   ];
   return targetOf(name, provider, target.model, {
-    place,
+    priority,
     weight: target.weight ?? 1,
     params: target.params,
     systemPrompt: target.system_prompt,

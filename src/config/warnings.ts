@@ -8,8 +8,8 @@ function* routeWarnings({ name, targets }: Route): Generator<string> {
     const percent = Number((chaos.rate * 100).toPrecision(3));
     yield `route ${name}: a drill is on. ${percent}% of the attempts on ${id} fail on purpose (${chaos.faults.join(', ')}).`;
   }
-  for (const { id, place, weight } of targets) {
-    if (weight === 1 || targets.filter((other) => other.place === place).length > 1) continue;
+  for (const { id, priority, weight } of targets) {
+    if (weight === 1 || targets.filter((other) => other.priority === priority).length > 1) continue;
     yield `route ${name}: the weight of ${id} does nothing, since it is in no group.`;
   }
   const [only, ...others] = new Set(targets.map(({ provider }) => provider.name));

@@ -1,5 +1,5 @@
 import type { Client } from './config.js';
-import type { Failure, HeaderMap, Reason, Refusal } from './failure.js';
+import type { ErrorResponse, Failure, HeaderMap, Reason } from './failure.js';
 import type { Body } from './json/body.js';
 import type { Key } from './provider.js';
 import type { Route, Target } from './route.js';
@@ -110,7 +110,7 @@ export type Outcome = 'success' | 'client_error' | 'failed' | 'cancelled';
 /** How a call ended. */
 export interface Report extends Progress {
   readonly outcome: Outcome;
-  readonly refusal: Refusal | undefined;
+  readonly refusal: ErrorResponse | undefined;
   readonly endedAt: number;
   /** Set on a route with a cache. */
   readonly cache?: 'hit' | 'miss' | 'stale';
@@ -128,12 +128,12 @@ export function allAttempts({ attempts, children }: Progress): Attempt[] {
   return [...attempts, ...children.flatMap(allAttempts)];
 }
 
-export function outcomeOf({ status }: Refusal): Outcome {
+export function outcomeOf({ status }: ErrorResponse): Outcome {
   return status >= 500 || status === 429 ? 'failed' : 'client_error';
 }
 
 /** The report of a call that ended with no attempt. */
-export function reportOf(call: Call, endedAt: number, outcome: Outcome, refusal?: Refusal): Report {
+export function reportOf(call: Call, endedAt: number, outcome: Outcome, refusal?: ErrorResponse): Report {
   const nothing = { attempts: [], fallbacks: [], rescues: [], serving: undefined, children: [] };
   return { ...nothing, call, outcome, refusal, endedAt };
 }

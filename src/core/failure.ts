@@ -55,15 +55,19 @@ export function headerOf(headers: HeaderMap, name: string): string | undefined {
 }
 
 /** What went wrong with an attempt, as it was seen. Its text holds no key. */
-export type Fault =
+export type RawError =
   /** An error status, or an error inside a 200 or one of its events. The body is decoded. */
   | { kind: 'reply'; status: number; headers: HeaderMap; body: string }
   /** `code` is that of Node or undici, such as `ECONNRESET`. */
   | { kind: 'network'; code: string; message: string }
   /** Something the relay found for itself, such as a deadline passed or a stream cut short. */
-  | { kind: 'finding'; reason: Reason; message: string };
+  | { kind: 'detected'; reason: Reason; message: string };
 
-export const finding = (reason: Reason, message: string): Fault => ({ kind: 'finding', reason, message });
+export const detected = (reason: Reason, message: string): RawError => ({
+  kind: 'detected',
+  reason,
+  message,
+});
 
 /** What a fault means. */
 export interface Failure {
@@ -91,7 +95,7 @@ export interface Failure {
 }
 
 /** An error for the caller. */
-export interface Refusal {
+export interface ErrorResponse {
   status: number;
   code: string;
   message: string;
@@ -103,7 +107,7 @@ export interface Refusal {
   final?: boolean;
 }
 
-export function errorObject({ status, code, message, param }: Refusal): Record<string, unknown> {
+export function errorObject({ status, code, message, param }: ErrorResponse): Record<string, unknown> {
   const type = status === 429 ? 'rate_limit_error' : status < 500 ? 'invalid_request_error' : 'server_error';
   return { message, type, param: param ?? null, code };
 }

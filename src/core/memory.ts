@@ -1,6 +1,6 @@
-import type { Refusal } from './index.js';
+import type { ErrorResponse } from './index.js';
 
-export const OUT_OF_MEMORY: Refusal = {
+export const OUT_OF_MEMORY: ErrorResponse = {
   status: 503,
   code: 'proxy_overloaded',
   message: 'The proxy holds as many bytes as it may (limits.max_buffered). Try again shortly.',

@@ -1,17 +1,17 @@
 import type { Attempt, Compression, Progress, Rescue, SkipReason } from './call.js';
 import type { ToolCall } from './chat.js';
-import type { Failure, Refusal } from './failure.js';
+import type { ErrorResponse, Failure } from './failure.js';
 import type { Body } from './json/body.js';
 import type { JsonObject } from './json/value.js';
 import type { Key, Provider } from './provider.js';
 import type { Chaos, Target } from './route.js';
-import type { Notes, StateEvent, StateView } from './state.js';
+import type { SessionStore, StateEvent, StateView } from './state.js';
 
 /** All that a policy may know. */
-export interface Situation extends Progress {
+export interface PolicyContext extends Progress {
   readonly now: number;
   readonly state: StateView;
-  readonly notes: Notes;
+  readonly sessionData: SessionStore;
   /** The route's targets, in this call's order. */
   readonly targets: readonly Target[];
   readonly leg: number;
@@ -20,15 +20,15 @@ export interface Situation extends Progress {
   /** The answer so far, on a route whose rescues read it. */
   readonly answer: Answer | undefined;
   /** Part of the answer has reached the caller. */
-  readonly spoken: boolean;
+  readonly sentToClient: boolean;
   readonly waitedMs: number;
   /** The provider whose queue has just let this call through. */
   readonly admittedTo: Provider | undefined;
   /** The providers whose keys were refreshed for this call. */
   readonly refreshed: readonly Provider[];
   /** Random numbers from 0 to 1: one fixed for the call, one drawn anew for each attempt. */
-  readonly dice: number;
-  readonly roll: number;
+  readonly requestRandom: number;
+  readonly attemptRandom: number;
 }
 
 /** A chat answer with one choice, joined across legs. */
@@ -38,12 +38,12 @@ export interface Answer {
   readonly reasoning: string;
   readonly toolCalls: readonly ToolCall[];
   /** Part of a tool call has reached the caller. */
-  readonly toolCallsSpoken: boolean;
+  readonly toolCallsSent: boolean;
   readonly finish: string | undefined;
 }
 
 /** Why a target cannot be tried at once. */
-export type Hold =
+export type Unavailable =
   /** Not for this leg. `lacks` says what it cannot do; `overBudget` that the retry budget refused. */
   | { kind: 'out'; reason: SkipReason; lacks?: string; overBudget?: boolean }
   /** Only when nothing else can serve, and never waited for if `until` is still to come. */
@@ -51,7 +51,7 @@ export type Hold =
   /** Until its provider's limits have room. */
   | { kind: 'queue'; reason: 'limit' }
   /** Any ready target goes first. */
-  | { kind: 'rest'; reason: SkipReason; until: number }
+  | { kind: 'cooldown'; reason: SkipReason; until: number }
   /** A backoff, which lasts until `untilAlone` when no other target is left. */
   | { kind: 'pause'; reason: SkipReason; until: number; untilAlone: number };
 
@@ -59,10 +59,10 @@ export type Hold =
 export interface Candidate {
   readonly target: Target;
   readonly key: Key;
-  readonly holds: readonly Hold[];
+  readonly holds: readonly Unavailable[];
 }
 
-export type Weigh = (target: Target) => Candidate;
+export type Evaluate = (target: Target) => Candidate;
 
 /** A changed request for one attempt. */
 export interface Revision {
@@ -73,16 +73,16 @@ export interface Revision {
 }
 
 /** What a child call gave: its JSON answer, or why there is none. */
-export type Consulted = { answer: JsonObject } | { refusal: Refusal };
+export type SubrequestResult = { answer: JsonObject } | { refusal: ErrorResponse };
 
 /** Makes JSON calls to the same endpoint, a few at a time, under this call's deadline. */
-export interface Consult {
+export interface Subrequest {
   readonly kind: 'consult';
   /** By default this call's own. */
   readonly route?: string;
   readonly bodies: readonly Body[];
   /** Gets the results in order. With no decision, a target is chosen and prepared afresh. */
-  next(results: readonly Consulted[], situation: Situation): Decision | undefined;
+  next(results: readonly SubrequestResult[], context: PolicyContext): Decision | undefined;
 }
 
 export interface Try {
@@ -100,7 +100,7 @@ export type Decision =
   /** Waits until then, or until one of `queues` has room. */
   | { kind: 'wait'; until: number; queues?: readonly Provider[] }
   | { kind: 'refresh-keys'; provider: Provider; refused: Key }
-  | Consult
+  | Subrequest
   /** Starts a new leg. `continue` adds to the answer; `redo` drops what the caller has not yet seen of it. */
   | { kind: 'go-on'; mode: 'continue' | 'redo'; body: Body; rescue: Rescue }
   /** Treats an answer that came whole as a failure. */
@@ -109,10 +109,10 @@ export type Decision =
   | { kind: 'amend'; text: string; toolCalls: readonly ToolCall[]; rescue: Rescue }
   /** Delivers the answer so far, or this JSON instead. */
   | { kind: 'deliver'; json?: string }
-  | { kind: 'give-up'; refusal: Refusal };
+  | { kind: 'give-up'; refusal: ErrorResponse };
 
 /** The terms that one attempt runs under. */
-export interface Terms {
+export interface AttemptOptions {
   /** With no first token by then, ask for a rival. */
   raceAfterMs?: number;
   inject?: Chaos['faults'][number];
@@ -126,25 +126,25 @@ type Learned = StateEvent | readonly StateEvent[] | undefined;
  */
 export interface Policy {
   /** Reorders the targets, once for each call. */
-  order?(situation: Situation): readonly Target[] | undefined;
-  pickKey?(situation: Situation, target: Target): Key | undefined;
-  hold?(situation: Situation, target: Target, key: Key): Hold | undefined;
-  choose?(situation: Situation, weigh: Weigh): Decision | undefined;
+  order?(context: PolicyContext): readonly Target[] | undefined;
+  pickKey?(context: PolicyContext, target: Target): Key | undefined;
+  hold?(context: PolicyContext, target: Target, key: Key): Unavailable | undefined;
+  choose?(context: PolicyContext, evaluate: Evaluate): Decision | undefined;
   /** Runs before every attempt, on the body as the policies before it left it. */
-  prepare?(situation: Situation, target: Target, body: Body): Revision | Consult | undefined;
-  terms?(situation: Situation, target: Target): Terms | undefined;
+  prepare?(context: PolicyContext, target: Target, body: Body): Revision | Subrequest | undefined;
+  options?(context: PolicyContext, target: Target): AttemptOptions | undefined;
   /** Asked when `first_token` has passed. True gives the attempt as long as a whole reply would have. */
-  spares?(situation: Situation, running: Attempt, weigh: Weigh): boolean | undefined;
-  rival?(situation: Situation, running: Attempt, weigh: Weigh): Try | undefined;
+  extendTimeout?(context: PolicyContext, running: Attempt, evaluate: Evaluate): boolean | undefined;
+  hedgeTarget?(context: PolicyContext, running: Attempt, evaluate: Evaluate): Try | undefined;
   /** Asked after `ended` has been applied. With no decision, a target is chosen. */
-  onFailure?(situation: Situation, attempt: Attempt, failure: Failure): Decision | undefined;
+  onFailure?(context: PolicyContext, attempt: Attempt, failure: Failure): Decision | undefined;
   /** Asked when a leg ends well and `answer` is kept. With no decision, it is delivered. */
-  atFinish?(situation: Situation, attempt: Attempt, answer: Answer): Decision | undefined;
+  atFinish?(context: PolicyContext, attempt: Attempt, answer: Answer): Decision | undefined;
 
   // What to remember, at each step of an attempt's life.
-  started?(situation: Situation, attempt: Attempt): Learned;
-  committed?(situation: Situation, attempt: Attempt): Learned;
-  ended?(situation: Situation, attempt: Attempt): Learned;
+  started?(context: PolicyContext, attempt: Attempt): Learned;
+  committed?(context: PolicyContext, attempt: Attempt): Learned;
+  ended?(context: PolicyContext, attempt: Attempt): Learned;
 }
 
 /** Repeats an attempt at no cost in tries. The `prepare` hooks see its failure and mend the body. */
@@ -155,7 +155,7 @@ export function again({ target, key }: Attempt, rescue?: Rescue): Try {
 const NONE: readonly Attempt[] = [];
 
 /** This leg's attempts on a target, oldest first. */
-export function attemptsOn({ attempts, leg }: Situation, target: Target): readonly Attempt[] {
+export function attemptsOn({ attempts, leg }: PolicyContext, target: Target): readonly Attempt[] {
   if (attempts.length === 0) return NONE;
   return attempts.filter((attempt) => attempt.leg === leg && attempt.target === target);
 }

@@ -3,7 +3,7 @@ import type { Memory } from './memory.js';
 const EMPTY = Buffer.alloc(0);
 
 /** A stream so far, in one buffer whose size is charged to `memory`. */
-export class Tape {
+export class ReplayBuffer {
   private buffer = EMPTY;
   private length = 0;
 

@@ -21,7 +21,7 @@ export interface Chaos {
 
 export interface TargetOptions {
   /** Its position in `targets`. The members of a weighted group share one. */
-  readonly place: number;
+  readonly priority: number;
   readonly weight: number;
   /** Fields to set; `null` drops one. */
   readonly params?: JsonObject;
@@ -45,6 +45,10 @@ export interface Target extends TargetOptions {
   /** `provider/model`. */
   readonly id: string;
   /** Names this target on this route: what a breaker belongs to. */
+  readonly breakerKey: string;
+  /** @deprecated Kept for observers. Use `priority`. */
+  readonly place: number;
+  /** @deprecated Kept for observers. Use `breakerKey`. */
   readonly slot: string;
   /** The model as metrics name it: `other` where the name came from a caller. */
   readonly label: string;
@@ -52,7 +56,9 @@ export interface Target extends TargetOptions {
 
 export function targetOf(route: string, provider: Provider, model: string, options: TargetOptions): Target {
   const id = `${provider.name}/${model}`;
-  return { ...options, provider, model, id, slot: `${route} ${id}`, label: model === '*' ? 'other' : model };
+  const breakerKey = `${route} ${id}`;
+  const label = model === '*' ? 'other' : model;
+  return { ...options, provider, model, id, breakerKey, label, place: options.priority, slot: breakerKey };
 }
 
 /** The body with the target's `params` set. */

@@ -1,6 +1,6 @@
-import { finding } from './failure.js';
+import { detected } from './failure.js';
 
-export const MALFORMED_EVENT = finding('server_error', 'The stream holds an event that is not JSON.');
+export const MALFORMED_EVENT = detected('server_error', 'The stream holds an event that is not JSON.');
 export const DONE_EVENT = 'data: [DONE]\n\n';
 
 export const eventOf = (data: unknown): string => `data: ${JSON.stringify(data)}\n\n`;

@@ -15,8 +15,8 @@ interface Dated {
 }
 
 /** A key is left alone until `until`. */
-export interface Rest extends Dated {
-  readonly kind: 'rest';
+export interface KeyCooldown extends Dated {
+  readonly kind: 'cooldown';
   readonly reason: Reason;
   /** Rate limits in a row that named no wait. */
   readonly strikes: number;
@@ -31,57 +31,61 @@ export interface Breaker extends Dated {
 }
 
 /** What errors and usage have taught about a model. */
-export interface Lessons {
+export interface LearnedLimits {
   params: { outputCap?: number; renamed?: Record<string, string>; dropped?: string[] };
   window: number;
   /** Reported prompt tokens over estimated ones. */
   tokenRatio: number;
 }
 
-export interface Lesson extends Dated {
-  readonly kind: 'lesson';
-  readonly value: Lessons[keyof Lessons];
+export interface LearnedLimit extends Dated {
+  readonly kind: 'learned';
+  readonly value: LearnedLimits[keyof LearnedLimits];
 }
 
 /** Something that a conversation's next turn needs. */
-export interface Note extends Dated {
-  readonly kind: 'note';
+export interface SessionData extends Dated {
+  readonly kind: 'session-data';
   readonly text: string;
 }
 
-export type Fact = Rest | Breaker | Lesson | Note;
+export type Fact = KeyCooldown | Breaker | LearnedLimit | SessionData;
 
 /** Bookkeeping that stays in one process. */
-export type Tally =
+export type LocalEvent =
   | { kind: 'turn'; provider: string }
-  | { kind: 'served' | 'faltered' | 'retried' | 'probe-began' | 'probe-ended'; slot: string; at: number }
+  | {
+      kind: 'served' | 'faltered' | 'retried' | 'probe-began' | 'probe-ended';
+      breakerKey: string;
+      at: number;
+    }
   | { kind: 'dead-key-tried'; id: string; at: number };
 
-export type StateEvent = Fact | Tally;
+export type StateEvent = Fact | LocalEvent;
 
 /** A rest with no model holds for all of them. */
-export function restId(provider: Provider, key: Key, model?: string): string {
+export function cooldownId(provider: Provider, key: Key, model?: string): string {
   return `${provider.name} ${key.fingerprint}${model === undefined ? '' : ` ${model}`}`;
 }
 
-export const lessonId = (target: Target, topic: keyof Lessons): string => `${topic} ${target.id}`;
+export const learnedId = (target: Target, topic: keyof LearnedLimits): string => `${topic} ${target.id}`;
 
-const LESSON_LIFE_MS = 24 * 3_600_000;
+const LEARNED_TTL_MS = 24 * 3_600_000;
 
-export function lessonOf<T extends keyof Lessons>(
+export function learn<T extends keyof LearnedLimits>(
   target: Target,
   topic: T,
-  value: Lessons[T],
+  value: LearnedLimits[T],
   state: StateView,
   now: number,
-): Lesson {
-  const id = lessonId(target, topic);
-  const until = Math.max(now + LESSON_LIFE_MS, (state.fact('lesson', id)?.until ?? 0) + 1);
-  return { kind: 'lesson', id, at: now, until, epoch: 0, value };
+): LearnedLimit {
+  const id = learnedId(target, topic);
+  const until = Math.max(now + LEARNED_TTL_MS, (state.fact('learned', id)?.until ?? 0) + 1);
+  return { kind: 'learned', id, at: now, until, epoch: 0, value };
 }
 
 /** One client's notes. They last hours, and the least used go first when room runs out. */
-export interface Notes {
+export interface SessionStore {
   get(name: string): string | undefined;
   set(name: string, text: string): void;
 }
@@ -107,14 +111,14 @@ export interface StateView {
   /** The latest fact with this id, even if it has lapsed. */
   fact<K extends Fact['kind']>(kind: K, id: string): Extract<Fact, { kind: K }> | undefined;
   /** The longest rest that holds this key back from this target now. */
-  rest(target: Target, key: Key, now: number): Rest | undefined;
-  lesson<T extends keyof Lessons>(target: Target, topic: T, now: number): Lessons[T] | undefined;
+  cooldown(target: Target, key: Key, now: number): KeyCooldown | undefined;
+  learned<T extends keyof LearnedLimits>(target: Target, topic: T, now: number): LearnedLimits[T] | undefined;
   health(target: Target): Health;
   /** Whether this process may send the probe of a breaker that has cooled down. */
   mayProbe(breaker: Breaker): boolean;
   /** How many attempts a provider has had: the place in its round of keys. */
   turn(provider: Provider): number;
-  deadKeyTriedAt(rest: Rest): number;
+  deadKeyTriedAt(cooldown: KeyCooldown): number;
   /** Whether a provider's configured limits have room for a call of this many tokens now. */
   hasRoom(provider: Provider, tokens: number, now: number): boolean;
   /** How many requests wait for that room. */

@@ -1,10 +1,10 @@
 import type { Usage } from './call.js';
 import type { ChatChunk, ChatCompletion } from './chat.js';
-import type { Failure, Fault, Refusal } from './failure.js';
+import type { ErrorResponse, Failure, RawError } from './failure.js';
 import type { Body } from './json/body.js';
 import type { Key } from './provider.js';
 import type { Target } from './route.js';
-import type { Notes } from './state.js';
+import type { SessionStore } from './state.js';
 
 export type EndpointName = 'chat' | 'responses' | 'embeddings';
 
@@ -16,7 +16,7 @@ export interface Outbound {
   readonly body: Body;
   readonly target: Target;
   readonly key: Key;
-  readonly notes: Notes;
+  readonly sessionData: SessionStore;
   readonly now: number;
   /** An error has taught what this model calls the token limit, which outranks a wire's guess. */
   readonly limitNameIsKnown?: boolean;
@@ -71,17 +71,17 @@ export interface Endpoint {
     /** The events that tell a whole reply as a stream. */
     retell(reply: unknown, withUsage: boolean): string;
     /** The event that makes an SDK throw. */
-    errorEvent(error: Refusal): string;
+    errorEvent(error: ErrorResponse): string;
   };
 }
 
 /** The provider reported an error in this reply or event: its text is for the classifier. */
 export type Reported = 'error';
 
-export type WholeVerdict = { kind: 'whole'; outputTokens: number; id?: string } | Fault | Reported;
+export type WholeVerdict = { kind: 'whole'; outputTokens: number; id?: string } | RawError | Reported;
 
 /** `usage` is an event that holds nothing else; `done` is the last of a stream, finished or not. */
-export type EventVerdict = 'quiet' | 'progress' | 'usage' | 'done' | Fault | Reported;
+export type EventVerdict = 'quiet' | 'progress' | 'usage' | 'done' | RawError | Reported;
 
 /** Follows one stream. */
 export interface StreamJudge {
@@ -90,7 +90,7 @@ export interface StreamJudge {
   /** Reads the bytes only if they are exactly one event of plain progress, which is quick to tell. */
   skim?(bytes: string): boolean;
   /** Why the answer is not whole if it stops here, cleanly or not. */
-  shortfall(clean: boolean): Fault | undefined;
+  shortfall(clean: boolean): RawError | undefined;
   readonly usage: Usage | undefined;
   /** An estimate, for when no usage is reported. */
   readonly outputTokens: number;

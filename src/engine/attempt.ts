@@ -1,10 +1,10 @@
 import {
   type Attempt,
+  type AttemptOptions,
   type Compression,
-  type Consult,
   type Decision,
   type Rescue,
-  type Terms,
+  type Subrequest,
   type Try,
   tokensWanted,
 } from '../core/index.js';
@@ -13,7 +13,7 @@ import { ask } from './hooks.js';
 import type { Run } from './request-state.js';
 
 const DELIVER: Decision = { kind: 'deliver' };
-const PLAIN_TERMS: Terms = {};
+const PLAIN_TERMS: AttemptOptions = {};
 
 /** Makes an attempt, and a rival if it is to be raced. Returns what the policies make of how it ended. */
 export async function attempt(run: Run, choice: Try): Promise<Decision | undefined> {
@@ -25,8 +25,8 @@ export async function attempt(run: Run, choice: Try): Promise<Decision | undefin
 }
 
 /** Prepares the body and sends it, unless a policy must consult first. */
-function launch(run: Run, choice: Try): Exchange | Consult {
-  const { pipeline, world } = run;
+function launch(run: Run, choice: Try): Exchange | Subrequest {
+  const { pipeline, deps } = run;
   const { target, key, passed } = choice;
   let { body } = run;
   let compression: Compression | undefined;
@@ -43,9 +43,9 @@ function launch(run: Run, choice: Try): Exchange | Consult {
   if (rescues) for (const rescue of rescues) if (!run.rescues.includes(rescue)) run.used(rescue);
   if (passed) run.fallbacks = [...run.fallbacks, { from: passed.target, to: target, reason: passed.reason }];
 
-  run.roll = world.random();
+  run.attemptRandom = deps.random();
   let terms = PLAIN_TERMS;
-  for (const hook of pipeline.terms) {
+  for (const hook of pipeline.options) {
     const more = hook(run, target);
     if (more) terms = terms === PLAIN_TERMS ? more : { ...terms, ...more };
   }
@@ -58,7 +58,7 @@ function launch(run: Run, choice: Try): Exchange | Consult {
     rescue: choice.rescue ?? run.legRescue,
     free: choice.free ?? false,
     compression,
-    jitter: world.random(),
+    jitter: deps.random(),
     startedAt: run.now,
     probe: false,
     headers: undefined,
@@ -75,7 +75,7 @@ function launch(run: Run, choice: Try): Exchange | Consult {
   run.attempts.push(attempt);
   run.legRescue = run.admittedTo = undefined;
   run.learn('started', attempt);
-  if (target.provider.limits) run.state.gate(target.provider).enter(reserved, run.now);
+  if (target.provider.limits) run.state.limiter(target.provider).enter(reserved, run.now);
   const exchange = new Exchange(run, attempt, terms, reserved);
   exchange.send(needsFreshSocket);
   return exchange;
@@ -85,14 +85,14 @@ function launch(run: Run, choice: Try): Exchange | Consult {
 async function race(run: Run, first: Exchange, afterMs: number): Promise<Exchange> {
   let callOff = () => {};
   const slow = new Promise<void>((ring) => {
-    callOff = run.world.after(afterMs, ring);
+    callOff = run.deps.after(afterMs, ring);
   });
   await Promise.race([first.ended, slow]);
   callOff();
   const { endedAt, committedAt } = first.attempt;
   if (endedAt !== undefined || committedAt !== undefined || run.stopped) return first.ended;
 
-  run.now = run.world.clock();
+  run.now = run.deps.clock();
   const rival = launchRival(run, first);
   if (!(rival instanceof Exchange)) return first.ended;
   const sooner = await Promise.race([first.ended, rival.ended]);
@@ -102,9 +102,9 @@ async function race(run: Run, first: Exchange, afterMs: number): Promise<Exchang
   return winner.ended;
 }
 
-function launchRival(run: Run, first: Exchange): Exchange | Consult | undefined {
+function launchRival(run: Run, first: Exchange): Exchange | Subrequest | undefined {
   try {
-    const choice = ask(run.pipeline.rival, run, first.attempt, run.weigh);
+    const choice = ask(run.pipeline.hedgeTarget, run, first.attempt, run.evaluate);
     return choice && launch(run, choice);
   } catch (error) {
     // The call ends here, and the first attempt may hold a provider's slot or a breaker's probe.
@@ -117,7 +117,7 @@ function launchRival(run: Run, first: Exchange): Exchange | Consult | undefined 
 function conclude(run: Run, exchange: Exchange): Decision | undefined {
   const { attempt } = exchange;
   const { pipeline, answer } = run;
-  run.now = run.world.clock();
+  run.now = run.deps.clock();
   if (attempt.committedAt !== undefined) {
     run.json = exchange.json;
     answer?.close(attempt.result === 'ok', exchange.json);
@@ -141,10 +141,10 @@ function conclude(run: Run, exchange: Exchange): Decision | undefined {
 function record(run: Run, { attempt, reserved }: Exchange): void {
   const { provider } = attempt.target;
   const { usage, startedAt } = attempt;
-  run.now = run.world.clock();
+  run.now = run.deps.clock();
   if (provider.limits) {
-    run.state.gate(provider).leave((usage ? usage.prompt + usage.completion : 0) - reserved, startedAt);
+    run.state.limiter(provider).leave((usage ? usage.prompt + usage.completion : 0) - reserved, startedAt);
   }
-  run.world.observers.attemptEnded(run.call, attempt);
+  run.deps.observers.attemptEnded(run.call, attempt);
   run.learn('ended', attempt);
 }

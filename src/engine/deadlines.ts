@@ -1,4 +1,4 @@
-import { type Attempt, type Call, type Fault, finding, type Refusal } from '../core/index.js';
+import { type Attempt, type Call, detected, type ErrorResponse, type RawError } from '../core/index.js';
 
 /** `waiting` lasts from the request's first byte to the commit. `paused` is for a slow caller. */
 export type Phase = 'connecting' | 'waiting' | 'reading-error' | 'streaming' | 'paused' | 'lingering';
@@ -8,7 +8,7 @@ const ERROR_BODY_MS = 1500;
 const LINGER_MS = 1000;
 
 /** Held against no provider: it was waiting for the caller. */
-export const READ_TOO_SLOWLY: Refusal = {
+export const READ_TOO_SLOWLY: ErrorResponse = {
   status: 504,
   code: 'timeout',
   message: 'The answer is incomplete: it was read too slowly to end in time (timeouts.total).',
@@ -35,15 +35,15 @@ export function dueAt(phase: Phase, call: Call, { startedAt, heardAt }: Attempt,
   }
 }
 
-export function overdue(phase: Phase, call: Call, { startedAt, heardAt }: Attempt, now: number): Fault {
-  if (now >= call.deadline) return finding('timeout', 'The request ran out of time (timeouts.total).');
+export function overdue(phase: Phase, call: Call, { startedAt, heardAt }: Attempt, now: number): RawError {
+  if (now >= call.deadline) return detected('timeout', 'The request ran out of time (timeouts.total).');
   if (phase === 'streaming')
-    return finding('timeout', `No progress for ${now - heardAt} ms (timeouts.idle).`);
+    return detected('timeout', `No progress for ${now - heardAt} ms (timeouts.idle).`);
   const [what, setting] =
     phase === 'connecting'
       ? ['connection', 'connect']
       : call.stream
         ? ['token', 'first_token']
         : ['reply', 'response'];
-  return finding('timeout', `No ${what} after ${now - startedAt} ms (timeouts.${setting}).`);
+  return detected('timeout', `No ${what} after ${now - startedAt} ms (timeouts.${setting}).`);
 }

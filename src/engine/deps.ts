@@ -1,4 +1,4 @@
-import type { Body, Call, Config, Failure, Fault, Key, Provider, Route } from '../core/index.js';
+import type { Body, Call, Config, Failure, Key, Provider, RawError, Route } from '../core/index.js';
 import type { Memory } from '../core/memory.js';
 import type { State } from '../state/state.js';
 import type { Batch } from '../transport/batch.js';
@@ -7,7 +7,7 @@ import type { Pipeline } from './hooks.js';
 import type { Observers } from './observer.js';
 
 /** What the engine acts on. There is one for each config, and a call keeps the one it started with. */
-export interface World {
+export interface EngineDeps {
   readonly config: Config;
   readonly state: State;
   readonly transport: Pick<Transport, 'pool' | 'freshPool'>;
@@ -21,6 +21,6 @@ export interface World {
   readonly inBatch: Batch;
   pipelineFor(call: Call): Pipeline;
   routeNamed(name: string, call: Call): Route | undefined;
-  classify(fault: Fault, request: Body, now: number): Failure;
+  classify(fault: RawError, request: Body, now: number): Failure;
   replaceKey(provider: Provider, refused: Key): Promise<void>;
 }

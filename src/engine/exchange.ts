@@ -1,18 +1,18 @@
 import type { Dispatcher } from 'undici';
 import {
   type Attempt,
+  type AttemptOptions,
   BadRequest,
   Body,
   blamesKey,
   type Call,
+  detected,
   estimatedUsage,
   type Failure,
-  type Fault,
-  finding,
   type HeaderMap,
   headerOf,
   type Limits,
-  type Terms,
+  type RawError,
   type Translator,
 } from '../core/index.js';
 import { Alarm } from '../transport/alarm.js';
@@ -36,7 +36,7 @@ const HUNG_AFTER_MS = 20_000;
 const STALE_WITHIN_MS = 2000;
 const STALE_CODES = new Set(['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE']);
 const CALLED_OFF = new Error('The attempt is over.');
-const DRILL_CUT = finding('connection', 'A drill cut this stream.');
+const DRILL_CUT = detected('connection', 'A drill cut this stream.');
 
 /** One attempt on the wire: sends it, times it, feeds its reply to a reader, and ends it exactly once. */
 export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
@@ -61,14 +61,14 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
   constructor(
     private readonly run: Run,
     readonly attempt: Attempt,
-    readonly terms: Terms,
+    readonly terms: AttemptOptions,
     /** The tokens counted against the provider's limit. */
     readonly reserved: number,
   ) {
     this.call = run.call;
-    this.limits = run.world.config.limits;
+    this.limits = run.deps.config.limits;
     this.promptTokens = attempt.compression?.after ?? attempt.body.roughTokens;
-    this.alarm = new Alarm(this, run.world.clock);
+    this.alarm = new Alarm(this, run.deps.clock);
     this.ended = new Promise((resolve) => {
       this.resolve = resolve;
     });
@@ -79,7 +79,7 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
     const { inject } = this.terms;
     if (inject && (inject !== 'cut' || !this.call.stream)) {
       return this.fail(
-        finding(inject === 'cut' ? 'connection' : inject, 'A drill injected this failure.'),
+        detected(inject === 'cut' ? 'connection' : inject, 'A drill injected this failure.'),
         true,
       );
     }
@@ -91,12 +91,12 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
       this.translator = translator;
       this.addsUsage = addsUsage;
       const { provider } = attempt.target;
-      const { transport } = run.world;
+      const { transport } = run.deps;
       (needsFreshSocket ? transport.freshPool(provider) : transport.pool(provider)).dispatch(dispatch, this);
     } catch (error) {
       // What one wire cannot translate, another target may still take.
-      if (!(error instanceof BadRequest)) run.world.observers.crashed(error);
-      this.fail(finding('bad_request', (error as Error).message));
+      if (!(error instanceof BadRequest)) run.deps.observers.crashed(error);
+      this.fail(detected('bad_request', (error as Error).message));
     }
   }
 
@@ -131,7 +131,7 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
     this.controller = undefined;
     if (this.isOver) return this.alarm.clear();
     const code = error.code ?? (error.cause as { code?: string } | undefined)?.code ?? error.name;
-    const fault: Fault = { kind: 'network', code, message: error.message || code };
+    const fault: RawError = { kind: 'network', code, message: error.message || code };
     if (this.inflow) this.inflow.end(fault);
     else this.fail(fault);
   }
@@ -146,7 +146,7 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
   }
 
   heard(): void {
-    this.attempt.heardAt = this.run.world.clock();
+    this.attempt.heardAt = this.run.deps.clock();
   }
 
   pauseFor(outlet: Outlet): void {
@@ -166,15 +166,15 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
     this.finish('ok');
   }
 
-  fail(fault: Fault, injected = fault === DRILL_CUT): void {
+  fail(fault: RawError, injected = fault === DRILL_CUT): void {
     if (this.isOver) return;
     const { attempt, run } = this;
-    const now = run.world.clock();
+    const now = run.deps.clock();
     const clean = fault.kind === 'reply' ? fault : { ...fault, message: redact(fault.message, attempt) };
-    let failure = run.world.classify(clean, attempt.body, now);
+    let failure = run.deps.classify(clean, attempt.body, now);
     // With the request let go, any of the message may be an echo of it, and only a code can blame the key.
     if (attempt.body === NO_BODY && blamesKey(failure.reason))
-      failure = run.world.classify(clean, Body.of({ said: failure.message }), now);
+      failure = run.deps.classify(clean, Body.of({ said: failure.message }), now);
     const isStale = fault.kind === 'network' && this.dispatch?.reused && STALE_CODES.has(fault.code);
     if (isStale && now - attempt.startedAt < STALE_WITHIN_MS) failure.staleSocket = true;
     if (injected) failure.injected = true;
@@ -195,7 +195,7 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
   onDue(): void {
     if (this.isOver) return this.hangUp();
     const { run, phase, call, attempt } = this;
-    run.now = run.world.clock();
+    run.now = run.deps.clock();
     if (phase === 'waiting' && call.stream) this.isSpared ||= this.deservesSparing();
     if (run.now < this.dueAt()) return;
     if (phase === 'paused') run.stop(READ_TOO_SLOWLY);
@@ -203,15 +203,15 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
   }
 
   cancel(callerLeft: boolean): void {
-    const silentMs = this.run.world.clock() - this.attempt.heardAt;
+    const silentMs = this.run.deps.clock() - this.attempt.heardAt;
     if (!callerLeft || this.phase === 'paused' || silentMs < HUNG_AFTER_MS) this.finish('cancelled');
-    else this.fail(finding('timeout', `The caller left after ${silentMs} ms of silence.`));
+    else this.fail(detected('timeout', `The caller left after ${silentMs} ms of silence.`));
   }
 
   private deservesSparing(): boolean {
     const { run } = this;
     try {
-      return ask(run.pipeline.spares, run, this.attempt, run.weigh) ?? false;
+      return ask(run.pipeline.extendTimeout, run, this.attempt, run.evaluate) ?? false;
     } catch {
       // This runs from a timer. The loop will meet the same error when it chooses, and can answer it.
       return false;
@@ -230,7 +230,7 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
     return new StreamReader(this, this.addsUsage, this.terms.inject && DRILL_CUT);
   }
 
-  private breakOff(fault: Fault): void {
+  private breakOff(fault: RawError): void {
     if (this.inflow) this.inflow.cut(fault);
     else this.fail(fault);
   }
@@ -240,7 +240,7 @@ export class Exchange implements Dispatcher.DispatchHandler, Reading, Activity {
     this.isOver = true;
     const { attempt, run } = this;
     const reader = this.inflow?.reader;
-    attempt.endedAt = run.world.clock();
+    attempt.endedAt = run.deps.clock();
     attempt.result = result;
     attempt.failure = failure;
     const wasBilled =

@@ -12,9 +12,9 @@ export function pipelineOf(policies: readonly Policy[]): Pipeline {
     hold: all('hold'),
     choose: all('choose'),
     prepare: all('prepare'),
-    terms: all('terms'),
-    spares: all('spares'),
-    rival: all('rival'),
+    options: all('options'),
+    extendTimeout: all('extendTimeout'),
+    hedgeTarget: all('hedgeTarget'),
     onFailure: all('onFailure'),
     atFinish: all('atFinish'),
     started: all('started'),
@@ -25,13 +25,13 @@ export function pipelineOf(policies: readonly Policy[]): Pipeline {
 
 /** The first answer that one of the hooks gives. */
 export function ask<S, A, B, R>(
-  hooks: readonly ((situation: S, a: A, b: B) => R | undefined)[],
-  situation: S,
+  hooks: readonly ((context: S, a: A, b: B) => R | undefined)[],
+  context: S,
   a?: A,
   b?: B,
 ): R | undefined {
   for (const hook of hooks) {
-    const answer = hook(situation, a as A, b as B);
+    const answer = hook(context, a as A, b as B);
     if (answer !== undefined) return answer;
   }
   return undefined;

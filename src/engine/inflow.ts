@@ -1,12 +1,12 @@
 import type { Transform } from 'node:stream';
-import { type Fault, finding } from '../core/index.js';
+import { detected, type RawError } from '../core/index.js';
 import { OUT_OF_MEMORY } from '../core/memory.js';
 import { decoderFor } from '../transport/decoder.js';
 import type { Reader, Reading } from './reader.js';
 import type { Run } from './request-state.js';
 
 const SMALL_CHUNK = 16 * 1024;
-const UNDECODABLE = finding('server_error', 'The reply cannot be decompressed.');
+const UNDECODABLE = detected('server_error', 'The reply cannot be decompressed.');
 
 /** A reply's body on its way in: decodes it, feeds it to a reader, and counts what that holds. */
 export class Inflow {
@@ -14,7 +14,7 @@ export class Inflow {
   private charged = 0;
   private waiting: Buffer | undefined;
   private hasEnded = false;
-  private brokenBy: Fault | undefined;
+  private brokenBy: RawError | undefined;
 
   constructor(
     private readonly run: Run,
@@ -34,23 +34,23 @@ export class Inflow {
     if (this.waiting) this.catchUp();
     if (chunk.length > SMALL_CHUNK) return this.feed(chunk);
     this.waiting = chunk;
-    this.run.world.inBatch(this.catchUp);
+    this.run.deps.inBatch(this.catchUp);
   }
 
   /** No more will come. What came before a break is still decoded, and may be the whole answer. */
-  end(brokenBy?: Fault): void {
+  end(brokenBy?: RawError): void {
     this.brokenBy = brokenBy;
     if (this.decoder) return void this.decoder.end();
     this.hasEnded = true;
-    if (!this.waiting) this.run.world.inBatch(this.catchUp);
+    if (!this.waiting) this.run.deps.inBatch(this.catchUp);
   }
 
-  cut(fault: Fault): void {
+  cut(fault: RawError): void {
     this.feed(undefined, fault);
   }
 
   release(): void {
-    this.run.world.memory.change(-this.charged);
+    this.run.deps.memory.change(-this.charged);
     this.decoder?.destroy();
   }
 
@@ -62,19 +62,19 @@ export class Inflow {
   };
 
   /** Gives the reader a chunk, or with none the end. */
-  private feed(chunk?: Buffer, cut?: Fault): void {
+  private feed(chunk?: Buffer, cut?: RawError): void {
     const { reader, reading, run } = this;
     if (reading.isOver) return;
     try {
       if (chunk) reader.data(chunk);
       else reader.end(cut);
     } catch (error) {
-      reading.fail(finding('server_error', `The reply could not be read: ${(error as Error).message}`));
+      reading.fail(detected('server_error', `The reply could not be read: ${(error as Error).message}`));
     }
     if (reading.isOver || reader.held === this.charged) return;
     // Replies may go past what requests may, so that calls already let in can finish.
     const ceiling = reading.limits.maxBuffered + reading.limits.maxReply;
-    if (run.world.memory.change(reader.held - this.charged, ceiling)) this.charged = reader.held;
+    if (run.deps.memory.change(reader.held - this.charged, ceiling)) this.charged = reader.held;
     else run.stop(OUT_OF_MEMORY);
   }
 }

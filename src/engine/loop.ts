@@ -2,34 +2,34 @@ import {
   BadRequest,
   type Call,
   type Decision,
+  type ErrorResponse,
   type Outcome,
   outcomeOf,
-  type Refusal,
   type Report,
 } from '../core/index.js';
 import { attempt } from './attempt.js';
-import type { World } from './deps.js';
+import type { EngineDeps } from './deps.js';
 import { ask } from './hooks.js';
 import { Run } from './request-state.js';
 import type { Sink } from './sink.js';
 import { consult } from './subrequest.js';
 import { wait, whileRefreshing } from './wait.js';
 
-export const BUG: Refusal = {
+export const BUG: ErrorResponse = {
   status: 500,
   code: 'proxy_error',
   message: 'The proxy failed. Its log says why.',
 };
 
 /** The one attempt loop: asks the policies what to do, and does it, until the answer ends. */
-export async function serve(world: World, call: Call, sink: Sink): Promise<Report> {
-  const run = new Run(call, sink, world);
+export async function serve(deps: EngineDeps, call: Call, sink: Sink): Promise<Report> {
+  const run = new Run(call, sink, deps);
   sink.follow(run);
   let decision: Decision | undefined;
   try {
     run.startDraft();
     while (!run.stopped) {
-      decision ??= ask(run.pipeline.choose, run, run.weigh) as Decision;
+      decision ??= ask(run.pipeline.choose, run, run.evaluate) as Decision;
       switch (decision.kind) {
         case 'try':
           decision = await attempt(run, decision);
@@ -62,14 +62,14 @@ export async function serve(world: World, call: Call, sink: Sink): Promise<Repor
       }
     }
   } catch (error) {
-    run.stop(refusalFor(error, world));
+    run.stop(errorResponseFor(error, deps));
   }
   const refusal = run.stopped?.refusal;
   return refusal ? refuse(run, refusal) : report(run, 'cancelled');
 }
 
 /** Fields are parsed when first read, so a malformed one can surface anywhere. Anything else is our bug. */
-export function refusalFor(error: unknown, { observers }: World): Refusal {
+export function errorResponseFor(error: unknown, { observers }: EngineDeps): ErrorResponse {
   if (error instanceof BadRequest) return { status: 400, code: 'bad_request', message: error.message };
   observers.crashed(error);
   return BUG;
@@ -83,12 +83,12 @@ function deliver(run: Run, json?: string): Report {
   return report(run, 'success');
 }
 
-function refuse(run: Run, refusal: Refusal): Report {
+function refuse(run: Run, refusal: ErrorResponse): Report {
   run.sink.refuse(refusal);
-  return report(run, run.spoken ? 'failed' : outcomeOf(refusal), refusal);
+  return report(run, run.sentToClient ? 'failed' : outcomeOf(refusal), refusal);
 }
 
-function report(run: Run, outcome: Outcome, refusal?: Refusal): Report {
+function report(run: Run, outcome: Outcome, refusal?: ErrorResponse): Report {
   const { call, attempts, fallbacks, rescues, serving, children } = run;
   return {
     call,
@@ -99,6 +99,6 @@ function report(run: Run, outcome: Outcome, refusal?: Refusal): Report {
     children,
     outcome,
     refusal,
-    endedAt: run.world.clock(),
+    endedAt: run.deps.clock(),
   };
 }

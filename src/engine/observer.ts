@@ -1,4 +1,4 @@
-import type { Attempt, Call, Provider, Refusal, Report } from '../core/index.js';
+import type { Attempt, Call, ErrorResponse, Provider, Report } from '../core/index.js';
 
 /** Listens to what the proxy does. It runs on the hot path, so it only counts or queues. */
 export interface Observer {
@@ -7,7 +7,7 @@ export interface Observer {
   /** Once for each caller's request that named a route. */
   requestEnded?(report: Report): void;
   /** A request was refused before it had a route: a bad key, a bad body, no room. */
-  turnedAway?(id: string, refusal: Refusal): void;
+  turnedAway?(id: string, refusal: ErrorResponse): void;
   leftQueue?(provider: Provider, waitedMs: number): void;
   /** A bug of ours. */
   crashed?(error: unknown): void;
@@ -25,7 +25,7 @@ export class Observers implements Required<Observer> {
     this.tell((observer) => observer.requestEnded?.(report));
   }
 
-  turnedAway(id: string, refusal: Refusal): void {
+  turnedAway(id: string, refusal: ErrorResponse): void {
     this.tell((observer) => observer.turnedAway?.(id, refusal));
   }
 

@@ -23,11 +23,11 @@ export interface Outgoing {
 }
 
 export function outgoing(run: Run, { target, key, body }: Attempt): Outgoing {
-  const { call, notes, now } = run;
+  const { call, sessionData, now } = run;
   const { provider } = target;
   const endpoint = call.endpoint.name;
   const limitNameIsKnown =
-    call.route.repairParams && run.state.lesson(target, 'params', now)?.renamed !== undefined;
+    call.route.repairParams && run.state.learned(target, 'params', now)?.renamed !== undefined;
   const { stream } = call;
   const request = provider.wire.request({
     endpoint,
@@ -35,7 +35,7 @@ export function outgoing(run: Run, { target, key, body }: Attempt): Outgoing {
     body,
     target,
     key,
-    notes,
+    sessionData,
     now,
     limitNameIsKnown,
   });

@@ -1,11 +1,11 @@
-import type { Attempt, Call, Fault, Limits, Translator, Usage } from '../core/index.js';
+import type { Attempt, Call, Limits, RawError, Translator, Usage } from '../core/index.js';
 import type { Outlet } from './sink.js';
 
 /** Makes sense of one reply's bytes. */
 export interface Reader {
   data(chunk: Buffer): void;
   /** No more will come. `cut` says why, unless the reply ended properly. */
-  end(cut?: Fault): void;
+  end(cut?: RawError): void;
   /** The bytes that it keeps. */
   readonly held: number;
   readonly usage: Usage | undefined;
@@ -27,7 +27,7 @@ export interface Reading {
   /** Stops the provider until the outlet has room. */
   pauseFor(outlet: Outlet): void;
   succeed(json?: Buffer): void;
-  fail(fault: Fault): void;
+  fail(fault: RawError): void;
   /** Fails with the provider's own error text. */
   failWith(body: string): void;
 }

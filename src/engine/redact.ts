@@ -1,7 +1,7 @@
 import type { Attempt, Key, Provider } from '../core/index.js';
 
 // A shorter key is a placeholder, and hiding it would mangle ordinary words.
-const SHORTEST_SECRET = 12;
+const MIN_SECRET = 12;
 // Some JSON writers escape the `+` or `=` of a base64 key. An escaped backslash is matched to step over it.
 const NEEDLESS_ESCAPE = /\\\\|\\u00(2[b-f]|3d|5f)/gi;
 
@@ -22,7 +22,7 @@ export function redact(text: string, { target, key }: Attempt): string {
   return clean;
 }
 
-export const isSecret = (text: string): boolean => text.length >= SHORTEST_SECRET;
+export const isSecret = (text: string): boolean => text.length >= MIN_SECRET;
 
 /** Its keys, and the values of the headers and query fields with such names. */
 export function secretsOf({ keys, headers, query }: Provider, names = /key|auth|token|secret/i): string[] {

@@ -3,20 +3,20 @@ import {
   Body,
   type Call,
   type Candidate,
+  type ErrorResponse,
   type Fallback,
-  type Hold,
   type Key,
-  type Notes,
+  type PolicyContext,
   type Provider,
-  type Refusal,
   type Report,
   type Rescue,
-  type Situation,
+  type SessionStore,
   type StateEvent,
   type Target,
+  type Unavailable,
 } from '../core/index.js';
 import type { State } from '../state/state.js';
-import type { World } from './deps.js';
+import type { EngineDeps } from './deps.js';
 import { type Draft, draftFor } from './draft/index.js';
 import { ask, type Pipeline } from './hooks.js';
 import type { Outlet, Running, Sink } from './sink.js';
@@ -30,11 +30,11 @@ export interface Activity {
 }
 
 /** One call's record: what the engine writes, and what the policies read. */
-export class Run implements Situation, Running {
+export class Run implements PolicyContext, Running {
   readonly state: State;
   readonly pipeline: Pipeline;
   readonly targets: readonly Target[];
-  readonly dice: number;
+  readonly requestRandom: number;
   readonly attempts: Attempt[] = [];
   fallbacks: readonly Fallback[] = NOTHING;
   rescues: readonly Rescue[] = NOTHING;
@@ -43,7 +43,7 @@ export class Run implements Situation, Running {
   serving: Attempt | undefined;
   admittedTo: Provider | undefined;
   now: number;
-  roll = 0;
+  attemptRandom = 0;
   leg = 0;
   waitedMs = 0;
   body: Body;
@@ -53,34 +53,34 @@ export class Run implements Situation, Running {
   /** The rescue that began this leg, until an attempt has been made for it. */
   legRescue: Rescue | undefined;
   /** Set by `stop`. */
-  stopped: { refusal: Refusal | undefined } | undefined;
+  stopped: { refusal: ErrorResponse | undefined } | undefined;
   private activities: readonly Activity[] = NOTHING;
 
   constructor(
     readonly call: Call,
     readonly sink: Sink,
-    readonly world: World,
+    readonly deps: EngineDeps,
   ) {
-    this.state = world.state;
-    this.pipeline = world.pipelineFor(call);
-    this.now = world.clock();
-    this.dice = world.random();
+    this.state = deps.state;
+    this.pipeline = deps.pipelineFor(call);
+    this.now = deps.clock();
+    this.requestRandom = deps.random();
     this.body = call.body;
     this.targets = call.route.targets;
     this.targets = ask(this.pipeline.order, this) ?? this.targets;
   }
 
-  get notes(): Notes {
-    return this.state.notesOf(this.call.client);
+  get sessionData(): SessionStore {
+    return this.state.sessionDataOf(this.call.client);
   }
 
-  get spoken(): boolean {
-    return this.call.stream && (this.answer ? this.answer.spoken : this.serving !== undefined);
+  get sentToClient(): boolean {
+    return this.call.stream && (this.answer ? this.answer.sentToClient : this.serving !== undefined);
   }
 
-  readonly weigh = (target: Target): Candidate => {
+  readonly evaluate = (target: Target): Candidate => {
     const key = ask(this.pipeline.pickKey, this, target) as Key;
-    let holds: readonly Hold[] = NOTHING;
+    let holds: readonly Unavailable[] = NOTHING;
     for (const hook of this.pipeline.hold) {
       const hold = hook(this, target, key);
       if (hold) holds = [...holds, hold];
@@ -108,7 +108,7 @@ export class Run implements Situation, Running {
 
   /** The attempt has won: its answer is the caller's. Returns where its events go. */
   commit(attempt: Attempt, winner: Activity): Outlet {
-    this.now = attempt.committedAt = this.world.clock();
+    this.now = attempt.committedAt = this.deps.clock();
     this.serving = attempt;
     for (const activity of this.activities) if (activity !== winner) activity.cancel(false);
     this.learn('committed', attempt);
@@ -127,7 +127,7 @@ export class Run implements Situation, Running {
     this.activities = isLast ? NOTHING : activities.filter((other) => other !== activity);
   }
 
-  stop(refusal?: Refusal): void {
+  stop(refusal?: ErrorResponse): void {
     this.stopped ??= { refusal };
     for (const activity of this.activities) activity.cancel(refusal === undefined);
   }

@@ -1,9 +1,9 @@
-import type { Call, Progress, Refusal, Report } from '../core/index.js';
+import type { Call, ErrorResponse, Progress, Report } from '../core/index.js';
 
 /** A call that is being served. */
 export interface Running extends Progress {
   /** Ends it early: with this error, or with none because the caller has gone. */
-  stop(refusal?: Refusal): void;
+  stop(refusal?: ErrorResponse): void;
 }
 
 /** Takes a stream's events. */
@@ -26,7 +26,7 @@ export interface Sink extends Outlet {
   answer(json: Buffer): void;
   end(): void;
   /** An error reply, or an error event if the stream has begun. */
-  refuse(refusal: Refusal): void;
+  refuse(refusal: ErrorResponse): void;
 }
 
 /** Serves a call to its end. Never rejects. */

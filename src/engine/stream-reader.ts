@@ -2,13 +2,13 @@ import {
   asksForUsage,
   DONE_EVENT,
   dataOf,
+  detected,
   type Endpoint,
   EventSplitter,
   eventOf,
-  type Fault,
-  finding,
   MALFORMED_EVENT,
   parseJson,
+  type RawError,
   type StreamJudge,
   type Translator,
   type Usage,
@@ -40,7 +40,7 @@ export class StreamReader implements Reader {
     private readonly reading: Reading,
     addsUsage: boolean,
     /** A drill: break the stream once it has committed. */
-    private readonly cut: Fault | undefined,
+    private readonly cut: RawError | undefined,
   ) {
     const { call, attempt } = reading;
     this.streams = call.endpoint.streams as NonNullable<Endpoint['streams']>;
@@ -90,7 +90,7 @@ export class StreamReader implements Reader {
     if (this.splitter.partial.length > reading.limits.maxEvent) this.overflow('An event', 'max_event');
   }
 
-  end(cut?: Fault): void {
+  end(cut?: RawError): void {
     const { reading } = this;
     const last = this.splitter.partial;
     const data = dataOf(last);
@@ -159,7 +159,7 @@ export class StreamReader implements Reader {
   }
 
   /** An answer that finished is whole, whatever happened to the connection afterwards. */
-  private settle(cut: Fault | undefined, isClean: boolean, done?: string): void {
+  private settle(cut: RawError | undefined, isClean: boolean, done?: string): void {
     const shortfall = this.judge.shortfall(isClean);
     if (shortfall) return this.fail(cut ?? shortfall);
     this.unsent += done ?? (this.reading.translator ? DONE_EVENT : '');
@@ -175,10 +175,10 @@ export class StreamReader implements Reader {
   }
 
   private overflow(what: string, limit: string): void {
-    this.fail(finding('server_error', `${what} is too large (limits.${limit}).`));
+    this.fail(detected('server_error', `${what} is too large (limits.${limit}).`));
   }
 
-  private fail(fault: Fault): void {
+  private fail(fault: RawError): void {
     this.flush();
     this.reading.fail(fault);
   }

@@ -1,29 +1,38 @@
-import type { Body, Call, Consult, Consulted, Decision, JsonObject, Refusal, Report } from '../core/index.js';
-import type { World } from './deps.js';
+import type {
+  Body,
+  Call,
+  Decision,
+  ErrorResponse,
+  JsonObject,
+  Report,
+  Subrequest,
+  SubrequestResult,
+} from '../core/index.js';
+import type { EngineDeps } from './deps.js';
 import type { Run } from './request-state.js';
 import { MemorySink, type Sink } from './sink.js';
 
 const AT_ONCE = 4;
-const CALLED_OFF: Refusal = { status: 503, code: 'cancelled', message: 'The call was not made.' };
+const CALLED_OFF: ErrorResponse = { status: 503, code: 'cancelled', message: 'The call was not made.' };
 
-type Loop = (world: World, call: Call, sink: Sink) => Promise<Report>;
+type Loop = (deps: EngineDeps, call: Call, sink: Sink) => Promise<Report>;
 
 /** Serves a policy's child calls through the same loop. After one is refused, no more are started. */
-export async function consult(run: Run, request: Consult, loop: Loop): Promise<Decision | undefined> {
-  const { world, call: parent } = run;
+export async function consult(run: Run, request: Subrequest, loop: Loop): Promise<Decision | undefined> {
+  const { deps, call: parent } = run;
   const route =
-    (request.route === undefined ? undefined : world.routeNamed(request.route, parent)) ?? parent.route;
-  const results: Consulted[] = [];
-  let refused: Consulted | undefined;
+    (request.route === undefined ? undefined : deps.routeNamed(request.route, parent)) ?? parent.route;
+  const results: SubrequestResult[] = [];
+  let refused: SubrequestResult | undefined;
 
-  const serveChild = async (body: Body): Promise<Consulted> => {
-    const child = { ...parent, parent, route, stream: false, startedAt: world.clock() };
+  const serveChild = async (body: Body): Promise<SubrequestResult> => {
+    const child = { ...parent, parent, route, stream: false, startedAt: deps.clock() };
     const sink = new MemorySink();
     const activity = {
       cancel: (callerLeft: boolean) => sink.running?.stop(callerLeft ? undefined : CALLED_OFF),
     };
     run.track(activity);
-    const report = await loop(world, { ...child, body: body.with({ model: route.name }) }, sink);
+    const report = await loop(deps, { ...child, body: body.with({ model: route.name }) }, sink);
     run.untrack(activity);
     run.children = [...run.children, report];
     if (sink.json) return { answer: JSON.parse(sink.json.toString()) as JsonObject };
@@ -39,6 +48,6 @@ export async function consult(run: Run, request: Consult, loop: Loop): Promise<D
   };
   // Children of children go one at a time, or the width would multiply at each level.
   await Promise.all(Array.from({ length: parent.parent ? 1 : AT_ONCE }, work));
-  run.now = world.clock();
+  run.now = deps.clock();
   return run.stopped ? undefined : request.next(results, run);
 }

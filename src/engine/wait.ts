@@ -1,8 +1,8 @@
-import { type Key, type Provider, type Refusal, tokensWanted } from '../core/index.js';
+import { type ErrorResponse, type Key, type Provider, tokensWanted } from '../core/index.js';
 import type { Waiter } from '../state/provider-limiter.js';
 import type { Run } from './request-state.js';
 
-const QUEUE_FULL: Refusal = {
+const QUEUE_FULL: ErrorResponse = {
   status: 429,
   code: 'queue_full',
   message: 'The provider is at its configured limit, and its queue is full (limits.max_queue).',
@@ -11,15 +11,15 @@ const QUEUE_FULL: Refusal = {
 
 /** Waits until a time, or until one of the providers lets the call through. */
 export async function wait(run: Run, until: number, queues: readonly Provider[] = []): Promise<undefined> {
-  const { world, call } = run;
+  const { deps, call } = run;
   const since = run.now;
   // With no client keys, callers can be told apart only by the token they send.
   const lane = call.client.key ? call.client.name : String(call.headers.authorization);
-  const gates = [...new Set(queues)].map((provider) => ({ provider, gate: run.state.gate(provider) }));
+  const gates = [...new Set(queues)].map((provider) => ({ provider, gate: run.state.limiter(provider) }));
   run.admittedTo = undefined;
 
   await interruptibly(run, (done) => {
-    const callOff = world.after(until - since, done);
+    const callOff = deps.after(until - since, done);
     let evictions = 0;
     const places = gates.map(({ provider, gate }) => {
       const waiter: Waiter = {
@@ -32,7 +32,7 @@ export async function wait(run: Run, until: number, queues: readonly Provider[] 
         },
         evict: () => void (++evictions === gates.length && run.stop(QUEUE_FULL)),
       };
-      gate.join(waiter, world.config.limits.maxQueue);
+      gate.join(waiter, deps.config.limits.maxQueue);
       return { gate, waiter };
     });
     return () => {
@@ -44,14 +44,14 @@ export async function wait(run: Run, until: number, queues: readonly Provider[] 
   // A timer can fire a hair before the clock agrees, and every wait must use up some patience.
   run.waitedMs += Math.max(1, run.now - since);
   const queuedOn = run.admittedTo ?? queues[0];
-  if (queuedOn) world.observers.leftQueue(queuedOn, run.now - since);
+  if (queuedOn) deps.observers.leftQueue(queuedOn, run.now - since);
 }
 
 export async function whileRefreshing(run: Run, provider: Provider, refused: Key): Promise<undefined> {
   run.refreshed = [...run.refreshed, provider];
   await interruptibly(run, (done) => {
-    run.world.replaceKey(provider, refused).then(done);
-    return run.world.after(run.call.deadline - run.now, done);
+    run.deps.replaceKey(provider, refused).then(done);
+    return run.deps.after(run.call.deadline - run.now, done);
   });
 }
 
@@ -66,5 +66,5 @@ async function interruptibly(run: Run, start: (done: () => void) => () => void):
   });
   cleanUp();
   run.untrack(activity);
-  run.now = run.world.clock();
+  run.now = run.deps.clock();
 }

@@ -1,8 +1,8 @@
 import {
-  type Fault,
-  finding,
+  detected,
   isObject,
   parseJson,
+  type RawError,
   Rope,
   type Usage,
   usageOf,
@@ -11,8 +11,8 @@ import {
 } from '../core/index.js';
 import type { Reader, Reading } from './reader.js';
 
-const EMPTY = finding('empty_reply', 'The reply has no body.');
-const NOT_JSON = finding('server_error', 'The reply is not valid JSON.');
+const EMPTY = detected('empty_reply', 'The reply has no body.');
+const NOT_JSON = detected('server_error', 'The reply is not valid JSON.');
 
 /** Collects a reply, up to a cap. */
 abstract class Collector implements Reader {
@@ -34,11 +34,11 @@ abstract class Collector implements Reader {
     this.body.add(chunk);
     if (this.held <= this.cap) return;
     this.reading.fail(
-      finding('server_error', `The reply is over ${this.cap} bytes (limits.${this.capName}).`),
+      detected('server_error', `The reply is over ${this.cap} bytes (limits.${this.capName}).`),
     );
   }
 
-  abstract end(cut?: Fault): void;
+  abstract end(cut?: RawError): void;
 }
 
 export class ErrorReader extends Collector {
@@ -57,7 +57,7 @@ export class WholeReader extends Collector {
     super(reading, reading.limits.maxReply, 'max_reply');
   }
 
-  end(cut?: Fault): void {
+  end(cut?: RawError): void {
     const { reading } = this;
     if (cut) return reading.fail(cut);
     const bytes = withoutBom(this.body.joined());

@@ -10,7 +10,7 @@ import type { State } from '../state/state.js';
 export type App = Hono<{ Bindings: HttpBindings }>;
 
 /** What the proxy offers its features. */
-export interface Host {
+export interface FeatureHost {
   /** The current one. */
   readonly config: Config;
   readonly state: State;

@@ -1,5 +1,5 @@
 import { allRoutes, type Config } from '../core/index.js';
-import type { Feature, Host } from './feature.js';
+import type { Feature, FeatureHost } from './feature.js';
 import { requestLog } from './log/request-log.js';
 import { metrics } from './metrics/index.js';
 import { status } from './status/index.js';
@@ -8,7 +8,7 @@ export interface FeatureEntry {
   isWanted(config: Config): boolean;
   /** Throws a `ConfigError` if this feature cannot serve the config. Asked at the start and at each reload. */
   check?(config: Config): Promise<void> | undefined;
-  start(host: Host): Feature | Promise<Feature>;
+  start(host: FeatureHost): Feature | Promise<Feature>;
 }
 
 const always = () => true;

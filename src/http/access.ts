@@ -1,20 +1,20 @@
 import { hash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
-import { ANONYMOUS, type Client, type Config, headerOf, type Refusal } from '../core/index.js';
+import { ANONYMOUS, type Client, type Config, type ErrorResponse, headerOf } from '../core/index.js';
 
 const LOOPBACK = /^(?:(?:[\w-]+\.)*localhost\.?|127(?:\.\d{1,3}){3}|\[::1\])(?::\d+)?$/i;
 
-const BAD_KEY: Refusal = {
+const BAD_KEY: ErrorResponse = {
   status: 401,
   code: 'invalid_api_key',
   message: "The API key is missing, or is not one of this proxy's client keys.",
 };
-const FOREIGN_ORIGIN: Refusal = {
+const FOREIGN_ORIGIN: ErrorResponse = {
   status: 403,
   code: 'forbidden_origin',
   message: 'Web pages from this origin may not use the proxy. List it under `cors` to allow it.',
 };
-const FOREIGN_HOST: Refusal = {
+const FOREIGN_HOST: ErrorResponse = {
   status: 403,
   code: 'forbidden_host',
   message:
@@ -49,7 +49,7 @@ export class Access {
     this.clients = config.clients.map((client) => ({ client, keyHash: hashOf(client.key) }));
   }
 
-  identify(headers: IncomingHttpHeaders): Client | Refusal {
+  identify(headers: IncomingHttpHeaders): Client | ErrorResponse {
     if (this.clients.length === 0) return this.checkSite(headers) ?? ANONYMOUS;
     const given = hashOf(keyIn(headers));
     let found: Client | undefined;
@@ -58,7 +58,7 @@ export class Access {
   }
 
   /** Where no key is asked for, a web page must not be able to call, directly or by rebinding its name. */
-  checkSite({ origin, host = '' }: IncomingHttpHeaders): Refusal | undefined {
+  checkSite({ origin, host = '' }: IncomingHttpHeaders): ErrorResponse | undefined {
     if (this.clients.length > 0) return undefined;
     if (!this.allowsAnyHost && !LOOPBACK.test(host)) return FOREIGN_HOST;
     const isAllowed = origin === undefined || isOwnOrigin(origin, host) || this.allowsOrigin(origin);

@@ -3,11 +3,11 @@ import { type Context, Hono } from 'hono';
 import { chat } from '../../providers/endpoints/chat.js';
 import { embeddings } from '../../providers/endpoints/embeddings.js';
 import { responses } from '../../providers/endpoints/responses.js';
-import { type Client, type Config, errorObject, type Refusal } from '../core/index.js';
+import { type Client, type Config, type ErrorResponse, errorObject } from '../core/index.js';
 import { BUG } from '../engine/loop.js';
-import type { App, Feature, Host } from '../features/feature.js';
+import type { App, Feature, FeatureHost } from '../features/feature.js';
 import { newRequestId } from './reply.js';
-import type { Door } from './request-handler.js';
+import type { RequestHandler } from './request-handler.js';
 
 export const CALLS = new Map([
   ['/v1/chat/completions', chat],
@@ -20,33 +20,33 @@ const SERVED = [
   ...PAGES.map((path) => `GET ${path}`),
 ].join(', ');
 
-export const refuse = (c: Context, refusal: Refusal): Response =>
+export const refuse = (c: Context, refusal: ErrorResponse): Response =>
   c.json({ error: errorObject(refusal) }, refusal.status as 400);
 
-export function createApp(door: Door, host: Host, features: readonly Feature[]): App {
+export function createApp(handler: RequestHandler, host: FeatureHost, features: readonly Feature[]): App {
   const app: App = new Hono({ strict: false });
 
   // Calls write to the raw response, and are kept apart from the pages' middleware and its cost.
   for (const [path, endpoint] of CALLS) {
     app.post(path, (c) => {
-      door.admit(endpoint, c.env.incoming, c.env.outgoing);
+      handler.admit(endpoint, c.env.incoming, c.env.outgoing);
       return RESPONSE_ALREADY_SENT;
     });
   }
-  const pages = createPages(door, host);
+  const pages = createPages(handler, host);
   for (const feature of features) feature.routes?.(pages);
   app.notFound((c) => pages.fetch(c.req.raw, c.env));
   return app;
 }
 
-function createPages(door: Door, host: Host): App {
+function createPages(handler: RequestHandler, host: FeatureHost): App {
   const app: App = new Hono({ strict: false });
 
   app.use(async (c, next) => {
-    const headers = door.headersFor(c.env.incoming, newRequestId());
+    const headers = handler.headersFor(c.env.incoming, newRequestId());
     for (let at = 0; at < headers.length; at += 2) c.header(headers[at] as string, headers[at + 1]);
     const isProbe = c.req.path === '/healthz' || c.req.path === '/readyz';
-    const refusal = isProbe ? undefined : door.setup.access.checkSite(c.env.incoming.headers);
+    const refusal = isProbe ? undefined : handler.snapshot.access.checkSite(c.env.incoming.headers);
     return refusal ? refuse(c, refusal) : next();
   });
 
@@ -59,19 +59,19 @@ function createPages(door: Door, host: Host): App {
 
   app.get('/healthz', (c) => c.json({ status: 'ok' }));
   app.get('/readyz', (c) =>
-    door.isDraining ? c.json({ status: 'draining' }, 503) : c.json({ status: 'ready' }),
+    handler.isDraining ? c.json({ status: 'draining' }, 503) : c.json({ status: 'ready' }),
   );
   app.get('/metrics', async (c) =>
     c.text(await host.registry.metrics(), 200, { 'content-type': host.registry.contentType }),
   );
 
   app.get('/v1/models/:id{.+}?', (c) => {
-    const client = door.setup.access.identify(c.env.incoming.headers);
+    const client = handler.snapshot.access.identify(c.env.incoming.headers);
     if ('status' in client) return refuse(c, client);
     const id = c.req.param('id');
     if (id === undefined)
       return c.json({ object: 'list', data: modelNames(host.config, client).map(modelOf) });
-    const route = door.setup.routing.find(id, 'chat', client.direct);
+    const route = handler.snapshot.routing.find(id, 'chat', client.direct);
     if (route && (client.routes?.includes(route.name) ?? true)) return c.json(modelOf(id));
     return refuse(c, { status: 404, code: 'model_not_found', message: `No route is named "${id}".` });
   });

@@ -6,12 +6,12 @@ import {
   type Call,
   type Client,
   type Endpoint,
+  type ErrorResponse,
   headerOf,
-  type Refusal,
   type Rope,
 } from '../core/index.js';
 
-const LONGEST_NAME = 256;
+const MAX_NAME = 256;
 
 export interface Arrival {
   readonly id: string;
@@ -21,13 +21,13 @@ export interface Arrival {
 }
 
 /** Makes a call of a request's bytes, or says why it is none. */
-export function callOf(arrival: Arrival, bytes: Rope, routing: Routing, now: number): Call | Refusal {
+export function callOf(arrival: Arrival, bytes: Rope, routing: Routing, now: number): Call | ErrorResponse {
   const { id, endpoint, client, headers } = arrival;
   try {
     const body = Body.parse(bytes);
     const model = body.get('model');
-    if (typeof model !== 'string' || model === '' || model.length > LONGEST_NAME) {
-      throw new BadRequest(`"model" is required, and must be a name of at most ${LONGEST_NAME} characters.`);
+    if (typeof model !== 'string' || model === '' || model.length > MAX_NAME) {
+      throw new BadRequest(`"model" is required, and must be a name of at most ${MAX_NAME} characters.`);
     }
     endpoint.check(body);
     const stream = body.get('stream') ?? false;
@@ -48,7 +48,7 @@ export function callOf(arrival: Arrival, bytes: Rope, routing: Routing, now: num
       client,
       body,
       stream: stream && endpoint.streams !== undefined,
-      session: typeof session === 'string' && session ? session.slice(0, LONGEST_NAME) : undefined,
+      session: typeof session === 'string' && session ? session.slice(0, MAX_NAME) : undefined,
       headers,
       startedAt: now,
       deadline: now + route.timeouts.totalMs,
@@ -64,7 +64,7 @@ export function callOf(arrival: Arrival, bytes: Rope, routing: Routing, now: num
   }
 }
 
-function noRoute(model: string, namesProvider: boolean): Refusal {
+function noRoute(model: string, namesProvider: boolean): ErrorResponse {
   const hint = namesProvider
     ? "A client needs `direct: true` to ask for a provider's model by name."
     : 'GET /v1/models lists the routes.';

@@ -2,7 +2,7 @@
  * A set of things that come and go quickly. A `Set` would not do: each table that it outgrows points to
  * the next, so one that reaches the old generation keeps every later member alive until a full collection.
  */
-export class Roster<T> {
+export class InFlightSet<T> {
   size = 0;
   private readonly places: (T | undefined)[] = [];
   private readonly vacant: number[] = [];

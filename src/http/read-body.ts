@@ -1,22 +1,22 @@
 import type { IncomingMessage } from 'node:http';
-import { type Refusal, Rope } from '../core/index.js';
+import { type ErrorResponse, Rope } from '../core/index.js';
 import { OUT_OF_MEMORY } from '../core/memory.js';
-import type { World } from '../engine/deps.js';
+import type { EngineDeps } from '../engine/deps.js';
 import type { SocketSink } from './socket-sink.js';
 
 /** Reads a request's body within the limits, counting it against the sink. */
 export function readBody(
   request: IncomingMessage,
   sink: SocketSink,
-  { config: { limits }, memory }: World,
-  done: (body: Rope | Refusal) => void,
+  { config: { limits }, memory }: EngineDeps,
+  done: (body: Rope | ErrorResponse) => void,
 ): void {
   const declared = Number(request.headers['content-length'] ?? 0);
   if (declared > limits.maxBody) return done(tooLarge(limits.maxBody));
   if (memory.held + declared > limits.maxBuffered) return done(OUT_OF_MEMORY);
   const body = new Rope();
 
-  const finish = (refusal?: Refusal) => {
+  const finish = (refusal?: ErrorResponse) => {
     // The request lasts as long as its stream, and its listeners would keep the body alive.
     request.off('data', add).off('end', finish);
     if (refusal) sink.forgetRequest();
@@ -30,7 +30,7 @@ export function readBody(
   request.on('data', add).on('end', finish);
 }
 
-function tooLarge(limit: number): Refusal {
+function tooLarge(limit: number): ErrorResponse {
   const message = `The request body is over ${limit} bytes (limits.max_body).`;
   return { status: 413, code: 'request_too_large', message };
 }

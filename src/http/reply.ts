@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
-import { errorObject, type Refusal } from '../core/index.js';
+import { type ErrorResponse, errorObject } from '../core/index.js';
 
 const PROCESS_TAG = randomBytes(6).toString('hex');
 let requests = 0;
@@ -16,7 +16,7 @@ export function headerSafe(text: string): string {
   return /[^\x20-\x7e]/.test(text) ? encodeURIComponent(Buffer.from(text).toString()) : text;
 }
 
-export function sendRefusal(response: ServerResponse, refusal: Refusal, headers: HeaderList): void {
+export function sendError(response: ServerResponse, refusal: ErrorResponse, headers: HeaderList): void {
   const body = Buffer.from(refusal.body ?? JSON.stringify({ error: errorObject(refusal) }));
   const { status, retryAfterMs, final } = refusal;
   headers.push('content-type', 'application/json', 'content-length', String(body.length));

@@ -3,24 +3,24 @@ import type { Routing } from '../config/routing.js';
 import {
   type Call,
   type Endpoint,
+  type ErrorResponse,
   outcomeOf,
-  type Refusal,
   type Report,
   Rope,
   reportOf,
 } from '../core/index.js';
-import type { World } from '../engine/deps.js';
-import { refusalFor } from '../engine/loop.js';
+import type { EngineDeps } from '../engine/deps.js';
+import { errorResponseFor } from '../engine/loop.js';
 import type { Serve } from '../engine/sink.js';
 import { newBatch } from '../transport/batch.js';
 import type { Access } from './access.js';
 import { type Arrival, callOf } from './call.js';
-import { Roster } from './in-flight-set.js';
+import { InFlightSet } from './in-flight-set.js';
 import { readBody } from './read-body.js';
-import { type HeaderList, newRequestId, sendRefusal } from './reply.js';
+import { type HeaderList, newRequestId, sendError } from './reply.js';
 import { SocketSink } from './socket-sink.js';
 
-const TOO_BUSY: Refusal = {
+const TOO_BUSY: ErrorResponse = {
   status: 503,
   code: 'proxy_overloaded',
   message: 'The proxy has as many calls in flight as it may (limits.max_in_flight). Try again shortly.',
@@ -28,26 +28,26 @@ const TOO_BUSY: Refusal = {
 };
 
 /** Everything that follows from one config. A request keeps the one that it arrived under. */
-export interface Setup {
-  readonly world: World;
+export interface ConfigSnapshot {
+  readonly deps: EngineDeps;
   readonly access: Access;
   readonly routing: Routing;
   readonly serve: Serve;
 }
 
 /** Lets requests in: checks who calls and whether there is room, reads the body, and hands the call on. */
-export class Door {
-  readonly open = new Roster<SocketSink>();
+export class RequestHandler {
+  readonly open = new InFlightSet<SocketSink>();
   isDraining = false;
   private readonly inBatch = newBatch();
 
-  constructor(public setup: Setup) {}
+  constructor(public snapshot: ConfigSnapshot) {}
 
   /** The headers that every reply has. */
   headersFor(request: IncomingMessage, id: string): HeaderList {
     const headers = ['x-request-id', id];
     const { origin } = request.headers;
-    if (origin !== undefined && this.setup.access.allowsOrigin(origin)) {
+    if (origin !== undefined && this.snapshot.access.allowsOrigin(origin)) {
       headers.push(
         'access-control-allow-origin',
         origin,
@@ -62,16 +62,16 @@ export class Door {
   }
 
   admit(endpoint: Endpoint, request: IncomingMessage, response: ServerResponse): void {
-    const { setup } = this;
-    const { config, memory, clock } = setup.world;
+    const { snapshot } = this;
+    const { config, memory, clock } = snapshot.deps;
     const id = newRequestId();
     const headers = this.headersFor(request, id);
-    const turnAway = (refusal: Refusal) => {
-      sendRefusal(response, refusal, headers);
-      setup.world.observers.turnedAway(id, refusal);
+    const turnAway = (refusal: ErrorResponse) => {
+      sendError(response, refusal, headers);
+      snapshot.deps.observers.turnedAway(id, refusal);
     };
 
-    const client = setup.access.identify(request.headers);
+    const client = snapshot.access.identify(request.headers);
     if ('status' in client) return turnAway(client);
     if (this.open.size >= config.limits.maxInFlight) return turnAway(TOO_BUSY);
 
@@ -85,25 +85,25 @@ export class Door {
       response.on('close', () => request.socket.off('close', close));
     }
     const arrival: Arrival = { id, endpoint, client, headers: request.headers };
-    readBody(request, sink, setup.world, (bytes) => {
+    readBody(request, sink, snapshot.deps, (bytes) => {
       if (!(bytes instanceof Rope)) return turnAway(bytes);
       this.inBatch(() => {
-        const call = callOf(arrival, bytes, setup.routing, clock());
+        const call = callOf(arrival, bytes, snapshot.routing, clock());
         if ('status' in call) turnAway(call);
-        else serveAndReport(setup, call, sink);
+        else serveAndReport(snapshot, call, sink);
       });
     });
   }
 }
 
-async function serveAndReport({ serve, world }: Setup, call: Call, sink: SocketSink): Promise<void> {
+async function serveAndReport({ serve, deps }: ConfigSnapshot, call: Call, sink: SocketSink): Promise<void> {
   let report: Report;
   try {
     report = await serve(call, sink);
   } catch (error) {
-    const refusal = refusalFor(error, world);
+    const refusal = errorResponseFor(error, deps);
     sink.refuse(refusal);
-    report = reportOf(call, world.clock(), outcomeOf(refusal), refusal);
+    report = reportOf(call, deps.clock(), outcomeOf(refusal), refusal);
   }
-  world.observers.requestEnded(report);
+  deps.observers.requestEnded(report);
 }

@@ -2,10 +2,10 @@ import { once } from 'node:events';
 import { createServer, type RequestListener, type Server } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
-import type { Limits, Refusal } from '../core/index.js';
+import type { ErrorResponse, Limits } from '../core/index.js';
 import type { App } from '../features/feature.js';
 import { CALLS } from './app.js';
-import type { Door } from './request-handler.js';
+import type { RequestHandler } from './request-handler.js';
 
 // Longer than a load balancer's usual 60 s, so that it is never we who close a socket it is about to use.
 const KEEP_ALIVE_MS = 75_000;
@@ -14,13 +14,13 @@ const LAME_DUCK_MS = 5000;
 const LAST_WORDS_MS = 1000;
 const POLL_MS = 20;
 
-const SHUTTING_DOWN: Refusal = {
+const SHUTTING_DOWN: ErrorResponse = {
   status: 503,
   code: 'shutting_down',
   message: 'The proxy is shutting down, and this call did not finish in time (drain).',
 };
 
-export function createHttpServer(app: App, door: Door, limits: Limits): Server {
+export function createHttpServer(app: App, handler: RequestHandler, limits: Limits): Server {
   // An embedding program's own Request and Response are left alone.
   const viaHono = getRequestListener(app.fetch, {
     overrideGlobalObjects: false,
@@ -29,7 +29,7 @@ export function createHttpServer(app: App, door: Door, limits: Limits): Server {
   const listener: RequestListener = (request, response) => {
     // A call at its exact path needs no web Request, and making one would cost a twentieth of its CPU.
     const endpoint = request.method === 'POST' ? CALLS.get(request.url as string) : undefined;
-    if (endpoint) door.admit(endpoint, request, response);
+    if (endpoint) handler.admit(endpoint, request, response);
     else viaHono(request, response);
   };
   const server = createServer(
@@ -45,18 +45,18 @@ export function applyLimits(server: Server, { bodyTimeoutMs }: Limits): void {
 }
 
 /** Lets running calls finish, ends those that outlast `drainMs` with an error, and closes. */
-export async function drain(server: Server, door: Door, drainMs: number): Promise<void> {
+export async function drain(server: Server, handler: RequestHandler, drainMs: number): Promise<void> {
   const deadline = Date.now() + drainMs;
   const untilIdle = async (latest: number) => {
-    while (door.open.size > 0 && Date.now() < latest) await sleep(POLL_MS);
+    while (handler.open.size > 0 && Date.now() < latest) await sleep(POLL_MS);
   };
-  door.isDraining = true;
+  handler.isDraining = true;
   await untilIdle(Math.min(deadline, Date.now() + LAME_DUCK_MS));
   const closed = server.listening ? once(server.close(), 'close') : undefined;
   // A request may be on its way over a socket that was just accepted.
   await sleep(POLL_MS);
   await untilIdle(deadline);
-  for (const sink of door.open.members()) sink.interrupt(SHUTTING_DOWN);
+  for (const sink of handler.open.members()) sink.interrupt(SHUTTING_DOWN);
   await untilIdle(Date.now() + LAST_WORDS_MS);
   server.closeAllConnections();
   await closed;

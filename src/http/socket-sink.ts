@@ -1,10 +1,10 @@
 import type { ServerResponse } from 'node:http';
-import { type Attempt, headerOf, type Limits, type Progress, type Refusal } from '../core/index.js';
+import { type Attempt, type ErrorResponse, headerOf, type Limits, type Progress } from '../core/index.js';
 import type { Memory } from '../core/memory.js';
 import { redact } from '../engine/redact.js';
 import type { Running, Sink } from '../engine/sink.js';
 import { Alarm } from '../transport/alarm.js';
-import { type HeaderList, headerSafe, sendRefusal } from './reply.js';
+import { type HeaderList, headerSafe, sendError } from './reply.js';
 
 import { writeChunk } from './write-chunk.js';
 
@@ -20,7 +20,7 @@ export class SocketSink implements Sink {
   /** The bytes counted against `max_buffered`: first the request's, and later a JSON reply's. */
   private charged = 0;
   private running: Running | undefined;
-  private stopped: { refusal: Refusal | undefined } | undefined;
+  private stopped: { refusal: ErrorResponse | undefined } | undefined;
   private heartbeat: Alarm | undefined;
   private wroteAt = 0;
 
@@ -43,7 +43,7 @@ export class SocketSink implements Sink {
   }
 
   /** Ends the call from our side, with an error. */
-  interrupt(refusal: Refusal): void {
+  interrupt(refusal: ErrorResponse): void {
     this.stopped ??= { refusal };
     this.running?.stop(refusal);
   }
@@ -104,10 +104,10 @@ export class SocketSink implements Sink {
     if (this.response.writableLength > 0) this.limitReading();
   }
 
-  refuse(refusal: Refusal): void {
+  refuse(refusal: ErrorResponse): void {
     this.heartbeat?.clear();
     if (this.response.writableEnded) return;
-    if (!this.response.headersSent) return sendRefusal(this.response, refusal, this.described());
+    if (!this.response.headersSent) return sendError(this.response, refusal, this.described());
     this.response.write(this.running?.call.endpoint.streams?.errorEvent(refusal) ?? '');
     this.end();
   }

@@ -22,7 +22,7 @@ export interface SharedCache {
 }
 
 /** What replicas must agree on, rather than merely tell each other. All but `cache` answer from memory. */
-export interface Arbiter {
+export interface Coordinator {
   mayProbe(breaker: Breaker): boolean;
   /** Ask once for each name, and keep it. */
   meter(name: string): Meter;
@@ -58,7 +58,7 @@ export class LocalTotal implements Total {
   }
 }
 
-export const ALONE: Arbiter = {
+export const ALONE: Coordinator = {
   mayProbe: () => true,
   meter: () => new LocalMeter(),
   total: () => new LocalTotal(),

@@ -1,10 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import type { Fact } from '../core/index.js';
 
-const MOST_FACTS = 10_000;
-const MOST_NOTE_BYTES = 64 * 2 ** 20;
-const NOTE_OVERHEAD_BYTES = 300;
-export const LONGEST_NOTE = 256 * 2 ** 10;
+const MAX_FACTS = 10_000;
+const MAX_SESSION_DATA_BYTES = 64 * 2 ** 20;
+const ENTRY_OVERHEAD_BYTES = 300;
+export const MAX_SESSION_DATA_LENGTH = 256 * 2 ** 10;
 
 type Kind = Fact['kind'];
 type FactOf<K extends Kind> = Extract<Fact, { kind: K }>;
@@ -21,12 +21,12 @@ const canonical = (fact: Fact) => JSON.stringify(Object.entries(fact).sort(([a],
 /** The winning fact for each id. Bounded, because callers can name models of their own. */
 export class Facts {
   private readonly byKind: Record<Kind, LRUCache<string, Fact>> = {
-    rest: new LRUCache({ max: MOST_FACTS }),
-    breaker: new LRUCache({ max: MOST_FACTS }),
-    lesson: new LRUCache({ max: MOST_FACTS }),
-    note: new LRUCache<string, Fact>({
-      maxSize: MOST_NOTE_BYTES,
-      sizeCalculation: (note) => NOTE_OVERHEAD_BYTES + 2 * (note as FactOf<'note'>).text.length,
+    cooldown: new LRUCache({ max: MAX_FACTS }),
+    breaker: new LRUCache({ max: MAX_FACTS }),
+    learned: new LRUCache({ max: MAX_FACTS }),
+    'session-data': new LRUCache<string, Fact>({
+      maxSize: MAX_SESSION_DATA_BYTES,
+      sizeCalculation: (note) => ENTRY_OVERHEAD_BYTES + 2 * (note as FactOf<'session-data'>).text.length,
     }),
   };
 

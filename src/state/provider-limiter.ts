@@ -16,7 +16,7 @@ export interface Waiter {
 }
 
 /** One provider's configured limits: what is in use, and who waits. */
-export class Gate {
+export class ProviderLimiter {
   running = 0;
   readonly queue = new FairQueue<Waiter>();
   private recheck: NodeJS.Timeout | undefined;

@@ -2,27 +2,27 @@ import { LRUCache } from 'lru-cache';
 import {
   type Breaker,
   type Client,
+  cooldownId,
   digest,
   type Fact,
   type Health,
   type Key,
-  type Lessons,
-  lessonId,
-  type Notes,
+  type KeyCooldown,
+  type LearnedLimits,
+  learnedId,
   type Provider,
-  type Rest,
-  restId,
+  type SessionStore,
   type StateEvent,
   type StateView,
   type Target,
 } from '../core/index.js';
 import { ALONE } from './coordinator.js';
-import { Facts, LONGEST_NOTE, outranks } from './facts.js';
-import { Gate } from './provider-limiter.js';
+import { Facts, MAX_SESSION_DATA_LENGTH, outranks } from './facts.js';
+import { ProviderLimiter } from './provider-limiter.js';
 import { SlidingCount } from './sliding-count.js';
 
-const MOST_TARGETS = 10_000;
-const NOTE_LIFE_MS = 24 * 3_600_000;
+const MAX_TARGETS = 10_000;
+const SESSION_DATA_TTL_MS = 24 * 3_600_000;
 
 /** `origin` says whether this process learned the fact, or was told it. */
 export type FactListener = (fact: Fact, previous: Fact | undefined, origin: 'here' | 'elsewhere') => void;
@@ -46,13 +46,13 @@ class TargetHealth implements Health {
 export class State implements StateView {
   readonly facts = new Facts();
   /** Replaced, before anything is served, where replicas share state. */
-  arbiter = ALONE;
+  coordinator = ALONE;
   private readonly listeners: FactListener[] = [];
-  private readonly healths = new LRUCache<string, TargetHealth>({ max: MOST_TARGETS });
+  private readonly healths = new LRUCache<string, TargetHealth>({ max: MAX_TARGETS });
   private readonly deadKeyTrials = new LRUCache<string, number>({ max: 1000 });
-  private readonly notes = new WeakMap<Client, Notes>();
+  private readonly sessionData = new WeakMap<Client, SessionStore>();
   private readonly turns = new Map<string, number>();
-  private readonly gates = new Map<string, Gate>();
+  private readonly limiters = new Map<string, ProviderLimiter>();
 
   constructor(private readonly clock: () => number) {}
 
@@ -66,20 +66,20 @@ export class State implements StateView {
         this.turns.set(event.provider, (this.turns.get(event.provider) ?? 0) + 1);
         break;
       case 'served': {
-        const health = this.healthOf(event.slot);
+        const health = this.healthOf(event.breakerKey);
         health.streak = 0;
         health.served.add(1, event.at);
         break;
       }
       case 'faltered':
-        this.healthOf(event.slot).streak++;
+        this.healthOf(event.breakerKey).streak++;
         break;
       case 'retried':
-        this.healthOf(event.slot).retried.add(1, event.at);
+        this.healthOf(event.breakerKey).retried.add(1, event.at);
         break;
       case 'probe-began':
       case 'probe-ended':
-        this.healthOf(event.slot).probing = event.kind === 'probe-began';
+        this.healthOf(event.breakerKey).probing = event.kind === 'probe-began';
         break;
       case 'dead-key-tried':
         this.deadKeyTrials.set(event.id, event.at);
@@ -101,85 +101,89 @@ export class State implements StateView {
     return this.facts.none(kind) ? undefined : this.facts.get(kind, id);
   }
 
-  rest({ provider, model }: Target, key: Key, now: number): Rest | undefined {
-    if (this.facts.none('rest')) return undefined;
-    const forAll = this.facts.get('rest', restId(provider, key));
-    const forModel = this.facts.get('rest', restId(provider, key, model));
+  cooldown({ provider, model }: Target, key: Key, now: number): KeyCooldown | undefined {
+    if (this.facts.none('cooldown')) return undefined;
+    const forAll = this.facts.get('cooldown', cooldownId(provider, key));
+    const forModel = this.facts.get('cooldown', cooldownId(provider, key, model));
     const longer = (forModel?.until ?? 0) > (forAll?.until ?? 0) ? forModel : forAll;
     return longer && longer.until > now ? longer : undefined;
   }
 
-  lesson<T extends keyof Lessons>(target: Target, topic: T, now: number): Lessons[T] | undefined {
-    if (this.facts.none('lesson')) return undefined;
-    const lesson = this.facts.get('lesson', lessonId(target, topic));
-    return lesson && lesson.until > now ? (lesson.value as Lessons[T]) : undefined;
+  learned<T extends keyof LearnedLimits>(
+    target: Target,
+    topic: T,
+    now: number,
+  ): LearnedLimits[T] | undefined {
+    if (this.facts.none('learned')) return undefined;
+    const limit = this.facts.get('learned', learnedId(target, topic));
+    return limit && limit.until > now ? (limit.value as LearnedLimits[T]) : undefined;
   }
 
   health(target: Target): Health {
-    return this.healthOf(target.slot);
+    return this.healthOf(target.breakerKey);
   }
 
   mayProbe(breaker: Breaker): boolean {
-    return this.arbiter.mayProbe(breaker);
+    return this.coordinator.mayProbe(breaker);
   }
 
   turn(provider: Provider): number {
     return this.turns.get(provider.name) ?? 0;
   }
 
-  deadKeyTriedAt(rest: Rest): number {
-    return this.deadKeyTrials.get(rest.id) ?? 0;
+  deadKeyTriedAt(cooldown: KeyCooldown): number {
+    return this.deadKeyTrials.get(cooldown.id) ?? 0;
   }
 
   hasRoom(provider: Provider, tokens: number, now: number): boolean {
-    return !provider.limits || this.gate(provider).hasRoom(provider.limits, tokens, now);
+    return !provider.limits || this.limiter(provider).hasRoom(provider.limits, tokens, now);
   }
 
   queued(provider: Provider): number {
-    return this.gates.get(provider.name)?.queue.size ?? 0;
+    return this.limiters.get(provider.name)?.queue.size ?? 0;
   }
 
-  gate({ name }: Provider): Gate {
-    let gate = this.gates.get(name);
-    if (!gate) {
-      const meter = (unit: string) => this.arbiter.meter(`provider ${name} ${unit}`);
-      const slots = this.arbiter.slots?.(`provider ${name} max_concurrent`);
-      gate = new Gate(meter('rpm'), meter('tpm'), this.clock, slots);
-      this.gates.set(name, gate);
+  limiter({ name }: Provider): ProviderLimiter {
+    let limiter = this.limiters.get(name);
+    if (!limiter) {
+      const meter = (unit: string) => this.coordinator.meter(`provider ${name} ${unit}`);
+      const slots = this.coordinator.slots?.(`provider ${name} max_concurrent`);
+      limiter = new ProviderLimiter(meter('rpm'), meter('tpm'), this.clock, slots);
+      this.limiters.set(name, limiter);
     }
-    return gate;
+    return limiter;
   }
 
-  notesOf(client: Client): Notes {
-    let notes = this.notes.get(client);
-    if (!notes) {
-      notes = this.newNotes(client);
-      this.notes.set(client, notes);
+  sessionDataOf(client: Client): SessionStore {
+    let sessionData = this.sessionData.get(client);
+    if (!sessionData) {
+      sessionData = this.newNotes(client);
+      this.sessionData.set(client, sessionData);
     }
-    return notes;
+    return sessionData;
   }
 
-  private newNotes(client: Client): Notes {
+  private newNotes(client: Client): SessionStore {
     return {
       get: (name) => {
-        const note = this.fact('note', digest(client.name, name));
+        const note = this.fact('session-data', digest(client.name, name));
         return note && note.until > this.clock() ? note.text : undefined;
       },
       set: (name, text) => {
-        if (text.length > LONGEST_NOTE) return;
+        if (text.length > MAX_SESSION_DATA_LENGTH) return;
         const id = digest(client.name, name);
         const at = this.clock();
-        const until = Math.max(at + NOTE_LIFE_MS, (this.fact('note', id)?.until ?? 0) + 1);
-        this.apply({ kind: 'note', id, at, until, epoch: 0, text });
+        const until = Math.max(at + SESSION_DATA_TTL_MS, (this.fact('session-data', id)?.until ?? 0) + 1);
+        this.apply({ kind: 'session-data', id, at, until, epoch: 0, text });
       },
     };
   }
 
-  private healthOf(slot: string): TargetHealth {
-    let health = this.healths.get(slot);
+  private healthOf(breakerKey: string): TargetHealth {
+    let health = this.healths.get(breakerKey);
     if (!health) {
       health = new TargetHealth();
-      this.healths.set(slot, health);
+      this.healths.set(breakerKey, health);
     }
     return health;
   }

@@ -4,10 +4,10 @@ import { promisify } from 'node:util';
 import type { Logger } from 'pino';
 import { isObject, type Key, type KeySource, keyOf, type Provider, parseJson } from '../core/index.js';
 
-const MOST_OUTPUT_BYTES = 64 * 1024;
+const MAX_OUTPUT_BYTES = 64 * 1024;
 const RETRY_MS = 5000;
 // However many calls are refused, a source that keeps giving a bad key is asked no more often than this.
-const LEAST_GAP_MS = 1000;
+const MIN_GAP_MS = 1000;
 
 /** Keeps the keys of providers with a `key_file` or `key_command` fresh. */
 export class Credentials {
@@ -33,7 +33,7 @@ export class Credentials {
   /** Never rejects. Calls that were refused together share one refresh. */
   async replace(provider: Provider, refused: Key): Promise<void> {
     if (!provider.keys.includes(refused)) return;
-    const isTooSoon = Date.now() - (this.forcedAt.get(provider) ?? 0) < LEAST_GAP_MS;
+    const isTooSoon = Date.now() - (this.forcedAt.get(provider) ?? 0) < MIN_GAP_MS;
     if (isTooSoon) return this.pending.get(provider);
     await this.refresh(provider);
     if (provider.keys.includes(refused)) this.forcedAt.set(provider, Date.now());
@@ -74,7 +74,7 @@ export class Credentials {
     );
     // A token that says when it expires is replaced when four fifths of what is left has gone.
     const lifeMs = Math.min(...secrets.map(expiryOf)) - Date.now();
-    this.schedule(provider, Math.min(source.refreshMs, Math.max(LEAST_GAP_MS, lifeMs * 0.8)));
+    this.schedule(provider, Math.min(source.refreshMs, Math.max(MIN_GAP_MS, lifeMs * 0.8)));
   }
 
   private schedule(provider: Provider, ms: number): void {
@@ -86,7 +86,7 @@ export class Credentials {
 async function read(source: KeySource): Promise<string> {
   if (source.kind === 'file') return readFile(source.path, 'utf8');
   const [program = '', ...args] = source.argv;
-  const limits = { timeout: source.timeoutMs, killSignal: 'SIGKILL', maxBuffer: MOST_OUTPUT_BYTES } as const;
+  const limits = { timeout: source.timeoutMs, killSignal: 'SIGKILL', maxBuffer: MAX_OUTPUT_BYTES } as const;
   return (await promisify(execFile)(program, args, { ...limits, cwd: source.cwd })).stdout;
 }
 

@@ -43,7 +43,7 @@ describe('with a file', () => {
     const config = await load(
       'routes:\n  a: &a { targets: [ollama/m], resume: true }\n  b: { <<: *a, resume: false }',
     );
-    expect(config.routes.get('b')).toMatchObject({ resume: false, targets: [{ slot: 'b ollama/m' }] });
+    expect(config.routes.get('b')).toMatchObject({ resume: false, targets: [{ breakerKey: 'b ollama/m' }] });
   });
 
   it('takes empty sections, and a folder named .env', async () => {

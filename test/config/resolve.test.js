@@ -170,7 +170,7 @@ describe('routes', () => {
     const { targets } = routeOf({
       targets: ['local/org/a', { group: [heavy, 'local/c'] }, ['local/d', 'local/d']],
     });
-    expect(targets.map(({ model, place, weight }) => `${place} ${model} ${weight}`)).toEqual([
+    expect(targets.map(({ model, priority, weight }) => `${priority} ${model} ${weight}`)).toEqual([
       '0 org/a 1',
       '1 b 3',
       '1 c 1',
@@ -293,13 +293,17 @@ it('gives a config or a ConfigError, whatever value is put wherever', () => {
     }),
     (value) => ({ defaults: { hedge: value }, clients: { c: value }, redis: value, cors: value }),
   ];
-  const property = fc.property(fc.constantFrom(...places), fc.jsonValue({ maxDepth: 3 }), (place, value) => {
-    try {
-      expect(resolveConfig(place(value), { env: {} }).providers.size).toBeGreaterThan(0);
-    } catch (error) {
-      expect(error).toBeInstanceOf(ConfigError);
-      expect(error.message).toMatch(/\w/);
-    }
-  });
+  const property = fc.property(
+    fc.constantFrom(...places),
+    fc.jsonValue({ maxDepth: 3 }),
+    (priority, value) => {
+      try {
+        expect(resolveConfig(priority(value), { env: {} }).providers.size).toBeGreaterThan(0);
+      } catch (error) {
+        expect(error).toBeInstanceOf(ConfigError);
+        expect(error.message).toMatch(/\w/);
+      }
+    },
+  );
   fc.assert(property, { seed: 1, numRuns: 500 });
 });

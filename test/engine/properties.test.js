@@ -70,14 +70,14 @@ test('whatever fails, the loop ends within its budgets, ends once, and leaves no
         expect(sent.toString().match(/"finish_reason":"/g)?.length ?? 0).toBe(outcome === 'success' ? 1 : 0);
       }
       await sim.pass(1000);
-      const { state, memory, config } = sim.world;
+      const { state, memory, config } = sim.deps;
       const chain = config.routes.get('chat').targets;
-      expect([sim.crashes, vi.getTimerCount(), memory.held, state.gate(chain[0].provider).running]).toEqual([
-        [],
-        0,
-        0,
-        0,
-      ]);
+      expect([
+        sim.crashes,
+        vi.getTimerCount(),
+        memory.held,
+        state.limiter(chain[0].provider).running,
+      ]).toEqual([[], 0, 0, 0]);
       expect(chain.some((target) => state.health(target).probing)).toBe(false);
     },
   );

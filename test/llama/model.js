@@ -3,7 +3,7 @@ import { gguf } from './gguf.js';
 
 const WIDTH = 32;
 const HEADS = 2;
-export const LONGEST_CONTEXT = 65_536;
+export const MAX_CONTEXT = 65_536;
 
 const KIND = { normal: 1, unknown: 2, control: 3, byte: 6 };
 // SentencePiece's sign for a space.
@@ -42,7 +42,7 @@ export function tinyModel() {
   return gguf(
     {
       'general.architecture': ['string', 'llama'],
-      'llama.context_length': ['u32', LONGEST_CONTEXT],
+      'llama.context_length': ['u32', MAX_CONTEXT],
       'llama.embedding_length': ['u32', WIDTH],
       'llama.feed_forward_length': ['u32', WIDTH],
       'llama.block_count': ['u32', 1],

@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { eventually, findProgram, freePort, scratchFolder, startProgram } from '../support/process.js';
-import { LONGEST_CONTEXT, tinyModel } from './model.js';
+import { MAX_CONTEXT, tinyModel } from './model.js';
 
 export const LLAMA_SERVER = findProgram('llama-server');
 
@@ -10,7 +10,7 @@ export const LLAMA_SERVER = findProgram('llama-server');
  * Starts a server that lasts for the current test, and puts `name` in its replies as the model. It has one slot,
  * so a call with no token limit keeps every other call waiting for minutes.
  */
-export async function startLlama(name, { context = LONGEST_CONTEXT, flags = [] } = {}) {
+export async function startLlama(name, { context = MAX_CONTEXT, flags = [] } = {}) {
   const model = join(scratchFolder(), 'tiny.gguf');
   writeFileSync(model, tinyModel());
   const port = await freePort();

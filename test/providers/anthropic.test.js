@@ -195,9 +195,9 @@ describe.each(readers(eventsOf))('a reply, %s', (_, read) => {
   });
 
   it('has its thoughts put back in place, though the client dropped them', async () => {
-    const notes = new Map();
-    const { message } = (await reply(messageOf(TURN), {}, { notes })).choices[0];
-    const { json } = send(HAIKU, next(standard(message)), { notes });
+    const sessionData = new Map();
+    const { message } = (await reply(messageOf(TURN), {}, { sessionData })).choices[0];
+    const { json } = send(HAIKU, next(standard(message)), { sessionData });
     expect(json.messages[1].content).toEqual(TURN);
     expect(json.thinking.type).toBe('enabled');
   });
@@ -208,11 +208,11 @@ describe.each(readers(eventsOf))('a reply, %s', (_, read) => {
   });
 
   it('has its thoughts left out once they were refused', async () => {
-    const notes = new Map();
-    const { message } = (await reply(messageOf(TURN), {}, { notes })).choices[0];
+    const sessionData = new Map();
+    const { message } = (await reply(messageOf(TURN), {}, { sessionData })).choices[0];
     const complaint = 'messages.1.content.0: Invalid `signature` in `thinking` block';
     const cured = remedy(OPUS, next(standard(message)), complaint);
-    expect(send(OPUS, cured, { notes }).text).not.toContain('thinking');
+    expect(send(OPUS, cured, { sessionData }).text).not.toContain('thinking');
     expect(remedy(OPUS, cured, complaint)).toBeUndefined();
   });
 
@@ -258,11 +258,11 @@ it("keeps a big integer in a whole reply's arguments, given the reply's text", (
 });
 
 it('notes no part of thoughts that are too long to note whole', () => {
-  const notes = new Map();
-  send(HAIKU, {}, { notes }).translator.whole(
+  const sessionData = new Map();
+  send(HAIKU, {}, { sessionData }).translator.whole(
     messageOf([thought('Hm'), thought('x'.repeat(300_000)), use('a')]),
   );
-  expect(notes.size).toBe(0);
+  expect(sessionData.size).toBe(0);
 });
 
 it('lowers a limit of its own choosing to the one that an error names', () => {

@@ -202,16 +202,16 @@ describe.each(readers(eventsOf))('a reply, %s', (_, read) => {
   );
 
   it('has its signature put back from the notes or the history, until it is refused', async () => {
-    const notes = new Map();
-    const { message } = (await reply(responseOf(PARALLEL), {}, { notes })).choices[0];
+    const sessionData = new Map();
+    const { message } = (await reply(responseOf(PARALLEL), {}, { sessionData })).choices[0];
     const next = (kept) => ({ messages: [user('Hi'), kept, ...kept.tool_calls.map(({ id }) => result(id))] });
     const signatures = (request, options) =>
       send(FLASH, request, options).json.contents[1].parts.map((part) => part.thoughtSignature);
-    expect(signatures(next(standard(message)), { notes })).toEqual(['signed', undefined]);
+    expect(signatures(next(standard(message)), { sessionData })).toEqual(['signed', undefined]);
     expect(signatures(next(message))).toEqual(['signed', undefined]);
 
     const cured = remedy(FLASH, next(standard(message)), 'Corrupted thought signature.');
-    expect(signatures(cured, { notes })).toEqual([STAND_IN, undefined]);
+    expect(signatures(cured, { sessionData })).toEqual([STAND_IN, undefined]);
     expect(remedy(FLASH, cured, 'Corrupted thought signature.')).toBeUndefined();
   });
 });

@@ -16,7 +16,7 @@ export function target(id, settings = {}) {
     query: '',
     ...settings,
   };
-  return targetOf('chat', provider, model.join('/'), { place: 0, weight: 1 });
+  return targetOf('chat', provider, model.join('/'), { priority: 0, weight: 1 });
 }
 
 const targetFrom = (to) => (typeof to === 'string' ? target(to) : to);
@@ -29,7 +29,13 @@ function bodyFrom(request) {
 
 /** What a wire makes of a request, given as fields, JSON text or a Body. */
 export function send(to, request = {}, { key = 'secret', ...rest } = {}) {
-  const outbound = { endpoint: 'chat', notes: new Map(), now: 1_700_000_000_000, key: keyOf(key), ...rest };
+  const outbound = {
+    endpoint: 'chat',
+    sessionData: new Map(),
+    now: 1_700_000_000_000,
+    key: keyOf(key),
+    ...rest,
+  };
   const body = bodyFrom(request);
   const chosen = targetFrom(to);
   const sent = chosen.provider.wire.request({

@@ -82,7 +82,7 @@ export async function simulate(replies, { route, keys = 1, providers, targets, t
   const observers = new Observers();
   const crashes = [];
   observers.all.push({ crashed: (error) => crashes.push(error) });
-  const world = {
+  const deps = {
     ...{ config, clock, observers, pipelineFor, classify },
     state: new State(clock),
     memory: new Memory(),
@@ -101,7 +101,7 @@ export async function simulate(replies, { route, keys = 1, providers, targets, t
     const bytes = Buffer.from(spoil(JSON.stringify({ model: 'chat', messages: HELLO, ...fields })));
     const call = callOf({ id: 'id', endpoint: chat, client: ANONYMOUS, headers }, bytes, routing, clock());
     const sink = new KeepingSink();
-    const done = serve(world, call, sink).then((report) => ({
+    const done = serve(deps, call, sink).then((report) => ({
       ...report,
       sent: Buffer.concat(sink.parts),
       endings: sink.endings,
@@ -125,7 +125,7 @@ export async function simulate(replies, { route, keys = 1, providers, targets, t
   }
 
   return {
-    ...{ world, calls, crashes, begin, finish },
+    ...{ deps, calls, crashes, begin, finish },
     request: (...request) => finish(begin(...request).done),
     together: (count, fields) => finish(Promise.all(Array.from({ length: count }, () => begin(fields).done))),
     pass: (ms) => vi.advanceTimersByTimeAsync(ms),

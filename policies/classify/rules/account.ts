@@ -61,7 +61,7 @@ export const ACCESS: readonly Rule[] = [
       (?:not|n't) have access to (?:the |this )?model(?<!(?:exist|found),? or …)
       not (?:allowed|authorized|permitted) to (?:access|use|perform|invoke|make)
       insufficient permissions|missing scopes
-      only authorized for use with|use.case (?:details|form)|requires terms acceptance
+      only authorized for use with|use.case (?:details|form)|requires options acceptance
       not (?:yet )?(?:available|allowed|enabled) for (?:this|your) (?:subscription|account|organization)
       has not activated the model|^operation not allowed
       无权(?:访问|使用)|没有权限

@@ -3,7 +3,7 @@ import {
   attemptsOn,
   type Body,
   estimatePrompt,
-  type Situation,
+  type PolicyContext,
   type Target,
 } from '../../../src/core/index.js';
 
@@ -30,8 +30,8 @@ export interface Budget {
 export const overflowed = ({ failure }: Attempt): boolean =>
   failure?.reason === 'context_overflow' || failure?.reason === 'payload_too_large';
 
-export function knownWindow({ state, now }: Situation, target: Target): number | undefined {
-  const learned = state.lesson(target, 'window', now);
+export function knownWindow({ state, now }: PolicyContext, target: Target): number | undefined {
+  const learned = state.learned(target, 'window', now);
   return learned === undefined ? target.contextWindow : Math.min(learned, target.contextWindow ?? learned);
 }
 
@@ -41,10 +41,10 @@ function roomIn(window: number, { maxTokens = 0 }: Body): number {
 }
 
 /** Undefined when the prompt should go as it is. One far under the window is not parsed. */
-export function budgetFor(situation: Situation, target: Target, body: Body): Budget | undefined {
-  const refused = attemptsOn(situation, target).findLast(overflowed);
-  const window = refused?.failure?.window || knownWindow(situation, target);
-  const ratio = situation.state.lesson(target, 'tokenRatio', situation.now) ?? 1;
+export function budgetFor(context: PolicyContext, target: Target, body: Body): Budget | undefined {
+  const refused = attemptsOn(context, target).findLast(overflowed);
+  const window = refused?.failure?.window || knownWindow(context, target);
+  const ratio = context.state.learned(target, 'tokenRatio', context.now) ?? 1;
   const scope = `${window ?? target.id}`;
   const room = window === undefined ? Number.POSITIVE_INFINITY : roomIn(window, body);
   if (refused) return { ...afterRefusal(refused, room, ratio), scope };

@@ -3,8 +3,8 @@ import { type Passage, quote } from './passages.js';
 import { rank, type Sentence } from './rank.js';
 
 /** A digest is kept as a note, and notes are bounded. */
-export const LARGEST_DIGEST_TOKENS = 30_000;
-const LARGEST_DIGEST_BYTES = 180_000;
+export const MAX_DIGEST_TOKENS = 30_000;
+const MAX_DIGEST_BYTES = 180_000;
 const BETWEEN_SENTENCES = 0.2;
 
 /** The sentences that carry the most, in their first order, in `room` tokens or fewer. */
@@ -13,7 +13,7 @@ export function extract(passages: readonly Passage[], question: string, room: nu
   const chosen = new Set<Sentence>();
   const lines = new Map<number, string[]>();
   let tokensLeft = room;
-  let bytesLeft = LARGEST_DIGEST_BYTES;
+  let bytesLeft = MAX_DIGEST_BYTES;
   for (const sentence of sentences.toSorted((one, other) => other.score - one.score)) {
     if (sentence.tokens > tokensLeft) continue;
     const opening = lines.has(sentence.passage) ? '' : `\n> ${passages[sentence.passage]?.label}: `;

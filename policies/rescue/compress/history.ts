@@ -4,7 +4,7 @@ import {
   estimateMessage,
   estimateTools,
   headerOf,
-  type Situation,
+  type PolicyContext,
   textOf,
 } from '../../../src/core/index.js';
 
@@ -34,7 +34,7 @@ export function sum(numbers: readonly number[]): number {
   return numbers.reduce((total, number) => total + number, 0);
 }
 
-export function readHistory({ call, body: legBody }: Situation, body: Body): History {
+export function readHistory({ call, body: legBody }: PolicyContext, body: Body): History {
   const { messages } = body;
   // A target's system prompt may stand before the caller's messages, and a later leg's additions after them.
   const first = Math.max(0, messages.length - legBody.messages.length);

@@ -2,87 +2,87 @@ import {
   again,
   attemptsOn,
   type Body,
-  type Consult,
   estimatePrompt,
   estimateText,
   type Policy,
+  type PolicyContext,
   type Revision,
-  type Situation,
+  type Subrequest,
   type Target,
 } from '../../../src/core/index.js';
 import { type Budget, budgetFor, overflowed } from './budget.js';
-import { extract, LARGEST_DIGEST_TOKENS } from './extract.js';
+import { extract, MAX_DIGEST_TOKENS } from './extract.js';
 import { type History, readHistory } from './history.js';
 import { type Layout, layOut } from './layout.js';
 import { lessonsFrom } from './lessons.js';
 import { leftOut } from './passages.js';
 import { applyPrefix, type Prefix } from './prefix.js';
 import { recall, remember, suits } from './recall.js';
-import { LARGEST_SUMMARY_TOKENS, summarise } from './summary.js';
+import { MAX_SUMMARY_TOKENS, summarise } from './summary.js';
 
-const MOST_COMPRESSIONS = 2;
+const MAX_COMPRESSIONS = 2;
 /** `auto` summarises a prompt that must lose more than this share. */
 const MUCH = 0.5;
-const SMALLEST_SUMMARY_TOKENS = 30;
+const MIN_SUMMARY_TOKENS = 30;
 
-const extractShare = (free: number) => Math.min(free * 0.75, LARGEST_DIGEST_TOKENS);
-const summaryShare = (free: number) => Math.min(free * 0.25, LARGEST_SUMMARY_TOKENS);
+const extractShare = (free: number) => Math.min(free * 0.75, MAX_DIGEST_TOKENS);
+const summaryShare = (free: number) => Math.min(free * 0.25, MAX_SUMMARY_TOKENS);
 
-const isOn = ({ call }: Situation): boolean =>
+const isOn = ({ call }: PolicyContext): boolean =>
   call.route.compression !== undefined && call.endpoint.name === 'chat' && call.parent === undefined;
 
 /** Shrinks a history that overflows a target's window, or is about to. */
 export const compress: Policy = {
-  prepare(situation, target, body) {
-    const budget = isOn(situation) ? budgetFor(situation, target, body) : undefined;
-    return budget && shrink(situation, target, body, budget);
+  prepare(context, target, body) {
+    const budget = isOn(context) ? budgetFor(context, target, body) : undefined;
+    return budget && shrink(context, target, body, budget);
   },
 
-  onFailure(situation, attempt) {
-    if (!isOn(situation) || !overflowed(attempt)) return undefined;
+  onFailure(context, attempt) {
+    if (!isOn(context) || !overflowed(attempt)) return undefined;
     const { target } = attempt;
-    const refused = attemptsOn(situation, target).filter(overflowed);
+    const refused = attemptsOn(context, target).filter(overflowed);
     const compressed = refused.filter(({ compression }) => compression).length;
-    if (compressed >= MOST_COMPRESSIONS || refused.length - compressed > 1) return undefined;
+    if (compressed >= MAX_COMPRESSIONS || refused.length - compressed > 1) return undefined;
     // A body that was compressed no longer shows which messages are the caller's.
-    const body = attempt.compression ? situation.body : attempt.body;
-    const budget = budgetFor(situation, target, attempt.body);
-    const fits = budget && layOut(readHistory(situation, body), budget, extractShare);
+    const body = attempt.compression ? context.body : attempt.body;
+    const budget = budgetFor(context, target, attempt.body);
+    const fits = budget && layOut(readHistory(context, body), budget, extractShare);
     return fits ? again(attempt, 'compression') : undefined;
   },
 
-  ended: (situation, attempt) => (isOn(situation) ? lessonsFrom(situation, attempt) : undefined),
+  ended: (context, attempt) => (isOn(context) ? lessonsFrom(context, attempt) : undefined),
 };
 
 function shrink(
-  situation: Situation,
+  context: PolicyContext,
   target: Target,
   body: Body,
   budget: Budget,
-): Revision | Consult | undefined {
-  const history = readHistory(situation, body);
-  const scope = `${situation.call.route.compression} ${budget.scope}`;
+): Revision | Subrequest | undefined {
+  const history = readHistory(context, body);
+  const scope = `${context.call.route.compression} ${budget.scope}`;
   let earlier: Prefix | undefined;
-  for (const prefix of recall(situation.notes, history, scope)) {
+  for (const prefix of recall(context.sessionData, history, scope)) {
     const revision = suits(prefix, history) && revise(body, history, prefix);
     if (revision && estimatePrompt(revision.body) <= budget.limit) return revision;
     if (prefix.summarised && prefix.cut > (earlier?.cut ?? 0)) earlier = prefix;
   }
 
-  const layout = wantsSummary(situation, body, budget) && layOut(history, budget, summaryShare);
-  const passages = layout && layout.room >= SMALLEST_SUMMARY_TOKENS ? leftOut(history, layout, earlier) : [];
+  const layout = wantsSummary(context, body, budget) && layOut(history, budget, summaryShare);
+  const passages = layout && layout.room >= MIN_SUMMARY_TOKENS ? leftOut(history, layout, earlier) : [];
   if (layout && passages.some(({ voice }) => voice !== 'summary')) {
-    const room = Math.min(layout.room, LARGEST_SUMMARY_TOKENS);
-    return summarise(situation, {
+    const room = Math.min(layout.room, MAX_SUMMARY_TOKENS);
+    return summarise(context, {
       passages,
       question: history.question,
       room,
       window: budget.ceiling,
       // With no summary, the next `prepare` finds no note, and extracts.
-      done(digest, { notes }) {
-        if (digest) remember(notes, history, scope, prefixOf(layout, digest, true));
+      done(digest, { sessionData }) {
+        if (digest) remember(sessionData, history, scope, prefixOf(layout, digest, true));
         // Choosing afresh would pass over a target that has just overflowed.
-        const last = attemptsOn(situation, target).at(-1);
+        const last = attemptsOn(context, target).at(-1);
         return last && overflowed(last) ? again(last, 'compression') : undefined;
       },
     });
@@ -91,12 +91,12 @@ function shrink(
   const prefix = extracted(history, budget, earlier);
   const revision = prefix && revise(body, history, prefix);
   if (!revision || estimatePrompt(revision.body) >= estimatePrompt(body)) return undefined;
-  remember(situation.notes, history, scope, prefix);
+  remember(context.sessionData, history, scope, prefix);
   return revision;
 }
 
 /** A request has one summary written at most, so a lost note cannot start a loop. */
-function wantsSummary({ call, children }: Situation, body: Body, { goal }: Budget): boolean {
+function wantsSummary({ call, children }: PolicyContext, body: Body, { goal }: Budget): boolean {
   const mode = call.route.compression;
   if (mode === 'extractive' || children.some((child) => child.call.endpoint.name === 'chat')) return false;
   return mode === 'summary' || 1 - goal / estimatePrompt(body) > MUCH;

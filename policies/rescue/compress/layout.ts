@@ -4,7 +4,7 @@ import { fairCap } from './clip.js';
 import { type History, indexesOf, isResult, type Step, sum } from './history.js';
 import { FRAME_TOKENS, GAP_TOKENS, type Prefix } from './prefix.js';
 
-const SMALLEST_CLIP = 60;
+const MIN_CLIP = 60;
 /** Of the room that is free, what a clipped last step may take, and what the latest turn may. */
 const LATEST_SHARE = 0.7;
 
@@ -36,20 +36,20 @@ export function layOut(history: History, budget: Budget, share: Share): Layout |
   const huge = [...oversized, ...squeezed];
   const others = toolTokens + sum(sizes) - sum(huge.map(sizeOf));
   const cap = fairCap(huge.map(sizeOf), budget.goal - others);
-  if (huge.length > 0 && cap >= Math.max(SMALLEST_CLIP, budget.goal / 5)) {
+  if (huge.length > 0 && cap >= Math.max(MIN_CLIP, budget.goal / 5)) {
     return { cut: 0, kept: [], clips: clipsOf(huge, cap), room: 0 };
   }
 
   const fixed = whole - sum(squeezed.map(sizeOf));
   const forResults = (budget.goal - fixed) * (optional.length > 0 ? LATEST_SHARE : 1);
-  const squeezedCap = Math.max(SMALLEST_CLIP, fairCap(squeezed.map(sizeOf), forResults));
+  const squeezedCap = Math.max(MIN_CLIP, fairCap(squeezed.map(sizeOf), forResults));
   const least = fixed + sum(squeezed.map((index) => Math.min(sizeOf(index), squeezedCap)));
   if (least > budget.ceiling) return undefined;
 
   // When what must stay is already near the goal, the rest still gets some of the way to the limit.
   const free = Math.max(0, budget.goal - least, (Math.min(budget.limit, budget.goal * 1.2) - least) / 3);
   const recent = free - share(free);
-  const oversizedCap = Math.max(SMALLEST_CLIP, Math.floor(recent / 2));
+  const oversizedCap = Math.max(MIN_CLIP, Math.floor(recent / 2));
   const caps = new Map([...clipsOf(squeezed, squeezedCap), ...clipsOf(oversized, oversizedCap)]);
   const cost = (step: Step) => sum(indexesOf([step]).map((index) => caps.get(index) ?? sizeOf(index)));
   const latestTurn = sum(steps.filter((step) => !step.required && step.start > history.asked).map(cost));

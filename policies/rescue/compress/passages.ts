@@ -5,7 +5,7 @@ import type { Layout } from './layout.js';
 import type { Prefix } from './prefix.js';
 
 // These bound the time that ranking takes, however long the history.
-const MOST_BYTES = 1_000_000;
+const MAX_BYTES = 1_000_000;
 const OLDEST_MESSAGES = 2000;
 const NEWEST_MESSAGES = 8000;
 
@@ -38,7 +38,7 @@ export function leftOut({ messages }: History, { cut, kept }: Layout, earlier?: 
   const passages = gone.flatMap(passagesOf).filter(({ text }) => text !== '');
   if (basis) passages.unshift(summaryOf(basis.digest.replaceAll('> summary: ', '')));
   const sizes = passages.map(({ text }) => Buffer.byteLength(text));
-  const cap = fairCap(sizes, MOST_BYTES);
+  const cap = fairCap(sizes, MAX_BYTES);
   return passages.map((passage, place) => endsOf(passage, cap / (sizes[place] as number)));
 }
 

@@ -1,12 +1,12 @@
-import { digest, type Notes, parseJson } from '../../../src/core/index.js';
+import { digest, parseJson, type SessionStore } from '../../../src/core/index.js';
 import type { History } from './history.js';
 import type { Prefix } from './prefix.js';
 
 // A prefix is filed under a hash of the messages that it stands for. Hashing every start of a history
 // would be slow, so a second note, named by their count and size alone, says which are worth hashing.
 
-const MOST_HASHES = 4;
-const FURTHEST_BACK = 20_000;
+const MAX_HASHES = 4;
+const MAX_LOOKBACK = 20_000;
 
 const hintName = (scope: string, count: number, tokens: number) => `prefix? ${scope} ${count} ${tokens}`;
 
@@ -21,21 +21,21 @@ function runningTotals({ sizes }: History): number[] {
   return totals;
 }
 
-export function remember(notes: Notes, history: History, scope: string, prefix: Prefix): void {
+export function remember(sessionData: SessionStore, history: History, scope: string, prefix: Prefix): void {
   const count = prefix.clips.reduce((most, [index]) => Math.max(most, index + 1), prefix.cut);
-  notes.set(hintName(scope, count, runningTotals(history)[count] as number), 'yes');
-  notes.set(noteName(history, scope, count), JSON.stringify(prefix));
+  sessionData.set(hintName(scope, count, runningTotals(history)[count] as number), 'yes');
+  sessionData.set(noteName(history, scope, count), JSON.stringify(prefix));
 }
 
 /** The prefixes made for starts of this very history, furthest first. */
-export function* recall(notes: Notes, history: History, scope: string): Generator<Prefix> {
+export function* recall(sessionData: SessionStore, history: History, scope: string): Generator<Prefix> {
   const totals = runningTotals(history);
   const { length } = history.messages;
   let hashes = 0;
-  for (let count = length; count > Math.max(0, length - FURTHEST_BACK) && hashes < MOST_HASHES; count--) {
-    if (notes.get(hintName(scope, count, totals[count] as number)) === undefined) continue;
+  for (let count = length; count > Math.max(0, length - MAX_LOOKBACK) && hashes < MAX_HASHES; count--) {
+    if (sessionData.get(hintName(scope, count, totals[count] as number)) === undefined) continue;
     hashes++;
-    const prefix = parseJson(notes.get(noteName(history, scope, count)) ?? '');
+    const prefix = parseJson(sessionData.get(noteName(history, scope, count)) ?? '');
     if (prefix) yield prefix as Prefix;
   }
 }

@@ -1,6 +1,6 @@
 import { slice } from './clip.js';
 
-const LONGEST = 320;
+const MAX_LENGTH = 320;
 /** After a full stop, a line, a line break inside a JSON string, or one of a list's records. */
 const BOUNDARY = /(?<=[.!?])(?<!\b(?:[A-Z]|Dr|Mrs?|Ms|St|vs|No|e\.g|i\.e)\.) |(?<=[。！？])|\n|\\n|(?<=\},)/;
 const CJK = '\\u3040-\\u30ff\\u3400-\\u9fff\\uac00-\\ud7af';
@@ -10,7 +10,7 @@ const STARTS_CJK = new RegExp(`^[${CJK}]`);
 export function sentencesOf(text: string): string[] {
   return text
     .split(BOUNDARY)
-    .flatMap((sentence) => (sentence.length > LONGEST ? inPieces(sentence) : sentence))
+    .flatMap((sentence) => (sentence.length > MAX_LENGTH ? inPieces(sentence) : sentence))
     .map((sentence) => sentence.trim())
     .filter((sentence) => sentence !== '');
 }
@@ -19,9 +19,11 @@ export function sentencesOf(text: string): string[] {
 function inPieces(text: string): string[] {
   const pieces: string[] = [];
   for (let at = 0; at < text.length; ) {
-    const stretch = text.slice(at, at + LONGEST);
-    const pause = [',', '，', ' '].map((mark) => stretch.lastIndexOf(mark)).find((end) => end > LONGEST / 2);
-    const length = pause === undefined || stretch.length < LONGEST ? stretch.length : pause + 1;
+    const stretch = text.slice(at, at + MAX_LENGTH);
+    const pause = [',', '，', ' ']
+      .map((mark) => stretch.lastIndexOf(mark))
+      .find((end) => end > MAX_LENGTH / 2);
+    const length = pause === undefined || stretch.length < MAX_LENGTH ? stretch.length : pause + 1;
     pieces.push(slice(text, at, at + length));
     at += length;
   }

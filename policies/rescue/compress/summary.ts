@@ -1,12 +1,12 @@
 import {
   Body,
   type ChatCompletion,
-  type Consult,
-  type Consulted,
   type Decision,
   estimatePrompt,
   estimateText,
-  type Situation,
+  type PolicyContext,
+  type Subrequest,
+  type SubrequestResult,
   textOf,
 } from '../../../src/core/index.js';
 import { overflowed } from './budget.js';
@@ -14,11 +14,11 @@ import { extract } from './extract.js';
 import { type Passage, quote, summaryOf } from './passages.js';
 import { sentencesOf } from './sentences.js';
 
-export const LARGEST_SUMMARY_TOKENS = 4000;
-const MOST_PIECES = 16;
+export const MAX_SUMMARY_TOKENS = 4000;
+const MAX_PIECES = 16;
 /** What another route is taken to hold, until it refuses. */
 const ASSUMED_WINDOW = 32_000;
-const SMALLEST_WINDOW = 400;
+const MIN_WINDOW = 400;
 /** Of the summariser's window, what one piece of the transcript may take, and what its answer may. */
 const PIECE_SHARE = 0.55;
 const ANSWER_SHARE = 0.2;
@@ -36,45 +36,51 @@ export interface SummaryOrder {
   /** What the target that overflowed can hold, in uncalibrated tokens. */
   readonly window: number;
   /** Gets the digest, or undefined if the summariser failed. */
-  done(digest: string | undefined, situation: Situation): Decision | undefined;
+  done(digest: string | undefined, context: PolicyContext): Decision | undefined;
 }
 
-export function summarise(situation: Situation, order: SummaryOrder): Consult {
-  const { summaryRoute, name } = situation.call.route;
+export function summarise(context: PolicyContext, order: SummaryOrder): Subrequest {
+  const { summaryRoute, name } = context.call.route;
   const assumed = (summaryRoute ?? name) === name ? order.window : Math.max(order.window, ASSUMED_WINDOW);
-  return consult(situation, order, Number(situation.notes.get(windowNote(situation))) || assumed, true);
+  return consult(context, order, Number(context.sessionData.get(windowNote(context))) || assumed, true);
 }
 
-const windowNote = ({ call }: Situation) => `summary-window ${call.route.summaryRoute ?? call.route.name}`;
+const windowNote = ({ call }: PolicyContext) =>
+  `summary-window ${call.route.summaryRoute ?? call.route.name}`;
 
-function consult({ call }: Situation, order: SummaryOrder, window: number, mayResize: boolean): Consult {
+function consult(
+  { call }: PolicyContext,
+  order: SummaryOrder,
+  window: number,
+  mayResize: boolean,
+): Subrequest {
   const pieces = piecesOf(order, window * PIECE_SHARE);
   const tokens = Math.min(order.room / pieces.length, window * ANSWER_SHARE);
   const system = { role: 'system', content: instructions(Math.ceil(tokens / 2)) };
   // The words asked for are the real limit. This one only stops a model that rambles.
-  const limit = Math.ceil(Math.min(window * ANSWER_SHARE, LARGEST_SUMMARY_TOKENS));
+  const limit = Math.ceil(Math.min(window * ANSWER_SHARE, MAX_SUMMARY_TOKENS));
   return {
     kind: 'consult',
     route: call.route.summaryRoute,
     bodies: pieces.map((content) =>
       Body.of({ messages: [system, { role: 'user', content }], max_tokens: limit }),
     ),
-    next(results, situation) {
+    next(results, context) {
       const summaries = results.map(summaryIn);
       if (summaries.every((summary) => summary !== '')) {
-        return order.done(digestOf(summaries, order), situation);
+        return order.done(digestOf(summaries, order), context);
       }
-      const smaller = mayResize ? smallerWindow(situation, pieces, window) : 0;
-      if (smaller < SMALLEST_WINDOW) return order.done(undefined, situation);
-      situation.notes.set(windowNote(situation), `${smaller}`);
-      return consult(situation, order, smaller, false);
+      const smaller = mayResize ? smallerWindow(context, pieces, window) : 0;
+      if (smaller < MIN_WINDOW) return order.done(undefined, context);
+      context.sessionData.set(windowNote(context), `${smaller}`);
+      return consult(context, order, smaller, false);
     },
   };
 }
 
 /** The transcript in pieces of `size` tokens. One too long even for that is thinned first. */
 function piecesOf({ passages, question }: SummaryOrder, size: number): string[] {
-  const most = size * MOST_PIECES * 0.8;
+  const most = size * MAX_PIECES * 0.8;
   let lines = passages.map(({ label, text }) => quote(label, text));
   if (estimateText(lines.join('\n')) > most) lines = extract(passages, question, most).split('\n');
   const pieces: string[] = [];
@@ -85,7 +91,7 @@ function piecesOf({ passages, question }: SummaryOrder, size: number): string[] 
       estimateText(line) > size / 8 ? sentencesOf(line.slice(label.length)) : [line.slice(label.length)];
     parts.forEach((part, place) => {
       const tokens = estimateText(place === 0 ? label + part : part) + 0.5;
-      if (tokens > left && pieces.length < MOST_PIECES) {
+      if (tokens > left && pieces.length < MAX_PIECES) {
         pieces.push(label + part);
         left = size;
       } else {
@@ -97,7 +103,7 @@ function piecesOf({ passages, question }: SummaryOrder, size: number): string[] 
   return pieces;
 }
 
-function summaryIn(result: Consulted): string {
+function summaryIn(result: SubrequestResult): string {
   if (!('answer' in result)) return '';
   const choice = (result.answer as Partial<ChatCompletion>).choices?.[0];
   if (choice?.finish_reason === 'content_filter') return '';
@@ -111,7 +117,7 @@ function digestOf(summaries: readonly string[], { question, room }: SummaryOrder
 }
 
 /** What the summariser can hold, if it refused a piece for its size; else 0. */
-function smallerWindow({ children }: Situation, pieces: readonly string[], window: number): number {
+function smallerWindow({ children }: PolicyContext, pieces: readonly string[], window: number): number {
   const refused = children.flatMap(({ attempts }) => attempts).findLast(overflowed);
   if (!refused?.failure) {
     // A target whose configured window is too small is not even tried.

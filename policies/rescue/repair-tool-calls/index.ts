@@ -5,28 +5,28 @@ import { sendBack } from './send-back.js';
 import { withinTimeLimit } from './time-limit.js';
 
 const rescue = 'repair_tool_calls';
-const MOST_SEND_BACKS = 2;
+const MAX_SEND_BACKS = 2;
 
 /** Mends a tool call where its meaning is certain, and otherwise asks the model to make it again. */
 export const repairToolCalls: Policy = {
-  atFinish(situation, _attempt, answer) {
-    const { call, body } = situation;
-    if (!call.route.repairToolCalls || answer.toolCallsSpoken) return undefined;
+  atFinish(context, _attempt, answer) {
+    const { call, body } = context;
+    if (!call.route.repairToolCalls || answer.toolCallsSent) return undefined;
     // The finish reason already tells the caller that this answer is not whole.
     if (answer.finish === 'length' || answer.finish === 'content_filter') return undefined;
     if (answer.toolCalls.length === 0 && !answer.text.includes(OPEN)) return undefined;
     const tools = toolsOf(body);
-    const reviewed = tools.size > 0 ? withinTimeLimit(() => review(situation, answer, tools)) : undefined;
+    const reviewed = tools.size > 0 ? withinTimeLimit(() => review(context, answer, tools)) : undefined;
     if (!reviewed) return undefined;
     const { text, calls } = reviewed;
     withinTimeLimit(() => checkSchemas(calls, tools, call.client.name));
 
     if (calls.some(({ problem }) => problem)) {
-      if (timesUsed(situation, rescue) >= MOST_SEND_BACKS) return undefined;
+      if (timesUsed(context, rescue) >= MAX_SEND_BACKS) return undefined;
       return {
         kind: 'go-on',
         mode: 'redo',
-        body: sendBack(situation, text, answer.reasoning, calls),
+        body: sendBack(context, text, answer.reasoning, calls),
         rescue,
       };
     }

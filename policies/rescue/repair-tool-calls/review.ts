@@ -2,15 +2,15 @@ import {
   type Answer,
   digest,
   isObject,
+  type PolicyContext,
   parseJson,
-  type Situation,
   type ToolCall,
 } from '../../../src/core/index.js';
 import { lift, OPEN, type Tools } from './lift.js';
 import { mendObject } from './mend.js';
 import { excerpt, violations } from './schema.js';
 
-const LONGEST_ECHO = 2000;
+const MAX_ECHO = 2000;
 const UNREADABLE = 'The arguments are cut off, or are not one JSON object.';
 
 /** A call at its best, with arguments that always parse, and what is still wrong with it. */
@@ -21,20 +21,20 @@ export interface Reviewed {
 }
 
 /** Nine letters and digits, which every provider takes. */
-export function newId({ call, leg, dice }: Situation, place: number): string {
-  return digest(`${call.id} ${dice} ${leg} ${place}`).slice(0, 9);
+export function newId({ call, leg, requestRandom }: PolicyContext, place: number): string {
+  return digest(`${call.id} ${requestRandom} ${leg} ${place}`).slice(0, 9);
 }
 
 /** An answer's calls, mended as far as is safe, and the text that goes with them. */
-export function review(situation: Situation, answer: Answer, tools: Tools) {
-  const mayLift = answer.text.includes(OPEN) && situation.body.get('tool_choice') !== 'none';
+export function review(context: PolicyContext, answer: Answer, tools: Tools) {
+  const mayLift = answer.text.includes(OPEN) && context.body.get('tool_choice') !== 'none';
   if (answer.toolCalls.length > 0 || !mayLift) {
     return { text: answer.text, calls: answer.toolCalls.map((call) => reviewCall(call, tools)) };
   }
   const { text, calls } = lift(answer.text, tools);
   const reviewed = calls.map(({ name, arguments: args }, place): Reviewed => {
     const call = {
-      id: newId(situation, place),
+      id: newId(context, place),
       type: 'function',
       function: { name, arguments: args ?? '{}' },
     };
@@ -56,15 +56,15 @@ function reviewCall(original: ToolCall, tools: Tools): Reviewed {
   const call = { ...original, function: { ...original.function, arguments: json ?? '{}' } };
   let problem: string | undefined;
   if (!tools.has(name)) {
-    const names = excerpt([...tools.keys()].join(', '), LONGEST_ECHO);
+    const names = excerpt([...tools.keys()].join(', '), MAX_ECHO);
     problem = `There is no tool named ${excerpt(JSON.stringify(name ?? ''), 200)}. The tools are: ${names}.`;
   } else if (json === undefined) {
-    problem = `${UNREADABLE} They were: ${excerpt(written, LONGEST_ECHO)}`;
+    problem = `${UNREADABLE} They were: ${excerpt(written, MAX_ECHO)}`;
   }
   return { call, mended: json !== given, problem };
 }
 
-/** Notes a problem on each call whose arguments fail its tool's schema. */
+/** SessionStore a problem on each call whose arguments fail its tool's schema. */
 export function checkSchemas(calls: readonly Reviewed[], tools: Tools, client: string): void {
   for (const reviewed of calls) {
     if (reviewed.problem || !isFunction(reviewed.call)) continue;

@@ -3,9 +3,9 @@ import { Ajv2020 } from 'ajv/dist/2020.js';
 import { LRUCache } from 'lru-cache';
 import { digest, isObject, type JsonObject } from '../../../src/core/index.js';
 
-const LARGEST_SCHEMA = 128 * 1024;
-const MOST_ERRORS = 8;
-const LONGEST_ERROR = 300;
+const MAX_SCHEMA = 128 * 1024;
+const MAX_ERRORS = 8;
+const MAX_ERROR = 300;
 const SUSPENSION_MS = 60_000;
 
 /** By the size of their source. An entry with no validator is a schema that cannot be used. */
@@ -55,7 +55,7 @@ compile({ type: 'object', properties: { city: { enum: ['Oslo'] } }, required: ['
 export function violations(client: string, schema: unknown, value: unknown): string | undefined {
   if (!isObject(schema)) return undefined;
   const source = JSON.stringify(schema);
-  if (source.length > LARGEST_SCHEMA) return undefined;
+  if (source.length > MAX_SCHEMA) return undefined;
   const key = digest(client, source);
   const known = compiled.get(key);
   if (known && !known.validate) return undefined;
@@ -65,13 +65,13 @@ export function violations(client: string, schema: unknown, value: unknown): str
   const errors = !validate || validate(value) ? undefined : validate.errors;
   if (validate) validate.errors = null;
   compiled.set(key, { validate }, { size: source.length });
-  return errors?.slice(0, MOST_ERRORS).map(describe).join('; ');
+  return errors?.slice(0, MAX_ERRORS).map(describe).join('; ');
 }
 
 function describe({ instancePath, message, params }: ErrorObject): string {
   const detail = params.allowedValues ?? params.allowedValue ?? params.additionalProperty;
   const text = `arguments${instancePath} ${message}${detail === undefined ? '' : `: ${JSON.stringify(detail)}`}`;
-  return excerpt(text, LONGEST_ERROR);
+  return excerpt(text, MAX_ERROR);
 }
 
 /** The start of a text, with no half of a surrogate pair at its end. */

@@ -1,11 +1,11 @@
-import type { Body, ChatMessage, Situation, ToolCall } from '../../../src/core/index.js';
+import type { Body, ChatMessage, PolicyContext, ToolCall } from '../../../src/core/index.js';
 import { newId, type Reviewed } from './review.js';
 
 const NOT_RUN = 'Not run, because another call in the same message was wrong. Make this call again with it.';
 
 /** The request again, with the model's calls and a result for each that says what was wrong. */
 export function sendBack(
-  situation: Situation,
+  context: PolicyContext,
   text: string,
   reasoning: string,
   reviewed: readonly Reviewed[],
@@ -13,7 +13,7 @@ export function sendBack(
   const ids = new Set<string>();
   const calls = reviewed.map(({ call }, place) => {
     const id =
-      typeof call.id === 'string' && call.id !== '' && !ids.has(call.id) ? call.id : newId(situation, place);
+      typeof call.id === 'string' && call.id !== '' && !ids.has(call.id) ? call.id : newId(context, place);
     ids.add(id);
     return replayable(call, id);
   });
@@ -29,7 +29,7 @@ export function sendBack(
     tool_call_id: calls[place]?.id,
     content: problem ? `Error: ${problem}\nNothing was run. Make the call again, corrected.` : NOT_RUN,
   }));
-  return situation.body.with({ messages: [...situation.body.messages, said, ...results] });
+  return context.body.with({ messages: [...context.body.messages, said, ...results] });
 }
 
 /** Providers check the calls in a history more strictly than those that their models write. */

@@ -8,7 +8,7 @@ import { ANONYMOUS, Body, type Config, type Key, type Report, type Route } from 
 import { MemorySink } from '../../engine/sink.js';
 import { ProxyHost } from '../../proxy.js';
 import type { Environment } from '../../transport/transport.js';
-import type { Patient } from './probe-targets.js';
+import type { ProbeTarget } from './probe-targets.js';
 
 const SMALLEST_CALLS = {
   chat: { endpoint: chat, fields: { messages: [{ role: 'user', content: 'Hi' }], max_tokens: 1 } },
@@ -28,12 +28,17 @@ export function startEngine(config: Config, env: Environment): Promise<ProxyHost
 }
 
 /** Makes the smallest call that a model takes, with one key and one try. */
-export function examine(engine: ProxyHost, patient: Patient, key: Key, timeoutMs: number): Promise<Report> {
-  const { endpoint, fields } = SMALLEST_CALLS[patient.endpoint];
+export function examine(
+  engine: ProxyHost,
+  probeTarget: ProbeTarget,
+  key: Key,
+  timeoutMs: number,
+): Promise<Report> {
+  const { endpoint, fields } = SMALLEST_CALLS[probeTarget.endpoint];
   const id = randomUUID();
-  const route = routeFor(id, patient, key, timeoutMs);
+  const route = routeFor(id, probeTarget, key, timeoutMs);
   const startedAt = engine.clock();
-  const body = Body.of({ model: patient.target.model, ...fields });
+  const body = Body.of({ model: probeTarget.target.model, ...fields });
   const call = { id, endpoint, route, body, startedAt, deadline: startedAt + route.timeouts.totalMs };
   return engine.serve(
     { ...call, client: ANONYMOUS, stream: false, headers: {}, session: undefined, parent: undefined },
@@ -41,7 +46,7 @@ export function examine(engine: ProxyHost, patient: Patient, key: Key, timeoutMs
   );
 }
 
-function routeFor(id: string, { target }: Patient, key: Key, timeoutMs: number): Route {
+function routeFor(id: string, { target }: ProbeTarget, key: Key, timeoutMs: number): Route {
   // Under a fingerprint of its own, the key is not passed over for what an earlier call found.
   const keys = [{ ...key, fingerprint: id }];
   const provider = { ...target.provider, keys, keySource: undefined, limits: undefined };
@@ -55,8 +60,8 @@ function routeFor(id: string, { target }: Patient, key: Key, timeoutMs: number):
       {
         ...target,
         provider,
-        place: 0,
-        slot: id,
+        priority: 0,
+        breakerKey: id,
         params: Object.fromEntries(params),
         systemPrompt: undefined,
         chaos: undefined,

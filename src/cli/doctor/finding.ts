@@ -10,10 +10,10 @@ import {
 } from '../../core/index.js';
 import { redact } from '../../engine/redact.js';
 import { adviceFor } from './advice.js';
-import type { Patient } from './probe-targets.js';
+import type { ProbeTarget } from './probe-targets.js';
 
-const LONGEST_MESSAGE = 300;
-const SHORTEST_KEY = 4;
+const MAX_MESSAGE = 300;
+const MIN_KEY = 4;
 const TOKEN_LIMIT = /max(?:imum)?[_ ]?(?:completion|output|new)?[_ ]?tokens/i;
 // The engine names the setting that ran out, but here that is --timeout.
 const TIMEOUT_SETTING = / \(timeouts\.\w+\)/;
@@ -35,22 +35,26 @@ export interface Finding {
   advice?: string;
 }
 
-const about = ({ target, routes }: Patient) => ({ target: target.id, routes });
+const about = ({ target, routes }: ProbeTarget) => ({ target: target.id, routes });
 
-export function notTried(patient: Patient): Finding {
-  const advice = `It names no model. Try one: understudy doctor ${patient.target.provider.name}/MODEL`;
-  return { ...about(patient), reason: 'not_tried', fault: false, advice };
+export function notTried(probeTarget: ProbeTarget): Finding {
+  const advice = `It names no model. Try one: understudy doctor ${probeTarget.target.provider.name}/MODEL`;
+  return { ...about(probeTarget), reason: 'not_tried', fault: false, advice };
 }
 
-export function keyless(patient: Patient, message: string): Finding {
-  const advice = `Mend the provider's key_${patient.target.provider.keySource?.kind}.`;
-  return { ...about(patient), reason: 'no_key', fault: true, message: printable(message), advice };
+export function keyless(probeTarget: ProbeTarget, message: string): Finding {
+  const advice = `Mend the provider's key_${probeTarget.target.provider.keySource?.kind}.`;
+  return { ...about(probeTarget), reason: 'no_key', fault: true, message: printable(message), advice };
 }
 
-export function findingOf(patient: Patient, key: Key, { attempts, refusal, call, endedAt }: Report): Finding {
-  const { target, endpoint } = patient;
+export function findingOf(
+  probeTarget: ProbeTarget,
+  key: Key,
+  { attempts, refusal, call, endedAt }: Report,
+): Finding {
+  const { target, endpoint } = probeTarget;
   const tried = {
-    ...about(patient),
+    ...about(probeTarget),
     endpoint,
     key: key.fingerprint,
     key_number: key.secret ? target.provider.keys.indexOf(key) + 1 : undefined,
@@ -82,9 +86,9 @@ function wordsOf({ reason, message }: Failure, attempt: Attempt): string {
   const text = redact(printable(message), attempt).replace(TIMEOUT_SETTING, '');
   // A short key is usually a placeholder, but where a key is refused it is the key that is quoted.
   const { secret } = attempt.key;
-  const quotesKey = reason === 'auth' && secret.length >= SHORTEST_KEY;
+  const quotesKey = reason === 'auth' && secret.length >= MIN_KEY;
   const clean = quotesKey ? text.replaceAll(secret, '[redacted]') : text;
-  return clean.length > LONGEST_MESSAGE ? `${clean.slice(0, LONGEST_MESSAGE)}…` : clean;
+  return clean.length > MAX_MESSAGE ? `${clean.slice(0, MAX_MESSAGE)}…` : clean;
 }
 
 /** One line, with nothing that a terminal would act on. */

@@ -5,7 +5,7 @@ import { Credentials } from '../../transport/credentials.js';
 import { paint } from '../paint.js';
 import { examine, startEngine } from './examine.js';
 import { type Finding, findingOf, keyless, notTried } from './finding.js';
-import { patientsOf } from './probe-targets.js';
+import { probeTargetsOf } from './probe-targets.js';
 import { tableOf, verdictOf } from './table.js';
 
 export interface DoctorOptions {
@@ -25,13 +25,14 @@ export async function doctor(chain: string[], options: DoctorOptions): Promise<v
   const keyTroubles = await fetchKeys(config);
   const engine = await startEngine(config, env);
 
-  const checks = patientsOf(config).flatMap((patient): Check[] => {
-    const { provider, model } = patient.target;
+  const checks = probeTargetsOf(config).flatMap((probeTarget): Check[] => {
+    const { provider, model } = probeTarget.target;
     const trouble = keyTroubles.get(provider);
-    if (trouble) return [() => keyless(patient, trouble)];
-    if (model === '*') return [() => notTried(patient)];
+    if (trouble) return [() => keyless(probeTarget, trouble)];
+    if (model === '*') return [() => notTried(probeTarget)];
     return provider.keys.map(
-      (key) => async () => findingOf(patient, key, await examine(engine, patient, key, options.timeout)),
+      (key) => async () =>
+        findingOf(probeTarget, key, await examine(engine, probeTarget, key, options.timeout)),
     );
   });
   // A provider that takes few calls at once would otherwise throttle the doctor.
@@ -49,14 +50,14 @@ export async function doctor(chain: string[], options: DoctorOptions): Promise<v
 
 /** Reads each `key_file` and runs each `key_command`. Returns why, for those that gave no key. */
 async function fetchKeys({ providers }: Config): Promise<Map<Provider, string>> {
-  const troubles = new Map<Provider, string>();
+  const lastErrors = new Map<Provider, string>();
   const fetchFor = (provider: Provider) =>
     Credentials.load([provider], console).then(
       (credentials) => credentials.close(),
-      ({ message }: Error) => troubles.set(provider, message),
+      ({ message }: Error) => lastErrors.set(provider, message),
     );
   await Promise.all([...providers.values()].map(fetchFor));
-  return troubles;
+  return lastErrors;
 }
 
 async function runChecks(checks: Check[], atOnce: number): Promise<Finding[]> {

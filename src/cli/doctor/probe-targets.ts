@@ -3,32 +3,32 @@ import type { Config, EndpointName, Target } from '../../core/index.js';
 const EMBEDDING_NAME = /embed|(?:^|[/_-])(?:bge|e5|gte|minilm|voyage)(?:$|[:_-])/i;
 
 /** A model to try, with the endpoint that it is thought to serve. */
-export interface Patient {
+export interface ProbeTarget {
   readonly target: Target;
   readonly endpoint: EndpointName;
   readonly routes: string[];
 }
 
 /** Each distinct target once, however many routes share it. A provider on no route appears as `provider/*`. */
-export function patientsOf({ routes, directRoutes }: Config): Patient[] {
+export function probeTargetsOf({ routes, directRoutes }: Config): ProbeTarget[] {
   const semanticRoutes = new Set([...routes.values()].map(({ cache }) => cache?.semantic?.route));
-  const patients = new Map<string, Patient>();
+  const probeTargets = new Map<string, ProbeTarget>();
   for (const { name, targets } of routes.values()) {
     const routeEmbeds = semanticRoutes.has(name) || EMBEDDING_NAME.test(name);
     for (const target of targets) {
       const endpoint = endpointOf(target, routeEmbeds || isEmbedding(target, targets));
       // A target's own params can be what a provider refuses.
       const identity = JSON.stringify([target.id, endpoint, target.params]);
-      const patient = patients.get(identity) ?? { target, endpoint, routes: [] };
-      if (!patient.routes.includes(name)) patient.routes.push(name);
-      patients.set(identity, patient);
+      const probeTarget = probeTargets.get(identity) ?? { target, endpoint, routes: [] };
+      if (!probeTarget.routes.includes(name)) probeTarget.routes.push(name);
+      probeTargets.set(identity, probeTarget);
     }
   }
-  const routed = [...patients.values()];
+  const routed = [...probeTargets.values()];
   const unrouted = [...directRoutes.values()]
     .flatMap(({ targets }) => targets)
     .filter(({ provider }) => !routed.some(({ target }) => target.provider === provider));
-  return [...routed, ...unrouted.map((target): Patient => ({ target, endpoint: 'chat', routes: [] }))];
+  return [...routed, ...unrouted.map((target): ProbeTarget => ({ target, endpoint: 'chat', routes: [] }))];
 }
 
 function isEmbedding({ id, model, equivalentTo }: Target, neighbours: readonly Target[]): boolean {

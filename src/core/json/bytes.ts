@@ -6,7 +6,7 @@ export class BadRequest extends Error {}
 
 // Below this length a loop beats the call into native code.
 const SHORT_STRING = 28;
-const LONGEST_LITERAL = 1024;
+const MAX_LITERAL = 1024;
 const LITERAL = /^(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;
 const NULL = Buffer.from('null').readInt32LE();
 
@@ -54,7 +54,7 @@ function skipLongString(bytes: Buffer, at: number): number {
 export function skipLiteral(bytes: Buffer, from: number): number {
   if (from + 4 < bytes.length && bytes.readInt32LE(from) === NULL) return from + 4;
   let text = '';
-  for (let at = from; at < bytes.length && text.length < LONGEST_LITERAL; at++) {
+  for (let at = from; at < bytes.length && text.length < MAX_LITERAL; at++) {
     const byte = bytes[at] as number;
     if (byte <= SPACE || byte === COMMA || byte === CLOSE_BRACE || byte === CLOSE_BRACKET) break;
     text += String.fromCharCode(byte);

@@ -1,5 +1,5 @@
 // This many small pieces in a row are joined, so that a trickle of bytes costs no more than its size.
-const MOST_LOOSE_PIECES = 256;
+const MAX_LOOSE_PIECES = 256;
 const SMALL_PIECE = 4096;
 const SCRATCH_BYTES = 4 * 2 ** 20;
 
@@ -19,8 +19,8 @@ export class Rope {
     if (this.pieces.length === 0) this.pieces = [piece];
     else this.pieces.push(piece);
     this.loose = piece.length < SMALL_PIECE ? this.loose + 1 : 0;
-    if (this.loose === MOST_LOOSE_PIECES) {
-      this.pieces.push(Buffer.concat(this.pieces.splice(-MOST_LOOSE_PIECES)));
+    if (this.loose === MAX_LOOSE_PIECES) {
+      this.pieces.push(Buffer.concat(this.pieces.splice(-MAX_LOOSE_PIECES)));
       this.loose = 0;
     }
     return this;

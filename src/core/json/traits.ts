@@ -32,8 +32,8 @@ const WATCHED_KEYS: Record<string, Trait> = {
   file_data: Trait.media,
 };
 
-const LONGEST_TOOL_ID = 40;
-const SHORTEST_MEDIA = 2048;
+const MAX_TOOL_ID = 40;
+const MIN_MEDIA = 2048;
 const LETTER_D = 0x64;
 
 // Every nested key is looked up, so the table goes by what costs least to read: its length and its two ends.
@@ -49,7 +49,7 @@ for (const [name, trait] of Object.entries(WATCHED_KEYS)) {
   watchedByShape[shape] = { key, trait };
 }
 
-/** Notes what a nested field shows, given where its key and its value lie, quotes included. */
+/** SessionStore what a nested field shows, given where its key and its value lie, quotes included. */
 export function noteTraits(
   found: Traits,
   bytes: Buffer,
@@ -62,8 +62,8 @@ export function noteTraits(
   if (!watched) return;
   const { key, trait } = watched;
   if (trait === Trait.developerRole && bytes[start + 1] !== LETTER_D) return;
-  const isLongId = trait === Trait.toolResults && end - start - 2 > LONGEST_TOOL_ID;
-  const isInline = trait === Trait.media && end - start > SHORTEST_MEDIA;
+  const isLongId = trait === Trait.toolResults && end - start - 2 > MAX_TOOL_ID;
+  const isInline = trait === Trait.media && end - start > MIN_MEDIA;
   const shown = isLongId ? trait | Trait.longToolId : trait;
   const isNews = isInline || (found.traits & shown) !== shown;
   if (!isNews || key.compare(bytes, keyStart, keyEnd) !== 0) return;

@@ -5,7 +5,7 @@ export type Mode = 'continue' | 'redo';
 
 /** An answer that is put together from one leg or more. What it has stands until another leg commits. */
 export interface Draft extends Answer {
-  readonly spoken: boolean;
+  readonly sentToClient: boolean;
   /** Says how the next leg relates to this one. */
   expect(mode: Mode): void;
   /** An attempt has committed. */

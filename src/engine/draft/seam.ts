@@ -2,7 +2,7 @@ import { missingClosingTag, ThoughtSplitter } from '../../core/index.js';
 import type { Mode } from './draft.js';
 
 // A shorter match may be chance: "the " ends one part and starts the next.
-const SHORTEST_OVERLAP = 16;
+const MIN_OVERLAP = 16;
 
 /** Joins a new leg's text to what was said before, less whatever it says again. */
 export class Seam {
@@ -19,7 +19,7 @@ export class Seam {
     mode: Mode,
   ) {
     // A second try is expected to start over, so all of a short text said again is no chance.
-    this.shortest = Math.min(SHORTEST_OVERLAP, mode === 'redo' ? before.length : Number.POSITIVE_INFINITY);
+    this.shortest = Math.min(MIN_OVERLAP, mode === 'redo' ? before.length : Number.POSITIVE_INFINITY);
     this.owedTag = missingClosingTag(before);
   }
 

@@ -25,8 +25,8 @@ type Choice = ChatChunk['choices'][number];
  * From a finish reason on, events wait, since a rescue may yet follow.
  */
 export class StreamDraft implements Draft, Outlet {
-  spoken = false;
-  toolCallsSpoken = false;
+  sentToClient = false;
+  toolCallsSent = false;
   text = '';
   reasoning = '';
   toolCalls: readonly ToolCall[] = [];
@@ -62,11 +62,11 @@ export class StreamDraft implements Draft, Outlet {
   }
 
   open(): Outlet {
-    this.isEdited ||= this.spoken || this.finish !== undefined;
+    this.isEdited ||= this.sentToClient || this.finish !== undefined;
     if (this.mode === 'redo') this.takeBack(0);
     this.legStart = this.text.length;
-    if (!this.spoken) [this.head, this.output] = [undefined, ''];
-    this.seam = this.spoken || this.text ? new Seam(this.text, this.mode) : undefined;
+    if (!this.sentToClient) [this.head, this.output] = [undefined, ''];
+    this.seam = this.sentToClient || this.text ? new Seam(this.text, this.mode) : undefined;
     this.deltas = new ToolDeltas();
     this.toolCalls = this.deltas.calls;
     this.finish = undefined;
@@ -123,7 +123,7 @@ export class StreamDraft implements Draft, Outlet {
       this.output += eventOf({ ...chunk, ...this.head, choices, usage: chunk.usage && usage });
     }
     if (this.isEdited && !this.tail.at(-1)?.raw.includes('[DONE]')) this.output += DONE_EVENT;
-    this.spoken = true;
+    this.sentToClient = true;
     this.flush();
     this.sink.end();
   }
@@ -150,7 +150,7 @@ export class StreamDraft implements Draft, Outlet {
     this.text += said;
     this.reasoning += reasoningOf(delta);
     if (calls) this.deltas.add(calls);
-    this.toolCallsSpoken ||= Boolean(sentCalls ?? others.function_call);
+    this.toolCallsSent ||= Boolean(sentCalls ?? others.function_call);
 
     const isIntact = !this.seam && sent === piece && sentCalls === calls;
     const saysSomething = Boolean(sent || sentCalls) || Object.values(others).some(Boolean);
@@ -161,8 +161,8 @@ export class StreamDraft implements Draft, Outlet {
     if (this.finish === undefined || (isIntact && !mayBeRescued && this.tail.length === 0)) {
       if (isIntact) this.output += raw;
       else if (saysSomething || (role && !this.seam)) this.say(edited, choice);
-      this.spoken ||= saysSomething;
-      this.isFinishSpoken = this.spoken && this.finish !== undefined;
+      this.sentToClient ||= saysSomething;
+      this.isFinishSpoken = this.sentToClient && this.finish !== undefined;
     } else if (isIntact && !saysSomething) {
       this.postpone(raw, chunk);
     } else {
@@ -175,10 +175,10 @@ export class StreamDraft implements Draft, Outlet {
   private say(delta: ChatDelta, choice?: Choice): void {
     const saysSomething = Object.values(delta).some(Boolean);
     if (!saysSomething && !choice) return;
-    const opening = this.spoken ? undefined : { role: 'assistant' };
+    const opening = this.sentToClient ? undefined : { role: 'assistant' };
     const choices = [{ ...choice, index: 0, delta: { ...opening, ...delta }, finish_reason: null }];
     this.output += eventOf({ ...this.head, choices });
-    this.spoken ||= saysSomething;
+    this.sentToClient ||= saysSomething;
   }
 
   /** Forgets the text from `at` on, as far as the caller has not had it. */
@@ -194,7 +194,7 @@ export class StreamDraft implements Draft, Outlet {
   }
 
   private flush(): boolean {
-    if (!this.spoken || this.output === '') return true;
+    if (!this.sentToClient || this.output === '') return true;
     const events = Buffer.from(this.output);
     this.output = '';
     return this.sink.write(events);

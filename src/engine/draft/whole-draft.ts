@@ -14,8 +14,8 @@ import { halfCharacterLength } from './unsent-text.js';
 
 /** Puts a JSON answer together. */
 export class WholeDraft implements Draft {
-  readonly spoken = false;
-  readonly toolCallsSpoken = false;
+  readonly sentToClient = false;
+  readonly toolCallsSent = false;
   text = '';
   reasoning = '';
   toolCalls: readonly ToolCall[] = [];

@@ -1,15 +1,15 @@
 import { BadRequest, type CacheSettings, type Call, type Report, reportOf } from '../../core/index.js';
 import { Memory } from '../../core/memory.js';
-import { Tape } from '../../core/replay-buffer.js';
+import { ReplayBuffer } from '../../core/replay-buffer.js';
 import { BUG } from '../../engine/loop.js';
 import type { Serve, Sink } from '../../engine/sink.js';
-import type { Host } from '../feature.js';
+import type { FeatureHost } from '../feature.js';
 import { Caller } from './caller.js';
 import { type Entry, lifeOf } from './entry.js';
 import { cacheKey } from './key.js';
 import { everyTargetFailed, type Mode, modeOf, ranItsCourse } from './rules.js';
 import { embed, type Meaning, nearest, remember } from './semantic.js';
-import { Flight } from './single-flight.js';
+import { SingleFlight } from './single-flight.js';
 import type { Store } from './store.js';
 import type { Result, Tally } from './tally.js';
 
@@ -30,11 +30,11 @@ interface Found {
 
 /** Answers from the store, or from an identical call in flight, or else from the engine. */
 export class Cache {
-  private readonly flights = new Map<string, Flight>();
+  private readonly flights = new Map<string, SingleFlight>();
   private readonly taped = new Memory();
 
   constructor(
-    private readonly host: Host,
+    private readonly host: FeatureHost,
     private readonly store: Store,
     private readonly tally: Tally,
   ) {}
@@ -69,14 +69,14 @@ export class Cache {
 
   private async lead(lookup: Lookup, first: Caller, next: Serve): Promise<Report | undefined> {
     const { key, mode } = lookup;
-    const tape = new Tape(this.taped, this.store.largestItem, this.host.config.limits.maxCache / 2);
-    const flight = new Flight(first, tape);
+    const replay = new ReplayBuffer(this.taped, this.store.largestItem, this.host.config.limits.maxCache / 2);
+    const flight = new SingleFlight(first, replay);
     if (mode === 'use') this.flights.set(key, flight);
     try {
       return await this.fly(lookup, flight, first, next);
     } catch (error) {
       this.host.crashed(error);
-      flight.land((caller) => caller.stop(BUG));
+      flight.settle((caller) => caller.stop(BUG));
       return undefined;
     } finally {
       flight.close();
@@ -84,12 +84,12 @@ export class Cache {
     }
   }
 
-  private async fly(lookup: Lookup, flight: Flight, first: Caller, next: Serve): Promise<Report> {
+  private async fly(lookup: Lookup, flight: SingleFlight, first: Caller, next: Serve): Promise<Report> {
     const { call, key, mode, settings } = lookup;
     const { entry, meaning, children }: Found =
       mode === 'use' ? await this.search(lookup, flight) : { children: [] };
     if (entry) {
-      flight.land((caller) => caller.replay(entry, 'hit'));
+      flight.settle((caller) => caller.replay(entry, 'hit'));
       return { ...reportOf(call, this.host.clock(), 'success'), children };
     }
 
@@ -100,9 +100,9 @@ export class Cache {
     const report = await next(call, flight);
 
     const { refusal } = report;
-    const stale = mayGoStale && !flight.hasSpoken && everyTargetFailed(report) ? standIn() : undefined;
-    if (stale) flight.land((caller) => caller.replay(stale, 'stale'));
-    else if (refusal) flight.land((caller) => caller.refuse(refusal));
+    const stale = mayGoStale && !flight.hasSent && everyTargetFailed(report) ? standIn() : undefined;
+    if (stale) flight.settle((caller) => caller.replay(stale, 'stale'));
+    else if (refusal) flight.settle((caller) => caller.refuse(refusal));
     else if (report.outcome === 'success') {
       const { said } = flight;
       flight.deliver();
@@ -112,7 +112,7 @@ export class Cache {
   }
 
   /** Asks the other replicas, and then looks for a question that means the same. */
-  private async search({ call, key, settings }: Lookup, flight: Flight): Promise<Found> {
+  private async search({ call, key, settings }: Lookup, flight: SingleFlight): Promise<Found> {
     await this.store.fetch(key, lifeOf(settings));
     const { semantic } = settings;
     const entry = this.fresh(key, settings);

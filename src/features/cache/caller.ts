@@ -1,10 +1,10 @@
 import {
   type Attempt,
   type Call,
+  type ErrorResponse,
   type Outcome,
   outcomeOf,
   type Progress,
-  type Refusal,
   type Report,
   type Target,
 } from '../../core/index.js';
@@ -24,7 +24,7 @@ export class Caller implements Running {
   progress: Progress | undefined;
   /** The bytes written since its socket filled. Undefined while it keeps up. */
   behind: number | undefined;
-  onLeave: ((refusal: Refusal | undefined) => void) | undefined;
+  onLeave: ((refusal: ErrorResponse | undefined) => void) | undefined;
   private verdict: Verdict | undefined;
   private standIn: Attempt | undefined;
   private hasHeard = false;
@@ -61,7 +61,7 @@ export class Caller implements Running {
     return this.standIn ?? this.progress?.serving;
   }
 
-  stop(refusal?: Refusal): void {
+  stop(refusal?: ErrorResponse): void {
     if (this.hasEnded) return;
     if (refusal) this.refuse(refusal);
     else this.finish('cancelled');
@@ -119,13 +119,13 @@ export class Caller implements Running {
     this.deliver(this.call.stream ? undefined : entry.answer);
   }
 
-  refuse(refusal: Refusal): void {
+  refuse(refusal: ErrorResponse): void {
     this.mark('miss');
     this.sink.refuse(refusal);
     this.finish(this.hasHeard ? 'failed' : outcomeOf(refusal), refusal);
   }
 
-  private finish(outcome: Outcome, refusal?: Refusal): void {
+  private finish(outcome: Outcome, refusal?: ErrorResponse): void {
     this.settle?.({ outcome, refusal, endedAt: this.clock(), cache: this.verdict ?? 'miss' });
     this.settle = undefined;
   }

@@ -1,11 +1,11 @@
-import type { Feature, Host } from '../feature.js';
+import type { Feature, FeatureHost } from '../feature.js';
 import { Cache } from './cache.js';
 import { Store } from './store.js';
 import { Tally } from './tally.js';
 
 const SWEEP_EVERY_MS = 60_000;
 
-export function cache(host: Host): Feature {
+export function cache(host: FeatureHost): Feature {
   const store = new Store(host);
   const tally = new Tally(host, store);
   const answers = new Cache(host, store, tally);

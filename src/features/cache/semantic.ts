@@ -10,16 +10,16 @@ import {
   textOf,
 } from '../../core/index.js';
 import { MemorySink } from '../../engine/sink.js';
-import type { Host } from '../feature.js';
+import type { FeatureHost } from '../feature.js';
 import { cacheKey, fingerprintOf } from './key.js';
-import type { Flight } from './single-flight.js';
+import type { SingleFlight } from './single-flight.js';
 import type { Neighbour, Store } from './store.js';
 
 const DEADLINE_MS = 2000;
 // Embedding models may cut a longer text short, and two that began alike would then match.
-const LONGEST_QUESTION = 8000;
-const MOST_DIMENSIONS = 8192;
-const MOST_NEIGHBOURS = 256;
+const MAX_QUESTION = 8000;
+const MAX_DIMENSIONS = 8192;
+const MAX_NEIGHBOURS = 256;
 
 /** A question's embedding, and the name of the requests that are the same in all else. */
 export interface Meaning {
@@ -29,10 +29,10 @@ export interface Meaning {
 
 /** Embeds the last user message. Undefined if the call cannot be matched by meaning. */
 export async function embed(
-  host: Host,
+  host: FeatureHost,
   parent: Call,
   routeName: string,
-  flight: Flight,
+  flight: SingleFlight,
 ): Promise<{ report: Report; meaning: Meaning | undefined } | undefined> {
   const question = questionOf(parent);
   const route = host.routeNamed(routeName, 'embeddings');
@@ -68,7 +68,7 @@ export function nearest(store: Store, { scope, vector }: Meaning, threshold: num
 export function remember(store: Store, { scope, vector }: Meaning, key: string, lifeMs: number): void {
   const others = store.neighbours(scope).filter((neighbour) => neighbour.key !== key);
   const all: Neighbour[] = [{ key, vector }, ...others];
-  store.setNeighbours(scope, all.slice(0, MOST_NEIGHBOURS), lifeMs);
+  store.setNeighbours(scope, all.slice(0, MAX_NEIGHBOURS), lifeMs);
 }
 
 function questionOf({ endpoint, body }: Call): { text: string; rest: Body } | undefined {
@@ -80,7 +80,7 @@ function questionOf({ endpoint, body }: Call): { text: string; rest: Body } | un
   const { content, ...asker } = messages[index] ?? {};
   if (Array.isArray(content) && content.some((part) => part?.type !== 'text')) return undefined;
   const text = textOf(content);
-  if (text.trim() === '' || text.length > LONGEST_QUESTION) return undefined;
+  if (text.trim() === '' || text.length > MAX_QUESTION) return undefined;
   return { text, rest: body.with({ messages: messages.with(index, asker) }) };
 }
 
@@ -100,7 +100,7 @@ function impatient(route: Route): Route {
 function vectorIn(json: Buffer): Float32Array | undefined {
   const reply = parseJson(json.toString()) as { data?: { embedding?: unknown }[] } | undefined;
   const numbers = reply?.data?.[0]?.embedding;
-  if (!Array.isArray(numbers) || numbers.length > MOST_DIMENSIONS) return undefined;
+  if (!Array.isArray(numbers) || numbers.length > MAX_DIMENSIONS) return undefined;
   const length = numbers.every(Number.isFinite) ? Math.hypot(...numbers) : 0;
   return length > 0 ? Float32Array.from(numbers, (number) => number / length) : undefined;
 }

@@ -1,37 +1,37 @@
-import type { Refusal } from '../../core/index.js';
-import type { Tape } from '../../core/replay-buffer.js';
+import type { ErrorResponse } from '../../core/index.js';
+import type { ReplayBuffer } from '../../core/replay-buffer.js';
 import type { Running, Sink } from '../../engine/sink.js';
 import type { Caller } from './caller.js';
 
-const MOST_BYTES_BEHIND = 4 * 2 ** 20;
-const TOO_SLOW: Refusal = {
+const MAX_BYTES_BEHIND = 4 * 2 ** 20;
+const TOO_SLOW: ErrorResponse = {
   status: 503,
   code: 'slow_reader',
   message: 'The answer is incomplete: it was shared with identical calls, and this one read it too slowly.',
 };
 
 /** One call to the engine, and the callers who wait for it. It goes on for as long as any of them stays. */
-export class Flight implements Sink {
+export class SingleFlight implements Sink {
   private readonly callers = new Set<Caller>();
   /** Some of a stream has gone out. */
-  hasSpoken = false;
+  hasSent = false;
   /** Ends whatever is being done for the flight, once no caller is left. */
-  cancel: ((refusal: Refusal | undefined) => void) | undefined;
+  cancel: ((refusal: ErrorResponse | undefined) => void) | undefined;
   private running: Running | undefined;
-  private abandoned: { refusal: Refusal | undefined } | undefined;
+  private abandoned: { refusal: ErrorResponse | undefined } | undefined;
   private json: Buffer | undefined;
   private resume: (() => void) | undefined;
 
   constructor(
     private readonly first: Caller,
-    private tape: Tape | undefined,
+    private replay: ReplayBuffer | undefined,
   ) {
     this.join(first);
   }
 
   /** Whether a newcomer could still be given the whole answer. */
   get isOpen(): boolean {
-    return this.tape !== undefined && !this.abandoned;
+    return this.replay !== undefined && !this.abandoned;
   }
 
   get isAbandoned(): boolean {
@@ -40,36 +40,36 @@ export class Flight implements Sink {
 
   /** All that the engine has said, unless that was too much to keep. */
   get said(): Buffer | undefined {
-    return this.json ?? this.tape?.bytes;
+    return this.json ?? this.replay?.bytes;
   }
 
   join(caller: Caller): void {
     this.callers.add(caller);
     caller.onLeave = (refusal) => this.leave(caller, refusal);
-    if (!this.hasSpoken) return;
-    this.tell(caller, (this.tape as Tape).bytes);
+    if (!this.hasSent) return;
+    this.tell(caller, (this.replay as ReplayBuffer).bytes);
     caller.forgetRequest();
     if (caller.behind === undefined) this.wake();
   }
 
   /** Ends the answer for all who stayed. */
   deliver(): void {
-    this.land((caller) => {
+    this.settle((caller) => {
       this.mark(caller);
       caller.deliver(this.json);
     });
   }
 
   /** Gives all who stayed their ending. No one may join after that. */
-  land(end: (caller: Caller) => void): void {
+  settle(end: (caller: Caller) => void): void {
     this.close();
     for (const caller of this.callers) end(caller);
   }
 
   /** Takes no more callers, and keeps no more of the stream. */
   close(): void {
-    this.tape?.release();
-    this.tape = undefined;
+    this.replay?.release();
+    this.replay = undefined;
   }
 
   follow(running: Running): void {
@@ -80,8 +80,8 @@ export class Flight implements Sink {
 
   /** The fastest reader sets the provider's pace. */
   write(events: Buffer): boolean {
-    this.hasSpoken = true;
-    if (this.tape && !this.tape.append(events)) this.close();
+    this.hasSent = true;
+    if (this.replay && !this.replay.append(events)) this.close();
     let anyKeptUp = false;
     let anyKeepsUp = false;
     for (const caller of this.callers) {
@@ -90,7 +90,7 @@ export class Flight implements Sink {
       anyKeepsUp ||= caller.behind === undefined;
     }
     if (anyKeptUp)
-      for (const caller of this.callers) if ((caller.behind ?? 0) > MOST_BYTES_BEHIND) caller.stop(TOO_SLOW);
+      for (const caller of this.callers) if ((caller.behind ?? 0) > MAX_BYTES_BEHIND) caller.stop(TOO_SLOW);
     return anyKeepsUp;
   }
 
@@ -130,7 +130,7 @@ export class Flight implements Sink {
     resume?.();
   };
 
-  private leave(caller: Caller, refusal: Refusal | undefined): void {
+  private leave(caller: Caller, refusal: ErrorResponse | undefined): void {
     this.callers.delete(caller);
     if (this.callers.size > 0) return;
     this.abandoned = { refusal };

@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache';
-import type { Host } from '../feature.js';
+import type { FeatureHost } from '../feature.js';
 import { decode, type Entry, encode } from './entry.js';
 
-const LARGEST_ITEM = 8 * 2 ** 20;
+const MAX_ITEM = 8 * 2 ** 20;
 /** An allowance for a key and the objects around an item's bytes. */
 const OVERHEAD = 512;
 
@@ -23,7 +23,7 @@ interface Item {
 export class Store {
   private items: LRUCache<string, Item>;
 
-  constructor(private readonly host: Host) {
+  constructor(private readonly host: FeatureHost) {
     this.items = this.empty();
   }
 
@@ -32,7 +32,7 @@ export class Store {
   }
 
   get largestItem(): number {
-    return Math.min(LARGEST_ITEM, this.host.config.limits.maxCache / 4);
+    return Math.min(MAX_ITEM, this.host.config.limits.maxCache / 4);
   }
 
   get(key: string): Entry | undefined {
@@ -41,7 +41,7 @@ export class Store {
 
   /** Takes in what the other replicas have, if that is newer. */
   async fetch(key: string, lifeMs: number): Promise<void> {
-    const value = await this.host.state.arbiter.cache?.get(key);
+    const value = await this.host.state.coordinator.cache?.get(key);
     const entry = value && decode(value);
     if (!entry || entry.madeAt <= (this.get(key)?.madeAt ?? Number.NEGATIVE_INFINITY)) return;
     // Its maker's clock may be ahead of ours.
@@ -49,7 +49,7 @@ export class Store {
   }
 
   set(key: string, entry: Entry, lifeMs: number): void {
-    if (this.keep(key, entry, lifeMs)) this.host.state.arbiter.cache?.set(key, encode(entry), lifeMs);
+    if (this.keep(key, entry, lifeMs)) this.host.state.coordinator.cache?.set(key, encode(entry), lifeMs);
   }
 
   neighbours(scope: string): readonly Neighbour[] {

@@ -1,6 +1,6 @@
 import { Gauge } from 'prom-client';
 import type { Route } from '../../core/index.js';
-import type { Host, Panel } from '../feature.js';
+import type { FeatureHost, Panel } from '../feature.js';
 import { type Cell, CellCounter } from '../metrics/counter.js';
 import { servedRoutes } from '../metrics/route-health.js';
 import type { Store } from './store.js';
@@ -16,7 +16,7 @@ export class Tally {
   private readonly routes = new Map<string, Record<Result, Cell>>();
 
   constructor(
-    private readonly host: Host,
+    private readonly host: FeatureHost,
     private readonly store: Store,
   ) {
     const help = 'Requests on routes with a cache, by where the answer came from.';

@@ -5,8 +5,8 @@ import type { Keys } from './format.js';
 import type { Health } from './health.js';
 
 const PATIENCE_MS = 50;
-const MOST_READS = 1000;
-const MOST_UNWRITTEN_BYTES = 16 * 2 ** 20;
+const MAX_READS = 1000;
+const MAX_UNWRITTEN_BYTES = 16 * 2 ** 20;
 const WRITE_OVERHEAD_BYTES = 1024;
 
 /** Cached answers, on a connection of their own so that a large one does not hold up the rounds. */
@@ -25,7 +25,7 @@ export class RedisCache implements SharedCache {
   }
 
   async get(key: string): Promise<Buffer | undefined> {
-    if (!this.isAnswering || this.reads >= MOST_READS) return undefined;
+    if (!this.isAnswering || this.reads >= MAX_READS) return undefined;
     this.reads++;
     return new Promise((resolve) => {
       let isLate = false;
@@ -47,7 +47,7 @@ export class RedisCache implements SharedCache {
 
   set(key: string, value: Buffer, lifeMs: number): void {
     const bytes = value.length + WRITE_OVERHEAD_BYTES;
-    if (!this.isAnswering || lifeMs <= 0 || this.unwrittenBytes + bytes > MOST_UNWRITTEN_BYTES) return;
+    if (!this.isAnswering || lifeMs <= 0 || this.unwrittenBytes + bytes > MAX_UNWRITTEN_BYTES) return;
     this.unwrittenBytes += bytes;
     this.redis
       .set(this.keys.cache(key), value, 'PX', Math.ceil(lifeMs))

@@ -5,7 +5,7 @@ import type { Share } from './share.js';
 
 const RECHECK_MS = 5;
 // Longer than it takes to find that Redis is frozen, after which no share is needed.
-const MOST_RECHECKS = 150;
+const MAX_RECHECKS = 150;
 
 /**
  * A client over its `rpm` is refused, not queued. So when a burst uses up this replica's share and the
@@ -13,7 +13,7 @@ const MOST_RECHECKS = 150;
  */
 export function waitForShare(shares: ReadonlyMap<string, Share>, next: Serve): Serve {
   async function serveLater(share: Share, call: Call, sink: Sink): Promise<Report> {
-    for (let tries = 0; tries < MOST_RECHECKS && share.isShort(call.startedAt); tries++)
+    for (let tries = 0; tries < MAX_RECHECKS && share.isShort(call.startedAt); tries++)
       await sleep(RECHECK_MS);
     return next(call, sink);
   }

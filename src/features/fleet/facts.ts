@@ -1,20 +1,21 @@
 import type { Fact } from '../../core/index.js';
 import { outranks } from '../../state/facts.js';
 import type { State } from '../../state/state.js';
-import { type Entry, factBody } from './format.js';
+import { type Entry, factBody, STORED_KINDS } from './format.js';
 import type { Link, Part } from './link.js';
 
 const HOUR_MS = 3_600_000;
-const LONGEST_LIFE_MS = 48 * HOUR_MS;
+const MAX_LIFE_MS = 48 * HOUR_MS;
 // A lapsed rest or breaker still carries the epoch that the next one must beat.
-const AFTERLIFE_MS = { rest: 24 * HOUR_MS, breaker: 24 * HOUR_MS, lesson: 0, note: 0 };
-const MOST_UNSENT = 10_000;
+const AFTERLIFE_MS = { cooldown: 24 * HOUR_MS, breaker: 24 * HOUR_MS, learned: 0, 'session-data': 0 };
+const MAX_UNSENT = 10_000;
 
-const KINDS = { facts: ['rest', 'breaker', 'lesson'], notes: ['note'] } as const;
+const KINDS = { facts: ['cooldown', 'breaker', 'learned'], notes: ['session-data'] } as const;
 
 type Name = Pick<Fact, 'kind' | 'id'>;
 
-const fieldOf = ({ kind, id }: Name) => `${kind} ${id}`;
+const fieldOf = ({ kind, id }: Name) => `${STORED_KINDS[kind]} ${id}`;
+const stored = (fact: Fact) => ({ ...fact, kind: STORED_KINDS[fact.kind] });
 const shifted = (fact: Fact, ms: number): Fact => ({ ...fact, at: fact.at + ms, until: fact.until + ms });
 
 /** Publishes the facts that this replica learns, and merges the others'. */
@@ -42,14 +43,14 @@ export class SharedFacts implements Part {
       if (!fact) continue;
       const body = this.publishedFormOf(fact);
       const endsAt = body.until + AFTERLIFE_MS[body.kind];
-      yield { field: fieldOf(body), rank: [body.epoch, body.until], endsAt, body };
+      yield { field: fieldOf(body), rank: [body.epoch, body.until], endsAt, body: stored(body) };
     }
   }
 
   hear(body: unknown): void {
     const theirs: Fact = factBody.parse(body);
     let fact = shifted(theirs, -this.link.offset);
-    if (fact.until > this.link.clock() + LONGEST_LIFE_MS) throw new RangeError('No fact lasts that long.');
+    if (fact.until > this.link.clock() + MAX_LIFE_MS) throw new RangeError('No fact lasts that long.');
     const known = this.state.fact(fact.kind, fact.id);
     if (known) {
       const ours = this.publishedFormOf(known);
@@ -72,7 +73,7 @@ export class SharedFacts implements Part {
   }
 
   private post({ kind, id }: Name): void {
-    if (this.unsent.size >= MOST_UNSENT) this.repost();
+    if (this.unsent.size >= MAX_UNSENT) this.repost();
     this.unsent.set(fieldOf({ kind, id }), { kind, id });
     this.link.hurry();
   }
@@ -88,7 +89,7 @@ export class SharedFacts implements Part {
     if (!form) {
       // Parsed as a reader will parse it, so that both compare the same fields in the same order.
       const moved = shifted(fact, this.link.offset);
-      form = factBody.safeParse(moved).data ?? moved;
+      form = factBody.safeParse(stored(moved)).data ?? moved;
       this.published.set(fact, form);
     }
     return form;

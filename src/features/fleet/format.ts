@@ -4,7 +4,7 @@
  */
 import { z } from 'zod';
 import { REASONS } from '../../core/index.js';
-import { LONGEST_NOTE } from '../../state/facts.js';
+import { MAX_SESSION_DATA_LENGTH } from '../../state/facts.js';
 
 const VERSION = 'v1';
 
@@ -27,7 +27,7 @@ export function keysUnder(prefix: string) {
     bell: `${root}bell`,
     /** A hash of entries, and two sorted sets of its fields: by when written, and by when they expire. */
     shelf: (shelf: Shelf) => [`${root}${shelf}`, `${root}${shelf}:written`, `${root}${shelf}:ends`],
-    probe: (slot: string, epoch: number) => `${root}probe:${epoch}:${slot}`,
+    probe: (breakerKey: string, epoch: number) => `${root}probe:${epoch}:${breakerKey}`,
     cache: (key: string) => `${root}cache:${key}`,
   };
 }
@@ -55,13 +55,24 @@ const params = z.object({
   dropped: z.array(z.string()).optional(),
 });
 
-export const factBody = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('rest'), ...dated, reason, strikes: amount }),
-  z.object({ kind: z.literal('breaker'), ...dated, open: z.boolean(), reason, cooldownMs: amount }),
+/** What this format calls each kind of fact. */
+export const STORED_KINDS = {
+  cooldown: 'rest',
+  breaker: 'breaker',
+  learned: 'lesson',
+  'session-data': 'note',
+} as const;
+
+const kind = <K extends keyof typeof STORED_KINDS>(name: K) =>
+  z.literal(STORED_KINDS[name]).transform(() => name);
+
+export const factBody = z.union([
+  z.object({ kind: kind('cooldown'), ...dated, reason, strikes: amount }),
+  z.object({ kind: kind('breaker'), ...dated, open: z.boolean(), reason, cooldownMs: amount }),
   z
-    .object({ kind: z.literal('lesson'), ...dated, value: z.union([z.number().positive(), params]) })
+    .object({ kind: kind('learned'), ...dated, value: z.union([z.number().positive(), params]) })
     .refine(({ id, value }) => id.startsWith('params ') === (typeof value === 'object')),
-  z.object({ kind: z.literal('note'), ...dated, text: z.string().max(LONGEST_NOTE) }),
+  z.object({ kind: kind('session-data'), ...dated, text: z.string().max(MAX_SESSION_DATA_LENGTH) }),
 ]);
 
 /** One contributor's running total. */

@@ -1,9 +1,9 @@
 import { unescape as percentDecode } from 'node:querystring';
 import type { Logger } from 'pino';
 import { Counter, Gauge } from 'prom-client';
-import type { Host, Panel } from '../feature.js';
+import type { FeatureHost, Panel } from '../feature.js';
 
-const LONGEST_CAUSE = 200;
+const MAX_CAUSE = 200;
 const COMPLAIN_EVERY_MS = 60_000;
 
 /** Whether Redis answers, as the log, the metrics and the status page tell it. */
@@ -18,7 +18,7 @@ export class Health {
   private readonly gauge: Gauge;
   private readonly errors: Counter;
 
-  constructor({ log, registry }: Host, url: string) {
+  constructor({ log, registry }: FeatureHost, url: string) {
     const { protocol, host, password, searchParams } = new URL(url);
     this.address = `${protocol}//${host}`;
     this.passwords = [password, percentDecode(password), searchParams.get('password') ?? ''].filter(Boolean);
@@ -76,8 +76,6 @@ export class Health {
   /** Never the error itself, which carries its command. A server may also echo AUTH's arguments. */
   private causeOf({ message, code }: NodeJS.ErrnoException): string {
     const [words = ''] = (message || String(code)).split(', with args beginning');
-    return this.passwords
-      .reduce((text, secret) => text.replaceAll(secret, '***'), words)
-      .slice(0, LONGEST_CAUSE);
+    return this.passwords.reduce((text, secret) => text.replaceAll(secret, '***'), words).slice(0, MAX_CAUSE);
   }
 }

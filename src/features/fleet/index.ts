@@ -1,5 +1,5 @@
 import type { Config } from '../../core/index.js';
-import type { Feature, Host } from '../feature.js';
+import type { Feature, FeatureHost } from '../feature.js';
 import { RedisCache } from './cache.js';
 import { waitForShare } from './client-shares.js';
 import { keysUnder } from './format.js';
@@ -9,7 +9,7 @@ import { Replica } from './replica.js';
 import { SharedSlots } from './slots.js';
 
 /** Makes the replicas that share a Redis act as one. A request still reads and writes only memory. */
-export async function fleet(host: Host): Promise<Feature> {
+export async function fleet(host: FeatureHost): Promise<Feature> {
   const { url, prefix } = host.config.redis as NonNullable<Config['redis']>;
   const keys = keysUnder(prefix);
   const health = new Health(host, url);
@@ -19,7 +19,7 @@ export async function fleet(host: Host): Promise<Feature> {
   const meter = (name: string) => reports.reporter(name, (others) => new SharedMeter(link, others));
   const slots = (name: string) => reports.reporter(name, (others) => new SharedSlots(link, others));
 
-  host.state.arbiter = {
+  host.state.coordinator = {
     mayProbe: (breaker) => probes.mayProbe(breaker),
     total: (name, until) => totals.get(name, until),
     meter,

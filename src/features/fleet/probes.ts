@@ -4,14 +4,14 @@ import type { State } from '../../state/state.js';
 import type { Link } from './link.js';
 import { LEASE_MS, type LeaseAction, type LeaseAnswer } from './scripts.js';
 
-const MOST_BIDS = 1000;
+const MAX_BIDS = 1000;
 const RENEW_MS = 200;
 // The replica that opened a breaker bids this early, so that its first call after the cooldown can probe.
 const BID_AHEAD_MS = 1000;
 // A replica that is refused for this long has traffic, and the holder evidently has none.
 const PATIENCE_MS = 250;
-const SHORTEST_HOLD_MS = 500;
-const LONGEST_IDLE_MS = 10 * 60_000;
+const MIN_HOLD_MS = 500;
+const MAX_IDLE_MS = 10 * 60_000;
 
 /** Its times are on the monotonic clock: a lease must not outlast its term if the date is set back. */
 interface Bid {
@@ -30,7 +30,7 @@ type SendBid = (breaker: Breaker, action: LeaseAction) => Promise<LeaseAnswer>;
  * twice, so the probe goes out however thin the traffic is and wherever it lands.
  */
 export class Probes {
-  private readonly bids = new LRUCache<string, Bid>({ max: MOST_BIDS });
+  private readonly bids = new LRUCache<string, Bid>({ max: MAX_BIDS });
 
   constructor(
     private readonly state: State,
@@ -54,7 +54,7 @@ export class Probes {
   /** Takes, renews and gives up leases, as each is due. */
   async tend(send: SendBid): Promise<void> {
     if (this.bids.size > 0)
-      await Promise.all([...this.bids].map(([slot, bid]) => this.tendOne(slot, bid, send)));
+      await Promise.all([...this.bids].map(([breakerKey, bid]) => this.tendOne(breakerKey, bid, send)));
   }
 
   /** For a replica that is leaving. */
@@ -62,15 +62,15 @@ export class Probes {
     for (const bid of this.bids.values()) this.release(bid);
   }
 
-  private async tendOne(slot: string, bid: Bid, send: SendBid): Promise<void> {
+  private async tendOne(breakerKey: string, bid: Bid, send: SendBid): Promise<void> {
     const now = performance.now();
-    const breaker = this.state.fact('breaker', slot);
-    if (this.isProbing(slot)) bid.usedAt = now;
+    const breaker = this.state.fact('breaker', breakerKey);
+    if (this.isProbing(breakerKey)) bid.usedAt = now;
     // A lease on an old epoch is left to expire: a replica that is behind must not get it.
-    if (breaker?.epoch !== bid.epoch || now - bid.usedAt > LONGEST_IDLE_MS)
-      return void this.bids.delete(slot);
+    if (breaker?.epoch !== bid.epoch || now - bid.usedAt > MAX_IDLE_MS)
+      return void this.bids.delete(breakerKey);
     if (now < bid.sendAt || this.link.clock() < breaker.until - BID_AHEAD_MS) return;
-    if (bid.action === 'release') this.bids.delete(slot);
+    if (bid.action === 'release') this.bids.delete(breakerKey);
     bid.sendAt = now + RENEW_MS;
 
     const answer = await send(breaker, bid.action);
@@ -79,8 +79,8 @@ export class Probes {
       return;
     }
     bid.held = { since: bid.held?.since ?? now, until: now + LEASE_MS };
-    const hadItsChance = now - bid.held.since >= SHORTEST_HOLD_MS;
-    if (answer === 'wanted' && hadItsChance && !this.isProbing(slot)) this.release(bid);
+    const hadItsChance = now - bid.held.since >= MIN_HOLD_MS;
+    if (answer === 'wanted' && hadItsChance && !this.isProbing(breakerKey)) this.release(bid);
   }
 
   private bidFor({ id, epoch }: Breaker): Bid {
@@ -104,7 +104,7 @@ export class Probes {
     this.link.hurry();
   }
 
-  private isProbing(slot: string): boolean {
-    return this.state.health({ slot } as Target).probing;
+  private isProbing(breakerKey: string): boolean {
+    return this.state.health({ breakerKey } as Target).probing;
   }
 }

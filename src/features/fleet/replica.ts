@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
-import type { Host } from '../feature.js';
+import type { FeatureHost } from '../feature.js';
 import { connect, watch } from './connection.js';
 import { Exchange } from './exchange.js';
 import { SharedFacts } from './facts.js';
@@ -14,7 +14,7 @@ import { Totals } from './totals.js';
 
 const FROZEN_MS = 500;
 // The most that Redis may add to a start or a shutdown.
-const LONGEST_WAIT_MS = 300;
+const MAX_WAIT_MS = 300;
 // The others need a round or two to give a newcomer its shares.
 const MAKE_ROOM_MS = 30;
 // After an outage, the others need this long to reconnect. Until then, their silence means nothing.
@@ -36,7 +36,7 @@ export class Replica {
   private onFirstVerdict = () => {};
 
   constructor(
-    { state, clock }: Host,
+    { state, clock }: FeatureHost,
     url: string,
     keys: Keys,
     private readonly health: Health,
@@ -143,5 +143,5 @@ export class Replica {
 }
 
 function briefly(work: Promise<void>): Promise<void> {
-  return new Promise((resolve) => void watch(work, LONGEST_WAIT_MS, resolve).then(resolve));
+  return new Promise((resolve) => void watch(work, MAX_WAIT_MS, resolve).then(resolve));
 }

@@ -1,5 +1,5 @@
 const EVERY_MS = 100;
-const SHORTEST_GAP_MS = 5;
+const MIN_GAP_MS = 5;
 
 /** Runs `round` ten times a second and on demand, never two at once, so nothing piles up behind a slow one. */
 export class Rounds {
@@ -28,7 +28,7 @@ export class Rounds {
   private schedule(): void {
     if (this.isStopped) return;
     clearTimeout(this.timer);
-    const dueAt = this.startedAt + (this.isWanted ? SHORTEST_GAP_MS : EVERY_MS);
+    const dueAt = this.startedAt + (this.isWanted ? MIN_GAP_MS : EVERY_MS);
     this.timer = setTimeout(this.run, Math.max(0, Math.ceil(dueAt - performance.now()))).unref();
   }
 

@@ -2,11 +2,11 @@ import { destination, type Logger, pino } from 'pino';
 
 const FLUSH_AFTER_MS = 50;
 // If nothing reads the log, lines are dropped rather than kept without end.
-const MOST_UNWRITTEN_BYTES = 16 * 2 ** 20;
+const MAX_UNWRITTEN_BYTES = 16 * 2 ** 20;
 
 /** JSON lines on standard output, written in batches off the hot path. */
 export function createLogger(level: string): Logger {
-  const output = destination({ sync: false, maxLength: MOST_UNWRITTEN_BYTES });
+  const output = destination({ sync: false, maxLength: MAX_UNWRITTEN_BYTES });
   // A log that cannot be written must not stop the proxy.
   output.on('error', () => {});
 

@@ -7,10 +7,10 @@ import {
   isMistake,
   type Report,
 } from '../../core/index.js';
-import type { Feature, Host } from '../feature.js';
+import type { Feature, FeatureHost } from '../feature.js';
 
 /** One line for each request, and one when a key or a breaker changes. No prompt, no key. */
-export function requestLog({ log, state }: Host): Feature {
+export function requestLog({ log, state }: FeatureHost): Feature {
   state.onFact((fact, previous, origin) => {
     const news = origin === 'here' ? newsOf(fact, previous) : undefined;
     if (news) log.warn(news.fields, news.message);
@@ -68,9 +68,9 @@ function newsOf(fact: Fact, previous: Fact | undefined) {
     const fields = { breaker: fact.id, ...(fact.open && { reason: fact.reason, cooldown_s: seconds }) };
     return { fields, message: fact.open ? 'breaker opened' : 'breaker closed' };
   }
-  const wasResting = previous !== undefined && previous.until > fact.at;
-  if (fact.kind !== 'rest' || fact.reason === 'rate_limit' || wasResting === fact.until > fact.at)
+  const wasCooling = previous !== undefined && previous.until > fact.at;
+  if (fact.kind !== 'cooldown' || fact.reason === 'rate_limit' || wasCooling === fact.until > fact.at)
     return undefined;
-  if (wasResting) return { fields: { key: fact.id }, message: 'key works again' };
+  if (wasCooling) return { fields: { key: fact.id }, message: 'key works again' };
   return { fields: { key: fact.id, reason: fact.reason, rest_s: seconds }, message: 'key refused' };
 }

@@ -1,6 +1,6 @@
 import { Gauge } from 'prom-client';
 import type { Provider, Target } from '../../core/index.js';
-import type { Host } from '../feature.js';
+import type { FeatureHost } from '../feature.js';
 import { isOffPrimary, openBreakers, servedRoutes } from './route-health.js';
 
 const REST_REASONS = ['rate_limit', 'auth', 'billing', 'forbidden'];
@@ -10,7 +10,7 @@ const BREAKER = { closed: 0, dueAProbe: 1, open: 2 };
 type Reading = [value: number, ...labels: string[]];
 
 /** Gauges are read from the state and the config at a scrape, so they cost nothing between and follow reloads. */
-export function registerGauges(host: Host): void {
+export function registerGauges(host: FeatureHost): void {
   const { state } = host;
   const gauge = (name: string, labelNames: string[], help: string, read: (now: number) => Reading[]) =>
     new Gauge({
@@ -25,8 +25,8 @@ export function registerGauges(host: Host): void {
     });
   const targets = () => servedRoutes(host.config).flatMap((route) => route.targets);
   const limited = () => [...host.config.providers.values()].filter(({ limits }) => limits);
-  const restingKeys = (target: Target, now: number) =>
-    target.provider.keys.flatMap((key) => state.rest(target, key, now) ?? []);
+  const cooldownsOf = (target: Target, now: number) =>
+    target.provider.keys.flatMap((key) => state.cooldown(target, key, now) ?? []);
 
   gauge('requests_in_flight', [], 'Requests being served.', () => [[host.inFlight]]);
   gauge('max_in_flight', [], 'limits.max_in_flight.', () => [[host.config.limits.maxInFlight]]);
@@ -49,15 +49,15 @@ export function registerGauges(host: Host): void {
   gauge('keys_ready', ['provider', 'model'], 'Keys that may be used for a model.', (now) =>
     targets().map((target) => {
       const { name, keys } = target.provider;
-      return [keys.length - restingKeys(target, now).length, name, target.label];
+      return [keys.length - cooldownsOf(target, now).length, name, target.label];
     }),
   );
   gauge('keys_resting', ['provider', 'model', 'reason'], 'Keys that are left alone, by why.', (now) =>
     targets().flatMap((target) => {
-      const rests = restingKeys(target, now);
+      const cooldowns = cooldownsOf(target, now);
       return REST_REASONS.map((reason): Reading => {
         return [
-          rests.filter((rest) => rest.reason === reason).length,
+          cooldowns.filter((cooldown) => cooldown.reason === reason).length,
           target.provider.name,
           target.label,
           reason,
@@ -67,7 +67,7 @@ export function registerGauges(host: Host): void {
   );
 
   const limitsOf = (provider: Provider, now: number) => {
-    const gate = state.gate(provider);
+    const gate = state.limiter(provider);
     return [
       { name: 'max_concurrent', most: provider.limits?.maxConcurrent, used: gate.running },
       { name: 'rpm', most: provider.limits?.rpm, used: gate.requests.used(now) },

@@ -2,13 +2,13 @@ import {
   type Attempt,
   type Breaker,
   type Call,
+  type ErrorResponse,
   outcomeOf,
-  type Refusal,
   type Report,
   type Target,
   wasSaved,
 } from '../../core/index.js';
-import type { Feature, Host } from '../feature.js';
+import type { Feature, FeatureHost } from '../feature.js';
 import { registerGauges } from './gauges.js';
 import { instruments } from './instruments.js';
 import { registerProcess } from './process.js';
@@ -18,11 +18,11 @@ import { Series, SHEDDING_CODES } from './series.js';
 const hasCommitted = ({ committedAt }: Attempt) => committedAt !== undefined;
 
 // A call that the cache merged with another has no attempts of its own, but it was tried.
-const wasTurnedAway = ({ attempts, cache }: Report, { code }: Refusal) =>
+const wasTurnedAway = ({ attempts, cache }: Report, { code }: ErrorResponse) =>
   SHEDDING_CODES.includes(code) || (attempts.length === 0 && cache === undefined);
 
 /** Counts what the engine does. docs/metrics.md lists every series. */
-export function metrics(host: Host): Feature {
+export function metrics(host: FeatureHost): Feature {
   const all = instruments(host.registry);
   const series = new Series(all);
   series.startAtZero(host.config);
@@ -68,7 +68,7 @@ export function metrics(host: Host): Feature {
       const isOut = (other: Target) => openBreakers(host.state, route, other, host.clock()).length > 0;
       // One replica makes a restore, so restores sum. All of them lose a primary, so losses do not.
       if (!breaker.open && isOurs) series.ofTarget(route, target).restores.value++;
-      if (breaker.open && target.place === 0 && primariesOf(route).every(isOut))
+      if (breaker.open && target.priority === 0 && primariesOf(route).every(isOut))
         series.ofRoute(route).primaryLosses.value++;
     }
   }

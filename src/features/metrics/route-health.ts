@@ -11,19 +11,19 @@ export function servedRoutes({ routes, directRoutes, clients }: Config): Route[]
   return [...routes.values(), ...(allowsDirect ? directRoutes.values() : [])];
 }
 
-export const primariesOf = ({ targets }: Route): Target[] => targets.filter(({ place }) => place === 0);
+export const primariesOf = ({ targets }: Route): Target[] => targets.filter(({ priority }) => priority === 0);
 
 /** The configured target that a breaker belongs to. A `*` target has one for each name it passes through. */
 export function ownerOf({ targets }: Route, { id }: Breaker): Target | undefined {
   return (
-    targets.find(({ slot }) => slot === id) ??
-    targets.find(({ model, slot }) => model === '*' && id.startsWith(slot.slice(0, -1)))
+    targets.find(({ breakerKey }) => breakerKey === id) ??
+    targets.find(({ model, breakerKey }) => model === '*' && id.startsWith(breakerKey.slice(0, -1)))
   );
 }
 
 export function openBreakers(state: State, route: Route, target: Target, now: number): Breaker[] {
   if (target.model !== '*') {
-    const breaker = state.fact('breaker', target.slot);
+    const breaker = state.fact('breaker', target.breakerKey);
     return breaker?.open ? [breaker] : [];
   }
   const isLive = ({ open, until }: Breaker) => open && now < until + ABANDONED_AFTER_MS;
@@ -35,6 +35,6 @@ export function isOffPrimary(state: State, route: Route, now: number): boolean {
   return primariesOf(route).every(
     (target) =>
       openBreakers(state, route, target, now).length > 0 ||
-      target.provider.keys.every((key) => state.rest(target, key, now)),
+      target.provider.keys.every((key) => state.cooldown(target, key, now)),
   );
 }

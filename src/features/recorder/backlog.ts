@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import type { RecorderSettings } from '../../core/index.js';
 import { appendLines } from './files.js';
 
-const MOST_BYTES = 64 * 2 ** 20;
+const MAX_BYTES = 64 * 2 ** 20;
 /** An allowance for what a waiting record holds besides its request and reply. */
 const OVERHEAD = 4096;
 const BATCH_BYTES = 2 ** 20;
@@ -33,7 +33,7 @@ export class Backlog {
 
   add(bytes: number, lineOf: Waiting['lineOf']): void {
     const size = bytes + OVERHEAD;
-    if (this.bytes > 0 && this.bytes + size > MOST_BYTES) return this.drop(1, 'the disk is too slow');
+    if (this.bytes > 0 && this.bytes + size > MAX_BYTES) return this.drop(1, 'the disk is too slow');
     this.bytes += size;
     this.waiting.push({ size, lineOf });
     this.writing ??= this.writeAll();

@@ -3,7 +3,7 @@ import type { Result } from './record.js';
 
 const LABEL_WIDTH = 10;
 const GAP = 3;
-const MOST_LINES = 40;
+const MAX_LINES = 40;
 const WIDE =
   /[\p{sc=Han}\p{sc=Hangul}\p{sc=Hiragana}\p{sc=Katakana}\p{Emoji_Presentation}\u3000-\u303f\uff01-\uff60]/u;
 
@@ -60,5 +60,5 @@ function wrap(text: string, column: number): string[] {
     }
     lines.push(line);
   }
-  return lines.length > MOST_LINES ? [...lines.slice(0, MOST_LINES), '[more with --json]'] : lines;
+  return lines.length > MAX_LINES ? [...lines.slice(0, MAX_LINES), '[more with --json]'] : lines;
 }

@@ -3,13 +3,13 @@ import { allAttempts, type RecorderSettings, type Report } from '../../core/inde
 import { Memory } from '../../core/memory.js';
 import type { Serve } from '../../engine/sink.js';
 import { keyIn } from '../../http/access.js';
-import type { Feature, Host, Panel } from '../feature.js';
+import type { Feature, FeatureHost, Panel } from '../feature.js';
 import { Backlog } from './backlog.js';
-import { recordOf, type Sighting } from './record.js';
+import { type Capture, recordOf } from './record.js';
 import { Secrets } from './secrets.js';
 import { Tap } from './tap.js';
 
-export function recorder(host: Host): Feature {
+export function recorder(host: FeatureHost): Feature {
   const backlog = new Backlog(host.config.recorder as RecorderSettings, host.log);
   const secrets = new Secrets();
   const tapped = new Memory();
@@ -24,13 +24,13 @@ export function recorder(host: Host): Feature {
     },
   });
 
-  function lineOf(sighting: Sighting, maxSize: number): Buffer | undefined {
-    const { report } = sighting;
+  function lineOf(capture: Capture, maxSize: number): Buffer | undefined {
+    const { report } = capture;
     secrets.follow(host.config);
     // With no client keys, an app that changed only its base URL still sends its provider's key.
     const token = keyIn(report.call.headers as Record<string, string>);
     const used = allAttempts(report).map(({ key }) => key.secret);
-    const record = recordOf(sighting, secrets.remover([token, ...used]));
+    const record = recordOf(capture, secrets.remover([token, ...used]));
     for (const omitted of [{}, { answer: undefined }, { answer: undefined, body: undefined }]) {
       const line = Buffer.from(`${JSON.stringify({ ...record, ...omitted })}\n`);
       if (line.length <= maxSize) return line;
@@ -45,10 +45,10 @@ export function recorder(host: Host): Feature {
       const model = call.body.get('model') as string;
       const tap = new Tap(sink, tapped);
       const report = await next(call, tap);
-      const sighting = { report, model, body, reply: tap.take(), replyWasCut: tap.wasCut };
+      const capture = { report, model, body, reply: tap.take(), replyWasCut: tap.wasCut };
       const wanted = host.config.recorder?.record;
       if (wanted === 'all' || (wanted === 'failures' && hadFailure(report)))
-        backlog.add(body.length + sighting.reply.length, (maxSize) => lineOf(sighting, maxSize));
+        backlog.add(body.length + capture.reply.length, (maxSize) => lineOf(capture, maxSize));
       return report;
     };
 

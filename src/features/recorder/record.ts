@@ -5,8 +5,8 @@ import { readAnswer, type Said } from './answer.js';
 import { type Clean, CREDENTIAL_NAME } from './secrets.js';
 
 export const FORMAT = 1;
-const LONGEST_ANSWER = 64 * 1024;
-const LONGEST_MESSAGE = 2000;
+const MAX_ANSWER = 64 * 1024;
+const MAX_MESSAGE = 2000;
 
 /** How a request went: the part of a record that a replay is compared with. */
 export const resultSchema = z.object({
@@ -45,7 +45,7 @@ export type Result = z.infer<typeof resultSchema>;
 export type RequestRecord = z.infer<typeof recordSchema>;
 
 /** What was seen of one request. */
-export interface Sighting {
+export interface Capture {
   readonly report: Report;
   readonly model: string;
   readonly body: Buffer;
@@ -55,7 +55,7 @@ export interface Sighting {
 }
 
 /** Whatever a caller or a provider wrote goes through `clean`. */
-export function recordOf({ report, model, body, reply, replyWasCut }: Sighting, clean: Clean) {
+export function recordOf({ report, model, body, reply, replyWasCut }: Capture, clean: Clean) {
   const { call, outcome, refusal, endedAt, cache, rescues, attempts, children } = report;
   const headers = [...tellingHeaders(call.route), 'x-session-id'].flatMap((name) => {
     const value = headerOf(call.headers, name);
@@ -65,7 +65,7 @@ export function recordOf({ report, model, body, reply, replyWasCut }: Sighting, 
   const error = refusal && {
     status: refusal.status,
     code: refusal.code,
-    message: clean(refusal.message).slice(0, LONGEST_MESSAGE),
+    message: clean(refusal.message).slice(0, MAX_MESSAGE),
   };
   return {
     format: FORMAT,
@@ -99,7 +99,7 @@ export function attemptOf(attempt: Attempt, clean: Clean) {
     result,
     ms: endedAt - startedAt,
     status: failure?.status,
-    message: failure && clean(failure.message).slice(0, LONGEST_MESSAGE),
+    message: failure && clean(failure.message).slice(0, MAX_MESSAGE),
     injected: failure?.injected,
     rescue,
     usage,
@@ -107,7 +107,7 @@ export function attemptOf(attempt: Attempt, clean: Clean) {
 }
 
 export function answerOf({ text, toolCalls, finish }: Said, clean: Clean, wasCut: boolean): Result['answer'] {
-  let room = LONGEST_ANSWER;
+  let room = MAX_ANSWER;
   // Cleaned before it is capped, or the cap could leave half a key.
   const fit = (piece: string, mayBeCut = wasCut) => {
     const whole = clean(piece, mayBeCut);

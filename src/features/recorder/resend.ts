@@ -17,7 +17,7 @@ import { readAnswer } from './answer.js';
 import { answerOf, attemptOf, type Result } from './record.js';
 
 const PATHS = { chat: '/v1/chat/completions', responses: '/v1/responses', embeddings: '/v1/embeddings' };
-const MOST_REPLY_BYTES = 256 * 2 ** 20;
+const MAX_REPLY_BYTES = 256 * 2 ** 20;
 const BROKE_OFF = { code: 'connection', message: 'The reply broke off.' };
 
 export interface Resend {
@@ -82,7 +82,7 @@ export async function resendTo(address: string, key: string | undefined, request
   const client = new Client(url.origin, {
     headersTimeout: 0,
     bodyTimeout: 0,
-    maxResponseSize: MOST_REPLY_BYTES,
+    maxResponseSize: MAX_REPLY_BYTES,
   });
   const startedAt = Date.now();
   try {

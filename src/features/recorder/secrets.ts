@@ -3,7 +3,7 @@ import { isSecret, secretsOf } from '../../engine/redact.js';
 
 export const REDACTED = '[redacted]';
 export const CREDENTIAL_NAME = /key|auth|token|secret|cookie/i;
-const MOST_RETIRED = 100;
+const MAX_RETIRED = 100;
 
 /** Takes keys out of text: those of the config, and those that a reload or a refresh has lately replaced. */
 export class Secrets {
@@ -21,7 +21,7 @@ export class Secrets {
     const current = new Set(secretsIn(config));
     this.retired = [...this.current, ...this.retired]
       .filter((old) => !current.has(old))
-      .slice(0, MOST_RETIRED);
+      .slice(0, MAX_RETIRED);
     this.current = [...current];
     // The longest first, since one key may begin with another.
     const all = [...this.current, ...this.retired].sort((a, b) => b.length - a.length);

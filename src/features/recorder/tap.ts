@@ -1,27 +1,27 @@
-import type { Refusal } from '../../core/index.js';
+import type { ErrorResponse } from '../../core/index.js';
 import type { Memory } from '../../core/memory.js';
-import { Tape } from '../../core/replay-buffer.js';
+import { ReplayBuffer } from '../../core/replay-buffer.js';
 import type { Running, Sink } from '../../engine/sink.js';
 
-const MOST_FOR_ONE = 2 * 2 ** 20;
-const MOST_FOR_ALL = 64 * 2 ** 20;
+const MAX_FOR_ONE = 2 * 2 ** 20;
+const MAX_FOR_ALL = 64 * 2 ** 20;
 
 /** Passes everything on to a sink, and keeps the start of the reply. */
 export class Tap implements Sink {
   wasCut = false;
-  private readonly tape: Tape;
+  private readonly replay: ReplayBuffer;
 
   constructor(
     private readonly sink: Sink,
     memory: Memory,
   ) {
-    this.tape = new Tape(memory, MOST_FOR_ONE, MOST_FOR_ALL);
+    this.replay = new ReplayBuffer(memory, MAX_FOR_ONE, MAX_FOR_ALL);
   }
 
   /** Gives the reply up, with the memory that it was charged. */
   take(): Buffer {
-    const { bytes } = this.tape;
-    this.tape.release();
+    const { bytes } = this.replay;
+    this.replay.release();
     return bytes;
   }
 
@@ -54,13 +54,13 @@ export class Tap implements Sink {
     this.sink.end();
   }
 
-  refuse(refusal: Refusal): void {
+  refuse(refusal: ErrorResponse): void {
     this.sink.refuse(refusal);
   }
 
   private keep(bytes: Buffer): void {
     if (this.wasCut) return;
-    const part = bytes.subarray(0, MOST_FOR_ONE - this.tape.bytes.length);
-    this.wasCut = !this.tape.append(part) || part.length < bytes.length;
+    const part = bytes.subarray(0, MAX_FOR_ONE - this.replay.bytes.length);
+    this.wasCut = !this.replay.append(part) || part.length < bytes.length;
   }
 }

@@ -1,4 +1,4 @@
-import type { Arbiter, Total } from '../../state/coordinator.js';
+import type { Coordinator, Total } from '../../state/coordinator.js';
 import { dayOf, type Period, periodOf } from './calendar.js';
 
 /** What one run of a process has spent for one client in one day. */
@@ -33,7 +33,7 @@ export class Account {
   constructor(
     readonly client: string,
     private readonly run: string,
-    private readonly arbiter: Arbiter,
+    private readonly coordinator: Coordinator,
   ) {}
 
   /** The day or month that holds `now`. A clock that steps back does not reopen an earlier one. */
@@ -44,7 +44,7 @@ export class Account {
     const period = periodOf(per, now);
     const name = `budget:${this.client}:${per}:${new Date(period.start).toISOString().slice(0, 10)}`;
     const runs = this.byRun(period);
-    const term = { ...period, total: this.arbiter.total(name, period.end), own: runs.get(this.run) ?? 0 };
+    const term = { ...period, total: this.coordinator.total(name, period.end), own: runs.get(this.run) ?? 0 };
     for (const [run, usd] of runs) term.total.raise(run, usd);
     term.total.expect(this.usdInFlight);
     this.terms[per] = term;

@@ -2,13 +2,13 @@ import { randomBytes } from 'node:crypto';
 import {
   type Call,
   type Client,
-  type Refusal,
+  type ErrorResponse,
   type Report,
   reportOf,
   type Target,
 } from '../../core/index.js';
 import type { Serve, Sink } from '../../engine/sink.js';
-import type { Host } from '../feature.js';
+import type { FeatureHost } from '../feature.js';
 import { Account, type Spent, type Term } from './account.js';
 import { timestamp } from './calendar.js';
 import { dollars } from './dollars.js';
@@ -31,7 +31,7 @@ export class Budgets {
   readonly run = randomBytes(8).toString('hex');
   private readonly accounts = new Map<string, Account>();
 
-  constructor(private readonly host: Host) {}
+  constructor(private readonly host: FeatureHost) {}
 
   get areSet(): boolean {
     return this.host.config.clients.some(({ budget }) => budget);
@@ -40,7 +40,7 @@ export class Budgets {
   account(client: string): Account {
     let account = this.accounts.get(client);
     if (!account) {
-      account = new Account(client, this.run, this.host.state.arbiter);
+      account = new Account(client, this.run, this.host.state.coordinator);
       this.accounts.set(client, account);
     }
     return account;
@@ -84,19 +84,19 @@ export class Budgets {
 
 export const usesUp = (usd: number, budget: Budget): boolean => usd + ROUNDING_USD >= budget.usd;
 
-async function refuse(call: Call, sink: Sink, refusal: Refusal): Promise<Report> {
+async function refuse(call: Call, sink: Sink, refusal: ErrorResponse): Promise<Report> {
   sink.refuse(refusal);
   return reportOf(call, call.startedAt, 'client_error', refusal);
 }
 
-function overBudget(client: string, budget: Budget, { total, end }: Term): Refusal {
+function overBudget(client: string, budget: Budget, { total, end }: Term): ErrorResponse {
   const spent = total.settled();
   const rest = usesUp(spent, budget) ? '' : ', and its calls in flight are expected to spend the rest';
   const message = `The client "${client}" has spent ${dollars(spent)} of its budget of ${dollars(budget.usd)} a ${budget.per}${rest}. The budget resets at ${timestamp(end)}.`;
   return { status: 429, code: 'budget_exceeded', message, final: true };
 }
 
-function unpriced(client: string, { id }: Target): Refusal {
+function unpriced(client: string, { id }: Target): ErrorResponse {
   const message = `The client "${client}" has a budget, and ${id} has no price to count against it. Ask for another model, or give the target a \`price\`.`;
   return { status: 403, code: 'model_unpriced', message, param: 'model', final: true };
 }

@@ -1,11 +1,11 @@
-import { type Client, type Refusal, reportOf } from '../../core/index.js';
+import { type Client, type ErrorResponse, reportOf } from '../../core/index.js';
 import type { Meter } from '../../state/meter.js';
-import type { Feature, Host } from '../feature.js';
+import type { Feature, FeatureHost } from '../feature.js';
 
 // A meter counts a request until this many whole seconds have begun.
 const COUNTED_FOR_S = 61;
 // OpenAI's SDKs ignore a longer `retry-after`, and try again at once.
-const LONGEST_WAIT_MS = 60_000;
+const MAX_WAIT_MS = 60_000;
 
 /** One client's requests in the last minute. */
 class Pace {
@@ -26,19 +26,19 @@ class Pace {
   waitMs(rpm: number, now: number): number {
     const oldest = this.seconds.find((second) => (second + COUNTED_FOR_S) * 1000 > now);
     if (oldest === undefined) return Math.max(1000, 60_000 / rpm);
-    return Math.min(LONGEST_WAIT_MS, (oldest + COUNTED_FOR_S) * 1000 - now);
+    return Math.min(MAX_WAIT_MS, (oldest + COUNTED_FOR_S) * 1000 - now);
   }
 }
 
 /** Holds each client to its `rpm`. */
-export function clientRate(host: Host): Feature {
+export function clientRate(host: FeatureHost): Feature {
   const paces = new Map<string, Pace>();
 
-  function refusalFor({ name, rpm }: Client, now: number): Refusal | undefined {
+  function errorResponseFor({ name, rpm }: Client, now: number): ErrorResponse | undefined {
     if (rpm === undefined) return undefined;
     let pace = paces.get(name);
     if (!pace) {
-      pace = new Pace(host.state.arbiter.meter(`client:${name}:rpm`));
+      pace = new Pace(host.state.coordinator.meter(`client:${name}:rpm`));
       paces.set(name, pace);
     }
     if (pace.admit(rpm, now)) return undefined;
@@ -49,7 +49,7 @@ export function clientRate(host: Host): Feature {
 
   return {
     stage: (next) => (call, sink) => {
-      const refusal = refusalFor(call.client, call.startedAt);
+      const refusal = errorResponseFor(call.client, call.startedAt);
       if (!refusal) return next(call, sink);
       sink.refuse(refusal);
       return Promise.resolve(reportOf(call, call.startedAt, 'client_error', refusal));

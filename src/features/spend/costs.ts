@@ -7,7 +7,7 @@ import {
   type Target,
 } from '../../core/index.js';
 import type { Observer } from '../../engine/observer.js';
-import type { Host } from '../feature.js';
+import type { FeatureHost } from '../feature.js';
 import { type Cell, CellCounter } from '../metrics/counter.js';
 import type { Account } from './account.js';
 import type { Budgets } from './budgets.js';
@@ -17,7 +17,7 @@ import { isSurelyUnpriced, tariffOf } from './prices.js';
 import { directRoutesOf, routesOf } from './reach.js';
 
 // Clients times targets can be a great many series, of which few would ever move.
-const MOST_LINES_AT_ZERO = 1000;
+const MAX_LINES_AT_ZERO = 1000;
 
 type Labels = Omit<Source, 'model'>;
 
@@ -37,7 +37,7 @@ export class Costs implements Observer {
   private readonly unpriced: CellCounter;
 
   constructor(
-    { registry }: Host,
+    { registry }: FeatureHost,
     private readonly budgets: Budgets,
     private readonly ledger: Ledger | undefined,
   ) {
@@ -52,7 +52,7 @@ export class Costs implements Observer {
 
   /** Prometheus cannot see the spend that a series is born with, so these begin at 0. */
   startAtZero(config: Config): void {
-    let room = MOST_LINES_AT_ZERO;
+    let room = MAX_LINES_AT_ZERO;
     for (const client of config.clients.length > 0 ? config.clients : [ANONYMOUS]) {
       for (const { name, targets } of [...routesOf(client, config), ...directRoutesOf(client, config)]) {
         for (const target of targets) {

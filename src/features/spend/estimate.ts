@@ -2,8 +2,8 @@ import { type Call, estimatedUsage, type Target } from '../../core/index.js';
 import { tariffOf } from './prices.js';
 
 const USUAL_ANSWER_TOKENS = 1000;
-const LONGEST_ANSWER_TOKENS = 128_000;
-const MOST_CHOICES = 128;
+const MAX_ANSWER_TOKENS = 128_000;
+const MAX_CHOICES = 128;
 
 /** What a call may cost on its route's dearest target, in dollars; or a target that has no price. */
 export function estimate(call: Call): number | Target {
@@ -21,5 +21,5 @@ function answerTokens({ endpoint, body }: Call): number {
   if (endpoint.name === 'embeddings') return 0;
   const limit = endpoint.name === 'responses' ? body.get('max_output_tokens') : body.maxTokens;
   const each = typeof limit === 'number' && limit > 0 ? limit : USUAL_ANSWER_TOKENS;
-  return Math.min(each, LONGEST_ANSWER_TOKENS) * Math.min(body.choices, MOST_CHOICES);
+  return Math.min(each, MAX_ANSWER_TOKENS) * Math.min(body.choices, MAX_CHOICES);
 }

@@ -1,12 +1,12 @@
 import { Gauge } from 'prom-client';
-import type { Feature, Host } from '../feature.js';
+import type { Feature, FeatureHost } from '../feature.js';
 import { Budgets } from './budgets.js';
 import { Costs } from './costs.js';
 import { spendPanel } from './panel.js';
 
 export { checkBudgets } from './check-budgets.js';
 
-export async function spend(host: Host): Promise<Feature> {
+export async function spend(host: FeatureHost): Promise<Feature> {
   const budgets = new Budgets(host);
   const settings = host.config.ledger;
   const ledger =
@@ -28,7 +28,13 @@ export async function spend(host: Host): Promise<Feature> {
   };
 }
 
-function showBudgets(host: Host, budgets: Budgets, name: string, help: string, field: 'usd' | 'spent'): void {
+function showBudgets(
+  host: FeatureHost,
+  budgets: Budgets,
+  name: string,
+  help: string,
+  field: 'usd' | 'spent',
+): void {
   new Gauge({
     name: `understudy_${name}`,
     help,

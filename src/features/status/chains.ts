@@ -1,33 +1,33 @@
-import { type Config, type Route, restId, type Target, targetOf } from '../../core/index.js';
+import { type Config, cooldownId, type Route, type Target, targetOf } from '../../core/index.js';
 import type { State } from '../../state/state.js';
-import { causeOf, type Troubles } from './last-errors.js';
+import { causeOf, type LastErrors } from './last-errors.js';
 import type { RouteStatus, TargetStatus } from './shape.js';
 import { iso } from './text.js';
 
 // One failure is a blip, and old ones say nothing of a target that has not been called since.
 const FAILING_FROM = 2;
 const FAILING_FOR_MS = 60_000;
-const MOST_PASSED_THROUGH = 10;
+const MAX_PASSED_THROUGH = 10;
 
 export interface Moment {
   readonly config: Config;
   readonly state: State;
-  readonly troubles: Troubles;
+  readonly lastErrors: LastErrors;
   readonly now: number;
 }
 
 /** Each route's chain as it stands. Calls to `provider/model` appear, as `direct`, only while in trouble. */
 export function chainsOf(moment: Moment): RouteStatus[] {
-  const { config, state, troubles, now } = moment;
+  const { config, state, lastErrors, now } = moment;
   // A name that nobody asks for again is never probed, and must not alarm for ever.
   const open = state.facts.all('breaker').filter(({ open, until }) => open && now < until + FAILING_FOR_MS);
-  const failing = [...troubles.ofTargets].filter(([, { at }]) => now < at + FAILING_FOR_MS);
-  const troubled = [...new Set([...open.map(({ id }) => id), ...failing.map(([slot]) => slot)])];
+  const failing = [...lastErrors.ofTargets].filter(([, { at }]) => now < at + FAILING_FOR_MS);
+  const troubled = [...new Set([...open.map(({ id }) => id), ...failing.map(([breakerKey]) => breakerKey)])];
   const passedThrough = (route: Route) =>
     namedByCallers(route, troubled)
       .map((target) => statusOf(target, moment))
       .filter(({ state }) => state !== 'ready')
-      .slice(0, MOST_PASSED_THROUGH);
+      .slice(0, MAX_PASSED_THROUGH);
 
   const chains = [...config.routes.values()].map((route): RouteStatus => {
     const targets = route.targets.map((target) => statusOf(target, moment));
@@ -42,37 +42,42 @@ export function chainsOf(moment: Moment): RouteStatus[] {
 
 /** The targets among these slots that the route made by passing a caller's model name through. */
 function namedByCallers({ name, targets }: Route, slots: readonly string[]): Target[] {
-  const unlisted = slots.filter((slot) => !targets.some((target) => target.slot === slot));
+  const unlisted = slots.filter((breakerKey) => !targets.some((target) => target.breakerKey === breakerKey));
   const passing = targets.filter(({ model }) => model === '*' || name === '*');
-  return unlisted.flatMap((slot) => {
-    const target = passing.find(({ provider }) => slot.startsWith(`${name} ${provider.name}/`));
+  return unlisted.flatMap((breakerKey) => {
+    const target = passing.find(({ provider }) => breakerKey.startsWith(`${name} ${provider.name}/`));
     if (!target) return [];
-    return targetOf(name, target.provider, slot.slice(`${name} ${target.provider.name}/`.length), target);
+    return targetOf(
+      name,
+      target.provider,
+      breakerKey.slice(`${name} ${target.provider.name}/`.length),
+      target,
+    );
   });
 }
 
-function statusOf(target: Target, { state, troubles, now }: Moment): TargetStatus {
-  const { id, provider, place, slot, chaos } = target;
+function statusOf(target: Target, { state, lastErrors, now }: Moment): TargetStatus {
+  const { id, provider, priority, breakerKey, chaos } = target;
   const resting = provider.keys.flatMap((key) => {
-    const rest = state.rest(target, key, now);
-    return rest ? { rest, key } : [];
+    const cooldown = state.cooldown(target, key, now);
+    return cooldown ? { cooldown, key } : [];
   });
   const keys = provider.keys.length;
   const ready: TargetStatus = {
-    ...{ id, provider: provider.name, place, state: 'ready', cause: null, until: null },
+    ...{ id, provider: provider.name, place: priority, state: 'ready', cause: null, until: null },
     ...{ keys_ready: keys - resting.length, keys, drill: chaos ?? null },
   };
 
-  const trouble = troubles.ofTargets.get(slot);
-  const breaker = state.fact('breaker', slot);
+  const trouble = lastErrors.ofTargets.get(breakerKey);
+  const breaker = state.fact('breaker', breakerKey);
   if (breaker?.open) {
     const stage = state.health(target).probing ? 'probing' : 'breaker_open';
     return { ...ready, state: stage, cause: causeOf(breaker.reason, trouble), until: iso(breaker.until) };
   }
-  const [soonest] = resting.sort((a, b) => a.rest.until - b.rest.until);
+  const [soonest] = resting.sort((a, b) => a.cooldown.until - b.cooldown.until);
   if (soonest && resting.length === keys) {
-    const cause = causeOf(soonest.rest.reason, troubles.ofKeys.get(restId(provider, soonest.key)));
-    return { ...ready, state: 'no_ready_key', cause, until: iso(soonest.rest.until) };
+    const cause = causeOf(soonest.cooldown.reason, lastErrors.ofKeys.get(cooldownId(provider, soonest.key)));
+    return { ...ready, state: 'no_ready_key', cause, until: iso(soonest.cooldown.until) };
   }
   // Another replica may have found it mended, and closed the breaker.
   const isCurrent = trouble && trouble.at >= Math.max(now - FAILING_FOR_MS, breaker?.at ?? 0);

@@ -1,18 +1,18 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { Config, Refusal } from '../../core/index.js';
+import type { Config, ErrorResponse } from '../../core/index.js';
 import { isOwnOrigin, isSameKey, keyIn } from '../../http/access.js';
 
-const NO_ADMIN_KEY: Refusal = {
+const NO_ADMIN_KEY: ErrorResponse = {
   status: 401,
   code: 'admin_key_not_set',
   message: 'This proxy has client keys, so its status needs a key of its own. Set `admin_key` in the config.',
 };
-const BAD_ADMIN_KEY: Refusal = {
+const BAD_ADMIN_KEY: ErrorResponse = {
   status: 401,
   code: 'invalid_admin_key',
   message: "The status needs this proxy's `admin_key`, as `Authorization: Bearer`. A client key does not do.",
 };
-const OTHER_SITE: Refusal = {
+const OTHER_SITE: ErrorResponse = {
   status: 403,
   code: 'forbidden_origin',
   message: 'Only the status page itself, or a program that is no browser, may do this.',
@@ -41,7 +41,10 @@ export const HEADERS = {
   'access-control-expose-headers': undefined,
 };
 
-export function checkAdmin({ adminKey, clients }: Config, headers: IncomingHttpHeaders): Refusal | undefined {
+export function checkAdmin(
+  { adminKey, clients }: Config,
+  headers: IncomingHttpHeaders,
+): ErrorResponse | undefined {
   if (adminKey === undefined) return clients.length > 0 ? NO_ADMIN_KEY : undefined;
   return isSameKey(keyIn(headers), adminKey) ? undefined : BAD_ADMIN_KEY;
 }
@@ -51,7 +54,7 @@ export function checkOwnSite({
   origin,
   host,
   'sec-fetch-site': site,
-}: IncomingHttpHeaders): Refusal | undefined {
+}: IncomingHttpHeaders): ErrorResponse | undefined {
   const isOwn = site ? site === 'same-origin' : origin === undefined || isOwnOrigin(origin, host);
   return isOwn ? undefined : OTHER_SITE;
 }

@@ -1,14 +1,14 @@
 import type { Context, MiddlewareHandler } from 'hono';
 import { refuse } from '../../http/app.js';
-import type { App, Feature, Host } from '../feature.js';
-import { type Done, resetBreaker, wakeKey } from './actions.js';
+import type { App, Feature, FeatureHost } from '../feature.js';
+import { clearCooldown, type Done, resetBreaker } from './actions.js';
 import { type Asset, loadAssets } from './assets.js';
 import { checkAdmin, checkOwnSite, HEADERS } from './guard.js';
 import { snapshotOf } from './snapshot.js';
 import { Watch } from './watch.js';
 
 /** The status page, the JSON behind it, and the two things that an operator can do from it. */
-export function status(host: Host): Feature {
+export function status(host: FeatureHost): Feature {
   const watch = new Watch(host.clock);
   let assets: Map<string, Asset> | undefined;
 
@@ -45,8 +45,8 @@ export function status(host: Host): Feature {
       const refusal = checkKey(c);
       return refusal ? refuse(c, refusal) : c.json(snapshotOf(host, watch));
     });
-    app.post('/status/wake', (c) => act(c, () => wakeKey(host, c.req.query())));
-    app.post('/status/reset', (c) => act(c, () => resetBreaker(host, watch.troubles, c.req.query())));
+    app.post('/status/wake', (c) => act(c, () => clearCooldown(host, c.req.query())));
+    app.post('/status/reset', (c) => act(c, () => resetBreaker(host, watch.lastErrors, c.req.query())));
   }
 
   return { observer: watch, routes };

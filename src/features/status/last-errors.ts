@@ -1,7 +1,7 @@
-import { type Attempt, blamesKey, type Failure, isMisfit, isMistake, restId } from '../../core/index.js';
+import { type Attempt, blamesKey, cooldownId, type Failure, isMisfit, isMistake } from '../../core/index.js';
 import type { Cause } from './shape.js';
 
-const MOST_KEPT = 500;
+const MAX_KEPT = 500;
 
 export interface Trouble extends Cause {
   at: number;
@@ -9,7 +9,7 @@ export interface Trouble extends Cause {
 }
 
 /** The latest failure of each key, and of each target since its last success. The state keeps only reasons. */
-export class Troubles {
+export class LastErrors {
   /** By slot. */
   readonly ofTargets = new Map<string, Trouble>();
   /** By the id of the key's rest for all models. */
@@ -20,25 +20,25 @@ export class Troubles {
     const isCallersName = reason === 'model_not_found' && target.label !== target.model;
     if (isMistake(reason) || isMisfit(reason) || isCallersName || staleSocket) return;
 
-    const [troubles, id] = blamesKey(reason)
-      ? [this.ofKeys, restId(target.provider, key)]
-      : [this.ofTargets, target.slot];
-    const earlier = troubles.get(id);
+    const [lastErrors, id] = blamesKey(reason)
+      ? [this.ofKeys, cooldownId(target.provider, key)]
+      : [this.ofTargets, target.breakerKey];
+    const earlier = lastErrors.get(id);
     const isAlike = earlier?.reason === reason && earlier.injected === injected;
     const inARow = (earlier?.inARow ?? 0) + 1;
-    troubles.delete(id);
-    troubles.set(id, {
+    lastErrors.delete(id);
+    lastErrors.set(id, {
       reason,
       message: message ?? (isAlike ? earlier.message : null),
       injected,
       at,
       inARow,
     });
-    if (troubles.size > MOST_KEPT) troubles.delete(troubles.keys().next().value as string);
+    if (lastErrors.size > MAX_KEPT) lastErrors.delete(lastErrors.keys().next().value as string);
   }
 
   succeeded({ target }: Attempt): void {
-    if (this.ofTargets.size > 0) this.ofTargets.delete(target.slot);
+    if (this.ofTargets.size > 0) this.ofTargets.delete(target.breakerKey);
   }
 }
 

@@ -2,7 +2,7 @@ import { killsKey } from '../../core/index.js';
 import type { KeyStatus, Problem, ProviderStatus, RouteStatus, TargetStatus } from './shape.js';
 import { counted } from './text.js';
 
-const MOST_PROBLEMS = 30;
+const MAX_PROBLEMS = 30;
 const UNTIMED = { next_at: null, action: null };
 
 const SHEDDING: Problem = {
@@ -32,7 +32,7 @@ export function problemsOf(
   ];
   return problems
     .sort((a, b) => Number(b.level === 'bad') - Number(a.level === 'bad'))
-    .slice(0, MOST_PROBLEMS);
+    .slice(0, MAX_PROBLEMS);
 }
 
 function ofTarget(route: RouteStatus, target: TargetStatus): Problem | undefined {

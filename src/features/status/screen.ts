@@ -3,10 +3,10 @@ import { SlidingCount } from '../../state/sliding-count.js';
 import { mayQuote } from './quotes.js';
 import { clipped } from './text.js';
 
-const LONGEST_MESSAGE = 240;
+const MAX_MESSAGE = 240;
 // Searching a request costs time that an outage can least spare.
 const SEARCHED_BYTES_A_SECOND = 256 * 1024;
-const LEAST_CHARGE = 2048;
+const MIN_CHARGE = 2048;
 const FORGOTTEN_BYTES = '{}'.length;
 
 /** Decides which failures' messages an operator may read. */
@@ -16,12 +16,12 @@ export class Screen {
   /** Must be asked as the attempt ends, because a stream that commits later forgets the request. */
   messageOf({ body }: Attempt, { reason, status, message }: Failure, now: number): string | null {
     if (isMistake(reason) || isMisfit(reason)) return null;
-    const shown = withoutMaskedKeys(clipped(message, LONGEST_MESSAGE));
+    const shown = withoutMaskedKeys(clipped(message, MAX_MESSAGE));
     const isOurOwn = status === undefined;
     if (isOurOwn) return shown;
 
     const request = body.bytes();
-    const charge = Math.max(LEAST_CHARGE, request.length);
+    const charge = Math.max(MIN_CHARGE, request.length);
     const isAffordable = this.searched.total(now) + charge <= SEARCHED_BYTES_A_SECOND;
     if (request.length <= FORGOTTEN_BYTES || !isAffordable) return null;
     this.searched.add(charge, now);

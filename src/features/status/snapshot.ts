@@ -1,4 +1,4 @@
-import type { Host } from '../feature.js';
+import type { FeatureHost } from '../feature.js';
 import { chainsOf } from './chains.js';
 import { lastMinute, trafficOf } from './history.js';
 import { providersOf } from './keys.js';
@@ -10,9 +10,9 @@ import type { Watch } from './watch.js';
 const FAILING_BELOW = 0.95;
 const MINUTE_MS = 60_000;
 
-export function snapshotOf(host: Host, watch: Watch): Snapshot {
+export function snapshotOf(host: FeatureHost, watch: Watch): Snapshot {
   const now = host.clock();
-  const moment = { config: host.config, state: host.state, troubles: watch.troubles, now };
+  const moment = { config: host.config, state: host.state, lastErrors: watch.lastErrors, now };
   const history = watch.history.steps(now);
   const traffic = lastMinute(history);
   const routes = chainsOf(moment);

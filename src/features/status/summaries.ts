@@ -1,8 +1,8 @@
-import type { Attempt, Refusal, Report } from '../../core/index.js';
+import type { Attempt, ErrorResponse, Report } from '../../core/index.js';
 import type { AttemptSummary, RequestSummary } from './shape.js';
 import { clipped, iso } from './text.js';
 
-const MOST_ATTEMPTS = 12;
+const MAX_ATTEMPTS = 12;
 
 /** Shares nothing with the report, which holds the prompt. A refusal's message may quote it, so only its code stays. */
 export function summaryOf(
@@ -10,7 +10,7 @@ export function summaryOf(
   outcome: RequestSummary['outcome'],
   messages: WeakMap<Attempt, string>,
 ): RequestSummary {
-  const omitted = Math.max(0, attempts.length - MOST_ATTEMPTS);
+  const omitted = Math.max(0, attempts.length - MAX_ATTEMPTS);
   const skipped = fallbacks.filter(({ from }) => !attempts.some(({ target }) => target === from));
   const servedBy = cache === 'stale' ? 'cache' : serving && clipped(serving.target.id);
   return {
@@ -27,13 +27,17 @@ export function summaryOf(
     rescues: [...new Set(rescues)],
     skipped: skipped.map(({ from, reason }) => ({ target: clipped(from.id), reason })),
     attempts: attempts
-      .toSpliced(MOST_ATTEMPTS / 2, omitted)
+      .toSpliced(MAX_ATTEMPTS / 2, omitted)
       .map((attempt) => attemptOf(attempt, call.startedAt, messages.get(attempt))),
     attempts_omitted: omitted,
   };
 }
 
-export function summaryOfTurnedAway(id: string, { status, code }: Refusal, now: number): RequestSummary {
+export function summaryOfTurnedAway(
+  id: string,
+  { status, code }: ErrorResponse,
+  now: number,
+): RequestSummary {
   return {
     ...{ id, outcome: 'failed', route: null, client: null, stream: false, ended_at: iso(now), ms: 0 },
     ...{ error: { status, code }, served_by: null, injected: false },

@@ -1,18 +1,18 @@
-import { type Attempt, type Call, type Refusal, type Report, wasSaved } from '../../core/index.js';
+import { type Attempt, type Call, type ErrorResponse, type Report, wasSaved } from '../../core/index.js';
 import type { Observer } from '../../engine/observer.js';
 import { History } from './history.js';
-import { Troubles } from './last-errors.js';
+import { LastErrors } from './last-errors.js';
 import { Screen } from './screen.js';
 import type { RequestSummary } from './shape.js';
 import { summaryOf, summaryOfTurnedAway } from './summaries.js';
 
-const MOST_OF_A_KIND = 20;
+const MAX_OF_A_KIND = 20;
 
 /** Remembers what the page needs and the state does not hold. A plain success is only counted. */
 export class Watch implements Observer {
   readonly startedAt: number;
   readonly history = new History();
-  readonly troubles = new Troubles();
+  readonly lastErrors = new LastErrors();
   /** When a request was last refused for want of room. */
   shedAt = Number.NEGATIVE_INFINITY;
   private readonly screen = new Screen();
@@ -31,12 +31,12 @@ export class Watch implements Observer {
 
   attemptEnded(_call: Call, attempt: Attempt): void {
     const { result, failure } = attempt;
-    if (result === 'ok') this.troubles.succeeded(attempt);
+    if (result === 'ok') this.lastErrors.succeeded(attempt);
     if (!failure) return;
     const now = this.clock();
     const message = this.screen.messageOf(attempt, failure, now);
     if (message !== null) this.messages.set(attempt, message);
-    this.troubles.failed(attempt, failure, message, now);
+    this.lastErrors.failed(attempt, failure, message, now);
   }
 
   requestEnded(report: Report): void {
@@ -51,7 +51,7 @@ export class Watch implements Observer {
     }
   }
 
-  turnedAway(id: string, refusal: Refusal): void {
+  turnedAway(id: string, refusal: ErrorResponse): void {
     const now = this.clock();
     const isOurFault = refusal.status >= 500;
     this.history.countsAt(now)[isOurFault ? 'failed' : 'client_error']++;
@@ -63,7 +63,7 @@ export class Watch implements Observer {
   private keep(summary: RequestSummary): void {
     const { latest, kept } = this;
     latest.push(summary);
-    if (kept[summary.outcome] < MOST_OF_A_KIND) return void kept[summary.outcome]++;
+    if (kept[summary.outcome] < MAX_OF_A_KIND) return void kept[summary.outcome]++;
     const oldest = latest.findIndex(({ outcome }) => outcome === summary.outcome);
     latest.splice(oldest, 1);
   }

@@ -22,7 +22,7 @@ async function startFleet(script) {
     );
     const host = await ProxyHost.start(config, { log: pino({ enabled: false }), env: {}, clock });
     const cache = { get: async (key) => values.get(key), set: (key, value) => values.set(key, value) };
-    host.state.arbiter = { ...host.state.arbiter, cache };
+    host.state.coordinator = { ...host.state.coordinator, cache };
     onTestFinished(() => host.close());
     return { host, ...clientOf(await host.listen(0, '127.0.0.1')) };
   }

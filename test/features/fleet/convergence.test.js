@@ -10,7 +10,7 @@ import { State } from '../../../src/state/state.js';
 
 const NOW = 1_800_000_000_000;
 const RUNS = { seed: 8, numRuns: 100 };
-const KINDS = ['rest', 'breaker', 'lesson', 'note'];
+const KINDS = ['cooldown', 'breaker', 'learned', 'session-data'];
 
 /** A replica with no Redis: the test carries its entries. Its clock is `skew` ahead of Redis's. */
 function replicaAt(skew) {
@@ -36,10 +36,10 @@ const dated = { id: fc.constantFrom('a', 'b'), at: fc.nat(2), until: fc.nat(3), 
 const reason = fc.constantFrom('rate_limit', 'timeout');
 const factOf = (kind, fields) => fc.record({ kind: fc.constant(kind), ...dated, ...fields });
 const fact = fc.oneof(
-  factOf('rest', { reason, strikes: fc.nat(2) }),
+  factOf('cooldown', { reason, strikes: fc.nat(2) }),
   factOf('breaker', { reason, open: fc.boolean(), cooldownMs: fc.nat(2) }),
-  factOf('lesson', { value: fc.integer({ min: 1, max: 3 }) }),
-  factOf('lesson', {
+  factOf('learned', { value: fc.integer({ min: 1, max: 3 }) }),
+  factOf('learned', {
     id: fc.constant('params a'),
     value: fc.constantFrom(
       { dropped: ['top_p'], outputCap: 1 },
@@ -47,7 +47,7 @@ const fact = fc.oneof(
       { outputCap: 1, dropped: [] },
     ),
   }),
-  factOf('note', { text: fc.string({ unit: 'binary', maxLength: 2 }) }),
+  factOf('session-data', { text: fc.string({ unit: 'binary', maxLength: 2 }) }),
 );
 const who = fc.nat(2);
 const skews = fc.array(fc.integer({ min: -1e7, max: 1e7 }), { minLength: 3, maxLength: 3 });

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { eventually, findProgram, freePort, scratchFolder, startServing } from '../../support/process.js';
-import { REDIS_SERVER, restOf, startMember, startMembers, startRedis, untilTogether } from './support.js';
+import { cooldownOf, REDIS_SERVER, startMember, startMembers, startRedis, untilTogether } from './support.js';
 
 const OPENSSL = findProgram('openssl');
 const PASSWORD = 'p@ss/w0rd:#%1';
@@ -16,7 +16,7 @@ describe.skipIf(!REDIS_SERVER)('when Redis fails', () => {
     const port = await freePort();
     const url = `redis://127.0.0.1:${port}`;
     const [one, two] = [await startMember(url), await startMember(url)];
-    one.state.apply(restOf(one, 'a key'));
+    one.state.apply(cooldownOf(one, 'a key'));
     await eventually(async () => expect(await one.metric('redis_errors_total')).toBeGreaterThan(4));
     expect(one.logs).toMatchObject([
       { msg: expect.stringContaining('away'), cause: expect.stringContaining('ECONNREFUSED') },
@@ -24,7 +24,7 @@ describe.skipIf(!REDIS_SERVER)('when Redis fails', () => {
     expect(one.panel().rows[0]).toMatchObject({ level: 'bad' });
 
     await startRedis({ port });
-    await eventually(() => expect(two.state.fact('rest', 'a key')).toBeDefined());
+    await eventually(() => expect(two.state.fact('cooldown', 'a key')).toBeDefined());
     await expectUp(one, 1);
     expect(linesAbout(one, 'is back')).toHaveLength(1);
   });
@@ -36,8 +36,8 @@ describe.skipIf(!REDIS_SERVER)('when Redis fails', () => {
     const starter = await startMember(redis.url);
     await eventually(() => expect(linesAbout(starter, 'away')).toHaveLength(1));
     await expectUp(running, 0);
-    expect(running.arbiter.mayProbe({ id: 'chat a/m', epoch: 1 })).toBe(true);
-    const meter = running.state.gate(running.provider).requests;
+    expect(running.coordinator.mayProbe({ id: 'chat a/m', epoch: 1 })).toBe(true);
+    const meter = running.state.limiter(running.provider).requests;
     while (meter.fits(1, 90, Date.now())) meter.add(1, Date.now());
     expect(meter.used(Date.now())).toBe(90);
     await Promise.all([starter.close(), running.close()]);
@@ -46,7 +46,7 @@ describe.skipIf(!REDIS_SERVER)('when Redis fails', () => {
   it("counts spend once through a flush and a restart, a dead replica's included", async () => {
     const redis = await startRedis();
     const members = await startMembers(redis.url, [{}, {}, {}]);
-    const totalOf = ({ arbiter }) => arbiter.total('budget', Date.now() + 60_000);
+    const totalOf = ({ coordinator }) => coordinator.total('budget', Date.now() + 60_000);
     const totals = members.map(totalOf);
     const expectAll = (all, amount) =>
       eventually(() => expect(all.map((total) => total.settled())).toEqual(all.map(() => amount)));
@@ -68,10 +68,10 @@ describe.skipIf(!REDIS_SERVER)('when Redis fails', () => {
     const { url, admin } = await startRedis();
     const [one, two] = await startMembers(url, [{}, {}]);
     await admin.config('SET', 'maxmemory', '1');
-    one.state.apply(restOf(one, 'a key'));
+    one.state.apply(cooldownOf(one, 'a key'));
     await expectUp(one, 0);
     await admin.config('SET', 'maxmemory', '0');
-    await eventually(() => expect(two.state.fact('rest', 'a key')).toBeDefined());
+    await eventually(() => expect(two.state.fact('cooldown', 'a key')).toBeDefined());
   });
 });
 

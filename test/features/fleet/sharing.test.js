@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { eventually } from '../../support/process.js';
-import { REDIS_SERVER, restOf, startMember, startMembers, startRedis, sum, times } from './support.js';
+import { cooldownOf, REDIS_SERVER, startMember, startMembers, startRedis, sum, times } from './support.js';
 
 const HOUR_MS = 3_600_000;
 const WEB = { name: 'web' };
@@ -13,8 +13,8 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
     const members = await startMembers(url, SKEWED);
     const changes = [];
     for (const { state } of members) state.onFact((_fact, _previous, origin) => changes.push(origin));
-    members[1].state.apply(restOf(members[1], 'a key'));
-    const ends = members[1].state.fact('rest', 'a key').until - HOUR_MS;
+    members[1].state.apply(cooldownOf(members[1], 'a key'));
+    const ends = members[1].state.fact('cooldown', 'a key').until - HOUR_MS;
     const expectShared = async () => {
       await eventually(async () => expect(await admin.hexists('understudy:v1:facts', 'rest a key')).toBe(1));
       await sleep(300);
@@ -22,7 +22,7 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
     };
     await expectShared();
     for (const [index, { state }] of members.entries())
-      expect(Math.abs(state.fact('rest', 'a key').until - (SKEWED[index].skew ?? 0) - ends)).toBeLessThan(
+      expect(Math.abs(state.fact('cooldown', 'a key').until - (SKEWED[index].skew ?? 0) - ends)).toBeLessThan(
         1000,
       );
     await admin.flushall();
@@ -32,12 +32,12 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
   it('catches a late starter up on more than a page of facts, from a replica that has gone', async () => {
     const { url } = await startRedis();
     const early = await startMember(url);
-    for (let n = 0; n < 1200; n++) early.state.apply(restOf(early, `key ${n}`));
+    for (let n = 0; n < 1200; n++) early.state.apply(cooldownOf(early, `key ${n}`));
     const note = `\ud800 ${'é'.repeat(200_000)}`;
-    for (let n = 0; n < 5; n++) early.state.notesOf(WEB).set(`turn ${n}`, note);
+    for (let n = 0; n < 5; n++) early.state.sessionDataOf(WEB).set(`turn ${n}`, note);
     const expectAll = ({ state }) => {
-      expect(state.facts.all('rest').length).toBe(1200);
-      expect(times(5, (n) => state.notesOf(WEB).get(`turn ${n}`) === note)).not.toContain(false);
+      expect(state.facts.all('cooldown').length).toBe(1200);
+      expect(times(5, (n) => state.sessionDataOf(WEB).get(`turn ${n}`) === note)).not.toContain(false);
     };
     const witness = await startMember(url);
     await eventually(() => expectAll(witness));
@@ -49,10 +49,10 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
   it('ignores and counts an entry that it cannot read', async () => {
     const { url, admin } = await startRedis();
     const first = await startMember(url);
-    first.state.apply(restOf(first, 'good'));
+    first.state.apply(cooldownOf(first, 'good'));
     await eventually(async () => expect(await admin.exists('understudy:v1:facts')).toBe(1));
-    const lesson = { ...restOf(first, 'window a/m'), kind: 'lesson', value: { dropped: [] } };
-    const endless = restOf(first, 'endless', 1000 * HOUR_MS);
+    const lesson = { ...cooldownOf(first, 'window a/m'), kind: 'learned', value: { dropped: [] } };
+    const endless = cooldownOf(first, 'endless', 1000 * HOUR_MS);
     for (const [n, value] of [
       'junk',
       ...[lesson, endless].map((f) => `0 1 ${JSON.stringify(f)}`),
@@ -61,8 +61,8 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
       await admin.zadd('understudy:v1:facts:written', n + 1, `bad ${n}`);
     }
     const second = await startMember(url);
-    await eventually(() => expect(second.state.facts.all('rest').map(({ id }) => id)).toEqual(['good']));
-    expect(second.state.facts.all('lesson')).toEqual([]);
+    await eventually(() => expect(second.state.facts.all('cooldown').map(({ id }) => id)).toEqual(['good']));
+    expect(second.state.facts.all('learned')).toEqual([]);
     expect(await second.metric('redis_errors_total')).toBeGreaterThanOrEqual(3);
   });
 
@@ -70,12 +70,12 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
     const { url, admin } = await startRedis();
     const stranger = await startMember({ url, prefix: 'green' });
     const member = await startMember({ url, prefix: 'blue' }, { limits: { rpm: 10 } });
-    member.state.apply(restOf(member, 'a key'));
+    member.state.apply(cooldownOf(member, 'a key'));
     member.state.apply(breakerOf(member));
-    member.state.notesOf(WEB).set('turn', 'text');
-    member.arbiter.total('budget', Date.now() + HOUR_MS).raise('one', 1);
+    member.state.sessionDataOf(WEB).set('turn', 'text');
+    member.coordinator.total('budget', Date.now() + HOUR_MS).raise('one', 1);
     await eventually(async () => {
-      member.arbiter.cache.set('answer', Buffer.from('x'), 60_000);
+      member.coordinator.cache.set('answer', Buffer.from('x'), 60_000);
       const kinds = new Set((await admin.keys('blue:v1:*')).map((key) => key.split(':')[2]));
       expect([...kinds].sort()).toEqual([
         'cache',
@@ -91,7 +91,7 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
       expect(key).toMatch(/^(blue|green):v1:/);
       expect(await admin.pttl(key), key).toBeGreaterThan(0);
     }
-    expect(stranger.state.facts.all('rest')).toEqual([]);
+    expect(stranger.state.facts.all('cooldown')).toEqual([]);
   });
 
   it('drops the oldest notes once their shelf is full', async () => {
@@ -101,7 +101,7 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
     const text = 'x'.repeat(250_000);
     const at = Date.now();
     for (let n = 0; n < 300; n++) {
-      state.apply({ kind: 'note', id: `${n}`, at, until: at + HOUR_MS, epoch: 0, text });
+      state.apply({ kind: 'session-data', id: `${n}`, at, until: at + HOUR_MS, epoch: 0, text });
       if (n % 100 === 99) await eventually(async () => expect(await has(n)).toBe(1));
     }
     expect(await has(0)).toBe(0);
@@ -155,7 +155,7 @@ describe.skipIf(!REDIS_SERVER)('the probe', () => {
   it('stays with a slow probe for longer than a lease', async () => {
     const [holder, other] = await startOutage();
     await eventually(() => expect(mayProbe(holder)).toBe(true));
-    holder.state.apply({ kind: 'probe-began', slot: 'chat a/m', at: holder.clock() });
+    holder.state.apply({ kind: 'probe-began', breakerKey: 'chat a/m', at: holder.clock() });
     for (let n = 0; n < 35; n++) {
       expect(mayProbe(other)).toBe(false);
       await sleep(100);
@@ -167,7 +167,7 @@ describe.skipIf(!REDIS_SERVER)('limits', () => {
   /** Starts as many calls as fit at this instant. */
   function burst({ state, provider, clock }, tokens = 0) {
     let count = 0;
-    for (; state.hasRoom(provider, tokens, clock()); count++) state.gate(provider).enter(tokens, clock());
+    for (; state.hasRoom(provider, tokens, clock()); count++) state.limiter(provider).enter(tokens, clock());
     return count;
   }
   async function startLimited(limits) {
@@ -201,7 +201,7 @@ describe.skipIf(!REDIS_SERVER)('limits', () => {
     const late = await startMember(url, { limits: { rpm: 300 } });
     for (const member of [members[0], late])
       await eventually(() =>
-        expect(member.state.gate(member.provider).requests.used(member.clock())).toBe(300),
+        expect(member.state.limiter(member.provider).requests.used(member.clock())).toBe(300),
       );
     expect(burst(late)).toBe(0);
   });
@@ -209,10 +209,10 @@ describe.skipIf(!REDIS_SERVER)('limits', () => {
   it('admits a call that is larger than a share, and shares the correction of its estimate', async () => {
     const { members } = await startLimited({ tpm: 1000 });
     const [first, second] = members;
-    const used = () => second.state.gate(second.provider).tokens.used(second.clock());
+    const used = () => second.state.limiter(second.provider).tokens.used(second.clock());
     await eventually(() => expect(burst(first, 800)).toBe(1));
     await eventually(() => expect(used()).toBe(800));
-    first.state.gate(first.provider).leave(-700, first.clock());
+    first.state.limiter(first.provider).leave(-700, first.clock());
     await eventually(() => expect(used()).toBe(100));
   });
 
@@ -221,7 +221,7 @@ describe.skipIf(!REDIS_SERVER)('limits', () => {
     const served = [0, 0];
     const enqueue = (index) => {
       const { state, provider, clock } = members[index];
-      const gate = state.gate(provider);
+      const gate = state.limiter(provider);
       const admit = async () => {
         gate.enter(0, clock());
         served[index]++;
@@ -242,7 +242,7 @@ describe.skipIf(!REDIS_SERVER)('totals and the cache', () => {
   it("adds up spend, and forgets a replica's estimate but not its spend when it goes", async () => {
     const { url } = await startRedis();
     const members = await startMembers(url, SKEWED);
-    const totals = members.map(({ arbiter, clock }) => arbiter.total('budget', clock() + HOUR_MS));
+    const totals = members.map(({ coordinator, clock }) => coordinator.total('budget', clock() + HOUR_MS));
     const seen = () => [totals[0].settled(), totals[0].expected()];
     totals[0].raise('one', 1);
     totals[1].raise('two', 2);
@@ -256,8 +256,8 @@ describe.skipIf(!REDIS_SERVER)('totals and the cache', () => {
   it('forgets the estimate of a replica that falls silent', async () => {
     const { url, admin } = await startRedis();
     const [member, gone] = await startMembers(url, [{}, {}]);
-    const [total, theirs] = [member, gone].map(({ arbiter }) =>
-      arbiter.total('budget', Date.now() + HOUR_MS),
+    const [total, theirs] = [member, gone].map(({ coordinator }) =>
+      coordinator.total('budget', Date.now() + HOUR_MS),
     );
     theirs.expect(0.5);
     await eventually(() => expect(total.expected()).toBe(0.5));
@@ -273,7 +273,7 @@ describe.skipIf(!REDIS_SERVER)('totals and the cache', () => {
 
   it('shares bytes, and gives up on a frozen Redis', async () => {
     const redis = await startRedis();
-    const [{ arbiter: one }, { arbiter: two }] = await startMembers(redis.url, [{}, {}]);
+    const [{ coordinator: one }, { coordinator: two }] = await startMembers(redis.url, [{}, {}]);
     const bytes = Buffer.from([0, 255, 128]);
     const expectHit = async () => {
       one.cache.set('answer', bytes, 60_000.5);

@@ -44,7 +44,7 @@ export async function startMember(redis, { skew = 0, limits } = {}) {
   onTestFinished(() => feature.close());
   const metric = async (name) => (await registry.getSingleMetric(`understudy_${name}`).get()).values[0].value;
   const provider = config.providers.get('a');
-  return { ...feature, state, arbiter: state.arbiter, clock, logs, metric, provider };
+  return { ...feature, state, coordinator: state.coordinator, clock, logs, metric, provider };
 }
 
 /** Starts members, and waits until each knows of all. */
@@ -60,9 +60,9 @@ export function untilTogether(members) {
   return eventually(() => expect(members.map(count)).toEqual(members.map(() => String(members.length))));
 }
 
-export function restOf({ clock }, id, ms = 60_000) {
+export function cooldownOf({ clock }, id, ms = 60_000) {
   const at = clock();
-  return { kind: 'rest', id, at, until: at + ms, epoch: 0, reason: 'rate_limit', strikes: 0 };
+  return { kind: 'cooldown', id, at, until: at + ms, epoch: 0, reason: 'rate_limit', strikes: 0 };
 }
 
 export const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import { describe, expect, it, vi } from 'vitest';
-import { MOST_WAITING } from '../../../src/features/spend/ledger/backlog.js';
+import { MAX_WAITING } from '../../../src/features/spend/ledger/backlog.js';
 import { LedgerFile } from '../../../src/features/spend/ledger/file.js';
 import { Ledger } from '../../../src/features/spend/ledger/ledger.js';
 import { CLI, eventually, scratchFolder, startProgram, startServing } from '../../support/process.js';
@@ -149,12 +149,12 @@ describe('a ledger in trouble', () => {
     opened.mockRestore();
 
     await file.run('PRAGMA max_page_count = 10');
-    for (let n = 0; n < MOST_WAITING + 7; n++) ledger.add(rowOf());
+    for (let n = 0; n < MAX_WAITING + 7; n++) ledger.add(rowOf());
     await eventually(() => expect(ledger.trouble).toBe('database or disk is full'));
-    expect(ledger.waiting).toBe(MOST_WAITING);
+    expect(ledger.waiting).toBe(MAX_WAITING);
     expect(await host.registry.metrics()).toContain('understudy_ledger_dropped_rows_total 7');
     await file.run('PRAGMA max_page_count = 1000000');
     await ledger.close();
-    expect(await groupsIn(path)).toMatchObject([{ attempts: MOST_WAITING }]);
+    expect(await groupsIn(path)).toMatchObject([{ attempts: MAX_WAITING }]);
   });
 });

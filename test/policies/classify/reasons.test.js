@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { classify } from '../../../policies/classify/index.js';
-import { Body, finding } from '../../../src/core/index.js';
+import { Body, detected } from '../../../src/core/index.js';
 import { error, judge, NOW } from './support.js';
 
 /** Status, message and code, by the reason they should get. Many have a status or a word that misleads. */
@@ -182,7 +182,7 @@ it.each([
 });
 
 it("keeps the reason of the relay's own finding", () => {
-  expect(classify(finding('empty_reply', 'x'), Body.of({}), NOW)).toEqual({
+  expect(classify(detected('empty_reply', 'x'), Body.of({}), NOW)).toEqual({
     reason: 'empty_reply',
     message: 'x',
   });

@@ -3,7 +3,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { compress } from '../../../policies/rescue/compress/index.js';
 import { Body, estimatePrompt } from '../../../src/core/index.js';
 import { assistant, conversation, flawIn, ledger, step, system, times, turn, user } from './histories.js';
-import { memory, situationOf, targetWith } from './situation.js';
+import { contextOf, memory, targetWith } from './situation.js';
 
 const WINDOW = 3000;
 const answerOf = (content) => ({ answer: { choices: [{ message: { content }, finish_reason: 'stop' }] } });
@@ -15,34 +15,34 @@ function send(messages, options = {}) {
   const { mode = 'extractive', kept = memory(), provider = () => {}, request, headers, summariser } = options;
   const { target = targetWith({ contextWindow: WINDOW }), leg = [], lead = [] } = options;
   const route = { name: 'chat', compression: mode, summaryRoute: options.summaryRoute };
-  const situation = situationOf({ messages, ...request }, { route, headers, kept });
-  if (leg.length > 0) situation.body = situation.body.with({ messages: [...messages, ...leg] });
+  const context = contextOf({ messages, ...request }, { route, headers, kept });
+  if (leg.length > 0) context.body = context.body.with({ messages: [...messages, ...leg] });
   const given =
-    lead.length > 0 ? situation.body.with({ messages: [...lead, ...messages, ...leg] }) : situation.body;
+    lead.length > 0 ? context.body.with({ messages: [...lead, ...messages, ...leg] }) : context.body;
   const consulted = [];
   const consult = (decision) => {
     const results = decision.bodies.map((body) => {
       consulted.push(body);
       const { failure, ...result } = summariser(body);
-      situation.children.push({ call: situation.call, attempts: [{ body, failure }] });
+      context.children.push({ call: context.call, attempts: [{ body, failure }] });
       return result;
     });
-    return decision.next(results, situation);
+    return decision.next(results, context);
   };
-  while (situation.attempts.length < 10) {
-    let decision = compress.prepare(situation, target, given);
+  while (context.attempts.length < 10) {
+    let decision = compress.prepare(context, target, given);
     if (decision?.kind === 'consult') {
       while (decision?.kind === 'consult') decision = consult(decision);
       continue;
     }
     const body = decision?.body ?? given;
     const attempt = { target, leg: 0, body, compression: decision?.compression, ...provider(body) };
-    situation.attempts.push(attempt);
-    kept.learn(compress.ended(situation, attempt));
-    if (!attempt.failure || !compress.onFailure(situation, attempt, attempt.failure)) break;
+    context.attempts.push(attempt);
+    kept.learn(compress.ended(context, attempt));
+    if (!attempt.failure || !compress.onFailure(context, attempt, attempt.failure)) break;
   }
-  const last = situation.attempts.at(-1);
-  return { ...last, sent: last.body.messages, calls: situation.attempts.length, consulted };
+  const last = context.attempts.at(-1);
+  return { ...last, sent: last.body.messages, calls: context.attempts.length, consulted };
 }
 
 /** A provider that counts its own way, and whose error names the fields in `tells`. */
@@ -73,9 +73,9 @@ describe('before sending', () => {
   });
 
   test('a prompt far under the window is not parsed', () => {
-    const situation = situationOf({ messages: turn(1) }, { route: { compression: 'auto' } });
-    const get = vi.spyOn(situation.body, 'get');
-    compress.prepare(situation, targetWith({ contextWindow: WINDOW }), situation.body);
+    const context = contextOf({ messages: turn(1) }, { route: { compression: 'auto' } });
+    const get = vi.spyOn(context.body, 'get');
+    compress.prepare(context, targetWith({ contextWindow: WINDOW }), context.body);
     expect(get).not.toHaveBeenCalledWith('messages');
   });
 
@@ -87,11 +87,9 @@ describe('before sending', () => {
   });
 
   test('a child call is never compressed', () => {
-    const situation = situationOf({ messages: conversation(40) }, { route: { compression: 'summary' } });
-    situation.call.parent = {};
-    expect(
-      compress.prepare(situation, targetWith({ contextWindow: WINDOW }), situation.body),
-    ).toBeUndefined();
+    const context = contextOf({ messages: conversation(40) }, { route: { compression: 'summary' } });
+    context.call.parent = {};
+    expect(compress.prepare(context, targetWith({ contextWindow: WINDOW }), context.body)).toBeUndefined();
   });
 });
 
@@ -211,16 +209,16 @@ describe('after an overflow', () => {
     const failure = { reason, message: 'Too large on tokens per min (TPM)', window: WINDOW };
     const provider = (body) => (estimatePrompt(body) > WINDOW ? { failure } : {});
     expect(send(conversation(40), { target, kept, provider }).failure).toBeUndefined();
-    expect(kept.state.lesson(target, 'window')).toBeUndefined();
+    expect(kept.state.learned(target, 'window')).toBeUndefined();
   });
 });
 
 describe('calibration', () => {
   const target = targetWith({ contextWindow: WINDOW });
   const taught = (kept, scale, estimated = false) => {
-    const situation = situationOf({ messages: conversation(6) }, { route: { compression: 'auto' }, kept });
-    const usage = { prompt: estimatePrompt(situation.body) * scale, estimated };
-    return compress.ended(situation, { target, body: situation.body, usage });
+    const context = contextOf({ messages: conversation(6) }, { route: { compression: 'auto' }, kept });
+    const usage = { prompt: estimatePrompt(context.body) * scale, estimated };
+    return compress.ended(context, { target, body: context.body, usage });
   };
 
   test('reported usage makes a dense prompt shrink before it is refused', () => {
@@ -272,7 +270,7 @@ describe('the next turn', () => {
     expect(send([...messages.flat(), user('Well?')], { kept, target }).compression.after).toBeGreaterThan(
       220_000,
     );
-    for (const note of kept.notes.values()) expect(Buffer.byteLength(note)).toBeLessThan(256 * 1024);
+    for (const note of kept.sessionData.values()) expect(Buffer.byteLength(note)).toBeLessThan(256 * 1024);
   });
 });
 
@@ -323,7 +321,7 @@ describe('summaries', () => {
   });
 
   test('a lost note does not start a loop', () => {
-    const kept = { ...memory(), notes: { get() {}, set() {} } };
+    const kept = { ...memory(), sessionData: { get() {}, set() {} } };
     expect(send(conversation(40), { ...summary, kept }).compression.after).toBeLessThan(WINDOW);
   });
 

@@ -11,19 +11,19 @@ const refusing = (name, rest) => (body) => (name in body ? refuses(name, rest) :
 function model({ type = 'openai', endpoint = 'chat' } = {}) {
   const target = { id: 'p/m', provider: { type } };
   let lesson;
-  const state = { lesson: () => lesson?.value, fact: () => lesson };
+  const state = { learned: () => lesson?.value, fact: () => lesson };
   return (fields, provider = () => undefined) => {
     const attempts = [];
-    const situation = { now: 0, state, leg: 0, attempts, call: { endpoint: { name: endpoint } } };
+    const context = { now: 0, state, leg: 0, attempts, call: { endpoint: { name: endpoint } } };
     const original = Body.of(fields);
     const sent = [];
     for (;;) {
-      const body = repairParams.prepare(situation, target, original)?.body ?? original;
+      const body = repairParams.prepare(context, target, original)?.body ?? original;
       sent.push(JSON.parse(body.bytes()));
       const attempt = { target, body, leg: 0, failure: provider(sent.at(-1)) };
       attempts.push(attempt);
-      lesson = repairParams.ended(situation, attempt) ?? lesson;
-      if (!attempt.failure || !repairParams.onFailure(situation, attempt, attempt.failure)) return sent;
+      lesson = repairParams.ended(context, attempt) ?? lesson;
+      if (!attempt.failure || !repairParams.onFailure(context, attempt, attempt.failure)) return sent;
     }
   };
 }

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { repairToolCalls } from '../../../policies/rescue/repair-tool-calls/index.js';
 import { mendObject } from '../../../policies/rescue/repair-tool-calls/mend.js';
 import { flawIn, times, user } from './histories.js';
-import { situationOf } from './situation.js';
+import { contextOf } from './situation.js';
 
 const BOOKING = {
   type: 'object',
@@ -16,9 +16,9 @@ const callTo = (name, args, id = 'call_1') => ({ id, type: 'function', function:
 function decide(answer, { schema = BOOKING, rescues = [], request } = {}) {
   const tools = [{ type: 'function', function: { name: 'book', parameters: schema } }];
   const route = { repairToolCalls: true };
-  const situation = situationOf({ messages: [user('Book it.')], tools, ...request }, { route, rescues });
+  const context = contextOf({ messages: [user('Book it.')], tools, ...request }, { route, rescues });
   const whole = { text: '', reasoning: '', toolCalls: [], finish: 'tool_calls', ...answer };
-  return repairToolCalls.atFinish(situation, {}, whole);
+  return repairToolCalls.atFinish(context, {}, whole);
 }
 
 const given = (args, options) => decide({ toolCalls: [callTo('book', args)] }, options);

@@ -1,11 +1,11 @@
 import { expect, it } from 'vitest';
 import { heedRateLimits } from '../../../policies/retry/heed-rate-limits.js';
-import { keyOf, restId } from '../../../src/core/index.js';
+import { cooldownId, keyOf } from '../../../src/core/index.js';
 
 const NOW = Date.parse('2026-03-02T20:00:00Z');
 const key = keyOf('secret');
 
-function restAfter(headers, { type = 'openai', known } = {}) {
+function cooldownAfter(headers, { type = 'openai', known } = {}) {
   const target = { provider: { name: 'p', type }, model: 'm' };
   return heedRateLimits.committed({ now: NOW, state: { fact: () => known } }, { target, key, headers });
 }
@@ -17,9 +17,9 @@ const meter = (unit, limit, remaining, reset) => ({
 });
 
 it('rests a key with nothing left, for this model, until the reset', () => {
-  expect(restAfter(meter('requests', '60', '0', '1m2s'))).toEqual({
-    kind: 'rest',
-    id: restId({ name: 'p' }, key, 'm'),
+  expect(cooldownAfter(meter('requests', '60', '0', '1m2s'))).toEqual({
+    kind: 'cooldown',
+    id: cooldownId({ name: 'p' }, key, 'm'),
     at: NOW,
     until: NOW + 62_000,
     epoch: 0,
@@ -47,7 +47,7 @@ it.each([
   ],
   ['an hour at most', meter('requests', '9', '0', '20h'), 3_600_000],
 ])('reads the reset as %s', (_, headers, ms) => {
-  expect(restAfter(headers).until - NOW).toBe(ms);
+  expect(cooldownAfter(headers).until - NOW).toBe(ms);
 });
 
 it.each([
@@ -59,14 +59,14 @@ it.each([
   ['no reset', meter('req-minute', '9', '0', undefined)],
   ['no headers', undefined],
 ])('leaves a key alone with %s', (_, headers) => {
-  expect(restAfter(headers)).toBeUndefined();
+  expect(cooldownAfter(headers)).toBeUndefined();
 });
 
 it("waits for Groq's bucket to have room, not to be full", () => {
-  expect(restAfter(meter('requests', '1000', '0', '24h'), { type: 'groq' }).until - NOW).toBe(86_400);
-  expect(restAfter(meter('tokens', '6000', '0', '60s'), { type: 'groq' }).until - NOW).toBe(6000);
+  expect(cooldownAfter(meter('requests', '1000', '0', '24h'), { type: 'groq' }).until - NOW).toBe(86_400);
+  expect(cooldownAfter(meter('tokens', '6000', '0', '60s'), { type: 'groq' }).until - NOW).toBe(6000);
 });
 
 it('takes the epoch of the rest before it, so that it is not overruled', () => {
-  expect(restAfter(meter('requests', '9', '0', '1s'), { known: { epoch: 3 } }).epoch).toBe(3);
+  expect(cooldownAfter(meter('requests', '9', '0', '1s'), { known: { epoch: 3 } }).epoch).toBe(3);
 });

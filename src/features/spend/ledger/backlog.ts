@@ -2,7 +2,7 @@ import type { Spent } from '../account.js';
 import type { LedgerFile } from './file.js';
 import { countRow, insertRows, type Row, type RowName, type Source, saveSpent } from './rows.js';
 
-export const MOST_WAITING = 100_000;
+export const MAX_WAITING = 100_000;
 // Few enough that making their statement does not hold up the event loop.
 const ROWS_AT_ONCE = 2000;
 // A request ends right after its last attempt, and those of the others that were served in its batch.
@@ -26,7 +26,7 @@ export class Backlog {
 
   /** False if there is no room. */
   add(row: Row): boolean {
-    if (this.rows.length >= MOST_WAITING) return false;
+    if (this.rows.length >= MAX_WAITING) return false;
     this.rows.push(row);
     return true;
   }
@@ -39,7 +39,7 @@ export class Backlog {
       row.counted = true;
       return;
     }
-    if (rows.length + this.lateCounts.length < MOST_WAITING) this.lateCounts.push({ at, request, source });
+    if (rows.length + this.lateCounts.length < MAX_WAITING) this.lateCounts.push({ at, request, source });
   }
 
   keep(totals: readonly Spent[]): void {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Config } from '../../../core/index.js';
-import type { Host } from '../../feature.js';
+import type { FeatureHost } from '../../feature.js';
 import { type Cell, CellCounter } from '../../metrics/counter.js';
 import type { Spent } from '../account.js';
 import type { Budgets } from '../budgets.js';
@@ -34,7 +34,7 @@ export class Ledger {
   private constructor(
     private readonly file: LedgerFile,
     private readonly settings: Settings,
-    private readonly host: Host,
+    private readonly host: FeatureHost,
     private readonly budgets: Budgets,
   ) {
     const counter = (name: string, help: string) => new CellCounter(host.registry, name, help, []).cell();
@@ -43,7 +43,7 @@ export class Ledger {
     this.readAt = host.clock();
   }
 
-  static async open(settings: Settings, host: Host, budgets: Budgets): Promise<Ledger> {
+  static async open(settings: Settings, host: FeatureHost, budgets: Budgets): Promise<Ledger> {
     const file = await LedgerFile.open(settings.path);
     budgets.learn(await spentSince(file, periodOf('month', host.clock()).start));
     return new Ledger(file, settings, host, budgets);

@@ -3,8 +3,8 @@ import { timestamp } from '../calendar.js';
 import { dollars } from '../dollars.js';
 import { type By, type Group, isUnpriced, type Sums, totalOf } from './read.js';
 
-const MOST_ROWS = 50;
-const LONGEST_NAME = 48;
+const MAX_ROWS = 50;
+const MAX_NAME = 48;
 const BAR_WIDTH = 20;
 const EIGHTHS = ['', '▏', '▎', '▍', '▌', '▋', '▊', '▉'];
 const HEADINGS = ['requests', 'attempts', 'tokens in', 'tokens out', 'recovery', 'cost'];
@@ -13,7 +13,7 @@ const count = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 }).forma
 
 export function asTable(groups: readonly Group[], by: By, since: number): string {
   if (groups.length === 0) return `Nothing was used since ${timestamp(since)}.`;
-  const shown = by === 'day' ? groups : groups.slice(0, MOST_ROWS);
+  const shown = by === 'day' ? groups : groups.slice(0, MAX_ROWS);
   const others = groups.slice(shown.length);
   const total = totalOf(groups);
   const dearest = Math.max(...shown.map(({ cost_usd }) => cost_usd));
@@ -30,8 +30,8 @@ export function asTable(groups: readonly Group[], by: By, since: number): string
 
 function nameOf({ names }: Group): string {
   const characters = [...printable(names.join('/') || '(none)')];
-  return characters.length > LONGEST_NAME
-    ? `${characters.slice(0, LONGEST_NAME - 1).join('')}…`
+  return characters.length > MAX_NAME
+    ? `${characters.slice(0, MAX_NAME - 1).join('')}…`
     : characters.join('');
 }
 

@@ -5,7 +5,7 @@ import { actionButton, causeTags, section, tag } from './parts.js';
 
 const TONES = { ok: 'ok', degraded: 'warn', failing: 'bad', draining: 'warn' };
 // One failure in thousands must still show.
-const LEAST_HEIGHT = 4;
+const MIN_HEIGHT = 4;
 
 export function overview({
   status,
@@ -56,7 +56,7 @@ function chart(history: Snapshot['history'], label: string): Element {
     const bar = (tone: string, y: number, height: number) =>
       height > 0 && svg(`rect.${tone}`, { x: index + 0.1, width: 0.8, y, height });
     if (total === 0) return svg('g', bar('idle', 0, 100));
-    const heightOf = (count: number) => count && Math.max(LEAST_HEIGHT, (100 * count) / total);
+    const heightOf = (count: number) => count && Math.max(MIN_HEIGHT, (100 * count) / total);
     const lost = heightOf(failed);
     return svg(
       'g',

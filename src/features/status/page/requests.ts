@@ -3,8 +3,8 @@ import { type Child, h, svg } from './dom.js';
 import { duration, timeOfDay, words } from './format.js';
 import { drillTag, section, type Tone, tag } from './parts.js';
 
-const MOST_UNFILTERED = 8;
-const LEAST_WIDTH = 1.5;
+const MAX_UNFILTERED = 8;
+const MIN_WIDTH = 1.5;
 const FILTERS = { all: 'Latest', failed: 'Failed', saved: 'Saved', client_error: 'Rejected' };
 const TONES = { failed: 'bad', saved: 'saved', client_error: 'quiet' } as const;
 
@@ -12,7 +12,7 @@ export type Filter = keyof typeof FILTERS;
 
 export function requests(all: readonly RequestSummary[], filter: Filter, isHeld: boolean): Element {
   const shown =
-    filter === 'all' ? all.slice(0, MOST_UNFILTERED) : all.filter(({ outcome }) => outcome === filter);
+    filter === 'all' ? all.slice(0, MAX_UNFILTERED) : all.filter(({ outcome }) => outcome === filter);
   const tabs = Object.entries(FILTERS).map(([name, label]) =>
     h('button', { type: 'button', 'data-filter': name, 'aria-pressed': String(name === filter) }, label),
   );
@@ -99,7 +99,7 @@ function attempt(one: AttemptSummary, totalMs: number): Element {
 function timeline(attempts: readonly AttemptSummary[], totalMs: number): Child {
   const scale = 100 / Math.max(1, totalMs);
   const bars = attempts.map((one) => {
-    const width = Math.max(LEAST_WIDTH, one.ms * scale);
+    const width = Math.max(MIN_WIDTH, one.ms * scale);
     const x = Math.min(one.start_ms * scale, 100 - width);
     return svg(`rect.${toneOf(one)}`, { x: `${x}%`, width: `${width}%`, height: '100%', rx: 2 });
   });
