@@ -3,13 +3,9 @@ import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Logger } from 'pino';
 import { Registry } from 'prom-client';
-import { classify } from '../policies/classify/index.js';
-import { loadPipelines } from '../policies/index.js';
 import { ConfigError } from './config/index.js';
-import { Routing } from './config/routing.js';
 import type { Config, EndpointName, Route } from './core/index.js';
 import { Memory } from './core/memory.js';
-import type { EngineDeps } from './engine/deps.js';
 import { serve } from './engine/loop.js';
 import { type Observer, Observers } from './engine/observer.js';
 import type { Serve } from './engine/sink.js';
@@ -18,8 +14,9 @@ import { FEATURES, type FeatureEntry } from './features/index.js';
 import { createLogger } from './features/log/logger.js';
 import { Access, isLoopback } from './http/access.js';
 import { createApp } from './http/app.js';
-import { type ConfigSnapshot, RequestHandler } from './http/request-handler.js';
+import { RequestHandler } from './http/request-handler.js';
 import { applyLimits, createHttpServer, drain } from './http/server.js';
+import { type ConfigSnapshot, loadEngine } from './http/snapshot.js';
 import { State } from './state/state.js';
 import { newBatch } from './transport/batch.js';
 import { Credentials } from './transport/credentials.js';
@@ -144,7 +141,6 @@ export class ProxyHost implements FeatureHost {
   }
 
   private async adopt(config: Config): Promise<ConfigSnapshot> {
-    const pipelineFor = await loadPipelines(config);
     const credentials = await Credentials.load(config.providers.values(), this.log).catch((error: Error) => {
       throw new ConfigError(error.message);
     });
@@ -162,15 +158,13 @@ export class ProxyHost implements FeatureHost {
     this.credentials = credentials;
     this.warnOfDrills();
 
-    const routing = new Routing(config);
     const { state, transport, memory, observers, clock } = this;
-    const deps: EngineDeps = {
-      ...{ config, state, transport, memory, observers, clock, pipelineFor, classify, after },
+    const { deps, routing } = await loadEngine(config, {
+      ...{ state, transport, memory, observers, clock },
       inBatch: newBatch(),
       random: this.options.random ?? Math.random,
-      routeNamed: (name, call) => routing.find(name, call.endpoint.name, true),
       replaceKey: (provider, refused) => credentials.replace(provider, refused),
-    };
+    });
     const stages = FEATURES.flatMap((entry) => this.features.get(entry) ?? []);
     const engine: Serve = (call, sink) => serve(deps, call, sink);
     return {
@@ -198,9 +192,4 @@ export class ProxyHost implements FeatureHost {
       }
     }
   }
-}
-
-function after(ms: number, ring: () => void): () => void {
-  const timer = setTimeout(ring, ms);
-  return () => clearTimeout(timer);
 }

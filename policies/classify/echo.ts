@@ -1,4 +1,4 @@
-import { type Body, parseJson } from '../../src/core/index.js';
+import { type Body, endOfString, parseJson } from '../../src/core/index.js';
 
 /** Fields that hold running text, which may talk of anything. Every other string names something. */
 const PROSE_FIELD =
@@ -104,13 +104,4 @@ function sayingsIn(json: string): Saying[] {
   return (['name', 'prose', 'model'] as const).flatMap((kind) =>
     [...found[kind]].map((text) => ({ text, kind })),
   );
-}
-
-function endOfString(json: string, start: number): number {
-  for (let quote = json.indexOf('"', start + 1); quote >= 0; quote = json.indexOf('"', quote + 1)) {
-    let slashes = 0;
-    while (json[quote - slashes - 1] === '\\') slashes++;
-    if (slashes % 2 === 0) return quote + 1;
-  }
-  return json.length;
 }

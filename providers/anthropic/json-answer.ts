@@ -15,11 +15,9 @@ export class JsonAnswer {
   take(text: string): string {
     const start = this.json ? 0 : text.search(/[{[]/);
     if (start < 0) return '';
-    let end = start;
-    while (end < text.length && !this.ended) {
-      this.nesting.read(text[end++] as string);
-      this.ended = this.nesting.depth === 0;
-    }
+    const last = this.ended ? start - 1 : this.nesting.read(text, start, () => this.nesting.depth === 0);
+    const end = this.ended || last >= 0 ? last + 1 : text.length;
+    this.ended ||= last >= 0;
     const taken = text.slice(start, end);
     // After a second object, there is no telling which was the answer.
     this.spoilt ||= text.includes('{', end) || this.json.length > MAX_CHARACTERS;

@@ -7,6 +7,7 @@ export * from './go-on.js';
 export * from './json/body.js';
 export { BadRequest } from './json/bytes.js';
 export { Rope } from './json/rope.js';
+export * from './json/text.js';
 export { Trait } from './json/traits.js';
 export * from './json/value.js';
 export * from './policy.js';

@@ -1,5 +1,4 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Routing } from '../config/routing.js';
 import {
   type Call,
   type Endpoint,
@@ -9,15 +8,13 @@ import {
   Rope,
   reportOf,
 } from '../core/index.js';
-import type { EngineDeps } from '../engine/deps.js';
 import { errorResponseFor } from '../engine/loop.js';
-import type { Serve } from '../engine/sink.js';
 import { newBatch } from '../transport/batch.js';
-import type { Access } from './access.js';
 import { type Arrival, callOf } from './call.js';
 import { InFlightSet } from './in-flight-set.js';
 import { readBody } from './read-body.js';
 import { type HeaderList, newRequestId, sendError } from './reply.js';
+import type { ConfigSnapshot } from './snapshot.js';
 import { SocketSink } from './socket-sink.js';
 
 const TOO_BUSY: ErrorResponse = {
@@ -26,14 +23,6 @@ const TOO_BUSY: ErrorResponse = {
   message: 'The proxy has as many calls in flight as it may (limits.max_in_flight). Try again shortly.',
   retryAfterMs: 1000,
 };
-
-/** Everything that follows from one config. A request keeps the one that it arrived under. */
-export interface ConfigSnapshot {
-  readonly deps: EngineDeps;
-  readonly access: Access;
-  readonly routing: Routing;
-  readonly serve: Serve;
-}
 
 /** Lets requests in: checks who calls and whether there is room, reads the body, and hands the call on. */
 export class RequestHandler {

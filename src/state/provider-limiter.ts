@@ -15,6 +15,12 @@ export interface Waiter {
   evict(): void;
 }
 
+/** One attempt's share of a provider's limits. */
+export interface Reservation {
+  /** Gives the slot back, and counts the tokens that were used in place of those that were reserved. */
+  release(usedTokens: number): void;
+}
+
 /** One provider's configured limits: what is in use, and who waits. */
 export class ProviderLimiter {
   running = 0;
@@ -33,6 +39,16 @@ export class ProviderLimiter {
     if (maxConcurrent !== undefined && !this.hasSlot(maxConcurrent, now)) return false;
     if (rpm !== undefined && !this.requests.fits(1, rpm, now)) return false;
     return tpm === undefined || this.tokens.fits(tokens, tpm, now);
+  }
+
+  /** Counts an attempt at once. Where replicas share the limits they may yet refuse it, and `hasRoom` then says no. */
+  reserve(
+    _limits: ProviderLimits,
+    tokens: number,
+    now: number,
+  ): Reservation | Promise<Reservation | undefined> {
+    this.enter(tokens, now);
+    return { release: (usedTokens) => this.leave(usedTokens - tokens, now) };
   }
 
   enter(tokens: number, now: number): void {

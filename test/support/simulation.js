@@ -1,15 +1,13 @@
 // The real loop and policies, with no sockets and a clock that the test winds on.
 import { onTestFinished, vi } from 'vitest';
-import { classify } from '../../policies/classify/index.js';
-import { loadPipelines } from '../../policies/index.js';
 import { chat } from '../../providers/endpoints/chat.js';
 import { resolveConfig } from '../../src/config/index.js';
-import { Routing } from '../../src/config/routing.js';
 import { ANONYMOUS, parseJson } from '../../src/core/index.js';
 import { Memory } from '../../src/core/memory.js';
 import { serve } from '../../src/engine/loop.js';
 import { Observers } from '../../src/engine/observer.js';
 import { callOf } from '../../src/http/call.js';
+import { loadEngine } from '../../src/http/snapshot.js';
 import { State } from '../../src/state/state.js';
 import { HELLO } from './proxy.js';
 import { chunk, completion, DONE } from './upstream.js';
@@ -57,7 +55,6 @@ export async function simulate(replies, { route, keys = 1, providers, targets, t
     },
     ...top,
   });
-  const pipelineFor = await loadPipelines(config);
   const start = 1_000_000;
   vi.useFakeTimers({ now: start });
   onTestFinished(() => vi.useRealTimers());
@@ -78,23 +75,18 @@ export async function simulate(replies, { route, keys = 1, providers, targets, t
     },
   });
   const clock = () => Date.now();
-  const routing = new Routing(config);
   const observers = new Observers();
   const crashes = [];
   observers.all.push({ crashed: (error) => crashes.push(error) });
-  const deps = {
-    ...{ config, clock, observers, pipelineFor, classify },
+  const { deps, routing } = await loadEngine(config, {
+    clock,
+    observers,
     state: new State(clock),
     memory: new Memory(),
     inBatch: queueMicrotask,
     transport: { pool, freshPool: pool },
     random: typeof random === 'function' ? random : () => random,
-    after(ms, ring) {
-      const timer = setTimeout(ring, ms);
-      return () => clearTimeout(timer);
-    },
-    routeNamed: (name) => routing.find(name, 'chat', true),
-  };
+  });
 
   /** Starts a request. `done` gives its report, with what the caller was `sent`. */
   function begin(fields, headers = {}, spoil = (text) => text) {

@@ -3,6 +3,7 @@ import { BadRequest, decode } from './bytes.js';
 import { Rope } from './rope.js';
 import { type Member, type Outline, scan } from './scan.js';
 import { asOneBuffer, asPackets, splice } from './splice.js';
+import { stringify } from './text.js';
 import type { Trait } from './traits.js';
 import { isObject, type JsonObject } from './value.js';
 
@@ -11,34 +12,55 @@ const TOKENS_PER_MEDIA = 1000;
 const LARGE_BODY = 16 * 1024;
 const NO_EDITS: JsonObject = Object.freeze({});
 
+/** The bytes that came, shared by a body and its edited copies. */
+interface Source {
+  readonly bytes: Rope;
+  readonly outline: Outline;
+  readonly parsed: unknown[];
+}
+
+function sourceOf(bytes: Rope): Source {
+  const all = bytes.glimpse();
+  if (withoutBom(all) !== all) return sourceOf(new Rope().add(withoutBom(bytes.joined())));
+  return { bytes, outline: scan(all), parsed: [] };
+}
+
+const NOTHING = sourceOf(new Rope().add(Buffer.from('{}')));
+
 /**
  * A request's JSON, kept as the bytes that came. Fields are parsed when asked for, and edits are
- * spliced in, so big integers, key order and unknown fields survive. Immutable, as are the values it gives.
+ * spliced in, so big integers, key order and unknown fields survive. It and its values are never changed.
  */
 export class Body {
+  /** Its content has been let go, and it reads as an empty object. */
+  isReleased = false;
+  private holders = 0;
+  private isUnwanted = false;
+  private derived: Map<unknown, unknown> | undefined;
+
   private constructor(
-    private readonly source: Rope,
-    private readonly outline: Outline,
-    private readonly edits: JsonObject,
-    private readonly parsed: unknown[],
+    private source: Source,
+    private edits: JsonObject,
+    private readonly onRelease?: () => void,
   ) {}
 
-  static parse(given: Buffer | Rope): Body {
-    const source = given instanceof Rope ? given : new Rope().add(given);
-    const bytes = source.glimpse();
-    if (withoutBom(bytes) === bytes) return new Body(source, scan(bytes), NO_EDITS, []);
-    const rest = withoutBom(source.joined());
-    return new Body(new Rope().add(rest), scan(rest), NO_EDITS, []);
+  static parse(given: Buffer | Rope, onRelease?: () => void): Body {
+    return new Body(sourceOf(given instanceof Rope ? given : new Rope().add(given)), NO_EDITS, onRelease);
   }
 
   static of(value: object): Body {
-    return Body.parse(Buffer.from(JSON.stringify(value)));
+    return Body.parse(Buffer.from(stringify(value)));
+  }
+
+  /** A body that is not serialised until it is sent. Its fields may hold `Verbatim` values. */
+  static lazy(fields: object): Body {
+    return new Body(NOTHING, fields as JsonObject);
   }
 
   /** The fields, in order. */
   names(): string[] {
-    const names = new Set([...this.outline.members.map(({ name }) => name), ...Object.keys(this.edits)]);
-    return [...names].filter((name) => this.has(name));
+    const given = this.source.outline.members.map(({ name }) => name);
+    return [...new Set([...given, ...Object.keys(this.edits)])].filter((name) => this.has(name));
   }
 
   has(name: string): boolean {
@@ -49,39 +71,44 @@ export class Body {
     if (this.isEdited(name)) return this.edits[name];
     const index = this.indexOf(name);
     if (index < 0) return undefined;
-    const { start, end } = this.outline.members[index] as Member;
-    this.parsed[index] ??= this.source.read(start, end, decode);
-    return this.parsed[index];
+    const { bytes, outline, parsed } = this.source;
+    const { start, end } = outline.members[index] as Member;
+    parsed[index] ??= bytes.read(start, end, decode);
+    return parsed[index];
   }
 
   /** A field's JSON text, exactly as it came. */
   raw(name: string): string | undefined {
-    if (this.isEdited(name)) return JSON.stringify(this.edits[name]);
-    const member = this.outline.members[this.indexOf(name)];
-    return member && this.source.read(member.start, member.end, textBetween);
+    if (this.isEdited(name)) return this.has(name) ? stringify(this.edits[name]) : undefined;
+    const member = this.source.outline.members[this.indexOf(name)];
+    return member && this.source.bytes.read(member.start, member.end, textBetween);
   }
 
   /** Whether a field is a list with something in it, without parsing it. */
   hasItems(name: string): boolean {
     if (this.isEdited(name)) return Array.isArray(this.edits[name]) && this.edits[name].length > 0;
-    const index = this.indexOf(name);
-    return index >= 0 && (this.outline.members[index] as Member).hasItems;
+    return this.source.outline.members[this.indexOf(name)]?.hasItems ?? false;
   }
 
-  /** The history. Only that each message is an object has been checked. */
+  /** A field that must be a list of objects. */
+  objects(name: string): readonly JsonObject[] {
+    const items = this.get(name);
+    if (Array.isArray(items) && items.every(isObject)) return items;
+    throw new BadRequest(`"${name}" must be a list of objects.`);
+  }
+
+  /** @deprecated Kept for observers. Use `objects('messages')`. */
   get messages(): readonly ChatMessage[] {
-    const messages = this.get('messages');
-    if (Array.isArray(messages) && messages.every(isObject)) return messages as ChatMessage[];
-    throw new BadRequest('"messages" must be a list of objects.');
+    return this.objects('messages') as ChatMessage[];
   }
 
-  /** The caller's limit on the answer's tokens, under either of its names. */
+  /** @deprecated Kept for observers. Use `endpoint.summary(body)`. */
   get maxTokens(): number | undefined {
     const limit = this.get('max_completion_tokens') ?? this.get('max_tokens');
     return typeof limit === 'number' ? limit : undefined;
   }
 
-  /** How many answers are asked for. */
+  /** @deprecated Kept for observers. Use `endpoint.summary(body)`. */
   get choices(): number {
     const n = this.get('n');
     return typeof n === 'number' && n > 1 ? n : 1;
@@ -89,32 +116,73 @@ export class Body {
 
   /** False when the history surely lacks the trait. */
   mayHave(trait: Trait): boolean {
-    return (this.outline.traits & trait) !== 0 || this.isEdited('messages');
+    return (this.source.outline.traits & trait) !== 0 || this.hasNewList;
+  }
+
+  /** False when the history surely lacks this text, spelt as JSON spells it. It parses nothing. */
+  mayInclude(text: string): boolean {
+    return this.hasNewList || this.source.bytes.glimpse().includes(text);
   }
 
   /** The prompt's tokens judged by its size alone, which costs nothing. */
   get roughTokens(): number {
-    if (this.isEdited('messages')) return Body.parse(this.bytes()).roughTokens;
-    const { mediaBytes, mediaCount } = this.outline;
-    const textBytes = Math.max(0, this.source.length - mediaBytes);
-    return Math.ceil(textBytes / BYTES_PER_TOKEN) + mediaCount * TOKENS_PER_MEDIA;
+    if (this.hasNewList) return this.derive(roughTokensOfEdited);
+    const { mediaBytes, mediaCount, length } = this.source.outline;
+    return Math.ceil(Math.max(0, length - mediaBytes) / BYTES_PER_TOKEN) + mediaCount * TOKENS_PER_MEDIA;
+  }
+
+  /** What `read` makes of this body, worked out once. */
+  derive<T>(read: (body: Body) => T): T {
+    this.derived ??= new Map();
+    if (!this.derived.has(read)) this.derived.set(read, read(this));
+    return this.derived.get(read) as T;
   }
 
   /** A copy with these top-level fields set. `undefined` drops one. */
   with(edits: JsonObject): Body {
-    const merged = this.edits === NO_EDITS ? edits : { ...this.edits, ...edits };
-    return new Body(this.source, this.outline, merged, this.parsed);
+    return new Body(this.source, this.edits === NO_EDITS ? edits : { ...this.edits, ...edits });
   }
 
   bytes(): Buffer {
-    const source = this.source.joined();
-    return this.edits === NO_EDITS ? source : asOneBuffer(source, splice(this.outline, this.edits));
+    const source = this.source.bytes.joined();
+    return this.edits === NO_EDITS ? source : asOneBuffer(source, splice(this.source.outline, this.edits));
   }
 
   /** The bytes to send: a large body in several parts, so that it need not be copied. */
   packets(): Buffer | Buffer[] {
-    if (this.source.length < LARGE_BODY) return this.bytes();
-    return asPackets(this.source, splice(this.outline, this.edits));
+    const { bytes, outline } = this.source;
+    return bytes.length < LARGE_BODY ? this.bytes() : asPackets(bytes, splice(outline, this.edits));
+  }
+
+  /** Keeps the bytes, and forgets what was parsed from them, which takes several times the room. */
+  trim(): void {
+    this.source.parsed.length = 0;
+    this.derived = undefined;
+  }
+
+  /** Puts off any release until the function that it returns is called. */
+  retain(): () => void {
+    this.holders++;
+    return () => {
+      this.holders--;
+      if (this.isUnwanted) this.release();
+    };
+  }
+
+  /** Lets the content go. A stream may stay open for minutes, and its history can be megabytes. */
+  release(): void {
+    this.isUnwanted = true;
+    if (this.holders > 0 || this.isReleased) return;
+    this.isReleased = true;
+    this.source = NOTHING;
+    this.edits = NO_EDITS;
+    this.derived = undefined;
+    this.onRelease?.();
+  }
+
+  /** An edit has set a list, such as the history, of which the scan knows nothing. */
+  private get hasNewList(): boolean {
+    return this.edits !== NO_EDITS && Object.values(this.edits).some(Array.isArray);
   }
 
   private isEdited(name: string): boolean {
@@ -123,14 +191,21 @@ export class Body {
 
   /** Of a repeated field the last counts, as in `JSON.parse`. */
   private indexOf(name: string): number {
-    const { members } = this.outline;
+    const { members } = this.source.outline;
     let index = members.length - 1;
     while (index >= 0 && (members[index] as Member).name !== name) index--;
     return index;
   }
 }
 
+const roughTokensOfEdited = (body: Body) => Body.parse(body.bytes()).roughTokens;
 const textBetween = (bytes: Buffer, start: number, end: number) => bytes.toString('utf8', start, end);
+
+/** The text of the value that these names lead to, in an object's valid JSON. */
+export function textAt(json: string | undefined, ...names: string[]): string | undefined {
+  const step = (text: string | undefined, name: string) => text && Body.parse(Buffer.from(text)).raw(name);
+  return names.reduce(step, json);
+}
 
 /** Clients ignore a byte order mark, and `JSON.parse` does not. */
 export function withoutBom(bytes: Buffer): Buffer {

@@ -1,5 +1,6 @@
 import type { Rope } from './rope.js';
 import type { Outline } from './scan.js';
+import { stringify } from './text.js';
 import type { JsonObject } from './value.js';
 
 // Smaller buffers are cheaper to join than to send one by one.
@@ -23,7 +24,7 @@ export function splice({ members, opening, length }: Outline, edits: JsonObject)
       pieces.push([copied, anyKept ? previousEnd : keyStart]);
       copied = end;
     } else {
-      pieces.push([copied, start], JSON.stringify(edits[name]));
+      pieces.push([copied, start], stringify(edits[name]));
       copied = end;
       anyKept = true;
     }
@@ -32,10 +33,7 @@ export function splice({ members, opening, length }: Outline, edits: JsonObject)
   for (const name in edits) {
     if (edits[name] === undefined || members.some((member) => member.name === name)) continue;
     const tail = previousEnd || opening + 1;
-    pieces.push(
-      [copied, tail],
-      `${anyKept ? ',' : ''}${JSON.stringify(name)}:${JSON.stringify(edits[name])}`,
-    );
+    pieces.push([copied, tail], `${anyKept ? ',' : ''}${JSON.stringify(name)}:${stringify(edits[name])}`);
     copied = tail;
     anyKept = true;
   }

@@ -1,6 +1,13 @@
-import { type Body, type Call, digest, headerOf, type Provider, type Route } from '../../core/index.js';
+import {
+  type Body,
+  type Call,
+  compact,
+  digest,
+  headerOf,
+  type Provider,
+  type Route,
+} from '../../core/index.js';
 import { keyIn } from '../../http/access.js';
-import { compact } from './compact.js';
 import { FORMAT } from './entry.js';
 
 /** The headers that change an answer on any route. A target's `forward_headers` are taken to as well. */

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
 import { resolveConfig } from '../../../src/config/index.js';
-import { compact } from '../../../src/features/cache/compact.js';
+import { compact } from '../../../src/core/json/text.js';
 import { decode, encode } from '../../../src/features/cache/entry.js';
 import { ProxyHost } from '../../../src/proxy.js';
 import { clientOf } from '../../support/proxy.js';

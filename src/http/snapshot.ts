@@ -1,0 +1,44 @@
+import { classify } from '../../policies/classify/index.js';
+import { loadPipelines } from '../../policies/index.js';
+import { Routing } from '../config/routing.js';
+import type { Config } from '../core/index.js';
+import type { EngineDeps } from '../engine/deps.js';
+import type { Serve } from '../engine/sink.js';
+import type { Access } from './access.js';
+
+/** Everything that follows from one config. A request keeps the one that it arrived under. */
+export interface ConfigSnapshot {
+  readonly deps: EngineDeps;
+  readonly access: Access;
+  readonly routing: Routing;
+  /** The engine, behind the features' stages. */
+  readonly serve: Serve;
+}
+
+/** What the engine is given that does not follow from the config. */
+export type Services = Pick<
+  EngineDeps,
+  'state' | 'transport' | 'memory' | 'observers' | 'clock' | 'random' | 'inBatch' | 'replaceKey'
+>;
+
+/** Gives the engine the policies and routes of a config. */
+export async function loadEngine(
+  config: Config,
+  services: Services,
+): Promise<Pick<ConfigSnapshot, 'deps' | 'routing'>> {
+  const routing = new Routing(config);
+  const deps: EngineDeps = {
+    ...services,
+    config,
+    classify,
+    after,
+    pipelineFor: await loadPipelines(config),
+    routeNamed: (name, call) => routing.find(name, call.endpoint.name, true),
+  };
+  return { deps, routing };
+}
+
+function after(ms: number, ring: () => void): () => void {
+  const timer = setTimeout(ring, ms);
+  return () => clearTimeout(timer);
+}
