@@ -3,6 +3,7 @@ import type { Config, Limits } from '../core/index.js';
 import { resolveClients } from './clients.js';
 import { errorOf, type Locate, type Path, type Problem, placeOf, startsWith } from './problems.js';
 import type { Scope } from './providers.js';
+import { resolveRedis } from './redis.js';
 import { resolveRouting } from './routes.js';
 import type { ConfigSpec } from './schema.js';
 import { validate } from './validate.js';
@@ -39,13 +40,13 @@ function limitsOf(limits: NonNullable<ConfigSpec['limits']>): Limits {
   };
 }
 
-function storesOf(spec: ConfigSpec, { baseDir }: Scope): Pick<Config, 'ledger' | 'redis' | 'recorder'> {
+function storesOf(spec: ConfigSpec, scope: Scope): Pick<Config, 'ledger' | 'redis' | 'recorder'> {
+  const { baseDir } = scope;
   const ledger = typeof spec.ledger === 'string' ? { path: spec.ledger } : spec.ledger;
-  const redis = typeof spec.redis === 'string' ? { url: spec.redis } : spec.redis;
   const recorder = typeof spec.recorder === 'string' ? { path: spec.recorder } : spec.recorder;
   return {
     ledger: ledger && { path: resolve(baseDir, ledger.path), keepDays: ledger.keep_days ?? 90 },
-    redis: redis && { url: redis.url, prefix: redis.prefix ?? 'understudy' },
+    redis: spec.redis === undefined ? undefined : resolveRedis(spec.redis, scope),
     recorder: recorder && {
       path: resolve(baseDir, recorder.path),
       record: recorder.record ?? 'all',

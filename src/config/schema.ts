@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { PRESETS } from '../../providers/presets.js';
 import { CAPABILITIES, REASONS } from '../core/index.js';
 import { quote } from './problems.js';
+import { redis } from './redis.js';
 import {
   baseUrl,
   count,
@@ -12,25 +13,17 @@ import {
   headerName,
   headerValue,
   listOf,
+  mapping,
   origin,
   orOff,
   pause,
   positiveCount,
-  redisUrl,
   refuse,
   secret,
   share,
   size,
   text,
 } from './values.js';
-
-/** A mapping that knows its keys, so that issues.ts can offer the nearest one for a key it refuses. */
-function mapping<Shape extends z.ZodRawShape>(shape: Shape) {
-  const known = Object.keys(shape).join(' ');
-  return z.strictObject(shape, {
-    error: (issue) => (issue.code === 'unrecognized_keys' ? known : undefined),
-  });
-}
 
 const provider = mapping({
   type: z.enum(Object.keys(PRESETS)).describe('The preset. Defaults to the name of the provider.'),
@@ -176,7 +169,6 @@ const limits = mapping({
 }).partial();
 
 const ledger = mapping({ path: text, keep_days: positiveCount.optional() });
-const redis = mapping({ url: redisUrl, prefix: text.optional() });
 const recorder = mapping({
   path: text,
   record: z.enum(['all', 'failures']).optional(),
@@ -208,7 +200,7 @@ export const configSchema = mapping({
   forward_headers: forwardHeaders.describe("More of a caller's headers to send upstream."),
   limits: limits.nullable(),
   ledger: z.union([text, ledger]).describe('The SQLite file that records usage.'),
-  redis: z.union([redisUrl, redis]).describe('Shares state between replicas.'),
+  redis: redis.describe('Shares state between replicas.'),
   recorder: z.union([text, recorder]).describe('The JSONL file that records requests, prompts included.'),
 }).partial();
 

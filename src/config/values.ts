@@ -7,6 +7,14 @@ export function refuse(context: z.RefinementCtx, message: string): never {
   return z.NEVER;
 }
 
+/** A mapping that knows its keys, so that issues.ts can offer the nearest one for a key it refuses. */
+export function mapping<Shape extends z.ZodRawShape>(shape: Shape) {
+  const known = Object.keys(shape).join(' ');
+  return z.strictObject(shape, {
+    error: (issue) => (issue.code === 'unrecognized_keys' ? known : undefined),
+  });
+}
+
 export const text = z.string().min(1);
 export const count = z.int({
   error: (issue) => (issue.code === 'invalid_type' ? 'a whole number' : undefined),
@@ -112,7 +120,7 @@ export const forwardHeaders = listOf(
   ),
 );
 
-const urlOf = (written: string) => (URL.canParse(written) ? new URL(written) : undefined);
+export const urlOf = (written: string) => (URL.canParse(written) ? new URL(written) : undefined);
 
 export const baseUrl = z.string().transform((written, context) => {
   const url = urlOf(written);
@@ -125,11 +133,6 @@ export const baseUrl = z.string().transform((written, context) => {
   const path = url.pathname.replace(/\/{2,}/g, '/').replace(/\/$/, '');
   const basePath = path.replace(/\/(chat\/completions|responses|embeddings|messages)$/, '');
   return { origin: url.origin, basePath, query: url.search };
-});
-
-export const redisUrl = z.string().refine((written) => /^rediss?:$/.test(urlOf(written)?.protocol ?? ''), {
-  error:
-    'not a Redis URL. Write "redis://host:6379", or "rediss://" for TLS, and percent-encode any password.',
 });
 
 /** As a browser sends it. */

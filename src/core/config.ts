@@ -1,6 +1,24 @@
 import type { Provider } from './provider.js';
 import type { Route } from './route.js';
 
+interface RedisNode {
+  readonly host: string;
+  readonly port: number;
+}
+
+export interface RedisSettings {
+  /** With `sentinel` or `cluster` its host is unused, and it gives only TLS, the credentials and the database. */
+  readonly url: string;
+  readonly prefix: string;
+  readonly sentinel?: {
+    readonly name: string;
+    readonly nodes: readonly RedisNode[];
+    readonly username?: string;
+    readonly password?: string;
+  };
+  readonly cluster?: readonly RedisNode[];
+}
+
 export interface Client {
   readonly name: string;
   readonly key: string;
@@ -62,7 +80,7 @@ export interface Config {
   readonly drainMs: number;
   readonly limits: Limits;
   readonly ledger: { readonly path: string; readonly keepDays: number } | undefined;
-  readonly redis: { readonly url: string; readonly prefix: string } | undefined;
+  readonly redis: RedisSettings | undefined;
   readonly recorder: RecorderSettings | undefined;
 }
 
