@@ -1,7 +1,7 @@
 import {
-  type Answer,
   type Attempt,
   bodyToGoOn,
+  type ChatAnswer,
   type Policy,
   type PolicyContext,
   splitThoughts,
@@ -38,7 +38,7 @@ export const continueAnswer: Policy = {
   },
 };
 
-function spentItThinking({ text, reasoning }: Answer, { usage }: Attempt): boolean {
+function spentItThinking({ text, reasoning }: ChatAnswer, { usage }: Attempt): boolean {
   const said = splitThoughts(text).content.trim().length;
   if (said >= MIN_CHARACTERS) return false;
   const all = text.trim().length + reasoning.length;

@@ -9,10 +9,10 @@ import {
   type ChatChunk,
   type ChatCompletion,
   type ChatDelta,
+  type ChatToolCall,
   type ErrorReply,
   isObject,
   type SessionStore,
-  type ToolCall,
   type Translator,
 } from '../../src/core/index.js';
 import { type Finish, failed, type ReplyWriter } from '../common/reply.js';
@@ -61,7 +61,7 @@ export class AnthropicReply implements Translator {
     const message = reply as unknown as Message;
     this.begin(message);
     const written = json && message.stop_reason === 'tool_use' ? itemsOf(textAt(json, 'content') ?? '') : [];
-    const said = { text: '', thoughts: '', calls: [] as ToolCall[] };
+    const said = { text: '', thoughts: '', calls: [] as ChatToolCall[] };
     for (const [index, block] of message.content.entries()) {
       const { content, reasoning_content, tool_calls: [call] = [] } = this.open(index, block) ?? {};
       said.text += content ?? '';

@@ -3,7 +3,7 @@ import type {
   MessageCreateParams,
   ToolChoice,
 } from '@anthropic-ai/sdk/resources/messages';
-import { digest, isObject, type Outbound } from '../../src/core/index.js';
+import { digest, isObject, type WireCall } from '../../src/core/index.js';
 import type { Chat } from '../common/chat.js';
 import { text } from '../common/parts.js';
 import { GO_ON } from '../common/refusals.js';
@@ -27,7 +27,7 @@ export const wantsAnyJson = ({ format }: Chat): boolean => format !== undefined 
 
 export function paramsOf(
   chat: Chat,
-  { body, target, sessionData, stream }: Outbound,
+  { body, target, sessionData, stream }: WireCall,
   apiVersion: string,
 ): Params {
   const model = modelOf(target.model);

@@ -2,10 +2,10 @@ import {
   type ChatChunk,
   type ChatCompletion,
   type ChatDelta,
+  type ChatToolCall,
   type ChatUsage,
   digest,
   type ErrorReply,
-  type ToolCall,
 } from '../../src/core/index.js';
 
 export type Finish = 'stop' | 'length' | 'tool_calls' | 'content_filter';
@@ -74,7 +74,7 @@ export class ReplyWriter {
   }
 
   completion(
-    said: { text: string; thoughts: string; calls: ToolCall[]; extra?: object },
+    said: { text: string; thoughts: string; calls: ChatToolCall[]; extra?: object },
     finish: Finish,
     usage: ChatUsage | undefined,
   ): ChatCompletion {

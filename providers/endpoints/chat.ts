@@ -3,12 +3,12 @@ import {
   type ChatCompletion,
   DONE_EVENT,
   detected,
-  type Endpoint,
   errorObject,
   eventOf,
   isObject,
   parseJson,
   textOf,
+  type WireEndpoint,
 } from '../../src/core/index.js';
 import { failingFinish } from './chat-finish.js';
 import { ChatStreamJudge } from './chat-stream.js';
@@ -16,7 +16,7 @@ import { explainsItself, reportsError } from './reported-error.js';
 
 const NO_CHOICES = detected('empty_reply', 'The reply holds no answer.');
 
-export const chat: Endpoint = {
+export const chat: WireEndpoint = {
   name: 'chat',
 
   check(body) {

@@ -1,9 +1,9 @@
-import { BadRequest, detected, type Endpoint, isObject } from '../../src/core/index.js';
+import { BadRequest, detected, isObject, type WireEndpoint } from '../../src/core/index.js';
 import { explainsItself, reportsError } from './reported-error.js';
 
 const NO_VECTORS = detected('empty_reply', 'The reply holds no embeddings.');
 
-export const embeddings: Endpoint = {
+export const embeddings: WireEndpoint = {
   name: 'embeddings',
 
   check(body) {

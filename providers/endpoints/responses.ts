@@ -1,7 +1,6 @@
 import {
   dataOf,
   detected,
-  type Endpoint,
   type EventVerdict,
   errorObject,
   eventOf,
@@ -14,6 +13,7 @@ import {
   type StreamJudge,
   type Usage,
   usageOf,
+  type WireEndpoint,
 } from '../../src/core/index.js';
 import { explainsItself, reportsError } from './reported-error.js';
 
@@ -23,7 +23,7 @@ const UNFINISHED = detected('connection', 'The stream ended with no final event.
 const namedEvent = (data: JsonObject): string => `event: ${data.type}\n${eventOf(data)}`;
 const idOf = ({ id }: JsonObject) => (typeof id === 'string' ? id : undefined);
 
-export const responses: Endpoint = {
+export const responses: WireEndpoint = {
   name: 'responses',
 
   // Even `input` is optional here: a stored prompt or conversation can stand in for it.

@@ -1,4 +1,4 @@
-import type { Outbound, Wire, WireRequest } from '../../src/core/index.js';
+import type { Wire, WireCall, WireRequest } from '../../src/core/index.js';
 import { chatOf, lackIn, type Options } from '../common/chat.js';
 import { quoted } from '../common/checks.js';
 import { pathSegment } from '../common/names.js';
@@ -34,7 +34,7 @@ export const gemini: Wire = {
   },
 };
 
-function generate(outbound: Outbound): WireRequest {
+function generate(outbound: WireCall): WireRequest {
   const { target, key, sessionData, now, stream } = outbound;
   const { basePath, query } = target.provider;
   const chat = chatOf(outbound.body);
@@ -51,7 +51,7 @@ function generate(outbound: Outbound): WireRequest {
 }
 
 /** Google's OpenAI-compatible API serves these as they are. */
-function embed({ body, target: { provider, model }, key }: Outbound): WireRequest {
+function embed({ body, target: { provider, model }, key }: WireCall): WireRequest {
   return {
     path: `${provider.basePath}/openai/embeddings${provider.query}`,
     headers: key.secret ? { authorization: `Bearer ${key.secret}` } : {},

@@ -2,11 +2,11 @@ import type { FinishReason, GenerateContentResponse, Part } from '@google/genai'
 import {
   type ChatChunk,
   type ChatCompletion,
+  type ChatToolCall,
   type ChatUsage,
   type ErrorReply,
   isObject,
   type SessionStore,
-  type ToolCall,
   type Translator,
 } from '../../src/core/index.js';
 import { count, type Finish, failed, type ReplyWriter, usageOf } from '../common/reply.js';
@@ -37,7 +37,7 @@ const FINISHES = new Map<`${FinishReason}` | NewerFinishReason, Finish>([
 interface Piece {
   text: string;
   thoughts: string;
-  calls: ToolCall[];
+  calls: ChatToolCall[];
   finish: Finish | undefined;
 }
 
@@ -107,7 +107,10 @@ export class GeminiReply implements Translator {
     return { ...piece, finish: finish === 'stop' && this.calls > 0 ? 'tool_calls' : finish };
   }
 
-  private callOf({ functionCall: { id: given, name = '', args } = {}, thoughtSignature }: Part): ToolCall {
+  private callOf({
+    functionCall: { id: given, name = '', args } = {},
+    thoughtSignature,
+  }: Part): ChatToolCall {
     const json = JSON.stringify(args ?? {});
     const id = given || this.writer.callId(this.calls, name, json, thoughtSignature ?? '');
     this.calls++;

@@ -6,7 +6,7 @@ import type {
   Tool,
   ToolConfig,
 } from '@google/genai';
-import type { Body, JsonObject, Outbound } from '../../src/core/index.js';
+import type { Body, JsonObject, WireCall } from '../../src/core/index.js';
 import { type Chat, type Effort, numberIn, type Options } from '../common/chat.js';
 import { mapSchema } from '../common/schema.js';
 import { isForced } from '../common/tools.js';
@@ -31,7 +31,7 @@ const EFFORTS: Record<Effort, { level: `${ThinkingLevel}`; budget: number }> = {
 export const formatOf = (options: Options): Options['format'] =>
   isForced(options) ? undefined : options.format;
 
-export function paramsOf(chat: Chat, { body, target, sessionData }: Outbound): object {
+export function paramsOf(chat: Chat, { body, target, sessionData }: WireCall): object {
   const model = modelOf(target.model);
   const contents = contentsOf(chat.turns, model, sessionData);
   const system = chat.system.map(partOf);

@@ -3,12 +3,12 @@ import type { ErrorResponse, Failure, HeaderMap, Reason } from './failure.js';
 import type { Body } from './json/body.js';
 import type { Key } from './provider.js';
 import type { Route, Target } from './route.js';
-import type { Endpoint } from './wire.js';
+import type { WireEndpoint } from './wire.js';
 
 /** A request, as the engine sees it. */
 export interface Call {
   readonly id: string;
-  readonly endpoint: Endpoint;
+  readonly endpoint: WireEndpoint;
   /** With any `*` in its targets replaced by the name that was asked for. */
   readonly route: Route;
   readonly client: Client;
@@ -31,6 +31,10 @@ export interface Usage {
   readonly cached: number;
   readonly cacheWrite: number;
   readonly reasoning: number;
+  /** The part of `cacheWrite` that is kept for an hour, and costs more. */
+  readonly cacheWriteLong?: number;
+  /** In dollars, where the provider says what it charged. */
+  readonly cost?: number;
   readonly estimated: boolean;
 }
 

@@ -6,7 +6,7 @@ export interface ContentPart {
   [field: string]: unknown;
 }
 
-export interface ToolCall {
+export interface ChatToolCall {
   id: string;
   type: string;
   function: { name: string; arguments: string };
@@ -16,7 +16,7 @@ export interface ToolCall {
 export interface ChatMessage {
   role: string;
   content?: string | ContentPart[] | null;
-  tool_calls?: ToolCall[];
+  tool_calls?: ChatToolCall[];
   tool_call_id?: string;
   [field: string]: unknown;
 }

@@ -61,7 +61,7 @@ export type RawError =
   /** `code` is that of Node or undici, such as `ECONNRESET`. */
   | { kind: 'network'; code: string; message: string }
   /** Something the relay found for itself, such as a deadline passed or a stream cut short. */
-  | { kind: 'detected'; reason: Reason; message: string };
+  | { kind: 'detected'; reason: Reason; message: string; isModelsOwn?: boolean };
 
 export const detected = (reason: Reason, message: string): RawError => ({
   kind: 'detected',
@@ -90,6 +90,12 @@ export interface Failure {
   replacement?: string;
   /** A pooled socket was dead before the provider said a word. */
   staleSocket?: boolean;
+  /** Whether `message` may repeat words of the request. Only `false` says that it surely does not. */
+  quotesRequest?: boolean;
+  /** No rule knew this refusal, and the provider did not call it the caller's mistake. */
+  isGuess?: boolean;
+  /** The model answered, and got it wrong or said nothing. That is no sign of an outage. */
+  isModelsOwn?: boolean;
   /** Made up by a drill. */
   injected?: boolean;
 }
@@ -100,8 +106,10 @@ export interface ErrorResponse {
   code: string;
   message: string;
   param?: string;
-  /** The provider's own error, already in OpenAI's shape, to send instead of ours. */
+  /** The provider's own error, to send instead of ours if it has the caller's shape. */
   body?: string;
+  /** With the code `context_length_exceeded`: the prompt's tokens, and the most that would have been taken. */
+  overflow?: { tokens: number; window: number };
   retryAfterMs?: number;
   /** Trying again would only repeat the work: SDKs are told not to. */
   final?: boolean;

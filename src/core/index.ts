@@ -1,6 +1,8 @@
+export * from './answer.js';
 export * from './call.js';
 export * from './chat.js';
 export * from './config.js';
+export * from './dialect.js';
 export * from './digest.js';
 export * from './failure.js';
 export * from './go-on.js';
@@ -11,6 +13,8 @@ export * from './json/text.js';
 export { Trait } from './json/traits.js';
 export * from './json/value.js';
 export * from './policy.js';
+export * from './preset.js';
+export * from './prompt.js';
 export * from './provider.js';
 export * from './route.js';
 export * from './sse.js';

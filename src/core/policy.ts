@@ -1,5 +1,5 @@
 import type { Attempt, Compression, Progress, Rescue, SkipReason } from './call.js';
-import type { ToolCall } from './chat.js';
+import type { ChatToolCall } from './chat.js';
 import type { ErrorResponse, Failure } from './failure.js';
 import type { Body } from './json/body.js';
 import type { JsonObject } from './json/value.js';
@@ -18,7 +18,7 @@ export interface PolicyContext extends Progress {
   /** What this leg asks: the caller's body, or the one that the last `go-on` gave. */
   readonly body: Body;
   /** The answer so far, on a route whose rescues read it. */
-  readonly answer: Answer | undefined;
+  readonly answer: ChatAnswer | undefined;
   /** Part of the answer has reached the caller. */
   readonly sentToClient: boolean;
   readonly waitedMs: number;
@@ -32,11 +32,11 @@ export interface PolicyContext extends Progress {
 }
 
 /** A chat answer with one choice, joined across legs. */
-export interface Answer {
+export interface ChatAnswer {
   readonly text: string;
   /** From reasoning fields. Inline thoughts stay in `text`. */
   readonly reasoning: string;
-  readonly toolCalls: readonly ToolCall[];
+  readonly toolCalls: readonly ChatToolCall[];
   /** Part of a tool call has reached the caller. */
   readonly toolCallsSent: boolean;
   readonly finish: string | undefined;
@@ -106,7 +106,7 @@ export type Decision =
   /** Treats an answer that came whole as a failure. */
   | { kind: 'reject'; failure: Failure }
   /** Delivers the answer with these parts replaced. `text` must keep what came before any `<tool_call>`. */
-  | { kind: 'amend'; text: string; toolCalls: readonly ToolCall[]; rescue: Rescue }
+  | { kind: 'amend'; text: string; toolCalls: readonly ChatToolCall[]; rescue: Rescue }
   /** Delivers the answer so far, or this JSON instead. */
   | { kind: 'deliver'; json?: string }
   | { kind: 'give-up'; refusal: ErrorResponse };
@@ -139,7 +139,7 @@ export interface Policy {
   /** Asked after `ended` has been applied. With no decision, a target is chosen. */
   onFailure?(context: PolicyContext, attempt: Attempt, failure: Failure): Decision | undefined;
   /** Asked when a leg ends well and `answer` is kept. With no decision, it is delivered. */
-  atFinish?(context: PolicyContext, attempt: Attempt, answer: Answer): Decision | undefined;
+  atFinish?(context: PolicyContext, attempt: Attempt, answer: ChatAnswer): Decision | undefined;
 
   // What to remember, at each step of an attempt's life.
   started?(context: PolicyContext, attempt: Attempt): Learned;

@@ -5,6 +5,10 @@ export const DONE_EVENT = 'data: [DONE]\n\n';
 
 export const eventOf = (data: unknown): string => `data: ${JSON.stringify(data)}\n\n`;
 
+/** An event whose name is its data's `type`. */
+export const namedEventOf = (data: { type: string; [field: string]: unknown }): string =>
+  `event: ${data.type}\n${eventOf(data)}`;
+
 /** An event's data lines, joined; undefined if it has none. */
 export function dataOf(event: string): string | undefined {
   const lines = event
@@ -18,9 +22,15 @@ export const isErrorEvent = (event: string): boolean => /^event: ?error\s*$/m.te
 
 const BLANK_LINE = /\n\r?\n|\r\r/g;
 
-/** Cuts a stream into whole events, each with its framing, in time linear in its length. */
-export class EventSplitter {
+/** Cuts a stream into whole SSE events, each with its framing. Bytes are handled a character each. */
+export interface Splitter {
+  push(piece: string): string[];
   /** The start of an event whose end has not come. */
+  readonly partial: string;
+}
+
+/** Splits SSE, in time linear in its length. */
+export class EventSplitter implements Splitter {
   partial = '';
   // The end of `partial`, kept apart because reading from a string that is being built copies all of it.
   private lastTwo = '';

@@ -9,7 +9,7 @@ import type { SessionStore } from './state.js';
 export type EndpointName = 'chat' | 'responses' | 'embeddings';
 
 /** One call to make, in the caller's format. */
-export interface Outbound {
+export interface WireCall {
   readonly endpoint: EndpointName;
   readonly stream: boolean;
   /** Its `model` is still the caller's. */
@@ -38,7 +38,7 @@ export interface Wire {
   /** What the request needs that this target cannot honour, in a few words such as `n above 1`. */
   lacks(endpoint: EndpointName, body: Body, target: Target): string | undefined;
   /** Throws `BadRequest` if the request makes no sense. */
-  request(outbound: Outbound): WireRequest;
+  request(outbound: WireCall): WireRequest;
   /** A body that gets round a known refusal without changing the answer's meaning. */
   remedy?(failure: Failure, body: Body, target: Target): Body | undefined;
 }
@@ -60,7 +60,7 @@ export interface Translator {
 }
 
 /** One of the calls that the proxy serves: how to tell its whole answers from the rest. */
-export interface Endpoint {
+export interface WireEndpoint {
   readonly name: EndpointName;
   /** Throws `BadRequest` if the body is no such request. */
   check(body: Body): void;

@@ -3,7 +3,6 @@ import {
   DONE_EVENT,
   dataOf,
   detected,
-  type Endpoint,
   EventSplitter,
   eventOf,
   MALFORMED_EVENT,
@@ -12,6 +11,7 @@ import {
   type StreamJudge,
   type Translator,
   type Usage,
+  type WireEndpoint,
 } from '../core/index.js';
 import type { Reader, Reading } from './reader.js';
 import type { Outlet } from './sink.js';
@@ -26,7 +26,7 @@ const toText = (bytes: string) => Buffer.from(bytes, 'latin1').toString();
 
 /** Holds a stream back until it commits, then relays whole events, and knows whether it ended whole. */
 export class StreamReader implements Reader {
-  private readonly streams: NonNullable<Endpoint['streams']>;
+  private readonly streams: NonNullable<WireEndpoint['streams']>;
   private readonly judge: StreamJudge;
   private readonly splitter = new EventSplitter();
   private readonly hidesUsage: boolean;
@@ -43,7 +43,7 @@ export class StreamReader implements Reader {
     private readonly cut: RawError | undefined,
   ) {
     const { call, attempt } = reading;
-    this.streams = call.endpoint.streams as NonNullable<Endpoint['streams']>;
+    this.streams = call.endpoint.streams as NonNullable<WireEndpoint['streams']>;
     this.judge = this.streams.judge(attempt.body, attempt.target);
     this.hidesUsage = addsUsage && !asksForUsage(call.body);
   }

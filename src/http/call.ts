@@ -5,17 +5,17 @@ import {
   Body,
   type Call,
   type Client,
-  type Endpoint,
   type ErrorResponse,
   headerOf,
   type Rope,
+  type WireEndpoint,
 } from '../core/index.js';
 
 const MAX_NAME = 256;
 
 export interface Arrival {
   readonly id: string;
-  readonly endpoint: Endpoint;
+  readonly endpoint: WireEndpoint;
   readonly client: Client;
   readonly headers: IncomingHttpHeaders;
 }

@@ -1,12 +1,12 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import {
   type Call,
-  type Endpoint,
   type ErrorResponse,
   outcomeOf,
   type Report,
   Rope,
   reportOf,
+  type WireEndpoint,
 } from '../core/index.js';
 import { errorResponseFor } from '../engine/loop.js';
 import { newBatch } from '../transport/batch.js';
@@ -50,7 +50,7 @@ export class RequestHandler {
     return headers;
   }
 
-  admit(endpoint: Endpoint, request: IncomingMessage, response: ServerResponse): void {
+  admit(endpoint: WireEndpoint, request: IncomingMessage, response: ServerResponse): void {
     const { snapshot } = this;
     const { config, memory, clock } = snapshot.deps;
     const id = newRequestId();

@@ -1,10 +1,10 @@
 import {
-  type Answer,
+  type ChatAnswer,
+  type ChatToolCall,
   digest,
   isObject,
   type PolicyContext,
   parseJson,
-  type ToolCall,
 } from '../../../src/core/index.js';
 import { lift, OPEN, type Tools } from './lift.js';
 import { mendObject } from './mend.js';
@@ -15,7 +15,7 @@ const UNREADABLE = 'The arguments are cut off, or are not one JSON object.';
 
 /** A call at its best, with arguments that always parse, and what is still wrong with it. */
 export interface Reviewed {
-  readonly call: ToolCall;
+  readonly call: ChatToolCall;
   readonly mended: boolean;
   problem: string | undefined;
 }
@@ -26,7 +26,7 @@ export function newId({ call, leg, requestRandom }: PolicyContext, place: number
 }
 
 /** An answer's calls, mended as far as is safe, and the text that goes with them. */
-export function review(context: PolicyContext, answer: Answer, tools: Tools) {
+export function review(context: PolicyContext, answer: ChatAnswer, tools: Tools) {
   const mayLift = answer.text.includes(OPEN) && context.body.get('tool_choice') !== 'none';
   if (answer.toolCalls.length > 0 || !mayLift) {
     return { text: answer.text, calls: answer.toolCalls.map((call) => reviewCall(call, tools)) };
@@ -46,9 +46,9 @@ export function review(context: PolicyContext, answer: Answer, tools: Tools) {
 }
 
 /** Custom tools take free text, and have no `function`. */
-const isFunction = (call: ToolCall): boolean => isObject(call.function) && call.type !== 'custom';
+const isFunction = (call: ChatToolCall): boolean => isObject(call.function) && call.type !== 'custom';
 
-function reviewCall(original: ToolCall, tools: Tools): Reviewed {
+function reviewCall(original: ChatToolCall, tools: Tools): Reviewed {
   if (!isFunction(original)) return { call: original, mended: false, problem: undefined };
   const { name, arguments: given } = original.function;
   const written = typeof given === 'string' ? given : JSON.stringify(given ?? {});

@@ -1,4 +1,4 @@
-import type { Body, ChatMessage, PolicyContext, ToolCall } from '../../../src/core/index.js';
+import type { Body, ChatMessage, ChatToolCall, PolicyContext } from '../../../src/core/index.js';
 import { newId, type Reviewed } from './review.js';
 
 const NOT_RUN = 'Not run, because another call in the same message was wrong. Make this call again with it.';
@@ -33,7 +33,7 @@ export function sendBack(
 }
 
 /** Providers check the calls in a history more strictly than those that their models write. */
-function replayable({ index: _, ...call }: ToolCall, id: string): ToolCall {
+function replayable({ index: _, ...call }: ChatToolCall, id: string): ChatToolCall {
   if (call.type === 'custom' || !call.function) return { ...call, id };
   const name = `${call.function.name || 'unnamed'}`.slice(0, 64).replace(/[^\w.-]/g, '_');
   return { ...call, id, type: 'function', function: { ...call.function, name } };

@@ -1,10 +1,16 @@
-import { type Answer, type Attempt, type ChatUsage, type ToolCall, totalUsage } from '../../core/index.js';
+import {
+  type Attempt,
+  type ChatAnswer,
+  type ChatToolCall,
+  type ChatUsage,
+  totalUsage,
+} from '../../core/index.js';
 import type { Outlet } from '../sink.js';
 
 export type Mode = 'continue' | 'redo';
 
 /** An answer that is put together from one leg or more. What it has stands until another leg commits. */
-export interface Draft extends Answer {
+export interface Draft extends ChatAnswer {
   readonly sentToClient: boolean;
   /** Says how the next leg relates to this one. */
   expect(mode: Mode): void;
@@ -12,7 +18,7 @@ export interface Draft extends Answer {
   open(): Outlet;
   /** That attempt has ended, whole or not. */
   close(isWhole: boolean, json: Buffer | undefined): void;
-  amend(text: string, toolCalls: readonly ToolCall[]): void;
+  amend(text: string, toolCalls: readonly ChatToolCall[]): void;
   deliver(attempts: readonly Attempt[]): void;
 }
 
@@ -23,6 +29,9 @@ export function usageOfLegs(attempts: readonly Attempt[]): ChatUsage {
   );
 }
 
-export function finishWith(toolCalls: readonly ToolCall[], finish: string | undefined): string | undefined {
+export function finishWith(
+  toolCalls: readonly ChatToolCall[],
+  finish: string | undefined,
+): string | undefined {
   return toolCalls.length > 0 && finish !== 'length' ? 'tool_calls' : finish;
 }

@@ -2,6 +2,7 @@ import {
   type Attempt,
   type ChatChunk,
   type ChatDelta,
+  type ChatToolCall,
   DONE_EVENT,
   dataOf,
   EventSplitter,
@@ -9,7 +10,6 @@ import {
   isObject,
   parseJson,
   reasoningOf,
-  type ToolCall,
   textOf,
 } from '../../core/index.js';
 import type { Outlet, Sink } from '../sink.js';
@@ -29,7 +29,7 @@ export class StreamDraft implements Draft, Outlet {
   toolCallsSent = false;
   text = '';
   reasoning = '';
-  toolCalls: readonly ToolCall[] = [];
+  toolCalls: readonly ChatToolCall[] = [];
   finish: string | undefined;
   private mode: Mode = 'continue';
   private isEdited = false;
@@ -101,7 +101,7 @@ export class StreamDraft implements Draft, Outlet {
     this.flush();
   }
 
-  amend(text: string, toolCalls: readonly ToolCall[]): void {
+  amend(text: string, toolCalls: readonly ChatToolCall[]): void {
     this.isEdited = true;
     this.unsent.text = text.slice(this.text.length - this.unsent.text.length);
     this.toolCalls = toolCalls;

@@ -1,10 +1,16 @@
-import { isObject, type JsonObject, type ToolCall, type ToolCallDelta, textOf } from '../../core/index.js';
+import {
+  type ChatToolCall,
+  isObject,
+  type JsonObject,
+  type ToolCallDelta,
+  textOf,
+} from '../../core/index.js';
 
 /** Assembles whole tool calls from a stream's deltas. */
 export class ToolDeltas {
-  readonly calls: ToolCall[] = [];
+  readonly calls: ChatToolCall[] = [];
   size = 0;
-  private readonly byIndex = new Map<unknown, ToolCall>();
+  private readonly byIndex = new Map<unknown, ChatToolCall>();
 
   add(deltas: readonly ToolCallDelta[]): void {
     for (const { index, id, type, function: part, custom, ...extras } of deltas.filter(isObject)) {
@@ -27,7 +33,7 @@ export class ToolDeltas {
   }
 
   /** A custom tool's call has free text in place of arguments. */
-  private extendCustom(call: ToolCall, { name, input }: JsonObject): void {
+  private extendCustom(call: ChatToolCall, { name, input }: JsonObject): void {
     const before = isObject(call.custom) ? call.custom : {};
     call.custom = { name: before.name || name, input: textOf(before.input) + textOf(input) };
     this.size += textOf(input).length;

@@ -1,10 +1,10 @@
 import {
   type Attempt,
   type ChatCompletion,
+  type ChatToolCall,
   isObject,
   REASONING_FIELDS,
   reasoningOf,
-  type ToolCall,
   textOf,
 } from '../../core/index.js';
 import type { Outlet, Sink } from '../sink.js';
@@ -18,7 +18,7 @@ export class WholeDraft implements Draft {
   readonly toolCallsSent = false;
   text = '';
   reasoning = '';
-  toolCalls: readonly ToolCall[] = [];
+  toolCalls: readonly ChatToolCall[] = [];
   finish: string | undefined;
   private mode: Mode = 'redo';
   /** A model may decline to go on. */
@@ -53,7 +53,7 @@ export class WholeDraft implements Draft {
     this.finish = finish ?? 'stop';
   }
 
-  amend(text: string, toolCalls: readonly ToolCall[]): void {
+  amend(text: string, toolCalls: readonly ChatToolCall[]): void {
     this.untouched = undefined;
     this.text = text;
     this.toolCalls = toolCalls;

@@ -1,0 +1,155 @@
+// A history in the strict shape that every vendor takes: turns that alternate, and each call with its result.
+import {
+  isObject,
+  type Media,
+  type Part,
+  type Prompt,
+  parseJson,
+  type Reasoning,
+  type Text,
+  type ToolCall,
+  type ToolResult,
+  type Turn,
+  textPart,
+  Verbatim,
+} from '../../../src/core/index.js';
+import { quoted } from './checks.js';
+import { portableId } from './names.js';
+
+export type Content = Text | Media;
+
+/** A tool call, together with its result. */
+export interface PairedCall extends ToolCall {
+  /** Unique in the history, and of characters that every vendor takes. */
+  readonly id: string;
+  /** The id as the caller knows it. */
+  readonly givenId: string;
+  /** Always an object. */
+  readonly args: Verbatim;
+  result: Pick<ToolResult, 'isError' | 'cache'> & { readonly parts: Content[] };
+}
+
+export interface UserTurn {
+  readonly role: 'user';
+  /** The calls of the turn before, all of them and in their order. */
+  readonly answers: PairedCall[];
+  readonly parts: Content[];
+}
+
+export interface AssistantTurn {
+  readonly role: 'assistant';
+  /** In the model's order. The reasoning may be any vendor's. */
+  readonly parts: (Text | Reasoning | PairedCall)[];
+  readonly calls: PairedCall[];
+}
+
+export type StrictTurn = UserTurn | AssistantTurn;
+
+export interface Conversation {
+  readonly system: Text[];
+  /** They alternate, starting with the user, and each has something besides reasoning. */
+  readonly turns: StrictTurn[];
+}
+
+const NOTHING_SAID = '(empty)';
+const NO_RESULT = { parts: [textPart('(no result was given)')] };
+const PORTABLE_ID = /^[\w-]{1,64}$/;
+
+export const userTurn = (...parts: Content[]): UserTurn => ({ role: 'user', answers: [], parts });
+
+export const isBlank = (part: Part): boolean => part.kind === 'text' && part.text.trim() === '';
+
+const isContent = (part: Part): part is Content => part.kind === 'text' || part.kind === 'media';
+
+export function conversationOf({ turns }: Prompt): Conversation {
+  const builder = new ConversationBuilder();
+  for (const turn of turns) builder.add(turn);
+  return builder.finish();
+}
+
+class ConversationBuilder {
+  private readonly system: Text[] = [];
+  private readonly turns: StrictTurn[] = [userTurn()];
+  private readonly ids = new Set<string>();
+  /** The calls that still await a result, by the id that the caller gave them. Some servers repeat ids. */
+  private readonly waiting = new Map<string, { calls: PairedCall[]; answered: number }>();
+  /** Reasoning makes no turn until something follows it. */
+  private reasoning: Reasoning[] = [];
+
+  add({ role, parts, name }: Turn): void {
+    const said = parts.filter((part) => !isBlank(part));
+    // Few vendors have a field for who is speaking.
+    if (role === 'user' && name && said.length > 0) said.unshift(textPart(`${name}:`));
+    if (role === 'user' || role === 'tool') this.reasoning = [];
+    for (const part of said) {
+      if (part.kind === 'tool-result') this.result(part);
+      else if (part.kind === 'reasoning') this.reasoning.push(part);
+      else if (part.kind === 'tool-call') this.assistant(this.paired(part));
+      else if (part.kind === 'text' && role === 'system') this.system.push(part);
+      else if (part.kind === 'text' && role === 'assistant') this.assistant(part);
+      // Only the user's turn takes media.
+      else if (isContent(part)) this.user().parts.push(part);
+    }
+  }
+
+  finish(): Conversation {
+    const { turns, system } = this;
+    const last = turns.at(-1) as StrictTurn;
+    if (last.role === 'assistant' && last.calls.length > 0) this.user();
+    if (turns.length === 1 && last.parts.length === 0) turns[0] = { ...userTurn(), parts: system.splice(0) };
+    for (const turn of turns) {
+      if (turn.role === 'user' && turn.answers.length + turn.parts.length === 0)
+        turn.parts.push(textPart(NOTHING_SAID));
+    }
+    return { system, turns };
+  }
+
+  private user(): UserTurn {
+    const last = this.turns.at(-1) as StrictTurn;
+    if (last.role === 'user') return last;
+    const turn: UserTurn = { role: 'user', answers: last.calls, parts: [] };
+    this.turns.push(turn);
+    return turn;
+  }
+
+  private assistant(part: Text | PairedCall): void {
+    let turn = this.turns.at(-1) as StrictTurn;
+    if (turn.role === 'user') {
+      turn = { role: 'assistant', parts: [], calls: [] };
+      this.turns.push(turn);
+      this.waiting.clear();
+    }
+    for (const thought of this.reasoning.splice(0)) turn.parts.push(thought);
+    turn.parts.push(part);
+    if (part.kind === 'text') return;
+    turn.calls.push(part);
+    const namesakes = this.waiting.get(part.givenId) ?? { calls: [], answered: 0 };
+    namesakes.calls.push(part);
+    this.waiting.set(part.givenId, namesakes);
+  }
+
+  private paired(call: ToolCall): PairedCall {
+    let { id } = call;
+    while (!PORTABLE_ID.test(id) || this.ids.has(id)) id = portableId(id, String(this.ids.size));
+    this.ids.add(id);
+    return { ...call, id, givenId: call.id, args: argumentsOf(call), result: NO_RESULT };
+  }
+
+  /** A result whose call was trimmed from the history is still worth reading. */
+  private result({ id, parts: given, isError, cache }: ToolResult): void {
+    const turn = this.user();
+    const parts = given.filter(isContent);
+    const namesakes = this.waiting.get(id);
+    const call = namesakes?.calls[namesakes.answered++];
+    if (call) call.result = { parts, isError, cache };
+    else
+      for (const part of [textPart(`Result of tool call ${quoted(id)}:`), ...parts])
+        if (!isBlank(part)) turn.parts.push(part);
+  }
+}
+
+/** Vendors take only an object. Whatever else a model once wrote is kept, wrapped in one. */
+export function argumentsOf({ text }: ToolCall): Verbatim {
+  const json = text.trim() || '{}';
+  return new Verbatim(isObject(parseJson(json)) ? json : JSON.stringify({ arguments: json }));
+}

@@ -1,0 +1,195 @@
+// What the engine asks of providers/: a dialect reads and writes a format, and a host reaches a server.
+import type { Answer, AnswerEvent, EventOf, Frame } from './answer.js';
+import type { Call, Usage } from './call.js';
+import type { ErrorResponse, Failure, HeaderMap } from './failure.js';
+import type { Body } from './json/body.js';
+import type { JsonObject } from './json/value.js';
+import type { DialectName, Prompt } from './prompt.js';
+import type { Key } from './provider.js';
+import type { Target } from './route.js';
+import type { Splitter } from './sse.js';
+import type { LearnedLimits } from './state.js';
+
+// The caller's side.
+
+/** What a request asks for, as far as that can be told without parsing its history. */
+export interface RequestSummary {
+  /** The caller's limit on the answer's tokens. */
+  readonly maxTokens: number | undefined;
+  /** How many answers are asked for: 0 where nothing is generated. */
+  readonly choices: number;
+  readonly hasTools: boolean;
+  /** It is for one answer of text and tool calls, which a rescue can edit. */
+  readonly isEditable: boolean;
+}
+
+/** One of the calls that the proxy serves. */
+export interface Endpoint {
+  readonly name: Exclude<DialectName, 'gemini'>;
+  /** Absent where a call holds no conversation: it is then relayed as it is, and never streams. */
+  readonly dialect?: CallerDialect;
+  /** Throws `BadRequest` if the body is no such request. */
+  check(body: Body): void;
+  summary(body: Body): RequestSummary;
+  /** It reads or changes something that the provider keeps, or has the provider run a tool, so it is never cached. */
+  hasEffects(body: Body): boolean;
+  /** The conversation that it belongs to, by its clients' own headers and fields. */
+  session(body: Body, headers: HeaderMap): unknown;
+  /** An error as this endpoint's clients expect it, in the words that they recover from. */
+  error(error: ErrorResponse): { status: number; body: string };
+  /** Set where a call holds many inputs, which can be sent apart. */
+  readonly batch?: {
+    /** Undefined if it holds only one. */
+    halve(body: Body): Body[] | undefined;
+    join(answers: readonly JsonObject[]): string;
+  };
+}
+
+/** Something in a request that an earlier reply made. */
+export interface Reference {
+  /** As that reply's `reference` event named it. */
+  readonly name: string;
+  /** What the request would lose elsewhere, in a few words. Absent if it can do without. */
+  readonly needs?: string;
+}
+
+export interface CallerDialect {
+  /** The names that the limit on the answer's tokens goes by, the usual one first. */
+  readonly limitFields: readonly string[];
+  /** Throws `BadRequest` only for nonsense. What it does not understand is opaque, or among the `needs`. */
+  readonly readPrompt: (body: Body) => Prompt;
+  /** `base` with the prompt's turns, `maxTokens` and `format` in place of its own. Its other fields stay. */
+  writePrompt(prompt: Prompt, base: Body): Body;
+  /** `base` with an operator's instructions before the caller's own. */
+  instruct(base: Body, instructions: string): Body;
+  references?(body: Body): readonly Reference[];
+  writer(call: Call): AnswerWriter;
+}
+
+/**
+ * Spells one answer for the caller. A stream is `relay`ed while its bytes can pass, and may turn to `write`
+ * between any two frames: the writer then carries on from what the caller has had, with the same id.
+ * The call's body can be read up to the first `write`, or in `whole`, and may be released otherwise.
+ */
+export interface AnswerWriter {
+  /** Watches a frame of this dialect on its way out, and gives the bytes to send: as a rule, `frame.raw`. */
+  relay(frame: Frame): string;
+  /**
+   * The SSE text for a `start`, `open`, `delta`, `close` or `extra` event, and nothing for the others. `start`
+   * comes first, unless frames were relayed. A part is closed before the next opens, even one that was cut.
+   */
+  write(event: AnswerEvent): string;
+  /** All that ends a written stream. Every part has been closed. */
+  end(finish: EventOf<'finish'>, usage: Usage): string;
+  /** Something that the caller's client counts as a sign of life. It may come before anything else. */
+  heartbeat(): string;
+  /** The events that make the caller's client fail, wherever the stream has got to. It may be asked again. */
+  fail(error: ErrorResponse): string;
+  /** A JSON reply. The answer has its `finish`. */
+  whole(answer: Answer): string;
+}
+
+// The target's side.
+
+/** One attempt to make. */
+export interface Outbound {
+  /** Unique to the attempt, for any ids that must be made up. */
+  readonly id: string;
+  readonly stream: boolean;
+  /** In the caller's dialect, with the caller's `model`. */
+  readonly body: Body;
+  readonly headers: HeaderMap;
+  readonly target: Target;
+  readonly key: Key;
+  readonly sessionData: { get(name: string): string | undefined };
+  /** What errors have taught about this model's fields. It outranks a dialect's guess. */
+  readonly learned: LearnedLimits['params'] | undefined;
+}
+
+/** A request in the target's dialect. */
+export interface Written {
+  readonly body: Body;
+  /** Those that its content calls for, such as a beta. Names are in lower case. */
+  readonly headers?: Readonly<Record<string, string>>;
+}
+
+/** Makes events of one reply, parsed but unchecked. It keeps nothing of the request. Throwing fails the attempt. */
+export interface ReplyReader {
+  /** The events of a frame's data if they can be told with no parsing, as for plain text. Asked first. */
+  fastPath?(data: string): readonly AnswerEvent[] | undefined;
+  /** `text` is the JSON as it came, in which big integers are still exact. */
+  event(json: unknown, text: string): readonly AnswerEvent[];
+  /** The bytes have stopped, cleanly or not, with no `end` event. */
+  end?(isClean: boolean): readonly AnswerEvent[];
+  /** A JSON reply. A server may send one when asked for a stream, and the reverse. */
+  whole(json: unknown, text: string): readonly AnswerEvent[];
+}
+
+/** A way round a refusal that leaves the answer's meaning as it is. */
+export interface Workaround {
+  /** Stored in shared state, so never changed. */
+  readonly name: string;
+  /** The refusal is about the model and not this one request, so a success is remembered for the next. */
+  readonly isLasting: boolean;
+  answers(failure: Failure): boolean;
+  /** Edits a body of this dialect. Undefined if it needs no change. */
+  apply(body: Body, target: Target): Body | undefined;
+}
+
+export interface TargetDialect {
+  readonly name: DialectName;
+  /** Its path under the API's root, with any query. */
+  path(outbound: Outbound): string;
+  /** The caller's headers that belong to this dialect's protocol, and pass when it is relayed. */
+  readonly protocolHeaders?: RegExp;
+  /** A request of this same dialect. One that needs no mending changes only in its `model`, and is not parsed. */
+  relay?(outbound: Outbound): Written;
+  readonly translation?: {
+    /** What the prompt asks that this target cannot honour, in a few words. `prompt.needs` is checked elsewhere. */
+    lacks(prompt: Prompt, target: Target): string | undefined;
+    write(prompt: Prompt, outbound: Outbound): Written;
+  };
+  /** `prompt` is given if the request was translated. */
+  reader(outbound: Outbound, prompt?: Prompt): ReplyReader;
+  /** In the order to try them, and to apply them. */
+  readonly workarounds: readonly Workaround[];
+  /** The dialect that a refusal says to ask this model in instead. */
+  redirect?(failure: Failure): DialectName | undefined;
+}
+
+export interface HttpRequest {
+  /** With its query. */
+  readonly path: string;
+  readonly headers: Record<string, string>;
+  /** Whole, or in parts. */
+  readonly body: Buffer | Buffer[];
+}
+
+/** Where and how a provider is reached: address, credentials, signing and framing. */
+export interface Host {
+  /** Acts last, on the final body and headers, so that it can sign them. It may add to `headers`. */
+  request(
+    dialect: TargetDialect,
+    outbound: Outbound,
+    body: Body,
+    headers: Record<string, string>,
+  ): HttpRequest;
+  /** Cuts a stream that is not SSE into SSE events. */
+  splitter?(dialect: TargetDialect): Splitter | undefined;
+}
+
+const NO_CONVERSATION = 'This call holds no conversation.';
+
+export function dialectOf({ dialect }: Endpoint): CallerDialect {
+  if (!dialect) throw new TypeError(NO_CONVERSATION);
+  return dialect;
+}
+
+/** Parses a request's history, once for each body. */
+export const promptOf = (endpoint: Endpoint, body: Body): Prompt =>
+  body.derive(dialectOf(endpoint).readPrompt);
+
+/** The body that an edit of its prompt makes. */
+export function editPrompt(endpoint: Endpoint, body: Body, edit: (prompt: Prompt) => Prompt): Body {
+  return dialectOf(endpoint).writePrompt(edit(promptOf(endpoint, body)), body);
+}
