@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { hostOf } from '../../providers/hosts/index.js';
 import { WIRES } from '../../providers/index.js';
 import { PRESETS } from '../../providers/presets.js';
-import { type KeySource, keyOf, type Preset, type Provider } from '../core/index.js';
+import { type DialectName, type KeySource, keyOf, type Preset, type Provider } from '../core/index.js';
 import { whyUnreadable } from './files.js';
 import { nearest, type Report, suggest } from './problems.js';
 import type { ProviderSpec } from './schema.js';
@@ -121,6 +122,12 @@ function certificatesOf(ca: string, { baseDir, report }: Scope): string | undefi
   return undefined;
 }
 
+/** Anthropic and Gemini have one dialect each, whatever a config calls their endpoint for conversations. */
+export function dialectsOf({ type }: Provider, endpoints: Provider['endpoints']): DialectName[] {
+  const own = type === 'anthropic' ? 'messages' : type === 'gemini' ? 'gemini' : undefined;
+  return [...new Set(endpoints.map((name) => (name === 'embeddings' ? name : (own ?? name))))];
+}
+
 /** Problems are reported by their path within the provider. */
 export function resolveProvider(name: string, spec: ProviderSpec, scope: Scope): Provider | undefined {
   const type = typeOf(name, spec, scope);
@@ -132,6 +139,7 @@ export function resolveProvider(name: string, spec: ProviderSpec, scope: Scope):
     name,
     type,
     wire: WIRES[preset.wire],
+    host: hostOf(type),
     quirks: preset.quirks,
     endpoints: spec.endpoints ?? preset.endpoints,
     ...addressOf(type, preset, spec, scope),

@@ -1,6 +1,6 @@
 import { type Config, type Provider, type Route, type Target, targetOf } from '../core/index.js';
 import { nearest, type Path, quote, type Report, suggest } from './problems.js';
-import { PRESET_NAMES, presetOf, resolveProvider, type Scope } from './providers.js';
+import { dialectsOf, PRESET_NAMES, presetOf, resolveProvider, type Scope } from './providers.js';
 import type { ConfigSpec, PlacesSpec, SettingsSpec, TargetSpec } from './schema.js';
 import { resolveSettings } from './settings.js';
 
@@ -38,7 +38,15 @@ function providersOf(spec: ConfigSpec, members: readonly Member[], scope: Scope)
   const providers = new Map<string, Provider>();
   const listed = Object.keys(spec.providers ?? {});
   const add = (name: string, report: Report) => {
-    const provider = resolveProvider(name, spec.providers?.[name] ?? {}, { ...scope, report });
+    // An estimate cannot see a model's hidden reasoning, which is most of the bill. A budget needs a ledger.
+    const isBilled =
+      Boolean(spec.ledger) || members.some(({ target }) => target.provider === name && target.price);
+    const own = spec.providers?.[name];
+    const provider = resolveProvider(
+      name,
+      { ...own, stream_usage: own?.stream_usage ?? isBilled },
+      { ...scope, report },
+    );
     if (provider) providers.set(name, provider);
   };
   for (const name of listed)
@@ -73,6 +81,7 @@ function targetFor(
   return targetOf(name, provider, target.model, {
     priority,
     weight: target.weight ?? 1,
+    dialects: dialectsOf(provider, target.endpoints ?? provider.endpoints),
     params: target.params,
     systemPrompt: target.system_prompt,
     contextWindow: target.context_window,

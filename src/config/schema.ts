@@ -25,6 +25,11 @@ import {
   text,
 } from './values.js';
 
+const endpoints = z
+  .array(z.enum(['chat', 'responses', 'messages', 'embeddings']))
+  .min(1)
+  .describe('The APIs that it serves, the preferred first.');
+
 const provider = mapping({
   type: z.enum(Object.keys(PRESETS)).describe('The preset. Defaults to the name of the provider.'),
   base_url: baseUrl.describe("The root of the API, in place of the preset's."),
@@ -41,13 +46,15 @@ const provider = mapping({
   headers: z.record(headerName, z.union([headerValue, z.int().transform(String)], { error: 'text' })),
   ca: text.describe('Certificates to trust: the path of a PEM file, or the PEM itself.'),
   api_version: text.describe("Azure's API version, for deployments."),
-  stream_usage: z.boolean().describe('Ask for token usage in streams.'),
+  stream_usage: z
+    .boolean()
+    .describe('Ask for token usage in streams. On by default with a ledger or a price.'),
   requires_finish_reason: z.boolean().describe('Set to false for a server that never sends finish reasons.'),
   forward_headers: forwardHeaders,
   max_concurrent: positiveCount,
   rpm: positiveCount.describe('Requests a minute.'),
   tpm: positiveCount.describe('Tokens a minute.'),
-  endpoints: z.array(z.enum(['chat', 'responses', 'embeddings'])).min(1),
+  endpoints,
 }).partial();
 
 const capabilities = z.union([
@@ -69,6 +76,7 @@ const fullTarget = mapping({
   provider: text,
   model: text.describe('"*" passes on the name that the caller sent.'),
   params: params.describe('Request fields to set; null drops one.').optional(),
+  endpoints: endpoints.optional(),
   system_prompt: text.optional(),
   context_window: positiveCount.describe('In tokens.').optional(),
   capabilities: capabilities.optional(),
@@ -132,7 +140,10 @@ const settings = mapping({
   ),
   repair_params: z.boolean().describe('Mend a parameter that a provider refuses. On by default.'),
   continuation: orOff(count.min(0)).describe("How often to continue an answer cut by the model's limit."),
-  resume: z.boolean().describe('Finish a broken stream on whichever target can serve.'),
+  resume: z
+    .union([z.boolean(), z.enum(['text'])])
+    .describe('Finish a broken stream on whichever target can serve. `text` does not hold tool calls back.'),
+  store: orOff(duration).describe('How long to keep Responses items, prompts included, for later requests.'),
   compression: orOff(z.enum(['extractive', 'summary', 'auto'])).describe(
     'Shrink a history that does not fit.',
   ),

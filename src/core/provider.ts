@@ -1,6 +1,7 @@
+import type { Endpoint, Host } from './dialect.js';
 import { digest } from './digest.js';
 import type { Quirks } from './preset.js';
-import type { EndpointName, Wire } from './wire.js';
+import type { Wire } from './wire.js';
 
 export interface Key {
   /** Empty for a server that takes no key. */
@@ -23,8 +24,10 @@ export interface Provider {
   /** The name of its preset. */
   readonly type: string;
   readonly wire: Wire;
+  readonly host: Host;
   readonly quirks: Quirks;
-  readonly endpoints: readonly EndpointName[];
+  /** As the config or the preset lists them. A target's `dialects` say what it is asked in. */
+  readonly endpoints: readonly Endpoint['name'][];
   /** `base_url`, in pieces: `https://host`, `/v1` with no trailing slash, and `?a=b` or nothing. */
   readonly origin: string;
   readonly basePath: string;

@@ -1,6 +1,7 @@
 import type { Reason } from './failure.js';
 import type { Body } from './json/body.js';
 import type { JsonObject } from './json/value.js';
+import type { DialectName } from './prompt.js';
 import type { Provider } from './provider.js';
 
 export const CAPABILITIES = ['tools', 'vision', 'json_schema'] as const;
@@ -23,6 +24,8 @@ export interface TargetOptions {
   /** Its position in `targets`. The members of a weighted group share one. */
   readonly priority: number;
   readonly weight: number;
+  /** What it can be asked in, the preferred first. */
+  readonly dialects: readonly DialectName[];
   /** Fields to set; `null` drops one. */
   readonly params?: JsonObject;
   readonly systemPrompt?: string;
@@ -97,6 +100,10 @@ export interface RouteSettings {
   /** 0 is off. */
   readonly continuation: number;
   readonly resume: boolean;
+  /** Each tool call is held until it is whole, so that a cut inside one can be resumed too. */
+  readonly resumeHoldsCalls: boolean;
+  /** How long Responses items are kept for later requests to refer to. */
+  readonly storeMs: number | undefined;
   readonly compression: 'extractive' | 'summary' | 'auto' | undefined;
   readonly summaryRoute: string | undefined;
   readonly reasoning: 'field' | undefined;

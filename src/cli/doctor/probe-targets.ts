@@ -38,5 +38,7 @@ function isEmbedding({ id, model, equivalentTo }: Target, neighbours: readonly T
 
 function endpointOf({ provider: { endpoints } }: Target, embeds: boolean): EndpointName {
   const likely: EndpointName[] = embeds ? ['embeddings'] : ['chat', 'responses'];
-  return likely.find((name) => endpoints.includes(name)) ?? endpoints[0] ?? 'chat';
+  return (
+    likely.find((name) => endpoints.includes(name)) ?? endpoints.find((name) => name !== 'messages') ?? 'chat'
+  );
 }

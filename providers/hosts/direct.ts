@@ -1,0 +1,27 @@
+import type { Host } from '../../src/core/index.js';
+import { ANTHROPIC_VERSION, addAnthropicKey, addBearer, addKey } from './credentials.js';
+import { withQuery } from './query.js';
+
+/** A vendor's own API, or a server modelled on one. */
+export const direct: Host = {
+  request(dialect, outbound, body, headers) {
+    const { type, basePath, query, apiVersion } = outbound.target.provider;
+    const { secret } = outbound.key;
+    let root = basePath;
+    switch (dialect.name) {
+      case 'gemini':
+        addKey(headers, 'x-goog-api-key', secret, secret.startsWith('ya29.'));
+        break;
+      case 'messages':
+        headers['anthropic-version'] ??= apiVersion ?? ANTHROPIC_VERSION;
+        addAnthropicKey(headers, secret);
+        // Of the OpenAI-compatible servers that also speak Messages, some look only for a bearer.
+        if (type !== 'anthropic') addBearer(headers, secret);
+        break;
+      default:
+        if (type === 'gemini') root += '/openai';
+        addBearer(headers, secret);
+    }
+    return { path: root + withQuery(dialect.path(outbound), query), headers, body: body.packets() };
+  },
+};
