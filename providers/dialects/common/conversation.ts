@@ -34,6 +34,8 @@ export interface UserTurn {
   /** The calls of the turn before, all of them and in their order. */
   readonly answers: PairedCall[];
   readonly parts: Content[];
+  /** Instructions that follow it, where they were asked for in place. */
+  system?: Text[];
 }
 
 export interface AssistantTurn {
@@ -61,8 +63,9 @@ export const isBlank = (part: Part): boolean => part.kind === 'text' && part.tex
 
 const isContent = (part: Part): part is Content => part.kind === 'text' || part.kind === 'media';
 
-export function conversationOf({ turns }: Prompt): Conversation {
-  const builder = new ConversationBuilder();
+/** System messages all move to the front, unless the later ones are wanted in place. */
+export function conversationOf({ turns }: Prompt, { systemInPlace = false } = {}): Conversation {
+  const builder = new ConversationBuilder(systemInPlace);
   for (const turn of turns) builder.add(turn);
   return builder.finish();
 }
@@ -76,6 +79,8 @@ class ConversationBuilder {
   /** Reasoning makes no turn until something follows it. */
   private reasoning: Reasoning[] = [];
 
+  constructor(private readonly systemInPlace: boolean) {}
+
   add({ role, parts, name }: Turn): void {
     const said = parts.filter((part) => !isBlank(part));
     // Few vendors have a field for who is speaking.
@@ -85,7 +90,7 @@ class ConversationBuilder {
       if (part.kind === 'tool-result') this.result(part);
       else if (part.kind === 'reasoning') this.reasoning.push(part);
       else if (part.kind === 'tool-call') this.assistant(this.paired(part));
-      else if (part.kind === 'text' && role === 'system') this.system.push(part);
+      else if (part.kind === 'text' && role === 'system') this.instruction(part);
       else if (part.kind === 'text' && role === 'assistant') this.assistant(part);
       // Only the user's turn takes media.
       else if (isContent(part)) this.user().parts.push(part);
@@ -102,6 +107,14 @@ class ConversationBuilder {
         turn.parts.push(textPart(NOTHING_SAID));
     }
     return { system, turns };
+  }
+
+  private instruction(part: Text): void {
+    const hasBegun = this.turns.length > 1 || this.turns[0]?.parts.length;
+    if (!this.systemInPlace || !hasBegun) return void this.system.push(part);
+    const turn = this.user();
+    turn.system ??= [];
+    turn.system.push(part);
   }
 
   private user(): UserTurn {
