@@ -1,0 +1,83 @@
+// A Messages history as plain JSON, and the questions that are asked of it.
+import { type Body, isObject, itemsOf, type JsonObject, textAt, Verbatim } from '../../../src/core/index.js';
+
+export type Block = JsonObject;
+export type Message = JsonObject;
+
+/** What parsing would round or reorder: a long number, or a key that is one. */
+const INEXACT = /[:,[]\s*-?[\d.]{16}|"\d+"\s*:/;
+
+export const textBlock = (text: string): Block => ({ type: 'text', text });
+
+export function blocksIn(content: unknown): Block[] {
+  if (typeof content === 'string') return [textBlock(content)];
+  return Array.isArray(content) ? content.filter(isObject) : [];
+}
+
+export const isThought = (block: { type?: unknown } | undefined): boolean =>
+  block?.type === 'thinking' || block?.type === 'redacted_thinking';
+
+const has = ({ content }: Message, type: string) => blocksIn(content).some((block) => block.type === type);
+
+/** The messages, with each tool input as it was written wherever parsing could change it. */
+export function messagesIn(body: Body): readonly Message[] {
+  const messages = body.objects('messages');
+  const json = body.raw('messages') as string;
+  if (!INEXACT.test(json)) return messages;
+  const texts = itemsOf(json);
+  return messages.map((message, index) => {
+    const text = texts[index] as string;
+    if (!Array.isArray(message.content) || !INEXACT.test(text)) return message;
+    return { ...message, content: withExactInputs(message.content, text) };
+  });
+}
+
+/** A message's blocks, given the message's JSON text. */
+export function withExactInputs(blocks: readonly unknown[], json: string): unknown[] {
+  let texts: string[] | undefined;
+  return blocks.map((block, index) => {
+    if (!isObject(block) || !isObject(block.input)) return block;
+    texts ??= itemsOf(textAt(json, 'content') as string);
+    return { ...block, input: new Verbatim(textAt(texts[index], 'input') as string) };
+  });
+}
+
+export const inputOf = ({ input }: Block): string =>
+  input instanceof Verbatim ? input.json : JSON.stringify(input ?? {});
+
+export const isSame = <T>(one: readonly T[], other: readonly T[]): boolean =>
+  one.length === other.length && one.every((item, index) => item === other[index]);
+
+/** Edits each message's blocks. One that does not change stays the same object, and one that is emptied goes. */
+export function mapBlocks(messages: readonly Message[], edit: (blocks: Block[]) => Block[]): Message[] {
+  return messages.flatMap((message) => {
+    const blocks = blocksIn(message.content);
+    const content = edit(blocks);
+    if (isSame(blocks, content)) return [message];
+    return content.length > 0 ? [{ ...message, content }] : [];
+  });
+}
+
+/** The body with its history edited, or the same body if nothing changed. */
+export function editHistory(body: Body, edit: (messages: readonly Message[]) => readonly Message[]): Body {
+  const given = body.derive(messagesIn);
+  const messages = edit(given);
+  return isSame(given, messages) ? body : body.with({ messages });
+}
+
+/** A turn that has thoughts must begin with one. A resumed turn may have had its text first. */
+export function thoughtFirst<T extends { type?: unknown }>(blocks: T[]): T[] {
+  const first = blocks.findIndex(isThought);
+  return first > 0 ? [blocks[first] as T, ...blocks.filter((_, index) => index !== first)] : blocks;
+}
+
+/** A tool loop that began without thoughts: with a budget, Claude refuses to start thinking there. */
+export function isMidwayWithoutThoughts(messages: readonly Message[]): boolean {
+  const isResult = (message: Message | undefined) => message !== undefined && has(message, 'tool_result');
+  const question = messages.findLastIndex(
+    (message, index) => message.role === 'user' && !isResult(message) && !isResult(messages[index - 1]),
+  );
+  const loop = messages.slice(question + 1);
+  const first = loop.find(({ role }) => role === 'assistant');
+  return loop.some(isResult) && !isThought(blocksIn(first?.content)[0]);
+}

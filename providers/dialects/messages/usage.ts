@@ -1,0 +1,23 @@
+// Anthropic's `input_tokens` leaves out what was read from the cache or written to it. Ours includes both.
+import { isObject, type JsonObject, type Usage } from '../../../src/core/index.js';
+import { count } from '../common/usage.js';
+
+const detail = (details: unknown, name: string) => (isObject(details) ? count(details[name]) : 0);
+
+/** Counts are cumulative, and a later event may leave out what an earlier one gave. */
+export function readUsage(usage: JsonObject, earlier: Usage | undefined): Usage {
+  const cached = count(usage.cache_read_input_tokens) || (earlier?.cached ?? 0);
+  const cacheWrite = count(usage.cache_creation_input_tokens) || (earlier?.cacheWrite ?? 0);
+  const input = count(usage.input_tokens) || (earlier ? uncached(earlier) : 0);
+  return {
+    prompt: input + cached + cacheWrite,
+    completion: count(usage.output_tokens ?? earlier?.completion),
+    cached,
+    cacheWrite,
+    cacheWriteLong: detail(usage.cache_creation, 'ephemeral_1h_input_tokens') || earlier?.cacheWriteLong,
+    reasoning: detail(usage.output_tokens_details, 'thinking_tokens') || (earlier?.reasoning ?? 0),
+    estimated: false,
+  };
+}
+
+const uncached = ({ prompt, cached, cacheWrite }: Usage) => Math.max(0, prompt - cached - cacheWrite);
