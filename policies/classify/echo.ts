@@ -1,10 +1,12 @@
 import { type Body, endOfString, parseJson } from '../../src/core/index.js';
+import { isStock, patternOf, piecesOf, plainText, wordsOf } from './words.js';
 
 /** Fields that hold running text, which may talk of anything. Every other string names something. */
 const PROSE_FIELD =
   /^(content|text|description|input|instructions|system|prompt|output|arguments|reasoning|reasoning_content)$/;
 const PLAIN_MODEL = /^[\w./:@-]{1,100}$/;
 const OPENS_QUOTATION = /["`:=[{(“‘「：]|(?<![a-z])'|\.\.\.|…/i;
+const IN_QUOTES = /["`“‘「]|(?<![a-z])'/i;
 const SEVERAL_WORDS = /\S\s{1,40}\S|\p{Script=Han}{2}/u;
 const ESCAPABLE = /[^\w\p{Script=Han} ]/u;
 /** So much of a text's start, found in an error, shows that the error quotes it. */
@@ -12,6 +14,13 @@ const HEAD_CHARS = 40;
 /** Each search reads the whole request. Past either limit, a phrase is taken for an echo. */
 const MAX_SEARCHES = 32;
 const MAX_SAYINGS = 50_000;
+/** Past these, a message may be a quotation for all we know: searching costs time that an outage cannot spare. */
+const MAX_SEARCHED_TOKENS = 256_000;
+const MAX_PIECES = 64;
+/** Only a request this small is searched for a message that has nothing but stock words. */
+const MAX_TOKENS_FOR_STOCK = 4000;
+/** A string this short is a quotation if a message has the whole of it. */
+const MAX_SHORT_CHARS = 60;
 
 interface Saying {
   readonly text: string;
@@ -24,9 +33,12 @@ export class EchoGuard {
   private edges: readonly string[] | undefined;
   private readonly holders = new Map<string, readonly Saying[]>();
 
-  /** `validated` is false where the provider turned the key away, and so has no cause to quote in part. */
+  /**
+   * With no `request` to compare, any words may be an echo. `validated` is false where the provider turned
+   * the key away, and so has no cause to quote in part.
+   */
   constructor(
-    private readonly request: Body,
+    private readonly request: Body | undefined,
     private readonly validated: boolean,
   ) {}
 
@@ -52,8 +64,35 @@ export class EchoGuard {
     return this.edges.some(overlaps);
   }
 
+  /** Whether a message may give away any of the request, however cased, spaced or escaped. It errs towards yes. */
+  mayQuote(message: string): boolean {
+    const plain = plainText(message);
+    const words = wordsOf(plain);
+    const tokens = this.request && !this.request.isReleased ? this.request.roughTokens : Infinity;
+    if (tokens > MAX_TOKENS_FOR_STOCK && words.every(isStock) && !IN_QUOTES.test(message)) return false;
+    if (tokens > MAX_SEARCHED_TOKENS || this.said().length > MAX_SAYINGS) return true;
+
+    const sayings = this.said().filter(({ kind }) => kind !== 'model');
+    const spaced = ` ${words.join(' ')} `;
+    const isRepeated = ({ text, kind }: Saying) => {
+      const own = text.length <= MAX_SHORT_CHARS ? wordsOf(text.toLowerCase()) : [];
+      const isTelling = !own.every(isStock) || (kind === 'prose' && own.length > 1);
+      return isTelling && spaced.includes(` ${own.join(' ')} `);
+    };
+    if (sayings.some(isRepeated)) return true;
+
+    const all = sayings
+      .map(({ text }) => text)
+      .join('\n')
+      .toLowerCase();
+    const absent = new Set([...new Set(words)].filter((word) => !isStock(word) && !all.includes(word)));
+    const pieces = piecesOf(plain).filter((piece) => !piece.some((word) => absent.has(word)));
+    const patterns = new Set(pieces.map(patternOf));
+    return patterns.size > MAX_PIECES || (patterns.size > 0 && new RegExp([...patterns].join('|')).test(all));
+  }
+
   private holdersOf(phrase: string): readonly Saying[] | undefined {
-    if (this.said().length > MAX_SAYINGS) return undefined;
+    if (!this.request || this.said().length > MAX_SAYINGS) return undefined;
     if (!this.holders.has(phrase) && this.holders.size < MAX_SEARCHES) {
       const words = squeeze(phrase).replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
       const pattern = new RegExp(words.replaceAll(' ', '\\s+'), 'i');
@@ -66,7 +105,7 @@ export class EchoGuard {
   }
 
   private said(): readonly Saying[] {
-    this.sayings ??= sayingsIn(this.request.bytes().toString());
+    this.sayings ??= sayingsIn(this.request?.bytes().toString() ?? '');
     return this.sayings;
   }
 }

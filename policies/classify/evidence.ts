@@ -21,6 +21,8 @@ export interface Evidence {
   readonly fields: ReadonlyMap<string, string>;
   /** The first match in any of the messages that is no echo. */
   find(pattern: RegExp): RegExpExecArray | undefined;
+  /** Whether `message` may repeat words of the request. */
+  quotesRequest(): boolean;
 }
 
 /** `rate_limit_error`, `RateLimitError` and `ThrottlingException:http://…` lose their style and suffix. */
@@ -29,7 +31,8 @@ export function plainCode(code: string): string {
   return name.replace(/[^a-z0-9]/g, '').replace(/(?<=.)(error|exception)$/, '');
 }
 
-export function readEvidence(reply: Extract<RawError, { kind: 'reply' }>, request: Body): Evidence {
+/** With no `request`, none of the words count as the provider's own. */
+export function readEvidence(reply: Extract<RawError, { kind: 'reply' }>, request?: Body): Evidence {
   const guard = new EchoGuard(request, !KEY_REFUSED.has(reply.status));
   const layers = peel(openEnvelope(unframe(reply.body)), guard);
   const told = layers.flatMap((layer) => layer.messages);
@@ -42,12 +45,12 @@ export function readEvidence(reply: Extract<RawError, { kind: 'reply' }>, reques
     ...layers.map((layer) => layer.codes),
   ].flat();
   const innermost = layers.findLast((layer) => layer.messages.length > 0);
+  const chief = shorten(chiefMessage(innermost) ?? messages[0] ?? '');
 
   return {
     status: Number(codes.findLast((code) => /^[45]\d\d$/.test(code)) ?? reply.status),
-    message:
-      shorten(chiefMessage(innermost) ?? messages[0] ?? '') ||
-      `The provider reported an error with no message (status ${reply.status}).`,
+    message: chief || silenceOf(reply.status),
+    quotesRequest: () => chief !== '' && guard.mayQuote(chief),
     codes: new Set(codes.map(plainCode)),
     fields: new Map(layers.flatMap((layer) => [...layer.fields])),
     find(pattern) {
@@ -62,6 +65,12 @@ export function readEvidence(reply: Extract<RawError, { kind: 'reply' }>, reques
       return undefined;
     },
   };
+}
+
+function silenceOf(status: number): string {
+  return status === 404
+    ? 'The provider answered 404 with no message, so the path may be wrong rather than the model. Check its base_url.'
+    : `The provider reported an error with no message (status ${status}).`;
 }
 
 const shorten = (message: string) => squeeze(message.slice(0, MAX_MESSAGE_CHARS));

@@ -1,8 +1,16 @@
-import type { Body, Failure, RawError, Reason } from '../../src/core/index.js';
+import {
+  type Body,
+  blamesKey,
+  type Failure,
+  isMisfit,
+  isMistake,
+  type RawError,
+  type Reason,
+} from '../../src/core/index.js';
 import { readEvidence } from './evidence.js';
 import { networkReason } from './network.js';
 import { refusedParameter } from './parameter.js';
-import { reasonFor } from './rules/index.js';
+import { verdictOn } from './rules/index.js';
 import { sizeUp } from './sizes.js';
 import { namedWait } from './wait.js';
 
@@ -16,24 +24,41 @@ const PASSES_WITH_TIME = new Set<Reason>([
 ]);
 
 /** `request` is what was sent, so that its words can be told from the provider's. */
-export function classify(fault: RawError, request: Body, now: number): Failure {
-  if (fault.kind === 'detected') return { reason: fault.reason, message: fault.message };
-  if (fault.kind === 'network') return { reason: networkReason(fault.code), message: fault.message };
-
-  const { status, headers, body } = fault;
-  if (status >= 300 && status < 400) {
-    const message = `The provider answered with a redirect (${status}), which is not followed. Check its base_url.`;
-    return { reason: 'server_error', message, status, body };
+export function classify(error: RawError, request: Body, now: number): Failure {
+  const own = { quotesRequest: false };
+  if (error.kind === 'network') return { reason: networkReason(error.code), message: error.message, ...own };
+  if (error.kind === 'detected') {
+    const { reason, message, isModelsOwn } = error;
+    return { reason, message, ...own, ...(isModelsOwn && { isModelsOwn }) };
   }
 
-  const evidence = readEvidence(fault, request);
-  const reason = reasonFor(evidence);
-  const failure: Failure = { reason, message: evidence.message, status, body };
+  const { status, headers, body } = error;
+  if (status >= 300 && status < 400) {
+    const message = `The provider answered with a redirect (${status}), which is not followed. Check its base_url.`;
+    return { reason: 'server_error', message, status, body, ...own };
+  }
+
+  const [evidence, verdict] = weigh(error, request);
+  const { reason } = verdict;
+  const failure: Failure = { ...verdict, message: evidence.message, status, body };
   if (reason === 'context_overflow' || reason === 'output_cap') {
     return { ...failure, ...sizeUp(evidence, reason, request) };
   }
   if (reason === 'unsupported_parameter')
     return { ...failure, ...refusedParameter(evidence, request.names()) };
+  // These are about the request or the answer, so nobody is shown them and they are not worth a search.
+  if (isMistake(reason) || isMisfit(reason) || verdict.isModelsOwn) return failure;
+
+  failure.quotesRequest = evidence.quotesRequest();
   const retryAfterMs = PASSES_WITH_TIME.has(reason) && namedWait(evidence, reason, headers, now);
   return retryAfterMs ? { ...failure, retryAfterMs } : failure;
+}
+
+function weigh(reply: Extract<RawError, { kind: 'reply' }>, request: Body) {
+  const evidence = readEvidence(reply, request);
+  const verdict = verdictOn(evidence);
+  if (!request.isReleased || !blamesKey(verdict.reason)) return [evidence, verdict] as const;
+  // With the request let go, any of the message may be an echo of it, so only a code can blame the key.
+  const wordless = readEvidence(reply);
+  return [wordless, verdictOn(wordless)] as const;
 }

@@ -1,10 +1,10 @@
-import type { Reason } from '../../../src/core/index.js';
+import type { Failure } from '../../../src/core/index.js';
 import type { Evidence } from '../evidence.js';
 import { phrases } from '../pattern.js';
 import { ACCESS, DEAD_KEY, NOT_IN_PLAN } from './account.js';
 import { CAPACITY, OUTAGE, THROTTLE } from './load.js';
 import { QUOTA } from './quota.js';
-import { BAD_OUTPUT, MALFORMED, MISSING_MODEL, MODERATION, UNSUPPORTED } from './request.js';
+import { BAD_OUTPUT, CALLERS_MISTAKE, MALFORMED, MISSING_MODEL, MODERATION, UNSUPPORTED } from './request.js';
 import { fits, type Rule } from './rule.js';
 import { LIKELY_OVERFLOW, OVER_THE_ALLOWANCE, SIZE } from './size.js';
 
@@ -46,11 +46,15 @@ const RELAYED = phrases`
   上游
 `;
 
-export function reasonFor(evidence: Evidence): Reason {
-  const { status, fields, find } = evidence;
-  const reason = RULES.find((rule) => fits(evidence, rule))?.reason;
-  if (!reason) return status >= 400 && status < 500 ? 'bad_request' : 'server_error';
-  if (reason !== 'rate_limit') return reason;
-  const provider = fields.get('provider_name');
-  return provider || find(RELAYED) ? 'upstream_rate_limit' : reason;
+export function verdictOn(evidence: Evidence): Pick<Failure, 'reason' | 'isGuess' | 'isModelsOwn'> {
+  const { status, fields, find, codes } = evidence;
+  const { reason, isModelsOwn } = RULES.find((rule) => fits(evidence, rule)) ?? {};
+  if (!reason) {
+    if (status < 400 || status >= 500) return { reason: 'server_error' };
+    const isMarked = CALLERS_MISTAKE.some((code) => codes.has(code));
+    return isMarked ? { reason: 'bad_request' } : { reason: 'bad_request', isGuess: true };
+  }
+  const isRelayed = reason === 'rate_limit' && (fields.get('provider_name') || find(RELAYED));
+  if (isRelayed) return { reason: 'upstream_rate_limit' };
+  return isModelsOwn ? { reason, isModelsOwn } : { reason };
 }

@@ -117,12 +117,15 @@ export const UNSUPPORTED: readonly Rule[] = [
   },
 ];
 
+/** The codes by which a provider says that the request is wrong. */
+export const CALLERS_MISTAKE = codes`invalid_request_error invalid_request BadRequestError INVALID_ARGUMENT ValidationException invalid_parameter_error InvalidParameter invalid_prompt`;
+
 /** The caller's mistake, though the status blames the server or says nothing. */
 export const MALFORMED: readonly Rule[] = [
   {
     reason: 'bad_request',
     given: { statuses: [200, 500] },
-    codes: codes`invalid_request_error invalid_request BadRequestError INVALID_ARGUMENT ValidationException invalid_parameter_error InvalidParameter invalid_prompt`,
+    codes: CALLERS_MISTAKE,
     says: phrases`
       invalid (?:params?|parameters?|request|arguments?|message|role|tool|content type|type for)\b|validation errors? for|input validation error
       roles must alternate|jinja|json\.exception|failed to parse (?:messages|tools|grammar)|schema conversion failed

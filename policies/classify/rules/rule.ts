@@ -13,6 +13,8 @@ export interface Signs {
 /** One kind of message. */
 export interface Rule extends Signs {
   readonly reason: Reason;
+  /** The model's output was at fault, and not the server. */
+  readonly isModelsOwn?: true;
   /** Signs that must be there too, and signs that must not. */
   readonly given?: Signs;
   readonly unless?: Signs;

@@ -56,7 +56,9 @@ it("gives a caller's words no say, wherever they are put and however they are qu
     pick([200, 400, 404, 422, 500]),
     (words, before, after, place, frame, status) => {
       const outcome = (text) => {
-        const { message, body, ...rest } = judge(status, frame(text), { request: place(text) });
+        const { message, body, quotesRequest, ...rest } = judge(status, frame(text), {
+          request: place(text),
+        });
         return rest;
       };
       expect(outcome(before + words + after)).toEqual(outcome('banana'));
@@ -130,4 +132,12 @@ it('goes by codes and status alone when a request has too many strings to search
   expect(reason(49_000, error('Insufficient funds.'))).toBe('billing');
   expect(reason(50_000, error('Insufficient funds.'))).toBe('bad_request');
   expect(reason(50_000, error('No.', { code: 'insufficient_quota' }))).toBe('billing');
+});
+
+it('lets only a code blame the key once the request has been released', () => {
+  const reason = (body) => judge(200, body, { isReleased: true }).reason;
+  expect(reason(error('Crashed on: insufficient balance'))).toBe('server_error');
+  expect(reason(error(`Crashed on ${JSON.stringify(error('No.', { code: 401 }))}`))).toBe('server_error');
+  expect(reason(error('No.', { code: 'insufficient_quota' }))).toBe('billing');
+  expect(reason(error('The engine is overloaded.'))).toBe('overloaded');
 });

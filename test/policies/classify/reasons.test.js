@@ -178,6 +178,7 @@ it.each([
   expect(classify({ kind: 'network', code, message: 'x' }, Body.of({}), NOW)).toEqual({
     reason,
     message: 'x',
+    quotesRequest: false,
   });
 });
 
@@ -185,5 +186,19 @@ it("keeps the reason of the relay's own finding", () => {
   expect(classify(detected('empty_reply', 'x'), Body.of({}), NOW)).toEqual({
     reason: 'empty_reply',
     message: 'x',
+    quotesRequest: false,
   });
+});
+
+it("passes on that a fault is the model's own", () => {
+  expect(classify({ ...detected('empty_reply', 'x'), isModelsOwn: true }, Body.of({}), NOW).isModelsOwn).toBe(
+    true,
+  );
+});
+
+it('calls a refusal a guess when no rule knows it and the provider does not blame the caller', () => {
+  expect(judge(400, error('Computer says no.'))).toMatchObject({ reason: 'bad_request', isGuess: true });
+  expect(judge(400, error('Computer says no.', { type: 'invalid_request_error' })).isGuess).toBeUndefined();
+  expect(judge(400, error('Invalid base64 data.')).isGuess).toBeUndefined();
+  expect(judge(500, error('Computer says no.')).isGuess).toBeUndefined();
 });
