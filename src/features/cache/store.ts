@@ -15,8 +15,6 @@ export interface Neighbour {
 interface Item {
   readonly entry?: Entry;
   readonly neighbours?: readonly Neighbour[];
-  readonly size: number;
-  readonly until: number;
 }
 
 /** Answers and embeddings, in memory under one limit, with the replicas' shared cache behind the answers. */
@@ -36,7 +34,7 @@ export class Store {
   }
 
   get(key: string): Entry | undefined {
-    return this.live(key)?.entry;
+    return this.items.get(key)?.entry;
   }
 
   /** Takes in what the other replicas have, if that is newer. */
@@ -53,21 +51,20 @@ export class Store {
   }
 
   neighbours(scope: string): readonly Neighbour[] {
-    return this.live(scope)?.neighbours ?? [];
+    return this.items.get(scope)?.neighbours ?? [];
   }
 
   /** Takes them newest first, and keeps as many as fit in one item. */
   setNeighbours(scope: string, all: readonly Neighbour[], lifeMs: number): void {
     const each = (all[0]?.vector.byteLength ?? 0) + OVERHEAD;
     const neighbours = all.slice(0, Math.floor(this.largestItem / each));
-    if (neighbours.length === 0) return;
-    this.items.set(scope, { neighbours, size: neighbours.length * each, until: this.host.clock() + lifeMs });
+    if (neighbours.length === 0 || lifeMs <= 0) return;
+    this.items.set(scope, { neighbours }, { size: neighbours.length * each, ttl: lifeMs });
   }
 
   /** Frees what has expired and was not asked for again. */
   sweep(): void {
-    const now = this.host.clock();
-    for (const [key, { until }] of [...this.items.entries()]) if (until <= now) this.items.delete(key);
+    this.items.purgeStale();
   }
 
   /** Follows a change of `max_cache`, keeping the most recently used. */
@@ -75,7 +72,7 @@ export class Store {
     const old = this.items;
     if (old.maxSize === this.host.config.limits.maxCache) return;
     this.items = this.empty();
-    old.rforEach((item, key) => void this.items.set(key, item));
+    this.items.load(old.dump());
   }
 
   private keep(key: string, entry: Entry, lifeMs: number): boolean {
@@ -83,23 +80,16 @@ export class Store {
     if (length > this.largestItem || lifeMs <= 0) return false;
     // A slice would keep alive the whole of the buffer that it was cut from.
     const answer = Buffer.alloc(length, entry.answer);
-    this.items.set(key, {
-      entry: { ...entry, answer },
-      size: length + OVERHEAD,
-      until: entry.madeAt + lifeMs,
-    });
+    this.items.set(
+      key,
+      { entry: { ...entry, answer } },
+      { size: length + OVERHEAD, ttl: lifeMs, start: entry.madeAt },
+    );
     return true;
-  }
-
-  private live(key: string): Item | undefined {
-    const item = this.items.get(key);
-    if (!item || item.until > this.host.clock()) return item;
-    this.items.delete(key);
-    return undefined;
   }
 
   private empty(): LRUCache<string, Item> {
     const maxSize = Math.max(1, Math.floor(this.host.config.limits.maxCache));
-    return new LRUCache({ maxSize, sizeCalculation: ({ size }) => size });
+    return new LRUCache({ maxSize, perf: { now: this.host.clock }, ttlResolution: 0 });
   }
 }

@@ -1,19 +1,20 @@
+import { LRUCache } from 'lru-cache';
 import { type Attempt, blamesKey, cooldownId, type Failure, isMisfit, isMistake } from '../../core/index.js';
 import type { Cause } from './shape.js';
 
 const MAX_KEPT = 500;
 
-export interface Trouble extends Cause {
+export interface LastError extends Cause {
   at: number;
   inARow: number;
 }
 
 /** The latest failure of each key, and of each target since its last success. The state keeps only reasons. */
 export class LastErrors {
-  /** By slot. */
-  readonly ofTargets = new Map<string, Trouble>();
-  /** By the id of the key's rest for all models. */
-  readonly ofKeys = new Map<string, Trouble>();
+  /** By breaker key. */
+  readonly ofTargets = new LRUCache<string, LastError>({ max: MAX_KEPT });
+  /** By the id of the key's cooldown for all models. */
+  readonly ofKeys = new LRUCache<string, LastError>({ max: MAX_KEPT });
 
   failed({ target, key }: Attempt, failure: Failure, message: string | null, at: number): void {
     const { reason, injected = false, staleSocket } = failure;
@@ -26,7 +27,6 @@ export class LastErrors {
     const earlier = lastErrors.get(id);
     const isAlike = earlier?.reason === reason && earlier.injected === injected;
     const inARow = (earlier?.inARow ?? 0) + 1;
-    lastErrors.delete(id);
     lastErrors.set(id, {
       reason,
       message: message ?? (isAlike ? earlier.message : null),
@@ -34,11 +34,10 @@ export class LastErrors {
       at,
       inARow,
     });
-    if (lastErrors.size > MAX_KEPT) lastErrors.delete(lastErrors.keys().next().value as string);
   }
 
   succeeded({ target }: Attempt): void {
-    if (this.ofTargets.size > 0) this.ofTargets.delete(target.breakerKey);
+    this.ofTargets.delete(target.breakerKey);
   }
 }
 
