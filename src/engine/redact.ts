@@ -1,39 +1,44 @@
 import type { Attempt, Key, Provider } from '../core/index.js';
 
+export const REDACTED = '[redacted]';
+export const CREDENTIAL_NAME = /key|auth|token|secret|cookie/i;
 // A shorter key is a placeholder, and hiding it would mangle ordinary words.
 const MIN_SECRET = 12;
-// Some JSON writers escape the `+` or `=` of a base64 key. An escaped backslash is matched to step over it.
-const NEEDLESS_ESCAPE = /\\\\|\\u00(2[b-f]|3d|5f)/gi;
 
 // By the key in use, since a provider's keys can be replaced while an attempt runs.
-const known = new WeakMap<Key, string[]>();
+const patterns = new WeakMap<Key, RegExp | undefined>();
 
 /** Takes the provider's secrets out of text that came from it. */
-export function redact(text: string, { target, key }: Attempt): string {
-  let spellings = known.get(key);
-  if (!spellings) {
-    spellings = spellingsOf([key.secret, ...secretsOf(target.provider)]);
-    known.set(key, spellings);
-  }
-  let clean = text.replace(NEEDLESS_ESCAPE, (whole, hex) =>
-    hex ? Buffer.from(hex, 'hex').toString() : whole,
-  );
-  for (const spelling of spellings) clean = clean.replaceAll(spelling, '[redacted]');
-  return clean;
+export function redact(text: string, { target, key }: Pick<Attempt, 'target' | 'key'>): string {
+  if (!patterns.has(key))
+    patterns.set(key, patternOf([key.secret, ...secretsOf(target.provider)].filter(isSecret)));
+  const pattern = patterns.get(key);
+  return pattern ? text.replace(pattern, REDACTED) : text;
 }
 
 export const isSecret = (text: string): boolean => text.length >= MIN_SECRET;
 
-/** Its keys, and the values of the headers and query fields with such names. */
-export function secretsOf({ keys, headers, query }: Provider, names = /key|auth|token|secret/i): string[] {
+/** Its keys, and the values of the headers and query fields that are named like credentials. */
+export function secretsOf({ keys, headers, query }: Provider): string[] {
   const fields = [...Object.entries(headers), ...new URLSearchParams(query)];
-  const credentials = fields.filter(([name]) => names.test(name));
+  const credentials = fields.filter(([name]) => CREDENTIAL_NAME.test(name));
   return [...keys.map(({ secret }) => secret), ...credentials.map(([, value]) => value.replace(/^\w+ /, ''))];
 }
 
-function spellingsOf(secrets: string[]): string[] {
-  const real = secrets.filter(isSecret);
-  return [
-    ...new Set(real.flatMap((secret) => [secret, encodeURIComponent(secret), secret.replaceAll('/', '\\/')])),
-  ];
+/** Matches every spelling of these secrets. Undefined if there are none. */
+export function patternOf(secrets: readonly string[]): RegExp | undefined {
+  // The longest first, since one key may begin with another.
+  const sorted = [...new Set(secrets)].sort((a, b) => b.length - a.length);
+  return sorted.length > 0 ? new RegExp(sorted.map(spellingsOf).join('|'), 'g') : undefined;
 }
+
+/** Encoders differ on punctuation: `/` may come as `\/`, `\u002f` or `%2F`, and JSON may hold JSON. */
+function spellingsOf(secret: string): string {
+  return secret.replace(/[^a-z0-9]/gi, (character) => {
+    const hex = character.charCodeAt(0).toString(16).padStart(4, '0');
+    const percent = Buffer.from(character).toString('hex').replace(/../g, '%$&');
+    return String.raw`(?:\\{0,3}\u${hex}|\\{1,2}u${eitherCase(hex)}|${eitherCase(percent)})`;
+  });
+}
+
+const eitherCase = (hex: string) => hex.replace(/[a-f]/g, (digit) => `[${digit}${digit.toUpperCase()}]`);
