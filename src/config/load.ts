@@ -80,7 +80,7 @@ export async function loadConfig(source: ConfigSource = {}): Promise<LoadedConfi
     baseDir,
     locate,
   });
-  // The price list is heavy. The proxy makes this check too, but only here is the line known.
+  // The price list is heavy, so it is loaded only for a budget.
   if (config.clients.some(({ budget }) => budget))
     await (await import('../features/spend/check-budgets.js')).checkBudgets(config, locate);
   return { config, file: file?.path, watched: file ? [file.path, ...envFiles] : envFiles, env };

@@ -7,10 +7,15 @@ const ADD_PRICE =
   'Give that target `price: { input, output }`, in dollars per million tokens (0 if it is free), or keep the client off the route with `routes`.';
 const NOT_DIRECT = 'Set `direct: false` on the client, and give it routes whose targets have a `price`.';
 
+// A file's config comes here as it is loaded, when its lines are known, and again as the proxy adopts it.
+const passed = new WeakSet<Config>();
+
 /** Refuses a budget whose client could spend without being counted. */
 export async function checkBudgets(config: Config, locate?: Locate): Promise<void> {
+  if (passed.has(config)) return;
   const problems = config.clients.flatMap((client) => (client.budget ? problemsOf(client, config) : []));
   if (problems.length > 0) throw errorOf(problems, locate);
+  passed.add(config);
 }
 
 function problemsOf(client: Client, config: Config): Problem[] {
