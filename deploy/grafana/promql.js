@@ -15,7 +15,7 @@ export const rate = (counter, by) => sum(`rate(${counter}[$__rate_interval])`, b
 /** In all, over the dashboard's time range. */
 export const total = (counter, by) => sum(`increase(${counter}[$__range])`, by);
 
-/** Most series rest at zero, and would crowd the legend. This keeps those that moved in the time range. */
+/** Most series stay at zero, and would crowd the legend. This keeps those that moved in the time range. */
 export const activeRate = (counter, by) =>
   `${rate(counter, by)} and ${sum(`increase(${counter}[$__range] @ end())`, by)} > 0`;
 

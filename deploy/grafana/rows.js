@@ -129,7 +129,7 @@ const failures = [
       COUNT,
     ),
     graph(
-      'Keys resting',
+      'Keys in cooldown',
       'The most on any replica, for any one model.',
       { '{{provider}}: {{reason}}': `max by (provider, reason) (${series('keys_resting', PROVIDER)}) > 0` },
       COUNT,
@@ -141,16 +141,16 @@ const recovery = [
   [
     graph(
       'Fallbacks',
-      'Moves to a later target, those past a resting primary included.',
+      'Moves to a later target, those past a skipped primary included.',
       { '{{route}} → {{to}}: {{reason}}': activeRate(series('fallbacks_total', ROUTE), 'route, to, reason') },
       { stacked: true },
     ),
     graph(
-      'Saved and restored',
+      'Saved and recovered',
       'Requests saved, and breakers that closed again.',
       {
         'saved on {{route}}': activeRate(series('requests_saved_total', ROUTE), 'route'),
-        '{{provider}}/{{model}} restored': activeRate(series('restores_total', TARGET), 'provider, model'),
+        '{{provider}}/{{model}} recovered': activeRate(series('restores_total', TARGET), 'provider, model'),
       },
       { unit: 'ops' },
     ),

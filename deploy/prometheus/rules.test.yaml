@@ -43,7 +43,7 @@ tests:
         exp_samples:
           - { labels: '{code="proxy_overloaded", severity="critical"}', value: 1 }
 
-  - name: 94% over two replicas, but not 96%, a lone failure, mistakes or refusals at the door
+  - name: 94% over two replicas, but not 96%, a lone failure, mistakes or requests turned away
     interval: 1m
     input_series:
       - { series: 'understudy_requests_total{route="bad", outcome="success", instance="a"}', values: 0+50x30 }
@@ -135,7 +135,7 @@ tests:
         exp_samples:
           - { labels: '{route="long", severity="warning"}', value: 1 }
 
-  - name: a dead key between its rests and an unpaid one, but not a throttled one
+  - name: a dead key between its cooldowns and an unpaid one, but not a throttled one
     interval: 1m
     input_series:
       - { series: 'understudy_keys_resting{provider="a", model="m", reason="auth"}', values: 0x4 1x4 0 0 1x4 0x30 }

@@ -19,7 +19,7 @@ groups:
           summary: 'The proxy is turning away {{ $value | printf "%.2f" }} requests a second with {{ $labels.code }}.'
           runbook: docs/alerts.md#understudyshedding
 
-      # The route "none" holds only refusals, so its rate is always 0.
+      # The route "none" holds only requests that were turned away, so its rate is always 0.
       - alert: UnderstudySuccessRateLow
         expr: |
           sum by (route) (rate(understudy_requests_total{route!="none", outcome="success"}[5m]))
@@ -69,7 +69,7 @@ groups:
           summary: '{{ $labels.route }} has been off its primary for over 15 minutes.'
           runbook: docs/alerts.md#understudyprimarylost
 
-      # A dead key's rest lapses and begins again, and the alert must hold across the gap.
+      # A dead key's cooldown lapses and begins again, and the alert must hold across the gap.
       - alert: UnderstudyKeyDead
         expr: |
           max by (provider, reason) (max_over_time(understudy_keys_resting{reason=~"auth|billing|forbidden"}[10m])) > 0
@@ -83,7 +83,7 @@ groups:
         for: 2m
         labels: { severity: warning }
         annotations:
-          summary: 'Every key of {{ $labels.provider }} is resting for {{ $labels.model }}.'
+          summary: 'Every key of {{ $labels.provider }} is in cooldown for {{ $labels.model }}.'
           runbook: docs/alerts.md#understudynoreadykey
 
       # The first half is what all replicas were billed. The second is what one has counted, reservations included.

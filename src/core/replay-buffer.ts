@@ -9,8 +9,8 @@ export class ReplayBuffer {
 
   constructor(
     private readonly memory: Memory,
-    private readonly mostForOne: number,
-    private readonly mostForAll: number,
+    private readonly maxForOne: number,
+    private readonly maxForAll: number,
   ) {}
 
   /** What is appended later does not change these. */
@@ -22,8 +22,8 @@ export class ReplayBuffer {
   append(events: Buffer): boolean {
     const needed = this.length + events.length;
     if (needed > this.buffer.length) {
-      const size = Math.floor(Math.min(needed * 2, this.mostForOne));
-      if (size < needed || !this.memory.change(size - this.buffer.length, this.mostForAll)) return false;
+      const size = Math.floor(Math.min(needed * 2, this.maxForOne));
+      if (size < needed || !this.memory.change(size - this.buffer.length, this.maxForAll)) return false;
       this.buffer = Buffer.concat([this.bytes], size);
     }
     this.length += events.copy(this.buffer, this.length);

@@ -32,7 +32,7 @@ test('it shows what the proxy did about each failure, and stays up', { timeout: 
 
   expect(opening).toContain('two simulated providers');
   expect(calm).toMatch(/sim-primary key 1 ok\n.*sim-primary key 2 ok/);
-  expect(throttled).toMatch(/key 1 rate_limit → key 2 ok\n *that key rests for 2 s/);
+  expect(throttled).toMatch(/key 1 rate_limit → key 2 ok\n *that key cools down for 2 s/);
   expect(outage).toMatch(/overloaded → sim-backup ok\n *breaker open/);
   expect(recovery).toMatch(/ok \(a probe\)\n *breaker closed/);
   expect(cut).toContain('broke off → sim-backup resumed it');

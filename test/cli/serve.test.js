@@ -72,7 +72,7 @@ test('SIGHUP reloads the config and .env; streams go on, and a bad file changes 
   expect(await readReply(running)).toMatchObject({ text: 'half done', finish: 'stop' });
 });
 
-test('--watch reloads on a change, and rests carry over', async () => {
+test('--watch reloads on a change, and cooldowns carry over', async () => {
   const upstream = await startUpstream(throttles(600));
   const proxy = await startServing(configOf(upstream), { args: ['--watch'] });
   await proxy.chat();

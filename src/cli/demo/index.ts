@@ -60,7 +60,7 @@ async function perform(stage: Stage, url: string): Promise<void> {
   for (const [index, scene] of scenesFor(stage.primary).entries()) {
     await sleep(BEAT_MS);
     say('', paint('bold', `${index + 1}. ${scene.title}`));
-    Object.assign(stage.primary, scene.trouble);
+    Object.assign(stage.primary, scene.faults);
     if (scene.waits) {
       const ends = stage.takes.flatMap(({ facts }) => facts.map(({ until }) => until));
       await sleep(Math.max(0, Math.max(...ends) - Date.now()));
@@ -69,7 +69,7 @@ async function perform(stage: Stage, url: string): Promise<void> {
       await sleep(BEAT_MS);
       say(...narrate(await stage.request(url, scene.stream ?? false)));
     }
-    stage.primary.mend();
+    stage.primary.recover();
   }
 }
 

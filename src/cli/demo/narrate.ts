@@ -45,7 +45,9 @@ function howItWent({ result, failure, committedAt, rescue, probe }: Attempt): st
 
 function newsOf(fact: Fact): string[] {
   const seconds = SECONDS.format((fact.until - fact.at) / 1000);
-  if (fact.kind === 'cooldown' && fact.until > fact.at) return [`that key rests for ${seconds} s`];
+  if (fact.kind === 'cooldown' && fact.until > fact.at) return [`that key cools down for ${seconds} s`];
   if (fact.kind !== 'breaker') return [];
-  return [fact.open ? `breaker open: it is left alone for ${seconds} s` : 'breaker closed: traffic returns'];
+  return [
+    fact.open ? `breaker open: it is skipped for ${seconds} s` : 'circuit breaker closed: traffic returns',
+  ];
 }

@@ -34,7 +34,7 @@ export class SimulatedProvider {
     return `http://127.0.0.1:${(this.server.address() as AddressInfo).port}/v1`;
   }
 
-  mend(): void {
+  recover(): void {
     this.throttledKey = undefined;
     this.isDown = this.cutsStreams = false;
   }

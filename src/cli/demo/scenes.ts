@@ -5,20 +5,20 @@ export interface Scene {
   readonly title: string;
   readonly requests: number;
   readonly stream?: boolean;
-  /** The scene starts once every rest and cooldown has run out. */
+  /** The scene starts once every cooldown has run out. */
   readonly waits?: boolean;
-  readonly trouble?: Partial<Pick<SimulatedProvider, 'throttledKey' | 'isDown' | 'cutsStreams'>>;
+  readonly faults?: Partial<Pick<SimulatedProvider, 'throttledKey' | 'isDown' | 'cutsStreams'>>;
 }
 
 export const scenesFor = (primary: SimulatedProvider): Scene[] => [
   { title: 'All is well', requests: 2 },
-  { title: 'The primary throttles one of its keys', requests: 2, trouble: { throttledKey: primary.keys[0] } },
-  { title: 'The primary goes down', requests: 3, trouble: { isDown: true } },
+  { title: 'The primary throttles one of its keys', requests: 2, faults: { throttledKey: primary.keys[0] } },
+  { title: 'The primary goes down', requests: 3, faults: { isDown: true } },
   { title: 'The primary comes back', requests: 2, waits: true },
   {
     title: 'The primary cuts a stream in mid-answer',
     requests: 1,
     stream: true,
-    trouble: { cutsStreams: true },
+    faults: { cutsStreams: true },
   },
 ];

@@ -33,7 +33,7 @@ export class Stage {
         { type: 'openai', base_url: await provider.listen(), keys: provider.keys, endpoints: ['chat'] },
       ]),
     );
-    // Less patient than the defaults, so that an outage and its end fit in a few seconds.
+    // Shorter waits than the defaults, so that an outage and its end fit in a few seconds.
     const route = {
       targets: providers.map(([name]) => `${name}/simulated`),
       retry: { attempts: 2 },

@@ -13,7 +13,7 @@ export function adviceFor(reason: Reason, { provider }: Target): string {
     connection: `Check base_url, and that ${provider.origin} can be reached.`,
     tls: "Check base_url's scheme. For a private certificate, set `ca`.",
     timeout: 'Check base_url and the network, or raise --timeout.',
-    overloaded: "The trouble is the provider's. Try again later.",
+    overloaded: 'The provider is overloaded. Try again later.',
     server_error: 'Try again later. If it lasts, check base_url and type.',
     empty_reply: "Check that base_url is the API's root, and the provider's type.",
     context_overflow: CHECK_THE_TARGET,

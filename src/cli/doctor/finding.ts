@@ -8,7 +8,7 @@ import {
   type Reason,
   type Report,
 } from '../../core/index.js';
-import { redact } from '../../engine/redact.js';
+import { REDACTED, redact } from '../../engine/redact.js';
 import { adviceFor } from './advice.js';
 import type { ProbeTarget } from './probe-targets.js';
 
@@ -43,14 +43,14 @@ export function notTried(probeTarget: ProbeTarget): Finding {
 }
 
 export function keyless(probeTarget: ProbeTarget, message: string): Finding {
-  const advice = `Mend the provider's key_${probeTarget.target.provider.keySource?.kind}.`;
+  const advice = `Fix the provider's key_${probeTarget.target.provider.keySource?.kind}.`;
   return { ...about(probeTarget), reason: 'no_key', fault: true, message: printable(message), advice };
 }
 
 export function findingOf(
   probeTarget: ProbeTarget,
   key: Key,
-  { attempts, refusal, call, endedAt }: Report,
+  { attempts, refusal: error, call, endedAt }: Report,
 ): Finding {
   const { target, endpoint } = probeTarget;
   const tried = {
@@ -60,13 +60,13 @@ export function findingOf(
     key_number: key.secret ? target.provider.keys.indexOf(key) + 1 : undefined,
     ms: endedAt - call.startedAt,
   };
-  if (!refusal) return { ...tried, reason: 'ok', fault: false };
+  if (!error) return { ...tried, reason: 'ok', fault: false };
 
   const attempt = attempts.at(-1);
   const failure = attempt?.failure;
   if (!failure) {
     const advice = "It cannot be called as configured. Check the target's params.";
-    return { ...tried, reason: 'unsupported', fault: true, message: printable(refusal.message), advice };
+    return { ...tried, reason: 'unsupported', fault: true, message: printable(error.message), advice };
   }
   if (mindsOnlyTheLimit(failure)) {
     return { ...tried, reason: 'ok', fault: false, advice: 'Nothing: it refused only the tiny token limit.' };
@@ -87,7 +87,7 @@ function wordsOf({ reason, message }: Failure, attempt: Attempt): string {
   // A short key is usually a placeholder, but where a key is refused it is the key that is quoted.
   const { secret } = attempt.key;
   const quotesKey = reason === 'auth' && secret.length >= MIN_KEY;
-  const clean = quotesKey ? text.replaceAll(secret, '[redacted]') : text;
+  const clean = quotesKey ? text.replaceAll(secret, REDACTED) : text;
   return clean.length > MAX_MESSAGE ? `${clean.slice(0, MAX_MESSAGE)}…` : clean;
 }
 

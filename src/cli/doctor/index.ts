@@ -22,13 +22,13 @@ type Check = () => Finding | Promise<Finding>;
 /** Tries every key on every target, and says what is wrong. Sets the exit status to 1 on a fault. */
 export async function doctor(chain: string[], options: DoctorOptions): Promise<void> {
   const { config, env } = await loadConfig({ file: options.config, chain });
-  const keyTroubles = await fetchKeys(config);
+  const keyErrors = await fetchKeys(config);
   const engine = await startEngine(config, env);
 
   const checks = probeTargetsOf(config).flatMap((probeTarget): Check[] => {
     const { provider, model } = probeTarget.target;
-    const trouble = keyTroubles.get(provider);
-    if (trouble) return [() => keyless(probeTarget, trouble)];
+    const keyError = keyErrors.get(provider);
+    if (keyError) return [() => keyless(probeTarget, keyError)];
     if (model === '*') return [() => notTried(probeTarget)];
     return provider.keys.map(
       (key) => async () =>
@@ -50,14 +50,14 @@ export async function doctor(chain: string[], options: DoctorOptions): Promise<v
 
 /** Reads each `key_file` and runs each `key_command`. Returns why, for those that gave no key. */
 async function fetchKeys({ providers }: Config): Promise<Map<Provider, string>> {
-  const lastErrors = new Map<Provider, string>();
+  const errors = new Map<Provider, string>();
   const fetchFor = (provider: Provider) =>
     Credentials.load([provider], console).then(
       (credentials) => credentials.close(),
-      ({ message }: Error) => lastErrors.set(provider, message),
+      ({ message }: Error) => errors.set(provider, message),
     );
   await Promise.all([...providers.values()].map(fetchFor));
-  return lastErrors;
+  return errors;
 }
 
 async function runChecks(checks: Check[], atOnce: number): Promise<Finding[]> {

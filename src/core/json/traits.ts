@@ -49,7 +49,7 @@ for (const [name, trait] of Object.entries(WATCHED_KEYS)) {
   watchedByShape[shape] = { key, trait };
 }
 
-/** SessionStore what a nested field shows, given where its key and its value lie, quotes included. */
+/** Notes what a nested field shows, given where its key and its value lie, quotes included. */
 export function noteTraits(
   found: Traits,
   bytes: Buffer,

@@ -26,7 +26,7 @@ export function requestLog({ log, state }: FeatureHost): Feature {
   };
 }
 
-function lineOf({ call, attempts, children, rescues, outcome, refusal, endedAt, cache }: Report) {
+function lineOf({ call, attempts, children, rescues, outcome, refusal: error, endedAt, cache }: Report) {
   return {
     id: call.id,
     route: call.route.name,
@@ -34,8 +34,8 @@ function lineOf({ call, attempts, children, rescues, outcome, refusal, endedAt, 
     caller_request_id: headerOf(call.headers, 'x-request-id')?.slice(0, 128),
     stream: call.stream || undefined,
     outcome,
-    status: refusal?.status,
-    error: refusal?.code,
+    status: error?.status,
+    error: error?.code,
     ms: endedAt - call.startedAt,
     cache,
     rescues: rescues.length > 0 ? rescues : undefined,

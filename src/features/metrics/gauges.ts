@@ -3,16 +3,16 @@ import type { Provider, Target } from '../../core/index.js';
 import type { FeatureHost } from '../feature.js';
 import { isOffPrimary, openBreakers, servedRoutes } from './route-health.js';
 
-const REST_REASONS = ['rate_limit', 'auth', 'billing', 'forbidden'];
+const COOLDOWN_REASONS = ['rate_limit', 'auth', 'billing', 'forbidden'];
 const BREAKER = { closed: 0, dueAProbe: 1, open: 2 };
 
 /** A value, then its labels' values in order. */
-type Reading = [value: number, ...labels: string[]];
+type Sample = [value: number, ...labels: string[]];
 
 /** Gauges are read from the state and the config at a scrape, so they cost nothing between and follow reloads. */
 export function registerGauges(host: FeatureHost): void {
   const { state } = host;
-  const gauge = (name: string, labelNames: string[], help: string, read: (now: number) => Reading[]) =>
+  const gauge = (name: string, labelNames: string[], help: string, read: (now: number) => Sample[]) =>
     new Gauge({
       name: `understudy_${name}`,
       help,
@@ -38,7 +38,7 @@ export function registerGauges(host: FeatureHost): void {
   );
   gauge('breaker_state', ['route', 'provider', 'model'], '0 closed, 1 due a probe, 2 open.', (now) =>
     servedRoutes(host.config).flatMap((route) =>
-      route.targets.map((target): Reading => {
+      route.targets.map((target): Sample => {
         const open = openBreakers(state, route, target, now);
         const whenOpen = open.some(({ until }) => now < until) ? BREAKER.open : BREAKER.dueAProbe;
         return [open.length > 0 ? whenOpen : BREAKER.closed, route.name, target.provider.name, target.label];
@@ -52,10 +52,10 @@ export function registerGauges(host: FeatureHost): void {
       return [keys.length - cooldownsOf(target, now).length, name, target.label];
     }),
   );
-  gauge('keys_resting', ['provider', 'model', 'reason'], 'Keys that are left alone, by why.', (now) =>
+  gauge('keys_resting', ['provider', 'model', 'reason'], 'Keys in cooldown, by reason.', (now) =>
     targets().flatMap((target) => {
       const cooldowns = cooldownsOf(target, now);
-      return REST_REASONS.map((reason): Reading => {
+      return COOLDOWN_REASONS.map((reason): Sample => {
         return [
           cooldowns.filter((cooldown) => cooldown.reason === reason).length,
           target.provider.name,
@@ -67,18 +67,18 @@ export function registerGauges(host: FeatureHost): void {
   );
 
   const limitsOf = (provider: Provider, now: number) => {
-    const gate = state.limiter(provider);
+    const limiter = state.limiter(provider);
     return [
-      { name: 'max_concurrent', most: provider.limits?.maxConcurrent, used: gate.running },
-      { name: 'rpm', most: provider.limits?.rpm, used: gate.requests.used(now) },
-      { name: 'tpm', most: provider.limits?.tpm, used: gate.tokens.used(now) },
-    ].filter(({ most }) => most !== undefined);
+      { name: 'max_concurrent', max: provider.limits?.maxConcurrent, used: limiter.running },
+      { name: 'rpm', max: provider.limits?.rpm, used: limiter.requests.used(now) },
+      { name: 'tpm', max: provider.limits?.tpm, used: limiter.tokens.used(now) },
+    ].filter(({ max }) => max !== undefined);
   };
-  const eachLimit = (part: 'most' | 'used') => (now: number) =>
+  const eachLimit = (part: 'max' | 'used') => (now: number) =>
     limited().flatMap((provider) =>
-      limitsOf(provider, now).map((limit): Reading => [limit[part] as number, provider.name, limit.name]),
+      limitsOf(provider, now).map((limit): Sample => [limit[part] as number, provider.name, limit.name]),
     );
-  gauge('provider_limit', ['provider', 'limit'], "A provider's configured limits.", eachLimit('most'));
+  gauge('provider_limit', ['provider', 'limit'], "A provider's configured limits.", eachLimit('max'));
   gauge('provider_limit_used', ['provider', 'limit'], 'How much of each is in use.', eachLimit('used'));
   gauge('queue_depth', ['provider'], "Requests waiting for room in a provider's limits.", () =>
     limited().map((provider) => [state.queued(provider), provider.name]),

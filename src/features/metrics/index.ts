@@ -45,13 +45,13 @@ export function metrics(host: FeatureHost): Feature {
   }
 
   function requestEnded(report: Report): void {
-    const { call, attempts, refusal } = report;
+    const { call, attempts, refusal: error } = report;
     const { route, startedAt } = call;
     const cells = series.ofRoute(route);
     cells.outcomes[report.outcome].value++;
     cells.duration.observe((report.endedAt - startedAt) / 1000);
     if (wasSaved(report)) cells.saved.value++;
-    if (refusal && wasTurnedAway(report, refusal)) all.turnedAway.cell(refusal.code).value++;
+    if (error && wasTurnedAway(report, error)) all.turnedAway.cell(error.code).value++;
     for (const rescue of report.rescues) cells.rescues[rescue].value++;
     for (const { from, to, reason } of report.fallbacks) series.ofFallback(route, from, to, reason).value++;
 
@@ -66,8 +66,8 @@ export function metrics(host: FeatureHost): Feature {
       const target = ownerOf(route, breaker);
       if (!target) continue;
       const isOut = (other: Target) => openBreakers(host.state, route, other, host.clock()).length > 0;
-      // One replica makes a restore, so restores sum. All of them lose a primary, so losses do not.
-      if (!breaker.open && isOurs) series.ofTarget(route, target).restores.value++;
+      // One replica closes a breaker, so closes sum. All of them lose a primary, so losses do not.
+      if (!breaker.open && isOurs) series.ofTarget(route, target).breakerCloses.value++;
       if (breaker.open && target.priority === 0 && primariesOf(route).every(isOut))
         series.ofRoute(route).primaryLosses.value++;
     }
@@ -82,9 +82,9 @@ export function metrics(host: FeatureHost): Feature {
     observer: {
       attemptEnded,
       requestEnded,
-      turnedAway(_id, refusal) {
-        all.requests.cell('none', outcomeOf(refusal)).value++;
-        all.turnedAway.cell(refusal.code).value++;
+      turnedAway(_id, error) {
+        all.requests.cell('none', outcomeOf(error)).value++;
+        all.turnedAway.cell(error.code).value++;
       },
       leftQueue: (provider, waitedMs) => all.queueWait.cell(provider.name).observe(waitedMs / 1000),
       crashed: () => void all.internalErrors.cell().value++,

@@ -34,7 +34,7 @@ function targetCells(all: Instruments, labels: string[]) {
     cached: all.tokenDetails.cell(...labels, 'cached'),
     cacheWrite: all.tokenDetails.cell(...labels, 'cache_write'),
     reasoning: all.tokenDetails.cell(...labels, 'reasoning'),
-    restores: all.restores.cell(...labels),
+    breakerCloses: all.breakerCloses.cell(...labels),
     duration: all.attemptDuration.cell(...labels),
     firstToken: all.attemptFirstToken.cell(...labels),
   };

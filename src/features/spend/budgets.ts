@@ -16,7 +16,7 @@ import { estimate } from './estimate.js';
 
 type Budget = NonNullable<Client['budget']>;
 
-export interface Standing extends Budget {
+export interface Balance extends Budget {
   readonly client: string;
   readonly spent: number;
   readonly resetsAt: number;
@@ -55,7 +55,7 @@ export class Budgets {
   }
 
   /** Begins each budget's term if it has not begun, which tells other replicas what the ledger knows. */
-  standings(): Standing[] {
+  balances(): Balance[] {
     return this.host.config.clients.flatMap(({ name, budget }) => {
       if (!budget) return [];
       const { total, end } = this.account(name).term(budget.per, this.host.clock());
@@ -84,15 +84,15 @@ export class Budgets {
 
 export const usesUp = (usd: number, budget: Budget): boolean => usd + ROUNDING_USD >= budget.usd;
 
-async function refuse(call: Call, sink: Sink, refusal: ErrorResponse): Promise<Report> {
-  sink.refuse(refusal);
-  return reportOf(call, call.startedAt, 'client_error', refusal);
+async function refuse(call: Call, sink: Sink, error: ErrorResponse): Promise<Report> {
+  sink.refuse(error);
+  return reportOf(call, call.startedAt, 'client_error', error);
 }
 
 function overBudget(client: string, budget: Budget, { total, end }: Term): ErrorResponse {
   const spent = total.settled();
-  const rest = usesUp(spent, budget) ? '' : ', and its calls in flight are expected to spend the rest';
-  const message = `The client "${client}" has spent ${dollars(spent)} of its budget of ${dollars(budget.usd)} a ${budget.per}${rest}. The budget resets at ${timestamp(end)}.`;
+  const inFlight = usesUp(spent, budget) ? '' : ', and its calls in flight are expected to spend the rest';
+  const message = `The client "${client}" has spent ${dollars(spent)} of its budget of ${dollars(budget.usd)} a ${budget.per}${inFlight}. The budget resets at ${timestamp(end)}.`;
   return { status: 429, code: 'budget_exceeded', message, final: true };
 }
 

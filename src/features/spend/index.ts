@@ -13,7 +13,7 @@ export async function spend(host: FeatureHost): Promise<Feature> {
     settings && (await (await import('./ledger/ledger.js')).Ledger.open(settings, host, budgets));
   const costs = new Costs(host, budgets, ledger);
   const adopt = () => {
-    budgets.standings();
+    budgets.balances();
     costs.startAtZero(host.config);
   };
   adopt();
@@ -22,7 +22,7 @@ export async function spend(host: FeatureHost): Promise<Feature> {
   return {
     observer: costs,
     stage: (next) => (budgets.areSet ? (call, sink) => budgets.serve(call, sink, next) : next),
-    panel: () => spendPanel(costs, budgets.standings(), ledger),
+    panel: () => spendPanel(costs, budgets.balances(), ledger),
     reloaded: adopt,
     close: () => ledger?.close(),
   };
@@ -42,7 +42,7 @@ function showBudgets(
     registers: [host.registry],
     collect() {
       this.reset();
-      for (const standing of budgets.standings()) this.set({ client: standing.client }, standing[field]);
+      for (const balance of budgets.balances()) this.set({ client: balance.client }, balance[field]);
     },
   });
 }

@@ -1,5 +1,5 @@
 import type { Panel } from '../feature.js';
-import { type Standing, usesUp } from './budgets.js';
+import { type Balance, usesUp } from './budgets.js';
 import type { Costs } from './costs.js';
 import { dollars } from './dollars.js';
 import type { Ledger } from './ledger/ledger.js';
@@ -9,7 +9,7 @@ type Row = Panel['rows'][number];
 const NEARLY_SPENT = 0.9;
 const dayAndMonth = new Intl.DateTimeFormat('en-GB', { day: 'numeric', month: 'long', timeZone: 'UTC' });
 
-export function spendPanel({ sinceStart }: Costs, standings: Standing[], ledger: Ledger | undefined): Panel {
+export function spendPanel({ sinceStart }: Costs, balances: Balance[], ledger: Ledger | undefined): Panel {
   const { answer, recovery, unpricedTokens } = sinceStart;
   const rows: Row[] = [
     { label: 'Spent since the start', value: dollars(answer + recovery) },
@@ -17,14 +17,14 @@ export function spendPanel({ sinceStart }: Costs, standings: Standing[], ledger:
   ];
   if (unpricedTokens > 0)
     rows.push({ label: 'Unpriced tokens', value: unpricedTokens.toLocaleString('en-US'), level: 'warn' });
-  rows.push(...standings.map(budgetRow));
+  rows.push(...balances.map(budgetRow));
   if (ledger) rows.push(ledgerRow(ledger));
   return { title: 'Spend', rows };
 }
 
-function budgetRow(standing: Standing): Row {
-  const { client, usd, per, spent, resetsAt } = standing;
-  const share = usesUp(spent, standing) ? 1 : spent / usd;
+function budgetRow(balance: Balance): Row {
+  const { client, usd, per, spent, resetsAt } = balance;
+  const share = usesUp(spent, balance) ? 1 : spent / usd;
   const reset = per === 'day' ? 'at midnight UTC' : `on ${dayAndMonth.format(resetsAt)}`;
   return {
     label: `Budget of ${client}`,
@@ -34,8 +34,8 @@ function budgetRow(standing: Standing): Row {
   };
 }
 
-function ledgerRow({ trouble, waiting, dropped }: Ledger): Row {
+function ledgerRow({ lastError, waiting, dropped }: Ledger): Row {
   const lost = dropped.value > 0 ? `; ${dropped.value} rows were dropped` : '';
-  if (trouble) return { label: 'Ledger', value: `${trouble}; ${waiting} rows wait${lost}`, level: 'bad' };
+  if (lastError) return { label: 'Ledger', value: `${lastError}; ${waiting} rows wait${lost}`, level: 'bad' };
   return { label: 'Ledger', value: `up to date${lost}`, level: lost ? 'warn' : 'ok' };
 }

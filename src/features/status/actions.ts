@@ -15,7 +15,7 @@ const needs = (names: string): ErrorResponse => ({
   message: `The query needs ${names}.`,
 });
 
-/** Ends all of a key's rests. The higher epoch overrules them on every replica. */
+/** Ends all of a key's cooldowns. The higher epoch overrules them on every replica. */
 export function clearCooldown({ config, state, clock, log }: FeatureHost, query: Query): Done {
   if (!query.provider || !query.key) return needs('`provider` and `key`, a fingerprint');
   const provider = config.providers.get(query.provider);

@@ -16,15 +16,15 @@ export interface Moment {
   readonly now: number;
 }
 
-/** Each route's chain as it stands. Calls to `provider/model` appear, as `direct`, only while in trouble. */
+/** Each route's chain as it stands. Calls to `provider/model` appear, as `direct`, only while unhealthy. */
 export function chainsOf(moment: Moment): RouteStatus[] {
   const { config, state, lastErrors, now } = moment;
   // A name that nobody asks for again is never probed, and must not alarm for ever.
   const open = state.facts.all('breaker').filter(({ open, until }) => open && now < until + FAILING_FOR_MS);
   const failing = [...lastErrors.ofTargets].filter(([, { at }]) => now < at + FAILING_FOR_MS);
-  const troubled = [...new Set([...open.map(({ id }) => id), ...failing.map(([breakerKey]) => breakerKey)])];
+  const unhealthy = [...new Set([...open.map(({ id }) => id), ...failing.map(([breakerKey]) => breakerKey)])];
   const passedThrough = (route: Route) =>
-    namedByCallers(route, troubled)
+    namedByCallers(route, unhealthy)
       .map((target) => statusOf(target, moment))
       .filter(({ state }) => state !== 'ready')
       .slice(0, MAX_PASSED_THROUGH);
@@ -40,9 +40,11 @@ export function chainsOf(moment: Moment): RouteStatus[] {
   return chains;
 }
 
-/** The targets among these slots that the route made by passing a caller's model name through. */
-function namedByCallers({ name, targets }: Route, slots: readonly string[]): Target[] {
-  const unlisted = slots.filter((breakerKey) => !targets.some((target) => target.breakerKey === breakerKey));
+/** The targets among these breaker keys that the route made by passing a caller's model name through. */
+function namedByCallers({ name, targets }: Route, breakerKeys: readonly string[]): Target[] {
+  const unlisted = breakerKeys.filter(
+    (breakerKey) => !targets.some((target) => target.breakerKey === breakerKey),
+  );
   const passing = targets.filter(({ model }) => model === '*' || name === '*');
   return unlisted.flatMap((breakerKey) => {
     const target = passing.find(({ provider }) => breakerKey.startsWith(`${name} ${provider.name}/`));
@@ -58,29 +60,29 @@ function namedByCallers({ name, targets }: Route, slots: readonly string[]): Tar
 
 function statusOf(target: Target, { state, lastErrors, now }: Moment): TargetStatus {
   const { id, provider, priority, breakerKey, chaos } = target;
-  const resting = provider.keys.flatMap((key) => {
+  const cooling = provider.keys.flatMap((key) => {
     const cooldown = state.cooldown(target, key, now);
     return cooldown ? { cooldown, key } : [];
   });
   const keys = provider.keys.length;
   const ready: TargetStatus = {
     ...{ id, provider: provider.name, place: priority, state: 'ready', cause: null, until: null },
-    ...{ keys_ready: keys - resting.length, keys, drill: chaos ?? null },
+    ...{ keys_ready: keys - cooling.length, keys, drill: chaos ?? null },
   };
 
-  const trouble = lastErrors.ofTargets.get(breakerKey);
+  const lastError = lastErrors.ofTargets.get(breakerKey);
   const breaker = state.fact('breaker', breakerKey);
   if (breaker?.open) {
     const stage = state.health(target).probing ? 'probing' : 'breaker_open';
-    return { ...ready, state: stage, cause: causeOf(breaker.reason, trouble), until: iso(breaker.until) };
+    return { ...ready, state: stage, cause: causeOf(breaker.reason, lastError), until: iso(breaker.until) };
   }
-  const [soonest] = resting.sort((a, b) => a.cooldown.until - b.cooldown.until);
-  if (soonest && resting.length === keys) {
+  const [soonest] = cooling.sort((a, b) => a.cooldown.until - b.cooldown.until);
+  if (soonest && cooling.length === keys) {
     const cause = causeOf(soonest.cooldown.reason, lastErrors.ofKeys.get(cooldownId(provider, soonest.key)));
     return { ...ready, state: 'no_ready_key', cause, until: iso(soonest.cooldown.until) };
   }
-  // Another replica may have found it mended, and closed the breaker.
-  const isCurrent = trouble && trouble.at >= Math.max(now - FAILING_FOR_MS, breaker?.at ?? 0);
-  if (!isCurrent || trouble.inARow < FAILING_FROM) return ready;
-  return { ...ready, state: 'failing', cause: causeOf(trouble.reason, trouble) };
+  // Another replica may have found it healthy, and closed the breaker.
+  const isCurrent = lastError && lastError.at >= Math.max(now - FAILING_FOR_MS, breaker?.at ?? 0);
+  if (!isCurrent || lastError.inARow < FAILING_FROM) return ready;
+  return { ...ready, state: 'failing', cause: causeOf(lastError.reason, lastError) };
 }

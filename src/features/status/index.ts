@@ -4,12 +4,12 @@ import type { App, Feature, FeatureHost } from '../feature.js';
 import { clearCooldown, type Done, resetBreaker } from './actions.js';
 import { type Asset, loadAssets } from './assets.js';
 import { checkAdmin, checkOwnSite, HEADERS } from './guard.js';
+import { StatusObserver } from './observer.js';
 import { snapshotOf } from './snapshot.js';
-import { Watch } from './watch.js';
 
 /** The status page, the JSON behind it, and the two things that an operator can do from it. */
 export function status(host: FeatureHost): Feature {
-  const watch = new Watch(host.clock);
+  const observer = new StatusObserver(host.clock);
   let assets: Map<string, Asset> | undefined;
 
   async function sendAsset(c: Context, name: string, code: 200 | 401 = 200): Promise<Response> {
@@ -19,9 +19,9 @@ export function status(host: FeatureHost): Feature {
   }
 
   function checkKey(c: Context) {
-    const refusal = checkAdmin(host.config, c.env.incoming.headers);
-    if (refusal) c.header('www-authenticate', 'Bearer');
-    return refusal;
+    const error = checkAdmin(host.config, c.env.incoming.headers);
+    if (error) c.header('www-authenticate', 'Bearer');
+    return error;
   }
 
   function act(c: Context, action: () => Done): Response {
@@ -35,21 +35,21 @@ export function status(host: FeatureHost): Feature {
     app.get('/status', (c) => {
       // The page's links are relative, so that it works under a reverse proxy's prefix.
       if (new URL(c.req.url).pathname.endsWith('/')) return c.redirect('../status');
-      const refusal = checkKey(c);
-      if (refusal && !c.req.header('accept')?.includes('text/html')) return refuse(c, refusal);
+      const error = checkKey(c);
+      if (error && !c.req.header('accept')?.includes('text/html')) return refuse(c, error);
       // The page holds no data, so a browser without the key gets it too, and is asked.
-      return sendAsset(c, 'index.html', refusal ? 401 : 200);
+      return sendAsset(c, 'index.html', error ? 401 : 200);
     });
     app.get('/status/:name{[a-z]+\\.(?:js|css|svg)}', (c) => sendAsset(c, c.req.param('name')));
     app.get('/status.json', (c) => {
-      const refusal = checkKey(c);
-      return refusal ? refuse(c, refusal) : c.json(snapshotOf(host, watch));
+      const error = checkKey(c);
+      return error ? refuse(c, error) : c.json(snapshotOf(host, observer));
     });
     app.post('/status/wake', (c) => act(c, () => clearCooldown(host, c.req.query())));
-    app.post('/status/reset', (c) => act(c, () => resetBreaker(host, watch.lastErrors, c.req.query())));
+    app.post('/status/reset', (c) => act(c, () => resetBreaker(host, observer.lastErrors, c.req.query())));
   }
 
-  return { observer: watch, routes };
+  return { observer, routes };
 }
 
 const harden: MiddlewareHandler = (c, next) => {

@@ -10,11 +10,11 @@ const MAX_COOLDOWNS = 5;
 export const cooldownsInForce = (state: State, now: number): KeyCooldown[] =>
   state.facts.all('cooldown').filter(({ until }) => until > now);
 
-/** The rests among these that hold this key back, from one model or from all. */
-export function cooldownsOf(provider: Provider, key: Key, rests: readonly KeyCooldown[]): KeyCooldown[] {
+/** The cooldowns among these that hold this key back, from one model or from all. */
+export function cooldownsOf(provider: Provider, key: Key, cooldowns: readonly KeyCooldown[]): KeyCooldown[] {
   const forAll = cooldownId(provider, key);
   const forOne = cooldownId(provider, key, '');
-  return rests.filter(({ id }) => id === forAll || id.startsWith(forOne));
+  return cooldowns.filter(({ id }) => id === forAll || id.startsWith(forOne));
 }
 
 export function providersOf({ config, state, lastErrors, now }: Moment): ProviderStatus[] {

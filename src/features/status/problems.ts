@@ -38,9 +38,9 @@ export function problemsOf(
 function ofTarget(route: RouteStatus, target: TargetStatus): Problem | undefined {
   const { id, state, cause, until } = target;
   if (state === 'ready') return undefined;
-  const standIns = route.targets.includes(target) ? route.serving : standInsFor(route, target);
-  const isCovered = standIns.length > 0;
-  const cover = isCovered ? `${standIns.join(' and ')} ${standIns.length > 1 ? 'are' : 'is'} serving.` : '';
+  const fallbacks = route.targets.includes(target) ? route.serving : fallbacksFor(route, target);
+  const isCovered = fallbacks.length > 0;
+  const cover = isCovered ? `${fallbacks.join(' and ')} ${fallbacks.length > 1 ? 'are' : 'is'} serving.` : '';
   const problem = (fault: string, covered: string, alone: string) => ({
     level: isCovered ? ('warn' as const) : ('bad' as const),
     title: `${id} ${fault} on route ${route.name}`,
@@ -53,14 +53,14 @@ function ofTarget(route: RouteStatus, target: TargetStatus): Problem | undefined
     return { ...told, next: 'Ends with its next success', ...UNTIMED };
   }
   if (state === 'no_ready_key') {
-    // A dead key has a line of its own, which is enough while something stands in.
+    // A dead key has a line of its own, which is enough while a fallback serves.
     if (isCovered && killsKey(cause?.reason)) return undefined;
     const alone = killsKey(cause?.reason)
-      ? 'A refused key is tried every 5 s, so a mended one works at once.'
-      : 'Requests wait for a key while their patience lasts.';
+      ? 'A refused key is tried every 5 s, so a repaired one works at once.'
+      : 'Requests wait for a key as long as their route allows.';
     return {
       ...problem('has no ready key', 'It is skipped.', alone),
-      next: 'A key wakes',
+      next: 'A cooldown ends',
       next_at: until,
       action: null,
     };
@@ -77,16 +77,16 @@ function ofTarget(route: RouteStatus, target: TargetStatus): Problem | undefined
   };
 }
 
-/** A model that a caller named falls back to the route's other places. */
-function standInsFor({ targets }: RouteStatus, { place }: TargetStatus): string[] {
-  const standIn = targets.find((other) => other.place !== place && other.state === 'ready');
-  return standIn ? [standIn.id] : [];
+/** A model that a caller named falls back to the route's other priorities. */
+function fallbacksFor({ targets }: RouteStatus, { place }: TargetStatus): string[] {
+  const fallback = targets.find((other) => other.place !== place && other.state === 'ready');
+  return fallback ? [fallback.id] : [];
 }
 
 function ofKey({ name, keys }: ProviderStatus, { fingerprint, rests }: KeyStatus): Problem | undefined {
-  const rest = rests.find(({ reason }) => killsKey(reason));
-  if (!rest) return undefined;
-  const { reason, message, injected, model, until } = rest;
+  const cooldown = rests.find(({ reason }) => killsKey(reason));
+  if (!cooldown) return undefined;
+  const { reason, message, injected, model, until } = cooldown;
   const others = keys.filter(
     (key) => !key.rests.some((other) => other.model === null || other.model === model),
   );
@@ -96,12 +96,12 @@ function ofKey({ name, keys }: ProviderStatus, { fingerprint, rests }: KeyStatus
     cause: { reason, message, injected },
     response:
       others.length > 0
-        ? `It rests, and its calls go to ${counted(others.length, 'other key')}.`
-        : `It rests. With no other key ready, ${name} is skipped wherever another target can serve.`,
+        ? `It is in cooldown, and its calls go to ${counted(others.length, 'other key')}.`
+        : `It is in cooldown. With no other key ready, ${name} is skipped wherever another target can serve.`,
     next: 'Tried again',
     next_at: until,
     action: {
-      label: 'Wake key',
+      label: 'Clear cooldown',
       path: `/status/wake?${new URLSearchParams({ provider: name, key: fingerprint })}`,
     },
   };

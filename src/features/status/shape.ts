@@ -59,7 +59,7 @@ export interface RouteStatus {
   /** The first healthy target, or all the healthy members of its group. */
   serving: string[];
   targets: TargetStatus[];
-  /** Models that callers named themselves, listed while they are in trouble. */
+  /** Models that callers named themselves, listed while they are unhealthy. */
   passed_through: TargetStatus[];
 }
 
@@ -70,7 +70,7 @@ export interface TargetStatus {
   place: number;
   state: 'ready' | 'failing' | 'no_ready_key' | 'breaker_open' | 'probing';
   cause: Cause | null;
-  /** When the breaker may be probed, or the first key wakes. */
+  /** When the breaker may be probed, or the first key's cooldown ends. */
   until: string | null;
   keys_ready: number;
   keys: number;
@@ -85,7 +85,7 @@ export interface ProviderStatus {
 
 export interface KeyStatus {
   fingerprint: string;
-  /** The longest first. A rest with no model holds for all of them. */
+  /** Its cooldowns, the longest first. One with no model holds for all of them. */
   rests: (Cause & { model: string | null; until: string; seconds_left: number })[];
 }
 

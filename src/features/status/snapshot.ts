@@ -1,27 +1,27 @@
 import type { FeatureHost } from '../feature.js';
 import { chainsOf } from './chains.js';
-import { lastMinute, trafficOf } from './history.js';
 import { providersOf } from './keys.js';
+import type { StatusObserver } from './observer.js';
 import { problemsOf } from './problems.js';
 import type { Problem, Snapshot, Traffic } from './shape.js';
 import { iso } from './text.js';
-import type { Watch } from './watch.js';
+import { lastMinute, trafficOf } from './traffic.js';
 
 const FAILING_BELOW = 0.95;
 const MINUTE_MS = 60_000;
 
-export function snapshotOf(host: FeatureHost, watch: Watch): Snapshot {
+export function snapshotOf(host: FeatureHost, observer: StatusObserver): Snapshot {
   const now = host.clock();
-  const moment = { config: host.config, state: host.state, lastErrors: watch.lastErrors, now };
-  const history = watch.history.steps(now);
+  const moment = { config: host.config, state: host.state, lastErrors: observer.lastErrors, now };
+  const history = observer.traffic.steps(now);
   const traffic = lastMinute(history);
   const routes = chainsOf(moment);
   const providers = providersOf(moment);
-  const problems = problemsOf(routes, providers, now - watch.shedAt < MINUTE_MS);
+  const problems = problemsOf(routes, providers, now - observer.shedAt < MINUTE_MS);
   return {
     ...verdictOn(traffic, problems, host.isDraining),
     now: iso(now),
-    started_at: iso(watch.startedAt),
+    started_at: iso(observer.startedAt),
     in_flight: host.inFlight,
     buffered_bytes: host.buffered,
     last_minute: traffic,
@@ -29,7 +29,7 @@ export function snapshotOf(host: FeatureHost, watch: Watch): Snapshot {
     problems,
     routes,
     providers,
-    requests: watch.requests,
+    requests: observer.requests,
     panels: host.panels(),
     history,
   };

@@ -4,9 +4,9 @@ import { clipped, iso } from './text.js';
 
 const MAX_ATTEMPTS = 12;
 
-/** Shares nothing with the report, which holds the prompt. A refusal's message may quote it, so only its code stays. */
+/** Shares nothing with the report, which holds the prompt. An error's message may quote it, so only its code stays. */
 export function summaryOf(
-  { call, attempts, fallbacks, rescues, serving, refusal, endedAt, cache }: Report,
+  { call, attempts, fallbacks, rescues, serving, refusal: error, endedAt, cache }: Report,
   outcome: RequestSummary['outcome'],
   messages: WeakMap<Attempt, string>,
 ): RequestSummary {
@@ -21,7 +21,7 @@ export function summaryOf(
     stream: call.stream,
     ended_at: iso(endedAt),
     ms: endedAt - call.startedAt,
-    error: refusal ? { status: refusal.status, code: refusal.code } : null,
+    error: error ? { status: error.status, code: error.code } : null,
     served_by: (outcome === 'saved' && servedBy) || null,
     injected: attempts.some(({ failure }) => failure?.injected),
     rescues: [...new Set(rescues)],

@@ -1,8 +1,8 @@
 export const iso = (time: number): string => new Date(time).toISOString();
 
 /** A short copy. A mere slice would keep the whole of its source in memory. */
-export function clipped(text: string, most = 120): string {
-  return Buffer.from(text.length > most ? `${text.slice(0, most - 1)}…` : text).toString();
+export function clipped(text: string, maxLength = 120): string {
+  return Buffer.from(text.length > maxLength ? `${text.slice(0, maxLength - 1)}…` : text).toString();
 }
 
 export const counted = (count: number, noun: string): string =>

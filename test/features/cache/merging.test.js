@@ -66,7 +66,7 @@ test('the last to leave stops the provider, and the next call starts afresh', as
   expect(await proxy.metric('requests_total', { outcome: 'cancelled' })).toBe(2);
 });
 
-test('a refusal reaches every caller', async () => {
+test('an error response reaches every caller', async () => {
   const { script, open } = gated(isDown);
   const { proxy } = await cached(script);
   const pending = Promise.all([proxy.chat(), proxy.chat()]);

@@ -54,7 +54,7 @@ describe('requests', () => {
     expect(await proxy.metric('requests_saved_total')).toBe(0);
   });
 
-  test('that skip a resting primary still count as fallbacks, and as saved', async () => {
+  test('that skip a primary in cooldown still count as fallbacks, and as saved', async () => {
     const { proxy, a } = await startChain({ a: throttles(60), b: fine });
     await proxy.chat();
     await proxy.chat();
@@ -168,24 +168,24 @@ describe('breakers', () => {
   test.each([
     ['a named model', { ...route }, 'a-model'],
     ['a model that is passed through', { ...route, targets: ['a/*', 'b/b-model'] }, 'other'],
-  ])('open, cool down and close for %s, which is one loss and one restore', async (_, route, model) => {
+  ])('open, cool down and close for %s, which is one loss and one recovery', async (_, route, model) => {
     const { clock, skip } = movableClock();
     const scripts = { a: inOrder(isDown, isDown, fine), b: fine };
     const { proxy } = await startChain(scripts, { route, options: { clock } });
     const primary = { route: 'chat', provider: 'a', model };
-    const standing = async () => [
+    const health = async () => [
       await proxy.metric('breaker_state', primary),
       await proxy.metric('off_primary'),
     ];
     await proxy.chat();
-    expect(await standing()).toEqual([2, 1]);
+    expect(await health()).toEqual([2, 1]);
     skip(31_000);
-    expect(await standing()).toEqual([1, 1]);
+    expect(await health()).toEqual([1, 1]);
     await proxy.chat();
-    expect(await standing()).toEqual([2, 1]);
+    expect(await health()).toEqual([2, 1]);
     skip(61_000);
     await proxy.chat();
-    expect(await standing()).toEqual([0, 0]);
+    expect(await health()).toEqual([0, 0]);
     expect(await proxy.metric('primary_losses_total')).toBe(1);
     expect(await proxy.metric('restores_total', primary)).toBe(1);
   });
@@ -215,7 +215,7 @@ describe('breakers', () => {
     };
   }
 
-  test("that another replica moved are this one's loss, but not its restore", async () => {
+  test("that another replica moved are this one's loss, but not its recovery", async () => {
     const { tell, total } = onState(['a/first', 'a/second']);
     tell('first', true);
     tell('first', false);
@@ -232,7 +232,7 @@ describe('breakers', () => {
   });
 });
 
-test('keys are ready, or resting for a reason', async () => {
+test('keys are ready, or in cooldown for a reason', async () => {
   const keys = ['sk-dead-0123456789', 'sk-busy-0123456789', 'sk-good-0123456789'];
   const providers = { a: { keys, key_order: 'in_order' } };
   const { proxy } = await startChain({ a: inOrder(rejectsKey, throttles(60), fine) }, { providers });

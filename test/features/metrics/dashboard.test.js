@@ -35,21 +35,21 @@ const filledIn = (expr, { route = '.*', provider = '.*' } = {}) =>
 
 /** Providers that keep their own count of the calls that they served and failed. */
 async function startProviders() {
-  const deps = { primaryIsDown: false, served: 0, failed: 0 };
-  const counted = (tally, script) => (call, response) => {
-    deps[tally]++;
+  const providers = { primaryIsDown: false, served: 0, failed: 0 };
+  const counted = (count, script) => (call, response) => {
+    providers[count]++;
     return script(call, response);
   };
   const serves = counted('served', answers('All is well here.', { usage: USAGE }));
   const primary = await startUpstream((call, response) => {
     const asked = call.body.messages.at(-1).content;
     if (call.key === DEAD_KEY) return counted('failed', rejectsKey)(call, response);
-    if (deps.primaryIsDown) return counted('failed', isDown)(call, response);
+    if (providers.primaryIsDown) return counted('failed', isDown)(call, response);
     if (asked === 'a mistake') return refuses(400, 'Bad input.')(call, response);
     return (asked === 'break off' ? counted('failed', breaksAfter('Half of ')) : serves)(call, response);
   });
   const backup = await startUpstream((call, response) => sleep(20).then(() => serves(call, response)));
-  return Object.assign(deps, { primary, backup });
+  return Object.assign(providers, { primary, backup });
 }
 
 function configOf({ primary, backup }, redisPort) {

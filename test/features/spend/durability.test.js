@@ -95,7 +95,7 @@ describe('a process with a ledger', () => {
   });
 });
 
-describe('a ledger in trouble', () => {
+describe('a ledger that cannot be written', () => {
   it('costs no request while locked, holds the budget, and catches up', async () => {
     const { proxy, ask, ledger } = await startPriced(
       { a: answers('Hi') },
@@ -150,7 +150,7 @@ describe('a ledger in trouble', () => {
 
     await file.run('PRAGMA max_page_count = 10');
     for (let n = 0; n < MAX_WAITING + 7; n++) ledger.add(rowOf());
-    await eventually(() => expect(ledger.trouble).toBe('database or disk is full'));
+    await eventually(() => expect(ledger.lastError).toBe('database or disk is full'));
     expect(ledger.waiting).toBe(MAX_WAITING);
     expect(await host.registry.metrics()).toContain('understudy_ledger_dropped_rows_total 7');
     await file.run('PRAGMA max_page_count = 1000000');

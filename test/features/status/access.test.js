@@ -12,16 +12,16 @@ import {
 
 const fine = answers('Fine.');
 const RESET = '/status/reset?route=chat&target=a/a-model';
-const WAKE = `/status/wake?provider=a&key=${fingerprintOf('sk-a-0123456789')}`;
-const DOORS = [
+const CLEAR = `/status/wake?provider=a&key=${fingerprintOf('sk-a-0123456789')}`;
+const ENDPOINTS = [
   ['GET', '/status'],
   ['GET', '/status.json'],
   ['POST', RESET],
-  ['POST', WAKE],
+  ['POST', CLEAR],
 ];
 
 const statusesAt = ({ url }, headers) =>
-  Promise.all(DOORS.map(async ([method, path]) => (await fetch(url + path, { method, headers })).status));
+  Promise.all(ENDPOINTS.map(async ([method, path]) => (await fetch(url + path, { method, headers })).status));
 
 describe('the admin key', () => {
   test.each([
@@ -52,7 +52,7 @@ describe('the admin key', () => {
 describe('an operator', () => {
   test.each([
     ['resets a breaker', isDown, 'an operator reset a breaker'],
-    ['wakes a key', rejectsKey, 'an operator woke a key'],
+    ['clears a cooldown', rejectsKey, 'an operator woke a key'],
   ])('%s, and the next request goes there', async (_name, fault, logged) => {
     const { proxy, status } = await startWatched(
       { a: inOrder(fault, fine), b: fine },
@@ -87,7 +87,7 @@ describe('another site, though `cors` lists it', () => {
     const { proxy, status } = await startWatched({ a: isDown, b: fine }, settings);
     await proxy.chat();
     for (const headers of [{ origin }, { origin: 'null' }, { 'sec-fetch-site': 'same-site' }]) {
-      for (const path of [RESET, WAKE]) expect((await proxy.post(path, '', { headers })).status).toBe(403);
+      for (const path of [RESET, CLEAR]) expect((await proxy.post(path, '', { headers })).status).toBe(403);
     }
     expect((await fetch(proxy.url + RESET)).status).toBe(404);
     expect((await status()).routes[0].targets[0].state).toBe('breaker_open');

@@ -69,7 +69,7 @@ describe.skipIf(!chromium)('the page in Chromium', () => {
     expect(errors).toEqual([]);
   });
 
-  test('asks for the admin key, keeps it out of URLs, and wakes a key with it', async () => {
+  test('asks for the admin key, keeps it out of URLs, and clears a cooldown with it', async () => {
     const { proxy } = await startWatched({ a: rejectsKey, b: fine }, { top: LOCKED });
     await proxy.chat({}, { headers: bearer(CLIENT_KEY) });
     const { page, fetched, sees } = await visit(`${proxy.url}/status/`);
@@ -83,7 +83,7 @@ describe.skipIf(!chromium)('the page in Chromium', () => {
     await sees('#keys', '5 min 0 s left, for all models');
 
     await page.reload();
-    await page.getByRole('button', { name: 'Wake key' }).click();
+    await page.getByRole('button', { name: 'Clear cooldown' }).click();
     await sees('.target.ok', 'a/a-model');
     expect(fetched.join()).not.toContain(ADMIN_KEY);
     await page.getByRole('button', { name: 'Sign out' }).click();

@@ -103,7 +103,7 @@ describe('what is broken, and until when', () => {
     expect((await status()).routes[0].serving).toEqual(['a/a-model']);
   });
 
-  test('each key says why it rests, for which model and for how long', async () => {
+  test('each key says why it is in cooldown, for which model and for how long', async () => {
     const keys = ['sk-dead-0123456789', 'sk-busy-0123456789', 'sk-good-0123456789'];
     const { proxy, status, pass } = await startWatched(
       { a: inOrder(rejectsKey, throttles(20), fine) },
@@ -126,7 +126,7 @@ describe('what is broken, and until when', () => {
     await proxy.chat();
     expect(await status()).toMatchObject({
       routes: [{ serving: [], targets: [{ state: 'no_ready_key' }] }],
-      problems: [{ level: 'bad' }, { action: { label: 'Wake key' } }],
+      problems: [{ level: 'bad' }, { action: { label: 'Clear cooldown' } }],
     });
   });
 
@@ -136,7 +136,7 @@ describe('what is broken, and until when', () => {
     expect((await status()).routes[0].serving).toEqual(['a/one', 'b/two']);
   });
 
-  test('a model that a caller named is listed while it is in trouble, and not for ever', async () => {
+  test('a model that a caller named is listed while it is unhealthy, and not for ever', async () => {
     const top = { defaults: TRIPS_AT_ONCE, routes: { '*': ['a/*'] } };
     const { proxy, config, status, pass } = await startWatched({ a: isDown });
     await proxy.reload({ ...config, ...top });

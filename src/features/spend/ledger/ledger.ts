@@ -19,7 +19,7 @@ const LAST_WRITE_WITHIN_MS = 4000;
 /** Keeps attempts and budgets' totals in the file, in the background. Its failures cost no request. */
 export class Ledger {
   /** Why the last write failed, if it did. */
-  trouble: string | undefined;
+  lastError: string | undefined;
   readonly dropped: Cell;
   private readonly errors: Cell;
   private readonly backlog = new Backlog();
@@ -71,7 +71,7 @@ export class Ledger {
     await this.working;
     do {
       await this.trying(() => this.write());
-      if (this.trouble) await sleep(WRITE_EVERY_MS);
+      if (this.lastError) await sleep(WRITE_EVERY_MS);
     } while (!this.backlog.isEmpty && performance.now() < deadline);
     if (!this.backlog.isEmpty)
       this.log('error', 'the ledger could not be written before the exit: rows are lost');
@@ -105,21 +105,21 @@ export class Ledger {
 
   /** An outage is logged when it begins and when it ends. */
   private async trying(work: () => Promise<void>): Promise<void> {
-    const before = this.trouble;
+    const before = this.lastError;
     try {
       await work();
-      this.trouble = undefined;
+      this.lastError = undefined;
       this.isDropping = false;
       if (before) this.log('info', 'the ledger is being written again');
     } catch (error) {
       this.errors.value++;
-      this.trouble = (error as Error).message;
-      if (this.trouble !== before) this.log('error', 'the ledger cannot be written: rows wait in memory');
+      this.lastError = (error as Error).message;
+      if (this.lastError !== before) this.log('error', 'the ledger cannot be written: rows wait in memory');
     }
   }
 
   private log(level: 'info' | 'error', message: string): void {
-    const { settings, trouble: cause, waiting, dropped } = this;
+    const { settings, lastError: cause, waiting, dropped } = this;
     this.host.log[level]({ ledger: settings.path, cause, waiting, dropped: dropped.value }, message);
   }
 }

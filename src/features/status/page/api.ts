@@ -1,7 +1,7 @@
 const KEY_ITEM = 'understudy-admin-key';
-const PATIENCE_MS = 5000;
+const TIMEOUT_MS = 5000;
 
-export class Refused extends Error {
+export class ApiError extends Error {
   constructor(
     readonly code: string,
     message: string,
@@ -22,9 +22,9 @@ export async function ask<T>(method: 'GET' | 'POST', path: string): Promise<T> {
   const response = await fetch(`.${path}`, {
     method,
     headers: key ? { authorization: `Bearer ${key}` } : {},
-    signal: AbortSignal.timeout(PATIENCE_MS),
+    signal: AbortSignal.timeout(TIMEOUT_MS),
   });
   const body = await response.json();
-  if (!response.ok) throw new Refused(body.error.code, body.error.message);
+  if (!response.ok) throw new ApiError(body.error.code, body.error.message);
   return body;
 }

@@ -1,5 +1,5 @@
 import type { RequestSummary, Snapshot } from '../shape.js';
-import { adminKey, ask, Refused } from './api.js';
+import { ApiError, adminKey, ask } from './api.js';
 import { h, patch } from './dom.js';
 import { span, timeOfDay } from './format.js';
 import { drills, overview, problems } from './overview.js';
@@ -62,10 +62,10 @@ async function refresh(): Promise<void> {
   const turn = ++latestRefresh;
   const result = await ask<Snapshot>('GET', '/status.json').catch((error: Error) => error);
   if (turn !== latestRefresh) return;
-  if (result instanceof Refused && result.code === 'invalid_admin_key') return askForKey();
+  if (result instanceof ApiError && result.code === 'invalid_admin_key') return askForKey();
   signIn.hidden = true;
   if (!document.hidden) nextRefresh = setTimeout(refresh, REFRESH_MS);
-  if (result instanceof Refused) {
+  if (result instanceof ApiError) {
     snapshot = undefined;
     show('lost', 'No status', result.message);
   } else if (result instanceof Error) {
@@ -87,7 +87,7 @@ function askForKey(): void {
 }
 
 async function act(path: string): Promise<void> {
-  const done = path.startsWith('/status/wake') ? 'The key is awake.' : 'The breaker is closed.';
+  const done = path.startsWith('/status/wake') ? 'The cooldown is cleared.' : 'The breaker is closed.';
   element('toast').textContent = await ask('POST', path).then(
     () => done,
     (error: Error) => `That did not work: ${error.message}`,

@@ -4,7 +4,7 @@ import { number, span, words } from './format.js';
 import { actionButton, causeTags, drillTag, section, type Tone, tag } from './parts.js';
 
 const STATES: Record<TargetStatus['state'], [Tone, string]> = {
-  ready: ['quiet', 'Standing by'],
+  ready: ['quiet', 'Ready'],
   failing: ['warn', 'Failing'],
   no_ready_key: ['warn', 'No ready key'],
   breaker_open: ['bad', 'Breaker open'],
@@ -57,15 +57,15 @@ export function keys({ providers }: Snapshot, now: number): Element {
 function key({ name }: ProviderStatus, { fingerprint, rests }: KeyStatus, now: number): Element {
   const label = h('code', fingerprint === 'none' ? 'keyless' : fingerprint);
   if (rests.length === 0) return h('li.ok', label, h('span.note', 'ready'));
-  const lines = rests.map((rest) =>
+  const lines = rests.map((cooldown) =>
     h(
       'p',
-      causeTags(rest, 'warn'),
-      h('span.note', `${span(Date.parse(rest.until) - now)} left, for ${rest.model ?? 'all models'}`),
+      causeTags(cooldown, 'warn'),
+      h('span.note', `${span(Date.parse(cooldown.until) - now)} left, for ${cooldown.model ?? 'all models'}`),
     ),
   );
   const path = `/status/wake?${new URLSearchParams({ provider: name, key: fingerprint })}`;
-  return h('li.warn.resting', label, h('div', lines), actionButton('Wake', path));
+  return h('li.warn.cooldown', label, h('div', lines), actionButton('Clear', path));
 }
 
 export function panels({ panels }: Snapshot): Child {

@@ -8,7 +8,7 @@ const COUNTED = ['success', 'saved', 'failed', 'client_error', 'cancelled'] as c
 const noCounts = (): Counts => ({ success: 0, saved: 0, failed: 0, client_error: 0, cancelled: 0 });
 
 /** How requests ended over the last 15 minutes, in constant memory. */
-export class History {
+export class TrafficWindow {
   private readonly ring = Array.from({ length: STEPS }, () => ({ step: -1, counts: noCounts() }));
 
   countsAt(time: number): Counts {

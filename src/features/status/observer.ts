@@ -1,17 +1,17 @@
 import { type Attempt, type Call, type ErrorResponse, type Report, wasSaved } from '../../core/index.js';
 import type { Observer } from '../../engine/observer.js';
-import { History } from './history.js';
 import { LastErrors } from './last-errors.js';
 import { Screen } from './screen.js';
 import type { RequestSummary } from './shape.js';
 import { summaryOf, summaryOfTurnedAway } from './summaries.js';
+import { TrafficWindow } from './traffic.js';
 
 const MAX_OF_A_KIND = 20;
 
 /** Remembers what the page needs and the state does not hold. A plain success is only counted. */
-export class Watch implements Observer {
+export class StatusObserver implements Observer {
   readonly startedAt: number;
-  readonly history = new History();
+  readonly traffic = new TrafficWindow();
   readonly lastErrors = new LastErrors();
   /** When a request was last refused for want of room. */
   shedAt = Number.NEGATIVE_INFINITY;
@@ -41,7 +41,7 @@ export class Watch implements Observer {
 
   requestEnded(report: Report): void {
     const { outcome } = report;
-    const counts = this.history.countsAt(report.endedAt);
+    const counts = this.traffic.countsAt(report.endedAt);
     counts[outcome]++;
     if (outcome === 'failed' || outcome === 'client_error') {
       this.keep(summaryOf(report, outcome, this.messages));
@@ -51,13 +51,13 @@ export class Watch implements Observer {
     }
   }
 
-  turnedAway(id: string, refusal: ErrorResponse): void {
+  turnedAway(id: string, error: ErrorResponse): void {
     const now = this.clock();
-    const isOurFault = refusal.status >= 500;
-    this.history.countsAt(now)[isOurFault ? 'failed' : 'client_error']++;
+    const isOurFault = error.status >= 500;
+    this.traffic.countsAt(now)[isOurFault ? 'failed' : 'client_error']++;
     if (!isOurFault) return;
     this.shedAt = now;
-    this.keep(summaryOfTurnedAway(id, refusal, now));
+    this.keep(summaryOfTurnedAway(id, error, now));
   }
 
   private keep(summary: RequestSummary): void {
