@@ -1,12 +1,13 @@
 import { appendFileSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { expect, test, vi } from 'vitest';
 import { replay } from '../../../src/cli/replay.js';
 import { ConfigError } from '../../../src/index.js';
 import { freePort, startCli } from '../../support/process.js';
 import { startProxy } from '../../support/proxy.js';
 import { answers, breaksAfter, inOrder, isDown } from '../../support/upstream.js';
-import { startRecording } from './support.js';
+import { recordsIn, startRecording } from './support.js';
 
 const bodyOf = (stream) =>
   `{"model":"chat","seed":9007199254740993,"stream":${stream},"messages":[{"role":"user","content":"Hello"}]}`;
@@ -38,6 +39,23 @@ async function recordOne(a, { stream = false } = {}) {
   }
   return { ...setting, id, file, run };
 }
+
+// Written by the first release. Never make it again.
+const FORMAT_1 = fileURLToPath(new URL('recording-v1.jsonl', import.meta.url));
+
+test.each([
+  ['a fallback', 0, /^attempts +1\. a\/a-model: overloaded .*\n +2\. b\/b-model: ok$/m],
+  ['a stream with a tool call', 1, /^tools +weather\(\{"city":"Oslo"\}\) +-$/m],
+  ['a failure', 2, /^error +503 overloaded/m],
+])('opens %s in a recording of format 1', async (_name, line, shown) => {
+  const { id, format, body } = recordsIn(FORMAT_1)[line];
+  const { run, a } = await recordOne(answers('Back again.'));
+  const output = await run({ id }, FORMAT_1);
+  expect(format).toBe(1);
+  expect(output).toMatch(shown);
+  expect(output).toMatch(/^answer .* Back again\.$/m);
+  expect(a.calls[1].body.messages).toEqual(JSON.parse(body).messages);
+});
 
 test.each([false, true])('sends the same bytes, and shows both outcomes (stream: %s)', async (stream) => {
   const { run, a, path, folder } = await recordOne(inOrder(isDown, answers('Back again.')), { stream });
