@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { eventually } from '../../support/process.js';
 import { HELLO, readReply, startChain } from '../../support/proxy.js';
@@ -9,18 +8,17 @@ import { chunk, DONE, hangs, inOrder, isDown } from '../../support/upstream.js';
 import { gated, numbered, requestsIn, verdictOf } from './support.js';
 
 const STREAM = { model: 'chat', messages: HELLO, stream: true };
-// Nothing shows that a JSON call has joined another, so it is given time to.
-const JOINING_MS = 300;
 
 const cached = (a, top) => startChain({ a }, { route: { cache: {}, retry: { attempts: 1 } }, top });
 /** Resolves once the stream has begun. */
 const begin = (proxy, signal) => proxy.post('/v1/chat/completions', STREAM, { signal });
+const hasCallers = (proxy, count) => eventually(async () => expect(await proxy.metric('requests_in_flight')).toBe(count));
 
 test('identical calls make one attempt, which is counted once', async () => {
   const { script, open } = gated();
   const { proxy, a } = await cached(script);
   const pending = Promise.all(Array.from({ length: 8 }, () => proxy.chat()));
-  await sleep(JOINING_MS);
+  await hasCallers(proxy, 8);
   open();
   const replies = await pending;
   expect(replies.map(({ text }) => text)).toEqual(Array(8).fill('One two.'));
@@ -38,7 +36,7 @@ test('a late caller gets the stream so far and then the rest, though the first h
   await begin(proxy, first.signal);
   const late = await begin(proxy);
   first.abort();
-  await sleep(JOINING_MS);
+  await hasCallers(proxy, 1);
   open();
   expect(await readReply(late)).toMatchObject({ text: 'One two.', finish: 'stop' });
   expect(requestsIn(proxy)).toEqual(
@@ -68,11 +66,12 @@ test('the last to leave stops the provider, and the next call starts afresh', as
 
 test('an error response reaches every caller', async () => {
   const { script, open } = gated(isDown);
-  const { proxy } = await cached(script);
+  const { proxy, a } = await cached(script);
   const pending = Promise.all([proxy.chat(), proxy.chat()]);
-  await sleep(JOINING_MS);
+  await hasCallers(proxy, 2);
   open();
   for (const reply of await pending) expect([reply.status, verdictOf(reply)]).toEqual([503, 'miss']);
+  expect(a.calls).toHaveLength(1);
 });
 
 test('a break reaches every stream', async () => {
@@ -138,7 +137,11 @@ test('a lone caller who stops reading slows the provider, and loses nothing', as
   const sent = request(`${proxy.url}/v1/chat/completions`, { method: 'POST' }).end(JSON.stringify(STREAM));
   const [stalled] = await once(sent, 'response');
   open();
-  await sleep(1000);
+  // The provider and the proxy share this event loop, so each scrape gives a flowing stream its turns.
+  for (let before; before !== events; ) {
+    before = events;
+    for (let n = 0; n < 10; n++) await proxy.metric('requests_in_flight');
+  }
   expect(events).toBeLessThan(400);
   const whole = await text(stalled);
   expect([whole.length > 40_000_000, whole.slice(-DONE.length)]).toEqual([true, DONE]);

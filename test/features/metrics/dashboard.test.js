@@ -2,7 +2,6 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { DASHBOARD_FILE } from '../../../deploy/grafana/dashboard.js';
 import { eventually, findProgram, freePort, scratchFolder, startProgram } from '../../support/process.js';
@@ -48,7 +47,7 @@ async function startProviders() {
     if (asked === 'a mistake') return refuses(400, 'Bad input.')(call, response);
     return (asked === 'break off' ? counted('failed', breaksAfter('Half of ')) : serves)(call, response);
   });
-  const backup = await startUpstream((call, response) => sleep(20).then(() => serves(call, response)));
+  const backup = await startUpstream(serves);
   return Object.assign(providers, { primary, backup });
 }
 
@@ -81,7 +80,7 @@ function configOf({ primary, backup }, redisPort) {
 }
 
 /** Sends every kind of call, through an outage and out of it. Returns what the callers counted. */
-async function sendTraffic(replicas, providers) {
+async function sendTraffic(replicas, providers, untilScraped) {
   const counted = { all: 0, success: 0, failed: 0, saved: 0, injected: 0 };
   async function call(model, { say = 'Hello', key = CLIENT_KEY, ...body } = {}) {
     const reply = await replicas[counted.all++ % replicas.length].chat(
@@ -109,7 +108,7 @@ async function sendTraffic(replicas, providers) {
     ]);
     await call('chat', { say: 'break off', stream: true });
     // Rates need the traffic to span several scrapes.
-    await sleep(200);
+    if (round % 2 === 1) await untilScraped(counted.all);
   }
   return counted;
 }
@@ -132,9 +131,8 @@ test.skipIf(!PROMETHEUS || !PROMTOOL || !REDIS)(
       eventually(async () => expect(await prometheus.now(query)).toEqual(values), 40_000);
     await sees('up', [1, 1]);
 
-    const counted = await sendTraffic(replicas, providers);
+    const counted = await sendTraffic(replicas, providers, (all) => sees('sum(understudy_requests_total)', [all]));
     expect(Math.min(...Object.values(counted))).toBeGreaterThan(0);
-    await sees('sum(understudy_requests_total)', [counted.all]);
     await sees('sum(understudy_requests_total{outcome="failed"})', [counted.failed]);
     await sees('sum(understudy_requests_saved_total)', [counted.saved]);
     await sees('sum(understudy_injected_failures_total)', [counted.injected]);

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
 import { describe, expect, it, vi } from 'vitest';
@@ -54,13 +54,13 @@ describe('a process with a ledger', () => {
     expect(await groupsIn(config.ledger)).toMatchObject([{ requests: 80, cost_usd: expect.closeTo(8, 9) }]);
   });
 
-  it('loses only its last second to kill -9 under traffic, and starts again from the file', async () => {
+  it('writes as it goes, survives kill -9 under traffic, and starts again from the file', async () => {
     const config = await configFor(scratchLedger());
     const proxy = await startServing(config);
     await call(proxy, 20);
     const traffic = call(proxy, 5000).catch(() => {});
     const answered = await proxy.metric('requests_total');
-    await sleep(1000);
+    await eventually(() => expect(rowsIn(config.ledger).length).toBeGreaterThanOrEqual(answered));
     proxy.child.kill('SIGKILL');
     await Promise.all([proxy.exited, traffic]);
 
@@ -122,8 +122,10 @@ describe('a ledger that cannot be written', () => {
     const lock = connect(path);
     lock.exec('BEGIN IMMEDIATE');
     // Only the event loop can let go of the lock, so a write that blocked it would fail.
-    setTimeout(() => lock.exec('ROLLBACK'), 100);
-    await expect(file.change('DELETE FROM attempts')).resolves.toBeUndefined();
+    const changed = file.change('DELETE FROM attempts');
+    await nextTurn();
+    lock.exec('ROLLBACK');
+    await expect(changed).resolves.toBeUndefined();
     file.close();
   });
 
@@ -134,8 +136,10 @@ describe('a ledger that cannot be written', () => {
     lock.exec('BEGIN IMMEDIATE');
     const proxy = await startProxy(config);
     await call(proxy, 3);
-    setTimeout(() => lock.exec('ROLLBACK'), 1200);
-    await proxy.close();
+    const closed = proxy.close();
+    await eventually(() => expect(proxy.logs.map(({ cause }) => cause)).toContain('database is locked'));
+    lock.exec('ROLLBACK');
+    await closed;
     expect(rowsIn(ledger)).toHaveLength(3);
   });
 
