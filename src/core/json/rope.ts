@@ -1,14 +1,8 @@
 // This many small pieces in a row are joined, so that a trickle of bytes costs no more than its size.
 const MAX_LOOSE_PIECES = 256;
 const SMALL_PIECE = 4096;
-const SCRATCH_BYTES = 4 * 2 ** 20;
 
-let scratch: Buffer | undefined;
-
-/**
- * Bytes in the pieces they came in. Copying a large body is cheap, but keeping the copy is not: V8 runs
- * a full collection for every 64 MB of buffers made.
- */
+/** Bytes in the pieces they came in, until they are wanted in one buffer. */
 export class Rope {
   length = 0;
   private pieces: Buffer[] = [];
@@ -32,13 +26,9 @@ export class Rope {
     return this.pieces[0] as Buffer;
   }
 
-  /** All of it in one buffer, valid only until the next glimpse of any rope. */
+  /** The same as `joined`. */
   glimpse(): Buffer {
-    if (this.pieces.length === 1 || this.length > SCRATCH_BYTES) return this.joined();
-    scratch ??= Buffer.allocUnsafeSlow(SCRATCH_BYTES);
-    let at = 0;
-    for (const piece of this.pieces) at += piece.copy(scratch, at);
-    return scratch.subarray(0, at);
+    return this.joined();
   }
 
   /** Hands `read` a buffer that holds the range, and the range's place in it. */

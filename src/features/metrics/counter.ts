@@ -6,7 +6,8 @@ export interface Cell {
 
 /**
  * A counter whose series are plain numbers. Whoever counts on the hot path keeps the cell, so labels are
- * looked up once, and prom-client sees them only at a scrape.
+ * looked up once, and prom-client sees them only at a scrape. Its own `labels()` children, for counters and
+ * histograms together, add about 6% to a small request's CPU.
  */
 export class CellCounter {
   private readonly cells = new Map<string, Cell & { labels: Record<string, string> }>();

@@ -12,7 +12,8 @@ const STREAM = { model: 'chat', messages: HELLO, stream: true };
 const cached = (a, top) => startChain({ a }, { route: { cache: {}, retry: { attempts: 1 } }, top });
 /** Resolves once the stream has begun. */
 const begin = (proxy, signal) => proxy.post('/v1/chat/completions', STREAM, { signal });
-const hasCallers = (proxy, count) => eventually(async () => expect(await proxy.metric('requests_in_flight')).toBe(count));
+const hasCallers = (proxy, count) =>
+  eventually(async () => expect(await proxy.metric('requests_in_flight')).toBe(count));
 
 test('identical calls make one attempt, which is counted once', async () => {
   const { script, open } = gated();

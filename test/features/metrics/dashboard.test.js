@@ -131,7 +131,9 @@ test.skipIf(!PROMETHEUS || !PROMTOOL || !REDIS)(
       eventually(async () => expect(await prometheus.now(query)).toEqual(values), 40_000);
     await sees('up', [1, 1]);
 
-    const counted = await sendTraffic(replicas, providers, (all) => sees('sum(understudy_requests_total)', [all]));
+    const counted = await sendTraffic(replicas, providers, (all) =>
+      sees('sum(understudy_requests_total)', [all]),
+    );
     expect(Math.min(...Object.values(counted))).toBeGreaterThan(0);
     await sees('sum(understudy_requests_total{outcome="failed"})', [counted.failed]);
     await sees('sum(understudy_requests_saved_total)', [counted.saved]);
