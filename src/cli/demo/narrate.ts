@@ -47,7 +47,5 @@ function newsOf(fact: Fact): string[] {
   const seconds = SECONDS.format((fact.until - fact.at) / 1000);
   if (fact.kind === 'cooldown' && fact.until > fact.at) return [`that key cools down for ${seconds} s`];
   if (fact.kind !== 'breaker') return [];
-  return [
-    fact.open ? `breaker open: it is skipped for ${seconds} s` : 'circuit breaker closed: traffic returns',
-  ];
+  return [fact.open ? `breaker open: it is skipped for ${seconds} s` : 'breaker closed: traffic returns'];
 }
