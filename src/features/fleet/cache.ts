@@ -2,7 +2,7 @@ import type { Redis } from 'ioredis';
 import type { SharedCache } from '../../state/coordinator.js';
 import { connect, watch } from './connection.js';
 import type { Keys } from './format.js';
-import type { Health } from './health.js';
+import type { Health } from './status.js';
 
 const PATIENCE_MS = 50;
 const MAX_READS = 1000;

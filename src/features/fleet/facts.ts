@@ -2,7 +2,7 @@ import type { Fact } from '../../core/index.js';
 import { outranks } from '../../state/facts.js';
 import type { State } from '../../state/state.js';
 import { type Entry, factBody, STORED_KINDS } from './format.js';
-import type { Link, Part } from './link.js';
+import type { Link, Part } from './membership.js';
 
 const HOUR_MS = 3_600_000;
 const MAX_LIFE_MS = 48 * HOUR_MS;

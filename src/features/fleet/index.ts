@@ -3,10 +3,10 @@ import type { Feature, FeatureHost } from '../feature.js';
 import { RedisCache } from './cache.js';
 import { waitForShare } from './client-shares.js';
 import { keysUnder } from './format.js';
-import { Health } from './health.js';
 import { SharedMeter } from './meter.js';
 import { Replica } from './replica.js';
 import { SharedSlots } from './slots.js';
+import { Health } from './status.js';
 
 /** Makes the replicas that share a Redis act as one. A request still reads and writes only memory. */
 export async function fleet(host: FeatureHost): Promise<Feature> {

@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import type { Breaker, Target } from '../../core/index.js';
 import type { State } from '../../state/state.js';
-import type { Link } from './link.js';
-import { LEASE_MS, type LeaseAction, type LeaseAnswer } from './scripts.js';
+import type { Link } from './membership.js';
+import { LEASE_MS, type LeaseAction, type LeaseAnswer } from './sync-script.js';
 
 const MAX_BIDS = 1000;
 const RENEW_MS = 200;

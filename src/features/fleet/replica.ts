@@ -2,14 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
 import type { FeatureHost } from '../feature.js';
 import { connect, watch } from './connection.js';
-import { Exchange } from './exchange.js';
 import { SharedFacts } from './facts.js';
 import type { Keys } from './format.js';
-import type { Health } from './health.js';
-import { Link } from './link.js';
+import { Link } from './membership.js';
 import { Probes } from './probes.js';
 import { Reports } from './reports.js';
-import { Rounds } from './rounds.js';
+import type { Health } from './status.js';
+import { Exchange } from './sync.js';
+import { Rounds } from './ticker.js';
 import { Totals } from './totals.js';
 
 const FROZEN_MS = 500;

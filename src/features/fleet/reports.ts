@@ -1,5 +1,5 @@
 import { type Entry, type Report, reportBody } from './format.js';
-import type { Link, Part } from './link.js';
+import type { Link, Part } from './membership.js';
 
 const REFRESH_MS = 60_000;
 const REPORT_LIFE_MS = 150_000;

@@ -1,6 +1,6 @@
 import type { Meter } from '../../state/meter.js';
 import type { Report } from './format.js';
-import type { Link } from './link.js';
+import type { Link } from './membership.js';
 import type { Others, Reporter } from './reports.js';
 
 /**

@@ -1,6 +1,6 @@
 import { LocalTotal } from '../../state/coordinator.js';
 import type { Entry, Report } from './format.js';
-import type { Link } from './link.js';
+import type { Link } from './membership.js';
 import type { Others, Reporter } from './reports.js';
 
 // A change of this part of the total is told at once. Smaller ones wait for the next round.

@@ -1,5 +1,5 @@
 import { type Entry, totalBody } from './format.js';
-import type { Link, Part } from './link.js';
+import type { Link, Part } from './membership.js';
 import type { Reports } from './reports.js';
 import { SharedTotal } from './total.js';
 

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { SharedFacts } from '../../../src/features/fleet/facts.js';
 import { decode, encode } from '../../../src/features/fleet/format.js';
-import { Link } from '../../../src/features/fleet/link.js';
+import { Link } from '../../../src/features/fleet/membership.js';
 import { SharedMeter } from '../../../src/features/fleet/meter.js';
 import { Reports } from '../../../src/features/fleet/reports.js';
 import { Totals } from '../../../src/features/fleet/totals.js';

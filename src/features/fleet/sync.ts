@@ -1,7 +1,7 @@
 import type { Redis } from 'ioredis';
 import type { Breaker } from '../../core/index.js';
 import { decode, type Entry, encode, type Keys, SHELF_BYTES } from './format.js';
-import type { Link, Part } from './link.js';
+import type { Link, Part } from './membership.js';
 import {
   EXCHANGE,
   type Exchanged,
@@ -10,7 +10,7 @@ import {
   type LeaseAnswer,
   PAGE,
   type Page,
-} from './scripts.js';
+} from './sync-script.js';
 
 type Argument = string | number;
 
