@@ -10,6 +10,7 @@ import { serve } from './engine/loop.js';
 import { type Observer, Observers } from './engine/observer.js';
 import type { Serve } from './engine/sink.js';
 import type { Feature, FeatureHost, Panel } from './features/feature.js';
+import type { Fleet } from './features/fleet/index.js';
 import { FEATURES, type FeatureEntry } from './features/index.js';
 import { createLogger } from './features/log/logger.js';
 import { Access, isLoopback } from './http/access.js';
@@ -39,10 +40,7 @@ const NEEDS_KEYS =
 
 /** Puts the parts together, and owns what outlives a config: the server, the state and the features. */
 export class ProxyHost implements FeatureHost {
-  readonly log: Logger;
-  readonly clock: () => number;
   readonly state: State;
-  readonly registry = new Registry();
   private readonly memory = new Memory();
   private readonly observers = new Observers();
   private readonly transport: Transport;
@@ -57,17 +55,30 @@ export class ProxyHost implements FeatureHost {
   private constructor(
     public config: Config,
     private readonly options: ProxyOptions,
+    readonly log: Logger,
+    readonly clock: () => number,
+    readonly registry: Registry,
+    private readonly fleet: Fleet | undefined,
   ) {
-    this.log = options.log ?? createLogger('info');
-    this.clock = options.clock ?? Date.now;
-    this.state = new State(this.clock);
+    this.state = new State(clock, fleet?.coordinator);
     this.transport = new Transport(options.env ?? process.env);
     if (options.observer) this.observers.all.push(options.observer);
   }
 
   static async start(config: Config, options: ProxyOptions): Promise<ProxyHost> {
-    const proxy = new ProxyHost(config, options);
-    proxy.handler = new RequestHandler(await proxy.adopt(config));
+    const { log = createLogger('info'), clock = Date.now } = options;
+    const registry = new Registry();
+    const fleet =
+      config.redis &&
+      (await import('./features/fleet/index.js')).createFleet(config.redis, { log, clock, registry });
+    const proxy = new ProxyHost(config, options, log, clock, registry, fleet);
+    try {
+      await fleet?.join(proxy.state);
+      proxy.handler = new RequestHandler(await proxy.adopt(config));
+    } catch (error) {
+      await fleet?.close();
+      throw error;
+    }
     proxy.server = createHttpServer(
       createApp(proxy.handler, proxy, [...proxy.features.values()]),
       proxy.handler,
@@ -95,7 +106,7 @@ export class ProxyHost implements FeatureHost {
   }
 
   panels(): Panel[] {
-    return [...this.features.values()].flatMap((feature) => feature.panel?.() ?? []);
+    return [this.fleet, ...this.features.values()].flatMap((part) => part?.panel?.() ?? []);
   }
 
   crashed(error: unknown): void {
@@ -131,6 +142,7 @@ export class ProxyHost implements FeatureHost {
       await drain(this.server, this.handler, this.config.drainMs);
       this.credentials?.close();
       for (const feature of [...this.features.values()].reverse()) await feature.close?.();
+      await this.fleet?.close();
       await this.transport.close();
     });
     return this.closing;

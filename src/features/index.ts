@@ -15,11 +15,6 @@ const always = () => true;
 
 /** Stages wrap in this order, the first outermost. An optional feature's code loads only when it is wanted. */
 export const FEATURES: readonly FeatureEntry[] = [
-  // First, because the others ask the arbiter that it installs.
-  {
-    isWanted: ({ redis }) => redis !== undefined,
-    start: async (host) => (await import('./fleet/index.js')).fleet(host),
-  },
   { isWanted: always, start: metrics },
   { isWanted: always, start: requestLog },
   { isWanted: always, start: status },

@@ -1,5 +1,5 @@
 import type { Breaker } from '../core/index.js';
-import { LocalMeter, type Meter } from './meter.js';
+import type { SharedLimit } from './limiter.js';
 
 /**
  * A sum that only grows, such as a month's spend. Each contributor tells its running total rather than
@@ -21,13 +21,11 @@ export interface SharedCache {
   set(key: string, value: Buffer, lifeMs: number): void;
 }
 
-/** What replicas must agree on, rather than merely tell each other. All but `cache` answer from memory. */
+/** What replicas must agree on, rather than merely tell each other. */
 export interface Coordinator {
   mayProbe(breaker: Breaker): boolean;
   /** Ask once for each name, and keep it. */
-  meter(name: string): Meter;
-  /** Counts calls at once across replicas: add 1 as a call starts, and -1 as it ends. */
-  slots?(name: string): Meter;
+  limit?(name: string): SharedLimit;
   /** Ask once for each name, and keep it. It is of no interest after `until`. */
   total(name: string, until: number): Total;
   readonly cache?: SharedCache;
@@ -60,6 +58,5 @@ export class LocalTotal implements Total {
 
 export const ALONE: Coordinator = {
   mayProbe: () => true,
-  meter: () => new LocalMeter(),
   total: () => new LocalTotal(),
 };

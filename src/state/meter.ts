@@ -3,27 +3,28 @@ import { SlidingCount } from './sliding-count.js';
 /** One second more than a minute, so that no 60 s span holds more than the limit. */
 export const METER_SECONDS = 61;
 
-/** Counts something that has a limit per minute. Both calls read and write memory only. */
-export interface Meter {
-  /** An amount over the whole limit fits an idle minute, or it could never pass. */
-  fits(amount: number, limit: number, now: number): boolean;
-  /** A negative amount, with the time of the original, corrects an estimate. */
-  add(amount: number, at: number): void;
-  used(now: number): number;
-}
+/** This process's count of something that has a limit per minute. */
+export class Meter extends SlidingCount {
+  private elsewhere = 0;
+  private heardAt = 0;
 
-export class LocalMeter implements Meter {
-  private readonly count = new SlidingCount(METER_SECONDS);
-
-  fits(amount: number, limit: number, now: number): boolean {
-    return this.used(now) + Math.min(amount, limit) <= limit;
+  constructor() {
+    super(METER_SECONDS);
   }
 
-  add(amount: number, at: number): void {
-    this.count.add(amount, at);
+  /** Until the amount fits: 0 if it does. One over the whole limit fits an idle minute, or it could never pass. */
+  waitMs(amount: number, limit: number, now: number): number {
+    return this.msUntilAtMost(limit - Math.min(amount, limit), now);
   }
 
+  /** Takes what all replicas have used, for `used` to show. */
+  hear(usedByAll: number, now: number): void {
+    this.elsewhere = Math.max(0, usedByAll - this.total(now));
+    this.heardAt = now;
+  }
+
+  /** With the other replicas' part, as it was last heard. */
   used(now: number): number {
-    return this.count.total(now);
+    return this.total(now) + (now - this.heardAt < METER_SECONDS * 1000 ? this.elsewhere : 0);
   }
 }

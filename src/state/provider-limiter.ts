@@ -1,6 +1,8 @@
 import type { ProviderLimits } from '../core/index.js';
 import { FairQueue } from './fair-queue.js';
-import type { Meter } from './meter.js';
+import { Limiter, type SharedLimit } from './limiter.js';
+
+export type { Reservation } from './limiter.js';
 
 // A minute's allowance comes back with time, and nothing announces it.
 const RECHECK_MS = 100;
@@ -15,55 +17,20 @@ export interface Waiter {
   evict(): void;
 }
 
-/** One attempt's share of a provider's limits. */
-export interface Reservation {
-  /** Gives the slot back, and counts the tokens that were used in place of those that were reserved. */
-  release(usedTokens: number): void;
-}
-
-/** One provider's configured limits: what is in use, and who waits. */
-export class ProviderLimiter {
-  running = 0;
+/** One provider's configured limits, and the calls that wait for room in them. */
+export class ProviderLimiter extends Limiter {
   readonly queue = new FairQueue<Waiter>();
   private recheck: NodeJS.Timeout | undefined;
-
-  constructor(
-    readonly requests: Meter,
-    readonly tokens: Meter,
-    private readonly clock: () => number,
-    /** Every replica's running calls, where there are several. */
-    private readonly slots?: Meter,
-  ) {}
-
-  hasRoom({ maxConcurrent, rpm, tpm }: ProviderLimits, tokens: number, now: number): boolean {
-    if (maxConcurrent !== undefined && !this.hasSlot(maxConcurrent, now)) return false;
-    if (rpm !== undefined && !this.requests.fits(1, rpm, now)) return false;
-    return tpm === undefined || this.tokens.fits(tokens, tpm, now);
-  }
-
-  /** Counts an attempt at once. Where replicas share the limits they may yet refuse it, and `hasRoom` then says no. */
-  reserve(
-    _limits: ProviderLimits,
-    tokens: number,
-    now: number,
-  ): Reservation | Promise<Reservation | undefined> {
-    this.enter(tokens, now);
-    return { release: (usedTokens) => this.leave(usedTokens - tokens, now) };
-  }
+  private isChecking = false;
 
   enter(tokens: number, now: number): void {
-    this.running++;
-    this.slots?.add(1, now);
-    this.requests.add(1, now);
-    this.tokens.add(tokens, now);
+    this.count(1, 1, tokens, now);
   }
 
   /** `correction` is the tokens used less those that `enter` counted at `enteredAt`. */
   leave(correction: number, enteredAt: number): void {
-    this.running--;
-    this.slots?.add(-1, enteredAt);
-    this.tokens.add(correction, enteredAt);
-    this.admitNext();
+    this.count(-1, 0, correction, enteredAt);
+    this.reconsider();
   }
 
   join(waiter: Waiter, capacity: number): void {
@@ -71,22 +38,38 @@ export class ProviderLimiter {
     this.recheckIn(RECHECK_MS);
   }
 
-  private hasSlot(maxConcurrent: number, now: number): boolean {
-    return this.slots ? this.slots.fits(1, maxConcurrent, now) : this.running < maxConcurrent;
+  protected override reconsider(): void {
+    super.reconsider();
+    this.admitNext();
   }
 
   private admitNext(): void {
     const waiter = this.queue.peek();
-    if (!waiter) return;
-    const fits = this.hasRoom(waiter.limits, waiter.tokens, this.clock());
-    if (fits) {
-      this.queue.shift();
-      waiter.admit();
-      clearTimeout(this.recheck);
-      this.recheck = undefined;
-    }
+    if (!waiter || this.isChecking) return;
+    if (!this.hasRoom(waiter.limits, waiter.tokens, this.clock())) this.recheckIn(RECHECK_MS);
+    else if (this.shared?.isAnswering) void this.checkThenAdmit(waiter, this.shared);
+    else this.admit(waiter);
+  }
+
+  /** A waiter that was let go only to be refused would lose its place in the queue. */
+  private async checkThenAdmit(waiter: Waiter, shared: SharedLimit): Promise<void> {
+    this.isChecking = true;
+    const verdict = await shared.check(waiter.limits, waiter.tokens);
+    this.isChecking = false;
+    this.heed(verdict, waiter.tokens);
+    const isStillDue =
+      this.queue.peek() === waiter && this.hasRoom(waiter.limits, waiter.tokens, this.clock());
+    if (isStillDue) this.admit(waiter);
+    else this.admitNext();
+  }
+
+  private admit(waiter: Waiter): void {
+    this.queue.shift();
+    waiter.admit();
+    clearTimeout(this.recheck);
+    this.recheck = undefined;
     // One at a time: the next is judged once this one has taken its share.
-    this.recheckIn(fits ? 0 : RECHECK_MS);
+    this.recheckIn(0);
   }
 
   private recheckIn(ms: number): void {

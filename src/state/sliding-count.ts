@@ -21,6 +21,18 @@ export class SlidingCount {
     return this.sum;
   }
 
+  /** How long until enough has lapsed for the total to be no more than `most`. */
+  msUntilAtMost(most: number, now: number): number {
+    let excess = this.total(now) - most;
+    if (excess <= 0) return 0;
+    const { buckets, latest } = this;
+    // Each second to come takes the bucket of the oldest.
+    let second = latest;
+    while (excess > 0 && second < latest + buckets.length)
+      excess -= buckets[++second % buckets.length] as number;
+    return second * 1000 - now;
+  }
+
   private advance(now: number): number {
     const second = Math.floor(now / 1000);
     const { buckets } = this;

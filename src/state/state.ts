@@ -45,8 +45,6 @@ class TargetHealth implements Health {
 /** All that outlives a request. Keyed by names and fingerprints, so it outlives a reload too. */
 export class State implements StateView {
   readonly facts = new Facts();
-  /** Replaced, before anything is served, where replicas share state. */
-  coordinator = ALONE;
   private readonly listeners: FactListener[] = [];
   private readonly healths = new LRUCache<string, TargetHealth>({ max: MAX_TARGETS });
   private readonly deadKeyTrials = new LRUCache<string, number>({ max: 1000 });
@@ -54,7 +52,10 @@ export class State implements StateView {
   private readonly turns = new Map<string, number>();
   private readonly limiters = new Map<string, ProviderLimiter>();
 
-  constructor(private readonly clock: () => number) {}
+  constructor(
+    private readonly clock: () => number,
+    readonly coordinator = ALONE,
+  ) {}
 
   onFact(listener: FactListener): void {
     this.listeners.push(listener);
@@ -146,9 +147,7 @@ export class State implements StateView {
   limiter({ name }: Provider): ProviderLimiter {
     let limiter = this.limiters.get(name);
     if (!limiter) {
-      const meter = (unit: string) => this.coordinator.meter(`provider ${name} ${unit}`);
-      const slots = this.coordinator.slots?.(`provider ${name} max_concurrent`);
-      limiter = new ProviderLimiter(meter('rpm'), meter('tpm'), this.clock, slots);
+      limiter = new ProviderLimiter(this.clock, this.coordinator.limit?.(`provider ${name}`));
       this.limiters.set(name, limiter);
     }
     return limiter;

@@ -1,60 +1,63 @@
-import type { Config } from '../../core/index.js';
-import type { Feature, FeatureHost } from '../feature.js';
+import type { RedisSettings } from '../../core/index.js';
+import type { Coordinator } from '../../state/coordinator.js';
+import type { State } from '../../state/state.js';
+import type { FeatureHost, Panel } from '../feature.js';
 import { RedisCache } from './cache.js';
-import { waitForShare } from './client-shares.js';
-import { keysUnder } from './format.js';
-import { SharedMeter } from './meter.js';
+import { createClient } from './client.js';
+import { FACT_COLLECTIONS } from './fact-format.js';
+import { SharedFacts } from './facts.js';
+import { keysOf, LEASE_MS } from './format.js';
+import { RedisLimits } from './limits.js';
+import { Probes } from './probes.js';
 import { Replica } from './replica.js';
-import { SharedSlots } from './slots.js';
-import { Health } from './status.js';
+import { RedisStatus } from './status.js';
+import { Estimates, Totals } from './totals.js';
 
-/** Makes the replicas that share a Redis act as one. A request still reads and writes only memory. */
-export async function fleet(host: FeatureHost): Promise<Feature> {
-  const { url, prefix } = host.config.redis as NonNullable<Config['redis']>;
-  const keys = keysUnder(prefix);
-  const health = new Health(host, url);
-  const replica = new Replica(host, url, keys, health);
-  const cache = new RedisCache(url, keys, health);
-  const { link, reports, probes, totals } = replica;
-  const meter = (name: string) => reports.reporter(name, (others) => new SharedMeter(link, others));
-  const slots = (name: string) => reports.reporter(name, (others) => new SharedSlots(link, others));
+/** Makes the replicas that share a Redis act as one. The state is built on its coordinator, and then joins. */
+export interface Fleet {
+  readonly coordinator: Coordinator;
+  /** Starts to share the state's facts, and waits a moment to catch up with the others'. */
+  join(state: State): Promise<void>;
+  panel(): Panel;
+  close(): Promise<void>;
+}
 
-  host.state.coordinator = {
-    mayProbe: (breaker) => probes.mayProbe(breaker),
-    total: (name, until) => totals.get(name, until),
-    meter,
-    slots,
-    cache,
-  };
-
-  const clientShares = new Map<string, SharedMeter>();
-  /** A share must be claimed before the first burst, which is when a meter would learn its limit. */
-  const claimShares = () => {
-    for (const { name, limits } of host.config.providers.values()) {
-      if (!limits) continue;
-      meter(`provider ${name} rpm`).limit = limits.rpm ?? 0;
-      meter(`provider ${name} tpm`).limit = limits.tpm ?? 0;
-      slots(`provider ${name} max_concurrent`).limit = limits.maxConcurrent ?? 0;
-    }
-    for (const share of clientShares.values()) share.limit = 0;
-    for (const { name, rpm } of host.config.clients) {
-      if (rpm === undefined) continue;
-      const share = meter(`client:${name}:rpm`);
-      share.limit = rpm;
-      clientShares.set(name, share);
-    }
-    link.hurry();
-  };
-  claimShares();
-  await replica.join();
+export function createFleet(
+  settings: RedisSettings,
+  { log, registry, clock }: Pick<FeatureHost, 'log' | 'registry' | 'clock'>,
+): Fleet {
+  const keys = keysOf(settings);
+  const status = new RedisStatus(settings, log, registry);
+  const redis = createClient(settings);
+  const subscriber = createClient(settings);
+  const cacheClient = createClient(settings);
+  const replica = new Replica(redis, subscriber, keys, status, clock);
+  const { membership } = replica;
+  const limits = new RedisLimits(redis, keys, membership, status);
+  const probes = new Probes(redis, keys, membership, status);
+  const totals = new Totals(membership);
+  let renewal: NodeJS.Timeout | undefined;
 
   return {
-    stage: (next) => (host.config.clients.some(({ rpm }) => rpm) ? waitForShare(clientShares, next) : next),
-    reloaded: claimShares,
-    panel: () => health.panel(link.peers.size + 1),
+    coordinator: {
+      mayProbe: (breaker) => probes.mayProbe(breaker),
+      limit: (name) => limits.named(name),
+      total: (name, until) => totals.get(name, until),
+      cache: new RedisCache(cacheClient, keys, status),
+    },
+    join(state) {
+      renewal = setInterval(() => {
+        limits.renew();
+        probes.renew(state);
+      }, LEASE_MS / 3).unref();
+      const facts = FACT_COLLECTIONS.map((name) => new SharedFacts(name, state, membership));
+      return replica.join([...facts, totals, new Estimates(totals, membership)]);
+    },
+    panel: () => status.panel(membership.lastSize),
     async close() {
+      clearInterval(renewal);
       await replica.leave();
-      cache.close();
+      for (const client of [redis, subscriber, cacheClient]) client.disconnect();
     },
   };
 }

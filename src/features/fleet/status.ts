@@ -1,13 +1,14 @@
 import { unescape as percentDecode } from 'node:querystring';
 import type { Logger } from 'pino';
-import { Counter, Gauge } from 'prom-client';
-import type { FeatureHost, Panel } from '../feature.js';
+import { Counter, Gauge, type Registry } from 'prom-client';
+import type { RedisSettings } from '../../core/index.js';
+import type { Panel } from '../feature.js';
 
 const MAX_CAUSE = 200;
 const COMPLAIN_EVERY_MS = 60_000;
 
 /** Whether Redis answers, as the log, the metrics and the status page tell it. */
-export class Health {
+export class RedisStatus {
   /** Undefined until the first answer or failure. */
   isUp: boolean | undefined;
   private cause = 'connecting';
@@ -18,10 +19,16 @@ export class Health {
   private readonly gauge: Gauge;
   private readonly errors: Counter;
 
-  constructor({ log, registry }: FeatureHost, url: string) {
+  constructor({ url, sentinel, cluster }: RedisSettings, log: Logger, registry: Registry) {
     const { protocol, host, password, searchParams } = new URL(url);
-    this.address = `${protocol}//${host}`;
-    this.passwords = [password, percentDecode(password), searchParams.get('password') ?? ''].filter(Boolean);
+    const nodes = (sentinel?.nodes ?? cluster)?.map((node) => `${node.host}:${node.port}`);
+    this.address = `${protocol}//${nodes?.join(',') ?? host}`;
+    this.passwords = [
+      password,
+      percentDecode(password),
+      searchParams.get('password'),
+      sentinel?.password,
+    ].flatMap((each) => each || []);
     this.log = log.child({ redis: this.address });
     const registers = [registry];
     this.gauge = new Gauge({ name: 'understudy_redis_up', help: '1 while Redis answers.', registers });
@@ -74,7 +81,10 @@ export class Health {
   }
 
   /** Never the error itself, which carries its command. A server may also echo AUTH's arguments. */
-  private causeOf({ message, code }: NodeJS.ErrnoException): string {
+  private causeOf(error: NodeJS.ErrnoException & { lastNodeError?: Error }): string {
+    const { message, code }: NodeJS.ErrnoException = error.lastNodeError ?? error;
+    if (/^(CROSSSLOT|MOVED) /.test(message))
+      return 'the server is in cluster mode: list it under redis.cluster';
     const [words = ''] = (message || String(code)).split(', with args beginning');
     return this.passwords.reduce((text, secret) => text.replaceAll(secret, '***'), words).slice(0, MAX_CAUSE);
   }

@@ -1,24 +1,22 @@
-/** A replica that has been silent for this long is taken for dead, and loses what it held. */
-export const LEASE_MS = 3000;
-/** The most that one round moves to or from one shelf. */
-export const PAGE = { entries: 500, bytes: 512 * 2 ** 10 };
+import { LUA_NOW } from './client.js';
+import { LEASE_MS } from './format.js';
 
-const ROSTER_LIFE_MS = 60_000;
+/** The most that one sync moves to or from one collection. */
+export const MAX_PAGE = { entries: 500, bytes: 512 * 2 ** 10 };
+
+const HEARTBEAT_KEPT_MS = 60_000;
 const ENTRY_OVERHEAD_BYTES = 200;
 
 /**
- * One round, in one atomic step: signs the roster, and for each shelf reads what is new and writes.
+ * One sync, in one atomic step: records the replica's heartbeat, and for each collection reads what is new and writes.
  *
- * KEYS: the roster, then each shelf's three.
- * ARGV: replica, 1 if it is leaving, the bell or ''; then for each shelf its most bytes, the reader's
+ * KEYS: scratch, the replicas, then each collection's three.
+ * ARGV: replica, 1 if it is leaving, the pub/sub channel or ''; then for each collection its most bytes, the reader's
  *       cursor, a count, and that many of field, value and expiry.
- * Returns the time, when the replica last signed, the live replicas, and each shelf's
+ * Returns the time, the replica's last heartbeat, the live replicas, and each collection's
  * { cursor, 1 if there is more, values }.
  */
-export const EXCHANGE = `
-local time = redis.call('TIME')
-local micros = time[1] * 1e6 + time[2]
-local now = math.floor(micros / 1000)
+export const SYNC = `${LUA_NOW}
 local read = 0
 local function argument() read = read + 1 return ARGV[read] end
 
@@ -34,7 +32,7 @@ local function outranks(value, other)
 end
 
 local function visit(entries, written, ends)
-  local mostBytes, cursor, count = tonumber(argument()), argument(), tonumber(argument())
+  local maxBytes, cursor, count = tonumber(argument()), argument(), tonumber(argument())
   -- Redis may have evicted one of the three.
   if redis.call('EXISTS', entries, written, ends) % 3 ~= 0 then redis.call('DEL', entries, written, ends) end
 
@@ -46,13 +44,13 @@ local function visit(entries, written, ends)
     redis.call('ZREM', written, field)
     redis.call('ZREM', ends, field)
   end
-  for _, field in ipairs(redis.call('ZRANGEBYSCORE', ends, 0, now, 'LIMIT', 0, ${PAGE.entries})) do remove(field) end
+  for _, field in ipairs(redis.call('ZRANGEBYSCORE', ends, 0, now, 'LIMIT', 0, ${MAX_PAGE.entries})) do remove(field) end
 
   local values, bytes = {}, 0
-  local news = redis.call('ZRANGEBYSCORE', written, '(' .. cursor, '+inf', 'WITHSCORES', 'LIMIT', 0, ${PAGE.entries})
-  local hasMore = #news == 2 * ${PAGE.entries}
+  local news = redis.call('ZRANGEBYSCORE', written, '(' .. cursor, '+inf', 'WITHSCORES', 'LIMIT', 0, ${MAX_PAGE.entries})
+  local hasMore = #news == 2 * ${MAX_PAGE.entries}
   for at = 1, #news, 2 do
-    if bytes >= ${PAGE.bytes} then hasMore = true break end
+    if bytes >= ${MAX_PAGE.bytes} then hasMore = true break end
     local value = redis.call('HGET', entries, news[at])
     if value then values[#values + 1] = value bytes = bytes + #value end
     cursor = news[at + 1]
@@ -60,7 +58,7 @@ local function visit(entries, written, ends)
   if count == 0 then return { cursor, hasMore and 1 or 0, values } end
 
   local newest = redis.call('ZRANGE', written, -1, -1, 'WITHSCORES')[2]
-  local place = math.max(micros, tonumber(newest or 0), tonumber(cursor))
+  local place = math.max(now * 1000, tonumber(newest or 0), tonumber(cursor))
   for _ = 1, count do
     local field, value, endsAt = argument(), argument(), argument()
     local old = redis.call('HGET', entries, field)
@@ -78,7 +76,7 @@ local function visit(entries, written, ends)
       end
     end
   end
-  while grow(0) > mostBytes and redis.call('EXISTS', written) == 1 do
+  while grow(0) > maxBytes and redis.call('EXISTS', written) == 1 do
     remove(redis.call('ZRANGE', written, 0, 0)[1])
   end
   local last = tonumber(redis.call('ZRANGE', ends, -1, -1, 'WITHSCORES')[2] or now)
@@ -86,38 +84,17 @@ local function visit(entries, written, ends)
   return { cursor, hasMore and 1 or 0, values }
 end
 
-local roster, replica, isLeaving, bell = KEYS[1], argument(), argument() == '1', argument()
-local signedAt = tonumber(redis.call('ZSCORE', roster, replica) or 0)
-redis.call('ZADD', roster, isLeaving and 0 or now, replica)
-redis.call('ZREMRANGEBYSCORE', roster, 0, now - ${ROSTER_LIFE_MS})
-redis.call('PEXPIRE', roster, ${ROSTER_LIFE_MS})
+local replicas, replica, isLeaving, channel = KEYS[2], argument(), argument() == '1', argument()
+local lastBeatAt = tonumber(redis.call('ZSCORE', replicas, replica) or 0)
+redis.call('ZADD', replicas, isLeaving and 0 or now, replica)
+redis.call('ZREMRANGEBYSCORE', replicas, 0, now - ${HEARTBEAT_KEPT_MS})
+redis.call('PEXPIRE', replicas, ${HEARTBEAT_KEPT_MS})
 
-local shelves = {}
-for at = 2, #KEYS, 3 do shelves[#shelves + 1] = visit(KEYS[at], KEYS[at + 1], KEYS[at + 2]) end
-if bell ~= '' then redis.pcall('PUBLISH', bell, replica) end
-return { now, signedAt, redis.call('ZRANGEBYSCORE', roster, now - ${LEASE_MS}, '+inf'), shelves }
+local pages = {}
+for at = 3, #KEYS, 3 do pages[#pages + 1] = visit(KEYS[at], KEYS[at + 1], KEYS[at + 2]) end
+if channel ~= '' then redis.pcall('PUBLISH', channel, replica) end
+return { now, lastBeatAt, redis.call('ZRANGEBYSCORE', replicas, now - ${LEASE_MS}, '+inf'), pages }
 `;
 
 export type Page = [cursor: string, hasMore: number, values: string[]];
-export type Exchanged = [now: number, signedAt: number, replicas: string[], pages: Page[]];
-
-/** `ask` takes a free lease or renews one's own; `urge` also tells its holder that it is wanted. */
-export type LeaseAction = 'ask' | 'urge' | 'release';
-export type LeaseAnswer = 'refused' | 'held' | 'wanted';
-
-/** KEYS: the lease. ARGV: replica, action. */
-export const LEASE = `
-local lease, replica, action = KEYS[1], ARGV[1], ARGV[2]
-local holder = redis.call('HGET', lease, 'holder')
-if holder and holder ~= replica then
-  if action == 'urge' then redis.call('HSET', lease, 'wanted', 1) end
-  return 'refused'
-end
-if action == 'release' then
-  redis.call('DEL', lease)
-  return 'refused'
-end
-redis.call('HSET', lease, 'holder', replica)
-redis.call('PEXPIRE', lease, ${LEASE_MS})
-return redis.call('HEXISTS', lease, 'wanted') == 1 and 'wanted' or 'held'
-`;
+export type SyncReply = [now: number, lastBeatAt: number, replicas: string[], pages: Page[]];

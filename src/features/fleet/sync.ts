@@ -1,118 +1,100 @@
-import type { Redis } from 'ioredis';
-import type { Breaker } from '../../core/index.js';
-import { decode, type Entry, encode, type Keys, SHELF_BYTES } from './format.js';
-import type { Link, Part } from './membership.js';
-import {
-  EXCHANGE,
-  type Exchanged,
-  LEASE,
-  type LeaseAction,
-  type LeaseAnswer,
-  PAGE,
-  type Page,
-} from './sync-script.js';
+import { type RedisClient, script } from './client.js';
+import { type Collection, decode, type Entry, encode, type Keys, MAX_COLLECTION_BYTES } from './format.js';
+import type { Membership } from './membership.js';
+import type { RedisStatus } from './status.js';
+import { MAX_PAGE, type Page, SYNC, type SyncReply } from './sync-script.js';
 
-type Argument = string | number;
-
-interface Scripted extends Redis {
-  exchange(keyCount: number, keys: string[], args: Argument[]): Promise<Exchanged>;
-  lease(key: string, replica: string, action: LeaseAction): Promise<LeaseAnswer>;
+interface Cursor {
+  readonly collection: Collection;
+  position: string;
 }
 
-interface Reader {
-  readonly part: Part;
-  cursor: string;
-}
-
-export interface Outcome {
-  readonly peers: string[];
-  /** There is more to send or to read. */
-  readonly hasMore: boolean;
-  /** Redis no longer has what it had acknowledged. */
-  readonly lostData: boolean;
-}
-
-/** Trades entries between Redis and the parts, one round trip at a time. */
-export class Exchange {
-  private readonly redis: Scripted;
-  private readonly readers: Reader[];
-  private signedAt = 0;
-  /** False at first, and after a trade that may or may not have happened. */
+/** Writes this replica's news to Redis and reads the others', one round trip at a time. */
+export class Syncer {
+  private readonly run;
+  private readonly cursors: Cursor[];
+  private lastBeatAt = 0;
+  /** False at first, and after a sync that may or may not have happened. */
   private isInStep = false;
 
   constructor(
-    redis: Redis,
+    redis: RedisClient,
     private readonly keys: Keys,
-    private readonly link: Link,
-    parts: Part[],
-    private readonly onMalformed: () => void,
+    private readonly membership: Membership,
+    private readonly status: RedisStatus,
+    collections: Collection[],
   ) {
-    redis.defineCommand('exchange', { lua: EXCHANGE });
-    redis.defineCommand('lease', { lua: LEASE, numberOfKeys: 1 });
-    this.redis = redis as Scripted;
-    this.readers = parts.map((part) => ({ part, cursor: '0' }));
+    this.run = script<SyncReply>(redis, 'syncCollections', SYNC);
+    this.cursors = collections.map((collection) => ({ collection, position: '0' }));
   }
 
-  async trade({ rings, isLeaving }: { rings: boolean; isLeaving: boolean }): Promise<Outcome> {
-    const { link, keys, isInStep } = this;
-    // Out of step it only reads: it needs Redis's time to date entries, and the others' claims to make its own.
-    const batches = this.readers.map((reader) => ({
-      reader,
-      ...batchOf(reader, isInStep ? reader.part.outgoing() : []),
-    }));
-    const names = [keys.replicas, ...batches.flatMap(({ reader }) => keys.shelf(reader.part.shelf))];
-    const args = [link.id, Number(isLeaving), rings ? keys.bell : '', ...batches.flatMap(({ args }) => args)];
-
+  /** Returns whether there is more to write or to read. */
+  async sync({ notifies, isLeaving }: { notifies: boolean; isLeaving: boolean }): Promise<boolean> {
+    const { membership, keys, cursors, isInStep } = this;
+    // Out of step it only reads, because it needs Redis's time to date entries.
+    const batches = cursors.map((cursor) => batchOf(cursor, isInStep ? cursor.collection.outgoing() : []));
     this.isInStep = false;
-    const sentAt = link.clock();
-    const [now, signedAt, replicas, pages] = await this.redis.exchange(names.length, names, args);
-    link.setClock(now, sentAt, link.clock());
+    const sentAt = membership.clock();
+    const [now, lastBeatAt, replicas, pages] = await this.run(
+      [keys.scratch, keys.replicas, ...cursors.flatMap(({ collection }) => keys.collection(collection.name))],
+      [
+        membership.id,
+        Number(isLeaving),
+        notifies ? keys.channel : '',
+        ...batches.flatMap(({ args }) => args),
+      ],
+    );
+    membership.setClock(now, sentAt, membership.clock());
+    membership.setReplicas(replicas);
     this.isInStep = true;
 
     let hasMore = false;
-    for (const [index, { reader, isFull }] of batches.entries()) {
-      const isBehind = this.read(reader, pages[index] as Page) || isFull;
-      if (isBehind) hasMore = true;
-      else if (isInStep) reader.part.confirm?.();
+    for (const [index, { cursor, isFull }] of batches.entries()) {
+      if (this.read(cursor, pages[index] as Page) || isFull) hasMore = true;
+      else if (isInStep) cursor.collection.synced?.();
     }
-    // The signature goes with the data, so it shows a flush, a restart and a failover to a stale copy alike.
-    const lostData = signedAt < this.signedAt;
-    this.signedAt = isLeaving ? 0 : now;
-    if (lostData) for (const reader of this.readers) reader.cursor = '0';
-    if (lostData || !isInStep) {
-      for (const { part } of this.readers) part.repost();
-      hasMore = true;
+    // The heartbeat goes with the data, so it shows a flush, a restart and a failover to a stale copy alike.
+    const lostData = lastBeatAt < this.lastBeatAt;
+    this.lastBeatAt = isLeaving ? 0 : now;
+    if (lostData) {
+      this.status.lostData();
+      for (const cursor of cursors) cursor.position = '0';
     }
-    return { peers: replicas.filter((replica) => replica !== link.id), hasMore, lostData };
+    if (isInStep && !lostData) return hasMore;
+    for (const { collection } of cursors) collection.resend();
+    return true;
   }
 
-  readonly lease = ({ id, epoch }: Breaker, action: LeaseAction): Promise<LeaseAnswer> =>
-    this.redis.lease(this.keys.probe(id, epoch), this.link.id, action);
-
   /** Returns whether there is more. */
-  private read(reader: Reader, [cursor, hasMore, values]: Page): boolean {
-    reader.cursor = cursor;
+  private read(cursor: Cursor, [position, hasMore, values]: Page): boolean {
+    cursor.position = position;
     for (const value of values) {
       try {
-        reader.part.hear(decode(value));
+        cursor.collection.receive(decode(value));
       } catch {
-        this.onMalformed();
+        this.status.failed('an entry in redis was ignored', new Error('it is malformed'));
       }
     }
     return hasMore === 1;
   }
 }
 
-function batchOf({ part, cursor }: Reader, entries: Iterable<Entry>): { args: Argument[]; isFull: boolean } {
-  const writes: Argument[][] = [];
+function batchOf(cursor: Cursor, entries: Iterable<Entry>) {
+  const writes: (string | number)[][] = [];
   let bytes = 0;
   let isFull = false;
   for (const entry of entries) {
     const value = encode(entry);
     writes.push([entry.field, value, Math.ceil(entry.endsAt)]);
     bytes += value.length;
-    isFull = writes.length >= PAGE.entries || bytes >= PAGE.bytes;
+    isFull = writes.length >= MAX_PAGE.entries || bytes >= MAX_PAGE.bytes;
     if (isFull) break;
   }
-  return { args: [SHELF_BYTES[part.shelf], cursor, writes.length, ...writes.flat()], isFull };
+  const args = [
+    MAX_COLLECTION_BYTES[cursor.collection.name],
+    cursor.position,
+    writes.length,
+    ...writes.flat(),
+  ];
+  return { cursor, args, isFull };
 }

@@ -1,16 +1,16 @@
 const EVERY_MS = 100;
 const MIN_GAP_MS = 5;
 
-/** Runs `round` ten times a second and on demand, never two at once, so nothing piles up behind a slow one. */
-export class Rounds {
+/** Runs the sync tick ten times a second and on demand, never two at once, so nothing piles up behind a slow one. */
+export class Ticker {
   private timer: NodeJS.Timeout | undefined;
   private running: Promise<void> | undefined;
   private startedAt = 0;
   private isWanted = false;
   private isStopped = false;
 
-  /** `round` must not reject. */
-  constructor(private readonly round: () => Promise<void>) {}
+  /** `tick` must not reject. */
+  constructor(private readonly tick: () => Promise<void>) {}
 
   soon(): void {
     if (this.isWanted) return;
@@ -18,7 +18,7 @@ export class Rounds {
     if (!this.running) this.schedule();
   }
 
-  /** Resolves when the round under way has ended. */
+  /** Resolves when the tick under way has ended. */
   async stop(): Promise<void> {
     this.isStopped = true;
     clearTimeout(this.timer);
@@ -35,9 +35,9 @@ export class Rounds {
   private readonly run = (): void => {
     this.isWanted = false;
     this.startedAt = performance.now();
-    // Deferred, so that `running` is set if the round itself asks for another.
+    // Deferred, so that `running` is set if the tick itself asks for another.
     this.running = Promise.resolve()
-      .then(this.round)
+      .then(this.tick)
       .then(() => {
         this.running = undefined;
         this.schedule();

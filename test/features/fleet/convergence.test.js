@@ -1,10 +1,9 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { FACT_COLLECTIONS } from '../../../src/features/fleet/fact-format.js';
 import { SharedFacts } from '../../../src/features/fleet/facts.js';
 import { decode, encode } from '../../../src/features/fleet/format.js';
-import { Link } from '../../../src/features/fleet/membership.js';
-import { SharedMeter } from '../../../src/features/fleet/meter.js';
-import { Reports } from '../../../src/features/fleet/reports.js';
+import { Membership } from '../../../src/features/fleet/membership.js';
 import { Totals } from '../../../src/features/fleet/totals.js';
 import { State } from '../../../src/state/state.js';
 
@@ -15,19 +14,21 @@ const KINDS = ['cooldown', 'breaker', 'learned', 'session-data'];
 /** A replica with no Redis: the test carries its entries. Its clock is `skew` ahead of Redis's. */
 function replicaAt(skew) {
   const clock = () => NOW + skew;
-  const link = new Link(clock, () => {});
-  link.offset = -skew;
+  const membership = new Membership(clock, () => {});
+  membership.offset = -skew;
   const state = new State(clock);
-  const reports = new Reports(link);
-  const totals = new Totals(link, reports);
-  const [facts, notes] = ['facts', 'notes'].map((shelf) => new SharedFacts(shelf, state, link));
+  const totals = new Totals(membership);
+  const facts = FACT_COLLECTIONS.map((name) => new SharedFacts(name, state, membership));
   const total = totals.get('budget', clock() + 1000);
-  return { skew, clock, link, state, reports, total, parts: { facts, notes, totals } };
+  return { skew, clock, membership, state, total, collections: [...facts, totals] };
 }
 
-const sentBy = ({ parts }) =>
-  Object.values(parts).flatMap((part) => [...part.outgoing()].map((entry) => [part.shelf, encode(entry)]));
-const deliver = ({ parts }, [shelf, value]) => parts[shelf].hear(decode(value));
+const sentBy = ({ collections }) =>
+  collections.flatMap((collection) =>
+    [...collection.outgoing()].map((entry) => [collection.name, encode(entry)]),
+  );
+const deliver = ({ collections }, [name, value]) =>
+  collections.find((each) => each.name === name).receive(decode(value));
 const factsOf = ({ state }) =>
   KINDS.flatMap((kind) => state.facts.all(kind).sort((a, b) => a.id.localeCompare(b.id)));
 
@@ -47,6 +48,8 @@ const fact = fc.oneof(
       { outputCap: 1, dropped: [] },
     ),
   }),
+  factOf('learned', { id: fc.constant('window a'), value: fc.integer({ min: 1, max: 3 }) }),
+  factOf('learned', { id: fc.constant('workarounds a'), value: fc.subarray(['x', 'y']) }),
   factOf('session-data', { text: fc.string({ unit: 'binary', maxLength: 2 }) }),
 );
 const who = fc.nat(2);
@@ -55,7 +58,7 @@ const steps = [
   fc.record({ who, learns: fact }),
   fc.record({ who, spends: fc.integer({ min: 1, max: 100 }) }),
   fc.record({ who, hears: fc.nat() }),
-  fc.record({ who, reposts: fc.constant(true) }),
+  fc.record({ who, resends: fc.constant(true) }),
 ];
 const story = (...kinds) => fc.array(fc.oneof(...kinds), { maxLength: 80, size: 'max' });
 
@@ -64,7 +67,7 @@ function play(skews, story, random) {
   const replicas = skews.map(replicaAt);
   const spent = [0, 0, 0];
   const entries = [];
-  for (const { who, learns, spends, hears, reposts, drifts } of story) {
+  for (const { who, learns, spends, hears, resends, drifts } of story) {
     const replica = replicas[who];
     const now = replica.clock();
     if (learns) replica.state.apply({ ...learns, at: now + learns.at, until: now + learns.until });
@@ -73,8 +76,8 @@ function play(skews, story, random) {
       replica.total.raise(`replica ${who}`, spent[who]);
     }
     if (hears !== undefined && entries.length > 0) deliver(replica, entries[hears % entries.length]);
-    if (reposts) for (const part of Object.values(replica.parts)) part.repost();
-    if (drifts) replica.link.offset += drifts;
+    if (resends) for (const collection of replica.collections) collection.resend();
+    if (drifts) replica.membership.offset += drifts;
     entries.push(...sentBy(replica));
   }
   replicas.push(replicaAt(0));
@@ -111,9 +114,9 @@ it('neither creeps nor flaps when the clocks drift and facts go round again', ()
     const { replicas, entries } = play(skews, story, random);
     const settled = replicas.map(factsOf);
     const published = replicas.map((replica) => {
-      replica.link.offset += 3;
-      for (const part of Object.values(replica.parts)) part.repost();
-      return sentBy(replica).filter(([shelf]) => shelf !== 'totals');
+      replica.membership.offset += 3;
+      for (const collection of replica.collections) collection.resend();
+      return sentBy(replica).filter(([name]) => name !== 'totals');
     });
     for (const replica of replicas)
       for (const entry of [...published.flat(), ...entries]) deliver(replica, entry);
@@ -121,48 +124,4 @@ it('neither creeps nor flaps when the clocks drift and facts go round again', ()
     for (const each of published) expect(each.toSorted()).toEqual(published[0].toSorted());
   });
   fc.assert(property, RUNS);
-});
-
-it('passes a limit by at most one call for each replica, however calls and rounds interleave', () => {
-  const step = fc.oneof(fc.record({ who, calls: fc.integer({ min: 1, max: 40 }) }), {
-    arbitrary: fc.record({ who }),
-    weight: 4,
-  });
-  const sizes = [fc.integer({ min: 1, max: 200 }), fc.integer({ min: 1, max: 30 })];
-  const story = fc.array(step, { maxLength: 200, size: 'max' });
-  const property = fc.property(skews, ...sizes, story, (skews, limit, amount, story) => {
-    const replicas = skews.map(replicaAt);
-    const redis = new Map();
-    for (const replica of replicas) {
-      const { link, reports } = replica;
-      link.peers = new Set(replicas.map(({ link }) => link.id).filter((id) => id !== link.id));
-      link.isShared = true;
-      replica.meter = reports.reporter('tpm', (others) => new SharedMeter(link, others));
-      replica.meter.limit = limit;
-      // A round's three moments: it leaves, Redis runs it, and its reply is read.
-      replica.rounds = (function* () {
-        for (;;) {
-          const sent = [...reports.outgoing()];
-          yield;
-          for (const entry of sent) redis.set(entry.field, encode(entry));
-          const reply = [...redis.values()];
-          yield;
-          for (const value of reply) reports.hear(decode(value));
-          reports.confirm();
-          yield;
-        }
-      })();
-    }
-    let used = 0;
-    for (const { who, calls } of story) {
-      const { meter, clock, rounds } = replicas[who];
-      if (!calls) rounds.next();
-      for (let call = 0; call < calls && meter.fits(amount, limit, clock()); call++) {
-        meter.add(amount, clock());
-        used += amount;
-      }
-    }
-    expect(used).toBeLessThanOrEqual(limit + replicas.length * amount);
-  });
-  fc.assert(property, { ...RUNS, numRuns: 300 });
 });

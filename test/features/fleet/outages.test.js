@@ -2,7 +2,15 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { eventually, findProgram, freePort, scratchFolder, startServing } from '../../support/process.js';
-import { cooldownOf, REDIS_SERVER, startMember, startMembers, startRedis, untilTogether } from './support.js';
+import {
+  burstAt,
+  cooldownOf,
+  REDIS_SERVER,
+  startMember,
+  startMembers,
+  startRedis,
+  untilTogether,
+} from './support.js';
 
 const OPENSSL = findProgram('openssl');
 const PASSWORD = 'p@ss/w0rd:#%1';
@@ -29,7 +37,7 @@ describe.skipIf(!REDIS_SERVER)('when Redis fails', () => {
     expect(linesAbout(one, 'is back')).toHaveLength(1);
   });
 
-  it('starts and stops while it is frozen, and meanwhile allows probes and the whole limit', async () => {
+  it('starts and stops while it is frozen, and meanwhile allows probes and its share of a limit', async () => {
     const redis = await startRedis();
     const [running] = await startMembers(redis.url, [{ limits: { rpm: 90 } }, { limits: { rpm: 90 } }]);
     redis.freeze();
@@ -37,9 +45,7 @@ describe.skipIf(!REDIS_SERVER)('when Redis fails', () => {
     await eventually(() => expect(linesAbout(starter, 'away')).toHaveLength(1));
     await expectUp(running, 0);
     expect(running.coordinator.mayProbe({ id: 'chat a/m', epoch: 1 })).toBe(true);
-    const meter = running.state.limiter(running.provider).requests;
-    while (meter.fits(1, 90, Date.now())) meter.add(1, Date.now());
-    expect(meter.used(Date.now())).toBe(90);
+    expect(await burstAt([running], 90)).toHaveLength(45);
     await Promise.all([starter.close(), running.close()]);
   });
 

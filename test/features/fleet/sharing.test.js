@@ -1,14 +1,23 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { eventually } from '../../support/process.js';
-import { cooldownOf, REDIS_SERVER, startMember, startMembers, startRedis, sum, times } from './support.js';
+import {
+  cooldownOf,
+  REDIS_SERVER,
+  startMember,
+  startMembers,
+  startRedis,
+  times,
+  untilSynced,
+  untilTogether,
+} from './support.js';
 
 const HOUR_MS = 3_600_000;
 const WEB = { name: 'web' };
 const SKEWED = [{}, { skew: HOUR_MS }, { skew: -HOUR_MS }];
 
 describe.skipIf(!REDIS_SERVER)('facts', () => {
-  it('rests a key for the same span on replicas whose clocks differ, and then leaves it be', async () => {
+  it('cools a key down for the same span on replicas whose clocks differ, and then leaves it be', async () => {
     const { url, admin } = await startRedis();
     const members = await startMembers(url, SKEWED);
     const changes = [];
@@ -17,8 +26,8 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
     const ends = members[1].state.fact('cooldown', 'a key').until - HOUR_MS;
     const expectShared = async () => {
       await eventually(async () => expect(await admin.hexists('understudy:v1:facts', 'rest a key')).toBe(1));
-      await sleep(300);
-      await eventually(() => expect(changes).toEqual(['here', 'elsewhere', 'elsewhere']));
+      await untilSynced(members);
+      expect(changes).toEqual(['here', 'elsewhere', 'elsewhere']);
     };
     await expectShared();
     for (const [index, { state }] of members.entries())
@@ -51,8 +60,8 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
     const first = await startMember(url);
     first.state.apply(cooldownOf(first, 'good'));
     await eventually(async () => expect(await admin.exists('understudy:v1:facts')).toBe(1));
-    const lesson = { ...cooldownOf(first, 'window a/m'), kind: 'learned', value: { dropped: [] } };
-    const endless = cooldownOf(first, 'endless', 1000 * HOUR_MS);
+    const lesson = { ...cooldownOf(first, 'window a/m'), kind: 'lesson', value: { dropped: [] } };
+    const endless = { ...cooldownOf(first, 'endless', 1000 * HOUR_MS), kind: 'rest' };
     for (const [n, value] of [
       'junk',
       ...[lesson, endless].map((f) => `0 1 ${JSON.stringify(f)}`),
@@ -66,22 +75,43 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
     expect(await second.metric('redis_errors_total')).toBeGreaterThanOrEqual(3);
   });
 
+  it('passes over a kind of fact from a later release, and shares a topic that it does not know', async () => {
+    const { url, admin } = await startRedis();
+    const first = await startMember(url);
+    first.state.apply({ ...cooldownOf(first, 'mood a/m'), kind: 'learned', value: { calm: true } });
+    await eventually(async () => expect(await admin.exists('understudy:v1:more-facts')).toBe(1));
+    await admin.hset('understudy:v1:more-facts', 'omen x', '0 1 {"kind":"omen","id":"x"}');
+    await admin.zadd('understudy:v1:more-facts:written', 1, 'omen x');
+    const second = await startMember(url);
+    await eventually(() => expect(second.state.fact('learned', 'mood a/m').value).toEqual({ calm: true }));
+    expect(await second.metric('redis_errors_total')).toBe(0);
+  });
+
   it('keeps every entry under its prefix, with an expiry, and apart from other prefixes', async () => {
     const { url, admin } = await startRedis();
     const stranger = await startMember({ url, prefix: 'green' });
-    const member = await startMember({ url, prefix: 'blue' }, { limits: { rpm: 10 } });
+    const member = await startMember(
+      { url, prefix: 'blue' },
+      { limits: { rpm: 10, tpm: 10, max_concurrent: 1 } },
+    );
+    await untilTogether([member, await startMember({ url, prefix: 'blue' })]);
     member.state.apply(cooldownOf(member, 'a key'));
     member.state.apply(breakerOf(member));
     member.state.sessionDataOf(WEB).set('turn', 'text');
-    member.coordinator.total('budget', Date.now() + HOUR_MS).raise('one', 1);
+    const total = member.coordinator.total('budget', Date.now() + HOUR_MS);
+    total.raise('one', 1);
+    total.expect(1);
     await eventually(async () => {
+      await member.reserve(1);
+      member.state.mayProbe(breakerOf(member));
       member.coordinator.cache.set('answer', Buffer.from('x'), 60_000);
       const kinds = new Set((await admin.keys('blue:v1:*')).map((key) => key.split(':')[2]));
       expect([...kinds].sort()).toEqual([
         'cache',
         'facts',
+        'limit',
         'notes',
-        'probe',
+        'prober',
         'replicas',
         'reports',
         'totals',
@@ -89,12 +119,12 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
     });
     for (const key of await admin.keys('*')) {
       expect(key).toMatch(/^(blue|green):v1:/);
-      expect(await admin.pttl(key), key).toBeGreaterThan(0);
+      expect(await admin.pttl(key), key).not.toBe(-1);
     }
     expect(stranger.state.facts.all('cooldown')).toEqual([]);
   });
 
-  it('drops the oldest notes once their shelf is full', async () => {
+  it('drops the oldest notes once their collection is full', async () => {
     const { url, admin } = await startRedis();
     const { state } = await startMember(url);
     const has = (id) => admin.hexists('understudy:v1:notes', `note ${id}`);
@@ -124,117 +154,42 @@ function breakerOf({ clock }) {
 }
 
 describe.skipIf(!REDIS_SERVER)('the probe', () => {
+  const LEASE = 'understudy:v1:prober:1:chat a/m';
   const mayProbe = ({ state }) => state.mayProbe(state.fact('breaker', 'chat a/m'));
   async function startOutage() {
     const { url, admin } = await startRedis();
     const members = await startMembers(url, SKEWED);
     members[0].state.apply(breakerOf(members[0]));
-    await eventually(async () => {
-      for (const { state } of members) expect(state.fact('breaker', 'chat a/m')).toBeDefined();
-      expect(await admin.keys('*probe*')).toHaveLength(1);
-    });
-    return members;
+    await untilSynced(members);
+    return { admin, members };
   }
 
-  it('goes out within one turn of the replicas, however thin the traffic', async () => {
-    const [first, second, third] = await startOutage();
-    const answers = [];
-    for (const member of [second, third, first]) {
-      answers.push(mayProbe(member));
-      await sleep(400);
-    }
-    expect(answers).toEqual([false, false, true]);
+  it('goes to one of the replicas that ask together', async () => {
+    const { members } = await startOutage();
+    await eventually(() => expect(members.some(mayProbe)).toBe(true));
+    await untilSynced(members);
+    expect(members.filter(mayProbe)).toHaveLength(1);
   });
 
-  it('passes from a holder with no traffic to a replica that has some', async () => {
-    const [idle, busy] = await startOutage();
+  it('passes from a holder with no traffic to a replica that has some, and is lost to neither', async () => {
+    const [idle, busy] = (await startOutage()).members;
+    await eventually(() => expect(mayProbe(idle)).toBe(true));
     await eventually(() => expect(mayProbe(busy)).toBe(true));
-    expect(mayProbe(idle)).toBe(false);
+    expect(mayProbe(idle)).toBe(true);
   });
 
   it('stays with a slow probe for longer than a lease', async () => {
-    const [holder, other] = await startOutage();
+    const { admin, members } = await startOutage();
+    const [holder, other] = members;
     await eventually(() => expect(mayProbe(holder)).toBe(true));
     holder.state.apply({ kind: 'probe-began', breakerKey: 'chat a/m', at: holder.clock() });
-    for (let n = 0; n < 35; n++) {
-      expect(mayProbe(other)).toBe(false);
-      await sleep(100);
-    }
-  });
-});
-
-describe.skipIf(!REDIS_SERVER)('limits', () => {
-  /** Starts as many calls as fit at this instant. */
-  function burst({ state, provider, clock }, tokens = 0) {
-    let count = 0;
-    for (; state.hasRoom(provider, tokens, clock()); count++) state.limiter(provider).enter(tokens, clock());
-    return count;
-  }
-  async function startLimited(limits) {
-    const { url } = await startRedis();
-    const members = await startMembers(
-      url,
-      SKEWED.map((each) => ({ ...each, limits })),
-    );
-    return { url, members };
-  }
-
-  it.each([{ rpm: 100 }, { rpm: 2 }, { max_concurrent: 20 }])(
-    'holds %o to one call more for each replica, under bursts at all of them at once',
-    async (limits) => {
-      const { members } = await startLimited(limits);
-      const [limit] = Object.values(limits);
-      let count = 0;
-      const burstAtAll = () => (count += sum(members.map((member) => burst(member))));
-      await eventually(() => expect(burstAtAll()).toBeGreaterThanOrEqual(limit));
-      await sleep(250);
-      expect(burstAtAll()).toBeLessThanOrEqual(limit + members.length);
-    },
-  );
-
-  it('lets a lone busy replica use the whole limit, which still counts after it has gone', async () => {
-    const { url, members } = await startLimited({ rpm: 300 });
-    let count = 0;
-    const burstAtOne = () => (count += burst(members[1]));
-    await eventually(() => expect(burstAtOne()).toBe(300));
-    await members[1].close();
-    const late = await startMember(url, { limits: { rpm: 300 } });
-    for (const member of [members[0], late])
-      await eventually(() =>
-        expect(member.state.limiter(member.provider).requests.used(member.clock())).toBe(300),
-      );
-    expect(burst(late)).toBe(0);
-  });
-
-  it('admits a call that is larger than a share, and shares the correction of its estimate', async () => {
-    const { members } = await startLimited({ tpm: 1000 });
-    const [first, second] = members;
-    const used = () => second.state.limiter(second.provider).tokens.used(second.clock());
-    await eventually(() => expect(burst(first, 800)).toBe(1));
-    await eventually(() => expect(used()).toBe(800));
-    first.state.limiter(first.provider).leave(-700, first.clock());
-    await eventually(() => expect(used()).toBe(100));
-  });
-
-  it('does not let a replica with an endless queue keep the only slot', async () => {
-    const { members } = await startLimited({ max_concurrent: 1 });
-    const served = [0, 0];
-    const enqueue = (index) => {
-      const { state, provider, clock } = members[index];
-      const gate = state.limiter(provider);
-      const admit = async () => {
-        gate.enter(0, clock());
-        served[index]++;
-        if (served[1] === 0) enqueue(0);
-        await sleep(20);
-        gate.leave(0, clock());
-      };
-      gate.join({ lane: 'web', tokens: 0, limits: provider.limits, admit }, 10);
-    };
-    enqueue(0);
-    await eventually(() => expect(served[0]).toBeGreaterThan(2));
-    enqueue(1);
-    await eventually(() => expect(served[1]).toBe(1));
+    const endOfLease = async () => Date.now() + (await admin.pttl(LEASE));
+    const first = await endOfLease();
+    await eventually(async () => {
+      mayProbe(other);
+      expect(await endOfLease()).toBeGreaterThan(first + 3500);
+    });
+    expect(mayProbe(other)).toBe(false);
   });
 });
 
@@ -265,7 +220,7 @@ describe.skipIf(!REDIS_SERVER)('totals and the cache', () => {
     const field = Object.keys(reports).find((each) => reports[each].includes('"held":0.5'));
     await gone.close();
     await eventually(() => expect(total.expected()).toBe(0));
-    // Its last signature, as a crash would have left it.
+    // Its last heartbeat, as a crash would have left it.
     await admin.zadd('understudy:v1:replicas', Date.now(), field.split(' ')[0]);
     await eventually(() => expect(total.expected()).toBe(0.5));
     await eventually(() => expect(total.expected()).toBe(0));
@@ -282,7 +237,7 @@ describe.skipIf(!REDIS_SERVER)('totals and the cache', () => {
     await eventually(expectHit);
     redis.freeze();
     expect(await two.cache.get('answer')).toBeUndefined();
-    expect(await Promise.race([two.cache.get('answer'), sleep(0, 'waited')])).toBeUndefined();
+    expect(await Promise.race([two.cache.get('answer'), nextTurn('waited')])).toBeUndefined();
     redis.thaw();
     await eventually(expectHit);
   });

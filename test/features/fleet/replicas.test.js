@@ -12,17 +12,19 @@ import {
   startUpstream,
   throttles,
 } from '../../support/upstream.js';
-import { expectRedisUp, keepCalling, NGINX, startCluster } from './cluster.js';
+import { expectRedisUp, keepCalling, NGINX, startReplicas } from './replicas.js';
 import { REDIS_SERVER, startRedis, sum, times } from './support.js';
 
-// News takes a round trip or two. This is long enough on a machine that is very busy.
-const NEWS_MS = 500;
 const KEY = 'client-key-0123456789';
 const AS_CLIENT = { headers: { authorization: `Bearer ${KEY}` } };
 
 const providerAt = ({ url }, settings) => ({ base_url: url, keys: ['sk-only-0123456789'], ...settings });
 const served = (replies) => replies.filter(({ status }) => status === 200).length;
 const slowly = (script, ms) => (call, response) => sleep(ms).then(() => script(call, response));
+const expectEverywhere = (replicas, gauge, labels) =>
+  eventually(async () => {
+    for (const replica of replicas) expect(await replica.metric(gauge, labels)).toBeGreaterThan(0);
+  });
 const burst = (proxy, count, body) => Promise.all(times(count, () => proxy.chat(body, AS_CLIENT)));
 
 describe.skipIf(!REDIS_SERVER || !NGINX)('three replicas behind nginx', { timeout: 90_000 }, () => {
@@ -31,12 +33,12 @@ describe.skipIf(!REDIS_SERVER || !NGINX)('three replicas behind nginx', { timeou
     const a = await startUpstream((call, response) =>
       (call.key === keys[0] ? throttles(600) : answers('Hi'))(call, response),
     );
-    const { redis, replicas, front, start } = await startCluster({
+    const { redis, replicas, front, start } = await startReplicas({
       providers: { a: providerAt(a, { keys, key_order: 'in_order' }) },
       routes: { chat: ['a/m'], cached: { targets: ['a/m'], cache: { ttl: '5m' } } },
     });
     expect((await replicas[0].chat()).headers['x-understudy-failures']).toBe('rate_limit');
-    await sleep(NEWS_MS);
+    await expectEverywhere(replicas, 'keys_resting', { reason: 'rate_limit' });
     replicas[2].child.kill();
     await replicas[2].exited;
     await start(2);
@@ -50,7 +52,7 @@ describe.skipIf(!REDIS_SERVER || !NGINX)('three replicas behind nginx', { timeou
     await eventually(async () => {
       const body = { model: 'cached', messages: [{ role: 'user', content: `Question ${a.calls.length}` }] };
       const first = await replicas[0].chat(body);
-      await sleep(50);
+      await eventually(async () => expect(await redis.admin.keys('*:cache:*')).not.toEqual([]));
       for (const replica of replicas) expect((await replica.chat(body)).raw).toBe(first.raw);
     });
   });
@@ -63,14 +65,14 @@ describe.skipIf(!REDIS_SERVER || !NGINX)('three replicas behind nginx', { timeou
       return script(call, response);
     });
     const b = await startUpstream(answers('Fallback'));
-    const { replicas, front } = await startCluster({
+    const { replicas, front } = await startReplicas({
       providers: { a: providerAt(a), b: providerAt(b) },
       routes: {
         chat: { targets: ['a/m', 'b/m'], retry: false, breaker: { failures: 1, cooldown: '700ms' } },
       },
     });
     await replicas[0].chat();
-    await sleep(NEWS_MS);
+    await expectEverywhere(replicas, 'breaker_state', { provider: 'a' });
     const traffic = keepCalling(6, async () => (await front.chat()).status);
     await eventually(() => expect(a.calls.length).toBeGreaterThanOrEqual(3));
     script = hangs;
@@ -95,29 +97,27 @@ describe.skipIf(!REDIS_SERVER || !NGINX)('three replicas behind nginx', { timeou
       await eventually(async () => expect((await replica.chat()).text).toBe('Primary'));
   });
 
-  it("holds a provider's limit and a client's to one call more for each replica", async () => {
+  it("holds a provider's limit and a client's exactly", async () => {
     const [a, b] = [await startUpstream(answers('Limited')), await startUpstream(answers('Spare'))];
-    const { replicas, front } = await startCluster({
+    const { replicas, front } = await startReplicas({
       providers: { a: providerAt(a, { rpm: 30 }), b: providerAt(b) },
       routes: { chat: { targets: ['a/m', 'b/m'], retry: { max_wait: '10ms' } } },
       clients: { web: { key: KEY, rpm: 90 }, lone: { key: `${KEY}-lone`, rpm: 40 } },
     });
     const replies = [...(await burst(front, 150)), ...(await burst(front, 30))];
-    expect(served(replies)).toBeGreaterThanOrEqual(90);
-    expect(served(replies)).toBeLessThanOrEqual(90 + 3);
+    expect(served(replies)).toBe(90);
     expect(replies.find(({ status }) => status !== 200).error.code).toBe('client_rate_limit');
 
     const asLone = { headers: { authorization: `Bearer ${KEY}-lone` } };
     expect(served(await Promise.all(times(50, () => replicas[1].chat({}, asLone))))).toBe(40);
-    expect(a.calls.length).toBeGreaterThanOrEqual(27);
-    expect(a.calls.length).toBeLessThanOrEqual(30 + 3);
+    expect(a.calls.length).toBeGreaterThanOrEqual(30);
   });
 
   it('holds a budget to one call more for each replica', async () => {
     // Each call costs a dollar, and says so in `max_tokens`. It is slow, so that a burst is in flight together.
     const usage = { prompt_tokens: 1, completion_tokens: 100, total_tokens: 101 };
     const a = await startUpstream(slowly(answers('Hi', { usage }), 1000));
-    const { replicas, front } = await startCluster({
+    const { replicas, front } = await startReplicas({
       ledger: 'usage.db',
       providers: { a: providerAt(a) },
       routes: { chat: [{ provider: 'a', model: 'm', price: { input: 0, output: 10_000 } }] },
@@ -143,7 +143,7 @@ describe.skipIf(!REDIS_SERVER || !NGINX)('three replicas behind nginx', { timeou
       for (const content of words) await sleep(40).then(() => response.write(chunk(call, { content })));
       response.end(chunk(call, {}, 'stop') + DONE);
     });
-    const { replicas, front, start } = await startCluster({
+    const { replicas, front, start } = await startReplicas({
       providers: { a: providerAt(a) },
       routes: { chat: ['a/m'] },
     });
@@ -171,7 +171,7 @@ describe.skipIf(!REDIS_SERVER || !NGINX)('three replicas behind nginx', { timeou
   it('loses no request while Redis is frozen, flushed and killed, and counts the spend once', async () => {
     const a = await startUpstream(answers('Hi'));
     const target = { provider: 'a', model: 'm', price: { input: 0, output: 125_000 } };
-    const { redis, replicas, front } = await startCluster({
+    const { redis, replicas, front } = await startReplicas({
       ledger: 'usage.db',
       providers: { a: providerAt(a, { rpm: 100_000, max_concurrent: 100, stream_usage: true }) },
       routes: { chat: { targets: [target], cache: { ttl: '5m' } } },

@@ -13,10 +13,12 @@ import {
 import { clientOf } from '../../support/proxy.js';
 import { startRedis, times } from './support.js';
 
+const CALL_EVERY_MS = 20;
+
 export const NGINX = findProgram('nginx');
 
 /** `start(index)` starts a replica again, on its port and with its ledger. */
-export async function startCluster(settings) {
+export async function startReplicas(settings) {
   const redis = await startRedis();
   const config = { redis: redis.url, ...settings };
   const replicas = [];
@@ -68,7 +70,7 @@ export function keepCalling(callers, call) {
   const loops = times(callers, async () => {
     while (isOn && results.length < 20_000) {
       results.push(await call().catch((error) => `threw ${error.message}`));
-      await new Promise((resume) => setTimeout(resume, 20));
+      await new Promise((resume) => setTimeout(resume, CALL_EVERY_MS));
     }
   });
   return {
