@@ -1,7 +1,7 @@
-import { type Body, headerOf, type RawError } from '../../src/core/index.js';
+import type { Body, RawError } from '../../src/core/index.js';
 import { EchoGuard, squeeze } from './echo.js';
 import { type Envelope, enclosedIn, openEnvelope } from './envelope.js';
-import { unframe } from './framing.js';
+import { startOfJson, unframe } from './framing.js';
 
 const MAX_MESSAGE_CHARS = 2000;
 const MAX_MESSAGES = 6;
@@ -16,6 +16,8 @@ export interface Evidence {
   readonly status: number;
   /** The innermost message. */
   readonly message: string;
+  /** The body's JSON stopped short, and only its start was read. */
+  readonly isTruncated: boolean;
   /** As `plainCode` spells them. */
   readonly codes: ReadonlySet<string>;
   readonly fields: ReadonlyMap<string, string>;
@@ -34,14 +36,16 @@ export function plainCode(code: string): string {
 /** With no `request`, none of the words count as the provider's own. */
 export function readEvidence(reply: Extract<RawError, { kind: 'reply' }>, request?: Body): Evidence {
   const guard = new EchoGuard(request, !KEY_REFUSED.has(reply.status));
-  const layers = peel(openEnvelope(unframe(reply.body)), guard);
+  const whole = unframe(reply.body);
+  const start = typeof whole === 'string' ? startOfJson(whole) : undefined;
+  const layers = peel(openEnvelope(start ?? whole), guard);
   const told = layers.flatMap((layer) => layer.messages);
   // An envelope of an unknown shape is read as text, unless it may be an answer.
   if (told.length === 0 && reply.status >= 400 && !reply.body.trimStart().startsWith('<'))
     told.push(reply.body);
   const messages = [...new Set(told.map(shorten))].filter(Boolean).slice(0, MAX_MESSAGES);
   const codes = [
-    headerOf(reply.headers, 'x-amzn-errortype') ?? [],
+    ...Object.entries(reply.headers).map(([name, value = []]) => (name.endsWith('-errortype') ? value : [])),
     ...layers.map((layer) => layer.codes),
   ].flat();
   const innermost = layers.findLast((layer) => layer.messages.length > 0);
@@ -51,6 +55,7 @@ export function readEvidence(reply: Extract<RawError, { kind: 'reply' }>, reques
     status: Number(codes.findLast((code) => /^[45]\d\d$/.test(code)) ?? reply.status),
     message: chief || silenceOf(reply.status),
     quotesRequest: () => chief !== '' && guard.mayQuote(chief),
+    isTruncated: start !== undefined,
     codes: new Set(codes.map(plainCode)),
     fields: new Map(layers.flatMap((layer) => [...layer.fields])),
     find(pattern) {

@@ -1,7 +1,8 @@
-import { parseJson } from '../../src/core/index.js';
+import { endOfString, parseJson } from '../../src/core/index.js';
 
 /** Of a body that is not JSON, only this much is read. */
 const MAX_CHARS = 65_536;
+const MAX_DEPTH = 64;
 const ENTITIES: Readonly<Record<string, string>> = {
   amp: '&',
   lt: '<',
@@ -20,6 +21,23 @@ export function unframe(body: string): unknown {
   if (!/^(data|event|error|id|retry)?:/.test(text)) return text;
   const data = lastErrorData(text.slice(-MAX_CHARS));
   return data === undefined ? text : (parseJson(data) ?? data);
+}
+
+/** What the start of some JSON holds, when the rest was cut off. */
+export function startOfJson(text: string): unknown {
+  if (!/^(?:\[\s*)?\{\s*"/.test(text)) return undefined;
+  // An escape may have been cut in two.
+  const start = text.slice(0, MAX_CHARS).replace(/(?<!\\)\\+(?:u[\da-f]{0,3})?$/i, '');
+  let closers = '';
+  let upToLastComma = '';
+  for (let at = 0; at < start.length && closers.length < MAX_DEPTH; at++) {
+    const character = start[at];
+    if (character === '"') at = endOfString(start, at) - 1;
+    else if (character === '{' || character === '[') closers = (character === '{' ? '}' : ']') + closers;
+    else if (character === '}' || character === ']') closers = closers.slice(1);
+    else if (character === ',') upToLastComma = start.slice(0, at) + closers;
+  }
+  return parseJson(`${start}"${closers}`) ?? parseJson(start + closers) ?? parseJson(upToLastComma);
 }
 
 function lastErrorData(stream: string): string | undefined {

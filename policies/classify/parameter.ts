@@ -1,6 +1,7 @@
 import type { Failure } from '../../src/core/index.js';
 import type { Evidence } from './evidence.js';
 import { eachOf, phrases, Q } from './pattern.js';
+import { LIMIT_FIELD } from './sizes.js';
 
 const FIELD = String.raw`(?<![\w.\]-])${Q}(?<field>[a-z][\w.\[\]]{0,63}(?<!\.))${Q}`;
 const KIND = '(?:parameter|argument|field|property|name|key|value|param)s?';
@@ -42,10 +43,10 @@ export function refusedParameter(
   return replacement ? { parameter, replacement } : { parameter };
 }
 
-/** Providers may spell `top_p` as `topP`, and the wire may have sent the token limit under its other name. */
+/** Providers may spell `top_p` as `topP`, and a dialect may have sent the token limit under its other name. */
 function fieldNamed(name: string, sent: readonly string[]): string | undefined {
   if (sent.includes(name)) return name;
   if (PENALTY.test(name)) return sent.find((field) => /^(presence|frequency)_penalty$/.test(field));
   const snake = name.replace(/(?<=[a-z])[A-Z]/g, '_$&').toLowerCase();
-  return sent.includes(snake) || /^max_(completion_|output_)?tokens$/.test(snake) ? snake : undefined;
+  return sent.includes(snake) || LIMIT_FIELD.test(snake) ? snake : undefined;
 }

@@ -1,4 +1,4 @@
-import { type Body, estimatePrompt, type Failure } from '../../src/core/index.js';
+import type { Body, Failure } from '../../src/core/index.js';
 import type { Evidence } from './evidence.js';
 import { eachOf, Q } from './pattern.js';
 
@@ -8,6 +8,7 @@ const MIN_ROOM = 256;
 const MARGIN = 1.2;
 
 const LIMIT = String.raw`(?:max(?:imum)?[_ ]?(?:(?:completion|output|new|gen)[_ ]?)?(?:tokens?|len\b)|num_predict)`;
+export const LIMIT_FIELD = new RegExp(`^${LIMIT}$`);
 const AFTER_LIMIT = `(?<=${LIMIT}…)`;
 const CONTEXT = '(?:context|sequence|model|prompt|input)[ _](?:length|window|size|limit|len)';
 
@@ -63,9 +64,8 @@ export function sizeUp(evidence: Evidence, reason: 'context_overflow' | 'output_
   if (window && (prompt || (output ?? 0) >= window)) {
     // vLLM stops counting at the first token too many.
     const isFloor = !prompt || evidence.find(/at least \d{1,10} input tokens/i) !== undefined;
-    const room =
-      window - (isFloor ? Math.ceil(Math.max(prompt ?? 0, estimatePrompt(request)) * MARGIN) : prompt);
-    const asked = output ?? request.maxTokens ?? 0;
+    const room = window - (isFloor ? Math.ceil(Math.max(prompt ?? 0, request.roughTokens) * MARGIN) : prompt);
+    const asked = output ?? limitIn(request);
     return asked > room && room >= Math.min(MIN_ROOM, Math.max(1, asked / 2))
       ? { reason: 'output_cap', ...sizes, outputCap: room, capDependsOnPrompt: true }
       : { reason: 'context_overflow', ...sizes };
@@ -75,6 +75,12 @@ export function sizeUp(evidence: Evidence, reason: 'context_overflow' | 'output_
   if (!outputCap) return { reason };
   // Some caps bind only a request that does not stream.
   return evidence.find(/stream/i) ? { reason, outputCap, capDependsOnPrompt: true } : { reason, outputCap };
+}
+
+/** The request's limit on its output, under whichever name. */
+function limitIn(request: Body): number {
+  const limits = request.names().flatMap((name) => (LIMIT_FIELD.test(name) ? [request.get(name)] : []));
+  return limits.find((limit) => typeof limit === 'number') ?? 0;
 }
 
 const count = (digits: string | undefined) => {

@@ -10,7 +10,8 @@ export const DEAD_KEY: readonly Rule[] = [
     reason: 'auth',
     codes: codes`
       invalid_api_key API_KEY_INVALID API_KEY_EXPIRED expired_api_key wrong_api_key account_deactivated
-      CONSUMER_SUSPENDED organization_restricted organization_deactivated
+      CONSUMER_SUSPENDED organization_restricted organization_deactivated organization_on_hold
+      claude_code_key_creator_not_member
       deactivated_workspace invalid_organization token_expired token_invalidated
       UnrecognizedClientException ExpiredTokenException InvalidSignatureException AuthenticationTypeDisabled
     `,
@@ -36,6 +37,7 @@ export const NOT_IN_PLAN: readonly Rule[] = [
     says: phrases`
       \b(?:plan|tier|subscription) (?:does )?not (?:yet )?(?:include|support|allow|cover)
       not (?:included|available) (?:in|on) your (?:current )?(?:plan|tier|subscription)
+      (?:extra usage|usage credits) (?:is|are) required for|long context beta is not (?:yet )?available
       暂未开放.{0,20}权限
     `,
   },
@@ -50,6 +52,7 @@ export const ACCESS: readonly Rule[] = [
     codes: codes`
       unsupported_country_region_territory ModelNotOpen ip_not_authorized key_model_access_denied
       team_model_access_denied model_permission_blocked_org model_permission_blocked_project model_terms_required
+      cmek_key_disabled cmek_key_network_blocked cmek_not_approved inference_geo_required organization_type_not_supported
     `,
     says: phrases`
       must be verified|verify (?:your )?organization

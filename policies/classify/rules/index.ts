@@ -1,10 +1,18 @@
-import type { Failure } from '../../../src/core/index.js';
+import { type Failure, killsKey } from '../../../src/core/index.js';
 import type { Evidence } from '../evidence.js';
 import { phrases } from '../pattern.js';
 import { ACCESS, DEAD_KEY, NOT_IN_PLAN } from './account.js';
 import { CAPACITY, OUTAGE, THROTTLE } from './load.js';
 import { QUOTA } from './quota.js';
-import { BAD_OUTPUT, CALLERS_MISTAKE, MALFORMED, MISSING_MODEL, MODERATION, UNSUPPORTED } from './request.js';
+import {
+  BAD_OUTPUT,
+  CALLERS_MISTAKE,
+  MALFORMED,
+  MISSING_MODEL,
+  MODERATION,
+  TARGETS_LIMITS,
+  UNSUPPORTED,
+} from './request.js';
 import { fits, type Rule } from './rule.js';
 import { LIKELY_OVERFLOW, OVER_THE_ALLOWANCE, SIZE } from './size.js';
 
@@ -22,6 +30,7 @@ const BY_STATUS: readonly Rule[] = [
 const RULES: readonly Rule[] = [
   ...BAD_OUTPUT,
   ...MODERATION,
+  ...TARGETS_LIMITS,
   ...OVER_THE_ALLOWANCE,
   ...QUOTA,
   ...DEAD_KEY,
@@ -47,14 +56,20 @@ const RELAYED = phrases`
 `;
 
 export function verdictOn(evidence: Evidence): Pick<Failure, 'reason' | 'isGuess' | 'isModelsOwn'> {
-  const { status, fields, find, codes } = evidence;
+  const { status, fields, find, codes, isTruncated } = evidence;
   const { reason, isModelsOwn } = RULES.find((rule) => fits(evidence, rule)) ?? {};
+  // What a gateway's supplier says of the request or of the gateway's account, another supplier may not.
+  const isSuppliers = Boolean(fields.get('provider_name'));
   if (!reason) {
     if (status < 400 || status >= 500) return { reason: 'server_error' };
-    const isMarked = CALLERS_MISTAKE.some((code) => codes.has(code));
+    // An error that ran past its limit did so by repeating the request that it found fault with.
+    const isMarked = isTruncated || (!isSuppliers && CALLERS_MISTAKE.some((code) => codes.has(code)));
     return isMarked ? { reason: 'bad_request' } : { reason: 'bad_request', isGuess: true };
   }
-  const isRelayed = reason === 'rate_limit' && (fields.get('provider_name') || find(RELAYED));
+  const isRelayed =
+    reason === 'rate_limit'
+      ? isSuppliers || find(RELAYED)
+      : killsKey(reason) && isSuppliers && fields.has('raw');
   if (isRelayed) return { reason: 'upstream_rate_limit' };
   return isModelsOwn ? { reason, isModelsOwn } : { reason };
 }

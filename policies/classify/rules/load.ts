@@ -51,7 +51,7 @@ export const THROTTLE: readonly Rule[] = [
       ^rate limit\b|quota will (?:be replenished|reset)
       too many (?:concurrent )?requests|concurren(?:cy|t requests?) limit|please wait before trying again
       \b(?:[rq]p[smd]|tp[md]) (?:request )?limit|per (?:minute|hour|day) limit
-      (?:daily|hourly|weekly|session) (?:usage |request )?limit (?:reached|exceeded)|usage limit (?:reached|exceeded)
+      (?:daily|hourly|weekly|session) (?:usage |request |call )?limit (?:reached|exceeded)|usage limit (?:reached|exceeded)
       请求过于频繁|频率过高|频率超限|并发数过高|速率限制|请求数限制|使用上限|触发限流
     `,
   },
@@ -65,6 +65,12 @@ export const OUTAGE: readonly Rule[] = [
       ^(?:the )?model (?:has |is |was )?(?:crashed|unloaded)|^(?:failed to load|error loading) (?:the )?model
       degraded function cannot be invoked|^internal server error\.?$
     `,
+  },
+  {
+    // A gateway may pass on its supplier's status, and say whose fault it is only in the code.
+    reason: 'server_error',
+    given: { statuses: [403] },
+    codes: codes`server_error internal_error internal_server_error upstream_error`,
   },
   {
     reason: 'timeout',

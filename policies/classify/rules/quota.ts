@@ -21,7 +21,7 @@ export const QUOTA: readonly Rule[] = [
       Arrearage AccountOverdueError account_overdue OperationDenied.ServiceOverdue SetLimitExceeded
       AllocationQuota.FreeTierOnly PrepaidBillOverdue PostpaidBillOverdue pre_consume_token_quota_failed
       budget_exceeded blocked_api_access CreditsError NOT_ENOUGH_BALANCE terminal_quota_exhausted
-      credits_exhausted balance_depleted
+      contract_spend_limit_reached credits_exhausted balance_depleted
     `,
   },
   {
@@ -71,6 +71,8 @@ export const QUOTA: readonly Rule[] = [
       (?:plan|subscription|package|trial) has expired|please (?:recharge|top up|add funds)|top up (?:to continue|your)|balance is (?:\$?0|zero|negative)\b
       余额不足|余额已用|欠费|请充值|额度不足|额度已用尽|额度已用完|套餐已到期|预扣费额度失败
     `,
-    unless: { says: phrases`not available in your (?:country|region)|key is invalid` },
+    unless: {
+      says: phrases`not available in your (?:country|region)|key is invalid|(?:usage|credits) (?:is|are) required for`,
+    },
   },
 ];

@@ -1,19 +1,19 @@
 import { phrases, Q } from '../pattern.js';
 import { codes, type Rule } from './rule.js';
 
-/** These quote what the model wrote, which a caller can steer and the echo guard cannot see. */
-const QUOTES_THE_MODEL = phrases`
-  failed to parse (?:input at pos|tool call)|error parsing tool call|tool call validation failed
-  unexpected tokens remaining in message header
-`;
-
 export const BAD_OUTPUT: readonly Rule[] = [
-  { reason: 'server_error', given: { statuses: [500] }, says: QUOTES_THE_MODEL },
   {
-    reason: 'bad_request',
-    codes: codes`tool_use_failed json_validate_failed output_parse_failed invalid_image_url`,
-    says: QUOTES_THE_MODEL,
+    // These quote what the model wrote, which a caller can steer and the echo guard cannot see.
+    reason: 'server_error',
+    isModelsOwn: true,
+    codes: codes`tool_use_failed json_validate_failed output_parse_failed invalid_tool_generation MALFORMED_FUNCTION_CALL`,
+    says: phrases`
+      failed to parse (?:input at pos|tool call)|error parsing tool call|tool call validation failed
+      unexpected tokens remaining in message header|failed to (?:call a function|generate (?:json|tool.?calls?))
+      model (?:produced|generated|returned) (?:an? )?(?:invalid|malformed)|invalid tool generation
+    `,
   },
+  { reason: 'bad_request', codes: codes`invalid_image_url` },
   {
     // The caller's own server may have answered anything at all.
     reason: 'bad_request',
@@ -25,6 +25,34 @@ export const BAD_OUTPUT: readonly Rule[] = [
     reason: 'bad_request',
     given: { statuses: [403] },
     says: phrases`permission to access the file|CachedContent not found`,
+  },
+];
+
+/** One target's own limits on a request that is sound. They come early, since some have a status that blames the key. */
+export const TARGETS_LIMITS: readonly Rule[] = [
+  { reason: 'upstream_rate_limit', codes: codes`schema_compilation_rate_limit_exceeded` },
+  {
+    reason: 'unsupported_parameter',
+    codes: codes`organization_url_fetch_disabled organization_media_urls_disabled claude_code_version_too_old`,
+  },
+  {
+    reason: 'unsupported_parameter',
+    given: { statuses: [200, 400, 422, 500] },
+    says: phrases`
+      (?:schemas?|grammar)(?: is| are)? too (?:large|complex|big|deep)|too many (?:states|optional parameters|strict tools)
+      too many parameters with (?:union|type arrays)|too much branching|grammar compilation timed out
+      (?:maximum|max|allowed) nesting (?:depth|level)|levels of nesting|(?:recursive|circular) (?:schema|reference|\$ref)
+      (?:one|any|all)Of…(?:at the top.level|not (?:supported|permitted))|input_schema does not support
+      (?:at most|maximum(?: of)?|more than|up to) \d{1,4} (?:tools|functions|function declarations|images)
+      ${Q}(?:tools|functions)${Q} ?: (?:array too long|maximum number of items)|too many (?:tools|functions|images)
+      failed to parse grammar|schema conversion failed
+    `,
+  },
+  {
+    // Only its maker can read what was signed or sealed, and a gateway may have changed supplier.
+    reason: 'unsupported_parameter',
+    given: { statuses: [200, 400] },
+    says: phrases`(?:corrupted|invalid) thought.signature|thought.signature is (?:corrupted|invalid|not valid)`,
   },
 ];
 
@@ -83,7 +111,7 @@ export const MISSING_MODEL: readonly Rule[] = [
       no (?:endpoints found|models? (?:are |is )?loaded|allowed providers|available channels?|healthy deployments)
       not support (?:chat|generate)$|not work with the specified model|is not servable|too large to be loaded|unexpected endpoint
       not a chat model|only supported in v1/responses|not supported in the v1/|on-demand throughput isn
-      supported (?:api )?model names|not supported by any provider|model is not supported when using
+      supported (?:api )?model names|not supported by any provider|has no (?:available )?providers?\b|model is not supported when using
       模型不存在|不存在的模型|可用渠道|模型.{0,40}(?:已下线|不存在)
     `,
   },
@@ -94,7 +122,7 @@ export const UNSUPPORTED: readonly Rule[] = [
   {
     reason: 'bad_request',
     unless: { statuses: [401, 403, 502, 503, 504] },
-    says: phrases`invalid schema|input_schema does not support|unsupported (?:image|mime|media|file)|json schema is invalid|invalid (?:base64|image)\b|at the same time is not`,
+    says: phrases`invalid schema|unsupported (?:image|mime|media|file)|json schema is invalid|invalid (?:base64|image)\b|at the same time is not`,
   },
   {
     reason: 'unsupported_parameter',
@@ -128,7 +156,7 @@ export const MALFORMED: readonly Rule[] = [
     codes: CALLERS_MISTAKE,
     says: phrases`
       invalid (?:params?|parameters?|request|arguments?|message|role|tool|content type|type for)\b|validation errors? for|input validation error
-      roles must alternate|jinja|json\.exception|failed to parse (?:messages|tools|grammar)|schema conversion failed
+      roles must alternate|jinja|json\.exception|failed to parse (?:messages|tools)
       参数(?:错误|非法|有误)
     `,
   },

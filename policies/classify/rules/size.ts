@@ -47,7 +47,7 @@ export const SIZE: readonly Rule[] = [
   {
     reason: 'payload_too_large',
     statuses: [413],
-    codes: codes`request_too_large payload_too_large image_too_large file_too_large`,
+    codes: codes`request_too_large payload_too_large image_too_large file_too_large request_json_values_limit_exceeded`,
     says: phrases`
       (?:request|payload|entity|body|image|file)(?: size)?(?: is| was)? too (?:large|big)
       (?:request|payload|body|image|file|message)(?: body)?(?: size| length)?(?: \([\w. ]{1,20}\)| \d{1,12})? exceed

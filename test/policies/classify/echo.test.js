@@ -93,7 +93,7 @@ it("reads neither the model's words nor a response's metadata", () => {
   expect(
     judge(200, { choices: [{ message: { content: 'invalid api key' }, ...error('Oops.') }] }).reason,
   ).toBe('server_error');
-  expect(judge(400, error("Tool call validation failed: 'invalid api key'")).reason).toBe('bad_request');
+  expect(judge(400, error("Tool call validation failed: 'invalid api key'")).reason).toBe('server_error');
 });
 
 it('still knows a true error when the prompt talks of it', () => {

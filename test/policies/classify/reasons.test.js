@@ -18,10 +18,12 @@ const CASES = {
     [400, '请求过于频繁'],
   ],
   upstream_rate_limit: [
+    [429, 'No.', 'schema_compilation_rate_limit_exceeded'],
     [429, 'The upstream service refused: rate limit exceeded.'],
     [429, 'All credentials for this model are cooling down'],
   ],
   billing: [
+    [429, 'No.', 'contract_spend_limit_reached'],
     [429, 'This model does not have a free quota tier. See /gemini-api/docs/rate-limits'],
     [402, 'No.'],
     [429, 'Sorry.', 'project_spend_limit_exceeded'],
@@ -32,6 +34,7 @@ const CASES = {
     [401, '该令牌额度已用尽'],
   ],
   auth: [
+    [400, 'No.', 'organization_on_hold'],
     [401, 'Such tokens are not allowed for this organization.', 'authentication_error'],
     [403, 'You are no longer a member of the organization.'],
     [403, 'Your project was denied access.'],
@@ -48,6 +51,8 @@ const CASES = {
     [200, 'Access token invalid'],
   ],
   forbidden: [
+    [400, 'No.', 'cmek_key_disabled'],
+    [429, 'Extra usage is required for this window.', 'rate_limit_error'],
     [400, 'Fill out the use-case form first.'],
     [500, 'Your tier does not support this model.'],
     [400, 'Such models are not enabled for your account.'],
@@ -71,6 +76,7 @@ const CASES = {
     [429, '系统繁忙'],
   ],
   server_error: [
+    [403, 'It did not work.', 'server_error'],
     [503, 'The upstream request failed.'],
     [400, 'Model was unloaded.'],
     [400, 'Failed to load the model: out of memory.'],
@@ -87,6 +93,7 @@ const CASES = {
     [200, 'The stream timed out.'],
   ],
   model_not_found: [
+    [400, 'That model has no provider.'],
     [400, 'The endpoint for acme/m-1 is stopped.'],
     [400, 'Unexpected model name.'],
     [404, ''],
@@ -113,6 +120,13 @@ const CASES = {
   ],
   output_cap: [[400, 'max_tokens exceeds the limit']],
   unsupported_parameter: [
+    [400, 'input_schema does not support a union here.'],
+    [400, 'The compiled grammar is too large.', 'invalid_request_error'],
+    [400, 'That schema has too many states.', 'INVALID_ARGUMENT'],
+    [400, "Invalid schema for function 'f': it must not have 'oneOf' at the top level."],
+    [400, "Invalid 'tools': array too long."],
+    [400, 'Corrupted thought signature.'],
+    [403, 'No.', 'organization_media_urls_disabled'],
     [400, 'messages[2].content: unknown variant `video`'],
     [400, 'Schemas are enabled only for later versions.'],
     [500, 'Cannot use grammar with tools'],
@@ -124,7 +138,6 @@ const CASES = {
   bad_request: [
     [400, 'name: expected maxLength: 64, actual: 65'],
     [403, 'No permission to access the file f1.', 'PERMISSION_DENIED'],
-    [400, 'input_schema does not support a union here.'],
     [400, 'Nope.'],
     [400, 'Invalid token id in logit_bias'],
     [400, 'Invalid temperature: expected a value <= 2.'],
@@ -201,4 +214,52 @@ it('calls a refusal a guess when no rule knows it and the provider does not blam
   expect(judge(400, error('Computer says no.', { type: 'invalid_request_error' })).isGuess).toBeUndefined();
   expect(judge(400, error('Invalid base64 data.')).isGuess).toBeUndefined();
   expect(judge(500, error('Computer says no.')).isGuess).toBeUndefined();
+});
+
+it.each([
+  [400, 'No.', 'tool_use_failed'],
+  [400, 'No.', 'json_validate_failed'],
+  [500, 'error parsing tool call: invalid api key'],
+  [424, 'The model produced invalid content.'],
+])("blames the model's own output for a %i that says %s", (status, message, code) => {
+  expect(judge(status, error(message, { code }))).toMatchObject({
+    reason: 'server_error',
+    isModelsOwn: true,
+  });
+});
+
+it("holds nothing that a gateway's supplier says against the key or the caller", () => {
+  const from = (code, said) =>
+    judge(
+      code,
+      error('Provider returned error', {
+        code,
+        metadata: { provider_name: 'Acme', raw: JSON.stringify(said) },
+      }),
+    );
+  expect(from(401, error('Invalid API key.')).reason).toBe('upstream_rate_limit');
+  expect(from(402, error('Insufficient balance.')).reason).toBe('upstream_rate_limit');
+  expect(from(400, error('No.', { type: 'invalid_request_error' })).isGuess).toBe(true);
+});
+
+it('reads a truncated error by its start and status, wherever it was cut', () => {
+  const whole = JSON.stringify({
+    error: { message: 'The prompt is too long', input: ['invalid api key', 'é\\"\u0001'], n: 12, ok: true },
+  });
+  for (let end = whole.indexOf('long') + 4; end < whole.length; end++) {
+    expect(judge(400, whole.slice(0, end))).toMatchObject({
+      reason: 'context_overflow',
+      message: 'The prompt is too long',
+    });
+  }
+  const echoed = judge(400, JSON.stringify(error(`Bad: ${'la '.repeat(50_000)}`)).slice(0, 100_000));
+  expect([echoed.reason, echoed.isGuess, echoed.message.slice(0, 7)]).toEqual([
+    'bad_request',
+    undefined,
+    'Bad: la',
+  ]);
+});
+
+it('says that a 404 had no body', () => {
+  expect(judge(404, '').message).toMatch(/404 with no message.*base_url/);
 });
