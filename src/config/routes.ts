@@ -78,7 +78,7 @@ function targetFor(
     own.forward_headers ?? spec.defaults?.forward_headers,
     listed?.forward_headers,
   ];
-  return targetOf(name, provider, target.model, {
+  const resolved = targetOf(name, provider, target.model, {
     priority,
     weight: target.weight ?? 1,
     dialects: dialectsOf(provider, target.endpoints ?? provider.endpoints),
@@ -96,6 +96,7 @@ function targetFor(
     requiresFinishReason: target.requires_finish_reason ?? listed?.requires_finish_reason ?? true,
     forwardHeaders: [...new Set(forwarded.flatMap((names) => names || []))],
   });
+  return target.model.includes('*') ? { ...resolved, model: '*', label: 'other' } : resolved;
 }
 
 export function checkRouteName(name: string, path: Path, spec: ConfigSpec, report: Report): void {
@@ -130,6 +131,8 @@ export function resolveRouting(
   checkReferences(defaults, ['defaults'], spec, scope.report);
   for (const { name, own } of plans) {
     checkReferences(own, ['routes', name], spec, scope.report);
+    if (name.split('*').length > 2)
+      scope.report(['routes', name], 'a pattern has one `*`. Remove the others.');
     if ((own.stale_if_error || own.semantic) && !(own.cache ?? defaults.cache)) {
       scope.report(
         ['routes', name],

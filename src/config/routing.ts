@@ -1,17 +1,22 @@
 import { LRUCache } from 'lru-cache';
-import { type Config, type EndpointName, type Route, type Target, targetOf } from '../core/index.js';
+import { type Config, type Endpoint, type Route, type Target, targetOf } from '../core/index.js';
 
 /** Finds the route for a model name. */
 export class Routing {
   private readonly passedThrough = new LRUCache<string, Route>({ max: 1000 });
   private readonly fixed = new Map<string, Route>();
+  /** The most specific first. */
+  private readonly patterns: Route[];
 
   constructor(private readonly config: Config) {
     for (const [name, route] of config.routes) if (!route.targets.some(isOpen)) this.fixed.set(name, route);
+    this.patterns = [...config.routes.values()]
+      .filter(({ name }) => name !== '*' && name.includes('*'))
+      .sort((a, b) => b.name.length - a.name.length);
   }
 
-  /** A route of that name, else `provider/model` where that is allowed, else the `*` route. */
-  find(model: string, endpoint: EndpointName, mayGoDirect: boolean): Route | undefined {
+  /** A route of that name, else a pattern, else `provider/model` where that is allowed, else the `*` route. */
+  find(model: string, endpoint: Endpoint['name'], mayGoDirect: boolean): Route | undefined {
     const fixed = this.fixed.get(model);
     if (fixed) return fixed;
     const key = `${endpoint} ${mayGoDirect} ${model}`;
@@ -25,10 +30,14 @@ export class Routing {
     return this.direct(model) !== undefined;
   }
 
-  private derive(model: string, endpoint: EndpointName, mayGoDirect: boolean): Route | undefined {
+  private derive(model: string, endpoint: Endpoint['name'], mayGoDirect: boolean): Route | undefined {
     const { routes } = this.config;
     const named = routes.get(model);
-    if (named) return filledIn(named, model, isOpen);
+    if (named && !model.includes('*')) return filledIn(named, model, isOpen);
+    for (const route of this.patterns) {
+      const matched = matchOf(route.name, model);
+      if (matched !== undefined) return filledIn(route, matched, isOpen);
+    }
     const direct = mayGoDirect ? this.direct(model) : undefined;
     if (direct) return direct;
     const fallback = routes.get('*');
@@ -47,13 +56,23 @@ export class Routing {
 
 const isOpen = (target: Target) => target.model === '*';
 
-function filledIn(route: Route, model: string, takesName: (target: Target) => boolean): Route {
+/** What the pattern's `*` stands for in this name. */
+function matchOf(pattern: string, name: string): string | undefined {
+  const [before = '', after = ''] = pattern.split('*');
+  const fits = name.length >= before.length + after.length && name.startsWith(before) && name.endsWith(after);
+  return fits ? name.slice(before.length, name.length - after.length) : undefined;
+}
+
+function filledIn(route: Route, matched: string, takesName: (target: Target) => boolean): Route {
   if (!route.targets.some(takesName)) return route;
   const targets = route.targets.map((target) => {
     if (!takesName(target)) return target;
+    const { id, provider } = target;
+    const written = isOpen(target) ? id.slice(provider.name.length + 1) : '*';
+    const model = written.replaceAll('*', () => matched);
     // A price that was set for one model says nothing of another.
     const price = isOpen(target) ? target.price : undefined;
-    return { ...targetOf(route.name, target.provider, model, target), label: 'other', price };
+    return { ...targetOf(route.name, provider, model, target), label: 'other', price };
   });
   return { ...route, targets };
 }

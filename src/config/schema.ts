@@ -74,7 +74,7 @@ const params = z.record(z.string(), z.unknown()).superRefine((fields, context) =
 
 const fullTarget = mapping({
   provider: text,
-  model: text.describe('"*" passes on the name that the caller sent.'),
+  model: text.describe("A * stands for what the route's * matched, or for the name that the caller sent."),
   params: params.describe('Request fields to set; null drops one.').optional(),
   endpoints: endpoints.optional(),
   system_prompt: text.optional(),
@@ -201,7 +201,9 @@ export const configSchema = mapping({
   routes: z
     .record(text, z.union([targets, mapping({ targets, ...settings.shape })]))
     .nullable()
-    .describe('By the name that callers put in "model". "*" takes the names that match no other.'),
+    .describe(
+      'By the name that callers put in "model", or a pattern such as "claude-*". "*" takes all other names.',
+    ),
   defaults: settings.nullable().describe('Settings for every route.'),
   clients: z.record(text, client).nullable().describe('Who may call. With none, any key is taken.'),
   admin_key: secret.describe('Opens the status page when there are clients.'),

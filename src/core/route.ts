@@ -43,9 +43,9 @@ export interface TargetOptions {
 
 export interface Target extends TargetOptions {
   readonly provider: Provider;
-  /** `*` passes the caller's name through. */
+  /** `*` until the caller's name is known, wherever the config's name for it holds a `*`. */
   readonly model: string;
-  /** `provider/model`. */
+  /** `provider/model`, or the like of `provider/claude-*`. */
   readonly id: string;
   /** Names this target on this route: what a breaker belongs to. */
   readonly breakerKey: string;

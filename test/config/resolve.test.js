@@ -307,3 +307,27 @@ it('gives a config or a ConfigError, whatever value is put wherever', () => {
   );
   fc.assert(property, { seed: 1, numRuns: 500 });
 });
+
+it.each([
+  [{}, {}, false],
+  [{ ledger: 'usage.db' }, {}, true],
+  [{}, { price: { input: 1, output: 1 } }, true],
+  [{ ledger: 'usage.db', providers: { local: { ...local, stream_usage: false } } }, {}, false],
+])('with %j and a target with %j, asking streams for usage is %s', (top, target, asks) => {
+  const { targets } = routeOf({ targets: [{ provider: 'local', model: 'm', ...target }] }, top);
+  expect(targets[0].provider.streamUsage).toBe(asks);
+});
+
+it.each([
+  [{}, { resume: false, resumeHoldsCalls: false, storeMs: undefined }],
+  [
+    { resume: true, store: '1h' },
+    { resume: true, resumeHoldsCalls: true, storeMs: 3_600_000 },
+  ],
+  [
+    { resume: 'text', store: false },
+    { resume: true, resumeHoldsCalls: false, storeMs: undefined },
+  ],
+])('reads the route settings %j', (settings, resolved) => {
+  expect(routeOf(settings)).toMatchObject(resolved);
+});
