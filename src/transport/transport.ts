@@ -1,6 +1,6 @@
-import { rootCertificates } from 'node:tls';
 import { Client, type Dispatcher, EnvHttpProxyAgent, Pool } from 'undici';
 import type { Provider } from '../core/index.js';
+import { type Environment, proxiesIn, usualRoots } from './environment.js';
 
 const IDLE_SOCKET_MS = 30_000;
 // Attempts time their own connecting. This only frees a socket that they have given up on.
@@ -8,7 +8,7 @@ const ABANDONED_CONNECT_MS = 60_000;
 // Below this size, a body is not worth the trouble of letting go of early.
 const LARGE_BODY = 16 * 1024;
 
-export type Environment = Readonly<Record<string, string | undefined>>;
+export type { Environment };
 
 export interface Dispatch extends Dispatcher.DispatchOptions {
   /** Set once the request has been given a socket that served another before. */
@@ -30,8 +30,11 @@ function poolFor(origin: string | URL, options: object): Pool {
 export class Transport {
   private readonly byOrigin = new Map<string, Dispatcher>();
   private readonly byProvider = new WeakMap<Provider, Dispatcher>();
+  private readonly proxies: ReturnType<typeof proxiesIn>;
 
-  constructor(private readonly env: Environment) {}
+  constructor(private readonly env: Environment) {
+    this.proxies = proxiesIn(env);
+  }
 
   pool(provider: Provider): Dispatcher {
     let pool = this.byProvider.get(provider);
@@ -55,21 +58,23 @@ export class Transport {
     const name = `${origin} ${keepsAlive} ${ca}`;
     const known = this.byOrigin.get(name);
     if (known) return known;
-    const options = {
+    const timing = {
       pipelining: keepsAlive ? 1 : 0,
       keepAliveTimeout: IDLE_SOCKET_MS,
       keepAliveMaxTimeout: IDLE_SOCKET_MS,
       // undici's timers are coarse, and do not run while a request is queued.
       headersTimeout: 0,
       bodyTimeout: 0,
-      connect: { timeout: ABANDONED_CONNECT_MS, ...(ca && { ca: [...rootCertificates, ca] }) },
     };
-    const variable = (name: string) => this.env[name] ?? this.env[name.toUpperCase()] ?? '';
-    const proxies = { httpProxy: variable('http_proxy'), httpsProxy: variable('https_proxy') };
+    // undici passes no options on to the pool of a proxy that it does not tunnel through.
+    const factory = (url: string | URL, options: object) => poolFor(url, { ...options, ...timing });
+    const connect = { timeout: ABANDONED_CONNECT_MS, ...(ca && { ca: [...usualRoots(this.env), ca] }) };
+    const { proxies } = this;
     const pool =
       proxies.httpProxy || proxies.httpsProxy
-        ? new EnvHttpProxyAgent({ ...options, ...proxies, noProxy: variable('no_proxy'), factory: poolFor })
-        : poolFor(origin, options);
+        ? // Proxies commonly allow tunnels only to port 443.
+          new EnvHttpProxyAgent({ ...proxies, connect, factory, proxyTunnel: false })
+        : factory(origin, { connect });
     this.byOrigin.set(name, pool);
     return pool;
   }

@@ -106,6 +106,29 @@ test('a handshake that never ends is cut off at timeouts.connect', async () => {
   });
 });
 
+test('an http provider is reached through HTTP_PROXY with no tunnel, and its scheme may be left out', async () => {
+  const asked = [];
+  const forwarder = createServer((request, response) => {
+    asked.push(request.url);
+    sendJson(response, 200, completion({ number: 1, body: {} }, { content: 'forwarded' }));
+  });
+  const base_url = `http://127.0.0.1:${await listening(createServer())}/v1`;
+  const proxy = await proxyTo(
+    { base_url },
+    { env: { http_proxy: `127.0.0.1:${await listening(forwarder)}` } },
+  );
+  expect((await proxy.chat()).text).toBe('forwarded');
+  expect(asked).toEqual([`${base_url}/chat/completions`]);
+});
+
+test.each(['ftp://127.0.0.1:1', '127.0.0.1:port'])(
+  'a proxy variable of %s stops the start',
+  async (HTTPS_PROXY) => {
+    const starting = proxyTo({ base_url: 'http://127.0.0.1:1' }, { env: { HTTPS_PROXY } });
+    await expect(starting).rejects.toThrow('HTTPS_PROXY is not an http, https or socks5 address');
+  },
+);
+
 describe.skipIf(!findProgram('openssl'))('networks', () => {
   async function privateServer() {
     const folder = scratchFolder();
@@ -127,6 +150,13 @@ describe.skipIf(!findProgram('openssl'))('networks', () => {
     const { base_url, ca } = await privateServer();
     expect((await (await proxyTo({ base_url })).chat()).error.code).toBe('tls');
     expect((await (await proxyTo({ base_url, ca })).chat()).text).toBe('private');
+  });
+
+  test('an unrelated ca leaves NODE_EXTRA_CA_CERTS trusted', async () => {
+    const [{ base_url, ca: NODE_EXTRA_CA_CERTS }, { ca }] = [await privateServer(), await privateServer()];
+    expect((await (await proxyTo({ base_url, ca }, { env: { NODE_EXTRA_CA_CERTS } })).chat()).text).toBe(
+      'private',
+    );
   });
 
   test('HTTPS_PROXY is used, unless NO_PROXY names the host', async () => {
