@@ -1,4 +1,10 @@
-import { BadRequest, type Endpoint, type JsonObject, type TargetDialect } from '../../../src/core/index.js';
+import {
+  BadRequest,
+  type Endpoint,
+  headerOf,
+  type JsonObject,
+  type TargetDialect,
+} from '../../../src/core/index.js';
 import { openAiErrorReply } from '../common/errors.js';
 import { readUsage } from '../common/usage.js';
 import { inputsOf } from './inputs.js';
@@ -13,7 +19,7 @@ export const embeddingsEndpoint: Endpoint = {
   },
   summary: () => SUMMARY,
   hasEffects: () => false,
-  session: () => undefined,
+  session: (body, headers) => headerOf(headers, 'x-session-id') ?? body.get('prompt_cache_key'),
   error: openAiErrorReply,
   batch: {
     halve(body) {
