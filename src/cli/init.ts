@@ -13,11 +13,11 @@ providers:
   #   base_url: http://127.0.0.1:8080/v1
 
 routes:
-  chat:                        # what callers put in "model"
+  gpt-4.1:                     # what callers put in "model"
     targets:                   # the first is the primary; the rest stand in for it, in order
       - openai/gpt-4.1
       - openai/gpt-4.1-mini
-      # - anthropic/claude-sonnet-4-5
+      # - anthropic/claude-sonnet-5-5
       # - local/qwen3
     # resume: true             # finish a broken stream on whichever target can serve
   "*": [openai/*]              # any other model name goes to OpenAI as it is

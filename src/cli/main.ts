@@ -47,7 +47,7 @@ program
   .description('run the proxy')
   .argument(
     '[targets...]',
-    'a chain to serve under any model name, such as openai/gpt-4.1 groq/llama-3.3-70b-versatile',
+    'a chain to serve under any model name, such as openai/gpt-4.1 groq/openai/gpt-oss-120b',
   )
   .addOption(configOption())
   .addOption(portOption())

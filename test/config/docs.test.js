@@ -15,6 +15,11 @@ const pages = [
     .map((name) => `docs/${name}`),
 ];
 
+const SHOWN = [
+  ...['README.md', 'docs/configuration.md', 'docs/credentials.md', 'docs/providers.md'],
+  ...['src/cli/init.ts', 'src/cli/main.ts', 'deploy/proxy.yaml', 'deploy/kubernetes/understudy.yaml'],
+];
+
 const examples = pages.flatMap((page) =>
   [...read(page).matchAll(/^```ya?ml\n(.*?)^```/gms)]
     .filter(([, yaml]) => /^(providers|routes):/m.test(yaml))
@@ -47,4 +52,14 @@ it('the reference names every key, apart from those under `limits`', () => {
   );
   expect(keys).toContain('first_token');
   expect([...keys].filter((key) => !named.has(key))).toEqual([]);
+});
+
+it.each([
+  ['@anthropic-ai/sdk/resources/messages/messages.d.ts', 'Model', /\bclaude-[a-z]+-\d[\w-]*/g],
+  ['openai/resources/shared.d.ts', 'ChatModel', /\bgpt-\d(?:[\w.-]*\w)?/g],
+])('the examples name only models that %s still lists', (file, type, name) => {
+  const [listed] = read(`node_modules/${file}`).match(new RegExp(`^export type ${type} = .*`, 'm'));
+  const named = SHOWN.flatMap((page) => (read(page).match(name) ?? []).map((model) => [page, model]));
+  expect(named).not.toEqual([]);
+  expect(named.filter(([, model]) => !listed.includes(`'${model}'`))).toEqual([]);
 });
