@@ -1,4 +1,4 @@
-import { isObject, type Usage } from '../../../src/core/index.js';
+import { isObject, type JsonObject, type Usage } from '../../../src/core/index.js';
 
 /** A provider's count of tokens, or 0 if it is none. */
 export const count = (value: unknown): number =>
@@ -24,6 +24,12 @@ export function readUsage(usage: unknown): Usage | undefined {
     cached: detail(promptDetails, 'cached_tokens') || count(cachedElsewhere),
     cacheWrite: detail(promptDetails, 'cache_write_tokens'),
     reasoning: detail(usage.completion_tokens_details ?? usage.output_tokens_details, 'reasoning_tokens'),
+    ...(count(usage.cost) > 0 && { cost: chargeOf(usage) }),
     estimated: false,
   };
+}
+
+/** With the caller's own key behind it, OpenRouter's `cost` is only its fee. */
+function chargeOf({ cost, is_byok: hasOwnKey, cost_details: details }: JsonObject): number {
+  return count(cost) + (hasOwnKey ? detail(details, 'upstream_inference_cost') : 0);
 }

@@ -1,0 +1,48 @@
+import { BadRequest, type Endpoint, headerOf, type TargetDialect } from '../../../src/core/index.js';
+import { openAiErrorReply } from '../common/errors.js';
+import { choicesOf, LIMIT_FIELDS, limitOf } from './fields.js';
+import { fixRequest } from './fix-request.js';
+import { readPrompt } from './read-prompt.js';
+import { ChatReader } from './reader.js';
+import { lacks, translate } from './translate.js';
+import { redirect, WORKAROUNDS } from './workarounds.js';
+import { writePrompt } from './write-prompt.js';
+import { ChatWriter } from './writer.js';
+
+export const chatEndpoint: Endpoint = {
+  name: 'chat',
+  dialect: {
+    limitFields: LIMIT_FIELDS,
+    readPrompt,
+    writePrompt,
+    instruct: (base, content) =>
+      base.with({ messages: [{ role: 'system', content }, ...base.objects('messages')] }),
+    writer: (call) => new ChatWriter(call),
+  },
+  check(body) {
+    if (!body.hasItems('messages'))
+      throw new BadRequest('"messages" is required, and must be a list of one message or more.');
+  },
+  summary(body) {
+    const choices = choicesOf(body);
+    const isEditable = choices === 1 && !body.get('audio');
+    return { maxTokens: limitOf(body), choices, hasTools: body.hasItems('tools'), isEditable };
+  },
+  hasEffects: () => false,
+  session: (body, headers) => headerOf(headers, 'x-session-id') ?? body.get('prompt_cache_key'),
+  error: openAiErrorReply,
+};
+
+/** OpenAI's Chat Completions, and the many APIs modelled on it. */
+export const chatTarget: TargetDialect = {
+  name: 'chat',
+  path: () => '/chat/completions',
+  relay: (outbound) => ({ body: fixRequest(outbound.body, outbound) }),
+  translation: {
+    lacks,
+    write: (prompt, outbound) => ({ body: fixRequest(translate(prompt, outbound), outbound) }),
+  },
+  reader: (outbound, prompt) => new ChatReader(outbound, prompt),
+  workarounds: WORKAROUNDS,
+  redirect,
+};
