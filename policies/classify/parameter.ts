@@ -1,7 +1,7 @@
 import type { Failure } from '../../src/core/index.js';
 import type { Evidence } from './evidence.js';
+import { isLimitField } from './fields.js';
 import { eachOf, phrases, Q } from './pattern.js';
-import { LIMIT_FIELD } from './sizes.js';
 
 const FIELD = String.raw`(?<![\w.\]-])${Q}(?<field>[a-z][\w.\[\]]{0,63}(?<!\.))${Q}`;
 const KIND = '(?:parameter|argument|field|property|name|key|value|param)s?';
@@ -22,11 +22,15 @@ const NAMINGS = eachOf`
   extraneous key \[${FIELD}\]
 `;
 const REPLACEMENT = phrases`(?:use|try) ${FIELD}(?: instead|\.?$)`;
+/** A server that does not know the newer name cannot say what to use instead. */
+const OLDER_NAMES = new Map([['max_completion_tokens', 'max_tokens']]);
 /** The field lies within another, so its name means nothing at the top level. */
 const NESTED = phrases`
   \b(?:messages|tools|contents|input|functions)(?:\.|\[|/|', )\d
   " at '(?!generation_config')
 `;
+/** A dialect may keep in an object of settings what the caller had at the top. */
+const SETTINGS_PREFIX = /^\w+?_?config\./i;
 /** Google says only "Penalty", whichever was sent. */
 const PENALTY = /^penalty$/i;
 
@@ -39,7 +43,7 @@ export function refusedParameter(
   const named = [fields.get('param'), ...NAMINGS.map((pattern) => find(pattern)?.groups?.field)];
   const parameter = named.map((name) => name && fieldNamed(name, sent)).find(Boolean);
   if (!parameter) return {};
-  const replacement = find(REPLACEMENT)?.groups?.field;
+  const replacement = find(REPLACEMENT)?.groups?.field ?? OLDER_NAMES.get(parameter);
   return replacement ? { parameter, replacement } : { parameter };
 }
 
@@ -47,6 +51,9 @@ export function refusedParameter(
 function fieldNamed(name: string, sent: readonly string[]): string | undefined {
   if (sent.includes(name)) return name;
   if (PENALTY.test(name)) return sent.find((field) => /^(presence|frequency)_penalty$/.test(field));
-  const snake = name.replace(/(?<=[a-z])[A-Z]/g, '_$&').toLowerCase();
-  return sent.includes(snake) || LIMIT_FIELD.test(snake) ? snake : undefined;
+  const snake = name
+    .replace(SETTINGS_PREFIX, '')
+    .replace(/(?<=[a-z])[A-Z]/g, '_$&')
+    .toLowerCase();
+  return sent.includes(snake) || isLimitField(snake) ? snake : undefined;
 }

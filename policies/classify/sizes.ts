@@ -1,5 +1,6 @@
 import type { Body, Failure } from '../../src/core/index.js';
 import type { Evidence } from './evidence.js';
+import { isLimitField, LIMIT } from './fields.js';
 import { eachOf, Q } from './pattern.js';
 
 /** With less room than this, and less than half of what was asked, an answer is not worth having. */
@@ -7,8 +8,6 @@ const MIN_ROOM = 256;
 /** An estimate of the prompt may fall short. */
 const MARGIN = 1.2;
 
-const LIMIT = String.raw`(?:max(?:imum)?[_ ]?(?:(?:completion|output|new|gen)[_ ]?)?(?:tokens?|len\b)|num_predict)`;
-export const LIMIT_FIELD = new RegExp(`^${LIMIT}$`);
 const AFTER_LIMIT = `(?<=${LIMIT}…)`;
 const CONTEXT = '(?:context|sequence|model|prompt|input)[ _](?:length|window|size|limit|len)';
 
@@ -79,7 +78,7 @@ export function sizeUp(evidence: Evidence, reason: 'context_overflow' | 'output_
 
 /** The request's limit on its output, under whichever name. */
 function limitIn(request: Body): number {
-  const limits = request.names().flatMap((name) => (LIMIT_FIELD.test(name) ? [request.get(name)] : []));
+  const limits = request.names().flatMap((name) => (isLimitField(name) ? [request.get(name)] : []));
   return limits.find((limit) => typeof limit === 'number') ?? 0;
 }
 

@@ -13,7 +13,7 @@ import {
   TARGETS_LIMITS,
   UNSUPPORTED,
 } from './request.js';
-import { fits, type Rule } from './rule.js';
+import { fits, type Rule, type Signs, shows } from './rule.js';
 import { LIKELY_OVERFLOW, OVER_THE_ALLOWANCE, SIZE } from './size.js';
 
 /** When the body says nothing that a rule knows. */
@@ -55,16 +55,23 @@ const RELAYED = phrases`
   上游
 `;
 
+/** The provider itself blames the request: by a code, or as a validator does that names a field. */
+const MARKED_AS_MISTAKE: Signs = {
+  codes: CALLERS_MISTAKE,
+  says: phrases`^invalid (?:value|type) for|: field required`,
+};
+
 export function verdictOn(evidence: Evidence): Pick<Failure, 'reason' | 'isGuess' | 'isModelsOwn'> {
-  const { status, fields, find, codes, isTruncated } = evidence;
+  const { status, fields, find, isTruncated } = evidence;
   const { reason, isModelsOwn } = RULES.find((rule) => fits(evidence, rule)) ?? {};
   // What a gateway's supplier says of the request or of the gateway's account, another supplier may not.
   const isSuppliers = Boolean(fields.get('provider_name'));
   if (!reason) {
     if (status < 400 || status >= 500) return { reason: 'server_error' };
     // An error that ran past its limit did so by repeating the request that it found fault with.
-    const isMarked = isTruncated || (!isSuppliers && CALLERS_MISTAKE.some((code) => codes.has(code)));
-    return isMarked ? { reason: 'bad_request' } : { reason: 'bad_request', isGuess: true };
+    return isTruncated || (!isSuppliers && shows(evidence, MARKED_AS_MISTAKE))
+      ? { reason: 'bad_request' }
+      : { reason: 'bad_request', isGuess: true };
   }
   const isRelayed =
     reason === 'rate_limit'

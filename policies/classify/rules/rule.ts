@@ -23,7 +23,7 @@ export interface Rule extends Signs {
 export const codes = (list: TemplateStringsArray): string[] =>
   list.join('').trim().split(/\s+/).map(plainCode);
 
-function shows(evidence: Evidence, { codes, says = [], statuses }: Signs): boolean {
+export function shows(evidence: Evidence, { codes, says = [], statuses }: Signs): boolean {
   return Boolean(
     statuses?.includes(evidence.status) ||
       codes?.some((code) => evidence.codes.has(code)) ||
