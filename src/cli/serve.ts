@@ -1,7 +1,7 @@
 import { watchFile } from 'node:fs';
 import { ConfigError, loadConfig } from '../config/index.js';
 import type { Config } from '../core/index.js';
-import { createLogger } from '../features/log/logger.js';
+import { createLogger, flushLog } from '../features/log/logger.js';
 import { ProxyHost } from '../proxy.js';
 
 export interface ServeOptions {
@@ -36,6 +36,7 @@ export async function serve(chain: string[], options: ServeOptions): Promise<voi
     if (proxy.isDraining && signal === 'SIGINT') process.exit(130);
     log.info({ signal, in_flight: proxy.inFlight }, 'draining');
     await proxy.close();
+    await flushLog();
     process.exit(0);
   };
   process.on('SIGHUP', reload).on('SIGTERM', stop).on('SIGINT', stop);

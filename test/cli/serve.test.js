@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -31,6 +32,47 @@ test('with nothing to serve it says what to set', async () => {
   expect(await exited).toBe(1);
   expect(output()).toContain('OPENAI_API_KEY');
   expect(output()).not.toContain('    at ');
+});
+
+/** A proxy that has logged far more than a pipe holds, with no one reading. */
+async function startUnread() {
+  const model = 'm'.repeat(10_000);
+  const proxy = await startServing(
+    configOf(await startUpstream(answers('Hi')), { routes: { chat: [`a/${model}`] } }),
+  );
+  proxy.child.stdout.pause();
+  for (let n = 0; n < 100; n++)
+    await (await proxy.post('/v1/chat/completions', { model: 'chat', messages: HELLO })).text();
+  return proxy;
+}
+
+test('SIGTERM ends it though nothing reads its log', async () => {
+  const { child } = await startUnread();
+  child.kill('SIGTERM');
+  const [code] = await once(child, 'exit');
+  child.stdout.resume();
+  expect(code).toBe(0);
+});
+
+test('a reader that is behind at SIGTERM still gets every line', async () => {
+  const { child, exited, output } = await startUnread();
+  child.kill('SIGTERM');
+  child.stdout.resume();
+  await exited;
+  const messages = output()
+    .trimEnd()
+    .split('\n')
+    .map((line) => JSON.parse(line).msg);
+  expect(messages.filter((message) => message === 'request')).toHaveLength(100);
+  expect(messages.at(-1)).toBe('draining');
+});
+
+test('it serves on, and ends, when the reader of its log has gone', async () => {
+  const proxy = await startUnread();
+  proxy.child.stdout.destroy();
+  expect((await fetch(`${proxy.url}/readyz`)).status).toBe(200);
+  proxy.child.kill('SIGTERM');
+  expect(await proxy.exited).toBe(0);
 });
 
 test('a port that is taken is named, with the fix', async () => {

@@ -1,25 +1,36 @@
-import { destination, type Logger, pino } from 'pino';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Logger, pino } from 'pino';
 
 const FLUSH_AFTER_MS = 50;
+const LAST_WRITE_WITHIN_MS = 2000;
 // If nothing reads the log, lines are dropped rather than kept without end.
 const MAX_UNWRITTEN_BYTES = 16 * 2 ** 20;
 
-/** JSON lines on standard output, written in batches off the hot path. */
-export function createLogger(level: string): Logger {
-  const output = destination({ sync: false, maxLength: MAX_UNWRITTEN_BYTES });
-  // A log that cannot be written must not stop the proxy.
-  output.on('error', () => {});
+// Without this batch, pino's own destination adds 14% to a small request's CPU.
+let batch = '';
 
-  // Without this batch, pino's own destination adds 14% to a small request's CPU.
-  let batch = '';
-  const flush = () => {
-    if (batch) output.write(batch);
-    batch = '';
-  };
-  const write = (line: string) => {
-    if (!batch) setTimeout(flush, FLUSH_AFTER_MS).unref();
-    batch += line;
-  };
-  process.prependListener('exit', flush);
+function write(line: string): void {
+  if (!batch) setTimeout(flush, FLUSH_AFTER_MS).unref();
+  batch += line;
+}
+
+function flush(): void {
+  if (batch && process.stdout.writableLength < MAX_UNWRITTEN_BYTES) process.stdout.write(batch);
+  batch = '';
+}
+
+/** JSON lines on standard output. */
+export function createLogger(level: string): Logger {
+  if (!process.listeners('exit').includes(flush)) {
+    process.on('exit', flush);
+    // A log that cannot be written must not stop the proxy.
+    process.stdout.on('error', () => {});
+  }
   return pino({ level, base: undefined, formatters: { level: (label) => ({ level: label }) } }, { write });
+}
+
+/** Gives a slow reader a moment to take the last lines. One that has stopped must not hold up an exit. */
+export async function flushLog(): Promise<void> {
+  flush();
+  await Promise.race([new Promise((done) => process.stdout.write('', done)), sleep(LAST_WRITE_WITHIN_MS)]);
 }
