@@ -90,6 +90,14 @@ export class Account {
     return totals;
   }
 
+  /** Every run's totals that are still remembered. */
+  totals(): Spent[] {
+    const { client } = this;
+    return [...this.days].flatMap(([day, runs]) =>
+      [...runs].map(([run, usd]) => ({ day, client, run, usd })),
+    );
+  }
+
   private raise(term: Term | undefined, usd: number, at: number): void {
     if (!term || at < term.start || at >= term.end) return;
     term.own += usd;

@@ -54,6 +54,10 @@ export class Budgets {
     return [...this.accounts.values()].flatMap((account) => account.takeUnsaved());
   }
 
+  totals(): Spent[] {
+    return [...this.accounts.values()].flatMap((account) => account.totals());
+  }
+
   /** Begins each budget's term if it has not begun, which tells other replicas what the ledger knows. */
   balances(): Balance[] {
     return this.host.config.clients.flatMap(({ name, budget }) => {

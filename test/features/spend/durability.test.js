@@ -1,5 +1,5 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { pino } from 'pino';
 import { Registry } from 'prom-client';
@@ -92,6 +92,54 @@ describe('a process with a ledger', () => {
     await call(proxy, 5);
     await eventually(() => expect(output()).toContain('the ledger cannot be written'));
     expect(isSound(join(cwd, 'usage.db'))).toBe(true);
+  });
+});
+
+describe('a ledger that goes away', () => {
+  const BUDGETED = { web: { budget: { usd: 1, per: 'month' } } };
+  const remove = (ledger, endings) => endings.map((ending) => rmSync(ledger + ending));
+
+  /** Has two calls in the file from an earlier run, and one from this. */
+  async function startUsed() {
+    const { proxy: first, config, ledger } = await startPriced({ a: answers('Hi') }, BUDGETED);
+    await call(first, 2);
+    await first.close();
+    const proxy = await startProxy(config);
+    await call(proxy, 1);
+    await eventually(async () => expect(await groupsIn(ledger)).toMatchObject([{ requests: 3 }]));
+    const noticed = () =>
+      eventually(() => expect(proxy.logs.map(({ msg }) => msg).join()).toContain('deleted or moved'));
+    return { proxy, config, ledger, noticed };
+  }
+
+  it.each([
+    ['deleted', (ledger) => remove(ledger, ['', '-wal', '-shm'])],
+    ['deleted without its write-ahead log', (ledger) => remove(ledger, [''])],
+    ['moved', (ledger) => renameSync(ledger, `${ledger}.old`)],
+  ])('is made again when %s, with what the budgets have spent', async (how, lose) => {
+    const { proxy, config, ledger, noticed } = await startUsed();
+    lose(ledger);
+    await noticed();
+    await call(proxy, 2);
+    expect(await proxy.metric('ledger_errors_total')).toBe(1);
+    await proxy.close();
+
+    expect([rowsIn(ledger).length, isSound(ledger)]).toEqual([2, true]);
+    expect(await (await startProxy(config)).metric('budget_spent_usd')).toBeCloseTo(0.5);
+    if (how === 'moved') expect(rowsIn(`${ledger}.old`)).toHaveLength(3);
+  });
+
+  it('keeps its rows in memory until its folder is back', async () => {
+    const { proxy, ledger, noticed } = await startUsed();
+    rmSync(dirname(ledger), { recursive: true });
+    await noticed();
+    await call(proxy, 2);
+    await eventually(() =>
+      expect(proxy.logs.map(({ cause }) => cause).join()).toContain('folder does not exist'),
+    );
+    expect(existsSync(ledger)).toBe(false);
+    mkdirSync(dirname(ledger));
+    await eventually(async () => expect(await groupsIn(ledger)).toMatchObject([{ requests: 2 }]));
   });
 });
 

@@ -43,7 +43,7 @@ export class Backlog {
   }
 
   keep(totals: readonly Spent[]): void {
-    for (const spent of totals) this.totals.set(`${spent.day} ${spent.client}`, spent);
+    for (const spent of totals) this.totals.set(`${spent.day} ${spent.run} ${spent.client}`, spent);
   }
 
   /** Writes what waits now, in as many transactions as it takes. */

@@ -1,4 +1,5 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
+import { stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
@@ -16,7 +17,14 @@ const SETTINGS = `
 
 /** A ledger's SQLite file. `run` and `change` work on the driver's own threads, so they never block. */
 export class LedgerFile {
-  private constructor(private readonly database: Database) {}
+  private readonly inode: bigint;
+
+  private constructor(
+    private readonly database: Database,
+    private readonly path: string,
+  ) {
+    this.inode = statSync(path, { bigint: true }).ino;
+  }
 
   /** Creates the file, or brings it up to date. One that is not ours to change is left as it is. */
   static async open(path: string, migrations = MIGRATIONS): Promise<LedgerFile> {
@@ -47,7 +55,7 @@ export class LedgerFile {
   private static async connect(path: string, mode: string, ready: (file: LedgerFile) => Promise<void>) {
     let file: LedgerFile | undefined;
     try {
-      file = new LedgerFile(new Database(`${pathToFileURL(path)}?mode=${mode}`, {}));
+      file = new LedgerFile(new Database(`${pathToFileURL(path)}?mode=${mode}`, {}), path);
       await file.run(`PRAGMA busy_timeout = ${LOCK_WAIT_MS}`);
       await ready(file);
       return file;
@@ -75,6 +83,20 @@ export class LedgerFile {
   async queryInBackground<Row>(sql: string): Promise<Row[]> {
     await this.run(`DROP TABLE IF EXISTS temp.answer; CREATE TEMP TABLE answer AS ${sql}`);
     return this.query('SELECT * FROM temp.answer');
+  }
+
+  /** SQLite goes on writing to a file that was deleted, moved or replaced, and says nothing. */
+  isAtItsPath(): Promise<boolean> {
+    return stat(this.path, { bigint: true }).then(
+      ({ ino }) => ino === this.inode,
+      ({ code }) => code !== 'ENOENT',
+    );
+  }
+
+  /** Leaves everything in the one file. Where that fails, the write-ahead log beside it still has the rest. */
+  async checkpointAndClose(): Promise<void> {
+    await this.run('PRAGMA wal_checkpoint(TRUNCATE)').catch(() => {});
+    this.close();
   }
 
   close(): void {

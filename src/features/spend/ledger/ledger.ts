@@ -32,7 +32,7 @@ export class Ledger {
   private readAt: number;
 
   private constructor(
-    private readonly file: LedgerFile,
+    private file: LedgerFile | undefined,
     private readonly settings: Settings,
     private readonly host: FeatureHost,
     private readonly budgets: Budgets,
@@ -75,9 +75,7 @@ export class Ledger {
     } while (!this.backlog.isEmpty && performance.now() < deadline);
     if (!this.backlog.isEmpty)
       this.log('error', 'the ledger could not be written before the exit: rows are lost');
-    // So that the one file holds everything. Where that fails, the log beside it still does.
-    await this.file.run('PRAGMA wal_checkpoint(TRUNCATE)').catch(() => {});
-    this.file.close();
+    await this.file?.checkpointAndClose();
   }
 
   private tick(): void {
@@ -87,8 +85,8 @@ export class Ledger {
   }
 
   private async work(): Promise<void> {
-    const { file, budgets } = this;
-    await this.write();
+    const { budgets } = this;
+    const file = await this.write();
     const now = this.host.clock();
     if (++this.turns % WRITES_TO_A_READ === 0 && budgets.areSet) {
       budgets.learn(await spentSince(file, dayOf(this.readAt) - DAY_MS));
@@ -98,13 +96,28 @@ export class Ledger {
       this.rolledUpOn = dayOf(now);
   }
 
-  private write(): Promise<void> {
+  private async write(): Promise<LedgerFile> {
+    const file = await this.currentFile();
     this.backlog.keep(this.budgets.takeUnsaved());
-    return this.backlog.writeTo(this.file);
+    await this.backlog.writeTo(file);
+    return file;
+  }
+
+  private async currentFile(): Promise<LedgerFile> {
+    if (this.file && !(await this.file.isAtItsPath())) {
+      this.errors.value++;
+      this.log('error', 'the ledger was deleted or moved: new rows go to a new file');
+      await this.file.checkpointAndClose();
+      this.file = undefined;
+      // So that a restart does not forget what the budgets have spent.
+      this.backlog.keep(this.budgets.totals());
+    }
+    this.file ??= await LedgerFile.open(this.settings.path);
+    return this.file;
   }
 
   /** An outage is logged when it begins and when it ends. */
-  private async trying(work: () => Promise<void>): Promise<void> {
+  private async trying(work: () => Promise<unknown>): Promise<void> {
     const before = this.lastError;
     try {
       await work();

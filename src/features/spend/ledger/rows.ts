@@ -94,6 +94,8 @@ export function countRow({ at, request, source }: RowName): string[] {
   ];
 }
 
+/** A total never falls, since another process may save what it last knew of this run. */
 export function saveSpent({ day, client, run, usd }: Spent): string {
-  return `REPLACE INTO run_totals VALUES (${day}, ${literal(client)}, ${literal(run)}, ${usd})`;
+  return `INSERT INTO run_totals VALUES (${day}, ${literal(client)}, ${literal(run)}, ${usd})
+    ON CONFLICT DO UPDATE SET usd = max(usd, excluded.usd)`;
 }
