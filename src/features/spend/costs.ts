@@ -13,7 +13,7 @@ import type { Account } from './account.js';
 import type { Budgets } from './budgets.js';
 import type { Ledger } from './ledger/ledger.js';
 import type { Purpose, Source } from './ledger/rows.js';
-import { isSurelyUnpriced, tariffOf } from './prices.js';
+import { costOf, isSurelyUnpriced } from './prices.js';
 import { directRoutesOf, routesOf } from './reach.js';
 
 // Clients times targets can be a great many series, of which few would ever move.
@@ -71,7 +71,7 @@ export class Costs implements Observer {
     const at = endOf(attempt);
     const line = this.lineOf(call, target);
     const purpose = purposeOf(call, attempt);
-    const usd = usage ? tariffOf(target, at)?.(usage) : 0;
+    const usd = usage ? costOf(target, usage, at) : 0;
     if (usage && usd !== undefined) this.countCost(line, target, purpose, usd, at);
     else if (usage) this.countUnpriced(line, target, usage.prompt + usage.completion);
     this.ledger?.add({

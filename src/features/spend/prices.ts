@@ -1,5 +1,6 @@
 import { calcPrice, findProvider, type ModelPrice } from '@pydantic/genai-prices';
 import type { Price, Provider, Target, Usage } from '../../core/index.js';
+import { UNLISTED_PRICES } from './unlisted-prices.js';
 
 /** What a call costs, in dollars. */
 export type Tariff = (usage: Usage) => number;
@@ -13,6 +14,8 @@ interface Quote {
 /** Presets that the price list knows by another name. */
 const LISTED_AS = new Map(Object.entries({ gemini: 'google', xai: 'x-ai', moonshot: 'moonshotai' }));
 const SELF_HOSTED = new Set(['ollama', 'llama.cpp', 'vllm']);
+// Google's resource prefix, and OpenRouter's ways of choosing a host, name the same model.
+const DECORATIONS = /^models\/|:(?:nitro|floor|exacto|online)(?=:|$)/g;
 // Prices that follow the date or the time of day change on the half hour.
 const HALF_HOUR_MS = 1_800_000;
 
@@ -27,6 +30,14 @@ export function tariffOf(target: Target, now: number): Tariff | undefined {
     quotes.set(target, quote);
   }
   return quote.tariff;
+}
+
+/** Dollars, by the target's own price, or else the provider's charge, or else the list. Undefined with none. */
+export function costOf(target: Target, usage: Usage, now: number): number | undefined {
+  const charged =
+    !target.price && Number.isFinite(usage.cost) ? Math.max(0, usage.cost as number) : undefined;
+  // A gateway reports no charge for a call that it billed to its customer's own provider key.
+  return charged || (tariffOf(target, now)?.(usage) ?? charged);
 }
 
 /** A name that the caller chooses is judged with each request, unless no name could have a price. */
@@ -46,8 +57,12 @@ function quoteFor({ price, provider, model }: Target, now: number): Quote {
   const forGood = (tariff?: Tariff) => ({ tariff, from: -Infinity, until: Infinity });
   if (price) return forGood(tariffFrom(asListed(price)));
   const providerId = sellerOf(provider);
-  const found = providerId && calcPrice({}, model, { providerId, timestamp: new Date(now) });
-  if (!found) return forGood();
+  const name = model.replace(DECORATIONS, '');
+  const found = providerId && calcPrice({}, name, { providerId, timestamp: new Date(now) });
+  if (!found) {
+    const unlisted = UNLISTED_PRICES.get(`${providerId}/${name}`);
+    return forGood(unlisted && tariffFrom(unlisted));
+  }
   // An entry with no price for tokens is billed in other units, or not known, unless its name says free.
   const isPriced = found.model_price.input_mtok !== undefined || found.model.id.endsWith(':free');
   const tariff = isPriced ? tariffFrom(found.model_price) : undefined;
@@ -64,12 +79,14 @@ function asListed({ input, cachedInput, output }: Price): ModelPrice {
 function tariffFrom(prices: ModelPrice): Tariff {
   const { input_mtok: input, output_mtok: output, requests_kcount: perThousandCalls } = prices;
   const { cache_read_mtok: read = input, cache_write_mtok: write = input } = prices;
-  const { output_reasoning_mtok: thinking = output } = prices;
-  return ({ prompt, completion, cached, cacheWrite, reasoning }) => {
+  const { output_reasoning_mtok: thinking = output, cache_write_1h_mtok: longWrite } = prices;
+  return ({ prompt, completion, cached, cacheWrite, cacheWriteLong = 0, reasoning }) => {
+    const longWriteRate = longWrite === undefined ? 2 * rateAt(input, prompt) : rateAt(longWrite, prompt);
     const millionths =
       Math.max(0, prompt - cached - cacheWrite) * rateAt(input, prompt) +
       cached * rateAt(read, prompt) +
       cacheWrite * rateAt(write, prompt) +
+      Math.min(cacheWriteLong, cacheWrite) * (longWriteRate - rateAt(write, prompt)) +
       completion * rateAt(output, prompt) +
       Math.min(reasoning, completion) * (rateAt(thinking, prompt) - rateAt(output, prompt)) +
       1000 * rateAt(perThousandCalls, prompt);

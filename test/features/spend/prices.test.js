@@ -4,7 +4,7 @@ import { calcPrice, findProvider } from '@pydantic/genai-prices';
 import { describe, expect, it } from 'vitest';
 import { resolveConfig } from '../../../src/config/index.js';
 import { checkBudgets } from '../../../src/features/spend/index.js';
-import { sellerOf, tariffOf } from '../../../src/features/spend/prices.js';
+import { costOf, sellerOf, tariffOf } from '../../../src/features/spend/prices.js';
 import { scratchFolder } from '../../support/process.js';
 import { answers } from '../../support/upstream.js';
 import { PRICE, run, startPriced, WEB } from './support.js';
@@ -81,6 +81,40 @@ describe('prices', () => {
   it("give way to a target's own", () => {
     const tariff = tariffOf(targetAt({ type: 'openai' }, 'gpt-4.1', { input: 1, output: 7 }), NOW);
     expect(tariff(usageOf({ prompt: 2e6, cached: 1e6, completion: 1e6 }))).toBe(9);
+  });
+
+  it.each([
+    ['gemini', 'models/gemini-3.8-flash', 'gemini-3.8-flash'],
+    ['openrouter', 'openai/gpt-4.1:nitro', 'openai/gpt-4.1'],
+    ['openrouter', 'openai/gpt-4.1:online:floor', 'openai/gpt-4.1'],
+    ['anthropic', 'claude-mythos-5-1', 'claude-fable-5-1'],
+  ])('at %s for %s are those of %s', (type, model, listed) => {
+    const usage = usageOf({ prompt: 9000, cached: 300, cacheWrite: 200, cacheWriteLong: 50, completion: 70 });
+    const cost = (name) => costOf(targetAt({ type }, name), usage, NOW);
+    expect(cost(model)).toBeGreaterThan(0);
+    expect(cost(model)).toBe(cost(listed));
+  });
+
+  it.each([
+    ['the list', 'claude-opus-5', undefined, 6.25 + 10],
+    ['a model that the list lacks', 'claude-fable-5-2', undefined, 10 + 16],
+    ["a target's own price", 'claude-opus-5', { input: 3, output: 9 }, 3 + 6],
+  ])('are twice the input for a one-hour cache write, by %s', (_, model, price, usd) => {
+    const usage = usageOf({ prompt: 2e6, cacheWrite: 2e6, cacheWriteLong: 1e6 });
+    expect(costOf(targetAt({ type: 'anthropic' }, model, price), usage, NOW)).toBeCloseTo(usd);
+  });
+
+  it.each([
+    ['beats the list', 'openai/gpt-4.1', undefined, 0.5, 0.5],
+    ['prices an unlisted model', 'lab/new', undefined, 0.5, 0.5],
+    ["gives way to a target's price", 'openai/gpt-4.1', { input: 7, output: 7 }, 0.5, 7],
+    ['of nothing gives way to the list', 'openai/gpt-4.1', undefined, 0, 2],
+    ['of nothing makes an unlisted model free', 'lab/new', undefined, 0, 0],
+    ['below nothing is no refund', 'openai/gpt-4.1', undefined, -3, 2],
+    ['that is not finite is ignored', 'lab/new', undefined, Infinity, undefined],
+  ])("and a provider's charge: one that %s", (_, model, price, cost, usd) => {
+    const target = targetAt({ type: 'openrouter' }, model, price);
+    expect(costOf(target, usageOf({ prompt: 1e6, cost }), NOW)).toBe(usd);
   });
 
   it.each([
