@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { type Attempt, blamesKey, cooldownId, type Failure, isMisfit, isMistake } from '../../core/index.js';
 import type { Cause } from './shape.js';
+import { shownMessage } from './text.js';
 
 const MAX_KEPT = 500;
 
@@ -16,7 +17,8 @@ export class LastErrors {
   /** By the id of the key's cooldown for all models. */
   readonly ofKeys = new LRUCache<string, LastError>({ max: MAX_KEPT });
 
-  failed({ target, key }: Attempt, failure: Failure, message: string | null, at: number): void {
+  failed(attempt: Attempt, failure: Failure, at: number): void {
+    const { target, key } = attempt;
     const { reason, injected = false, staleSocket } = failure;
     const isCallersName = reason === 'model_not_found' && target.label !== target.model;
     if (isMistake(reason) || isMisfit(reason) || isCallersName || staleSocket) return;
@@ -29,7 +31,7 @@ export class LastErrors {
     const inARow = (earlier?.inARow ?? 0) + 1;
     lastErrors.set(id, {
       reason,
-      message: message ?? (isAlike ? earlier.message : null),
+      message: shownMessage(attempt) ?? (isAlike ? earlier.message : null),
       injected,
       at,
       inARow,

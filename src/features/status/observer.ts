@@ -1,7 +1,6 @@
 import { type Attempt, type Call, type ErrorResponse, type Report, wasSaved } from '../../core/index.js';
 import type { Observer } from '../../engine/observer.js';
 import { LastErrors } from './last-errors.js';
-import { Screen } from './screen.js';
 import type { RequestSummary } from './shape.js';
 import { summaryOf, summaryOfTurnedAway } from './summaries.js';
 import { TrafficWindow } from './traffic.js';
@@ -15,8 +14,6 @@ export class StatusObserver implements Observer {
   readonly lastErrors = new LastErrors();
   /** When a request was last refused for want of room. */
   shedAt = Number.NEGATIVE_INFINITY;
-  private readonly screen = new Screen();
-  private readonly messages = new WeakMap<Attempt, string>();
   /** Oldest first, and bounded by outcome, so that a flood of saved requests leaves the failed ones in sight. */
   private readonly latest: RequestSummary[] = [];
   private readonly kept = { saved: 0, failed: 0, client_error: 0 };
@@ -32,11 +29,7 @@ export class StatusObserver implements Observer {
   attemptEnded(_call: Call, attempt: Attempt): void {
     const { result, failure } = attempt;
     if (result === 'ok') this.lastErrors.succeeded(attempt);
-    if (!failure) return;
-    const now = this.clock();
-    const message = this.screen.messageOf(attempt, failure, now);
-    if (message !== null) this.messages.set(attempt, message);
-    this.lastErrors.failed(attempt, failure, message, now);
+    if (failure) this.lastErrors.failed(attempt, failure, this.clock());
   }
 
   requestEnded(report: Report): void {
@@ -44,10 +37,10 @@ export class StatusObserver implements Observer {
     const counts = this.traffic.countsAt(report.endedAt);
     counts[outcome]++;
     if (outcome === 'failed' || outcome === 'client_error') {
-      this.keep(summaryOf(report, outcome, this.messages));
+      this.keep(summaryOf(report, outcome));
     } else if (wasSaved(report)) {
       counts.saved++;
-      this.keep(summaryOf(report, 'saved', this.messages));
+      this.keep(summaryOf(report, 'saved'));
     }
   }
 

@@ -1,6 +1,6 @@
 import type { Attempt, ErrorResponse, Report } from '../../core/index.js';
 import type { AttemptSummary, RequestSummary } from './shape.js';
-import { clipped, iso } from './text.js';
+import { clipped, iso, shownMessage } from './text.js';
 
 const MAX_ATTEMPTS = 12;
 
@@ -8,7 +8,6 @@ const MAX_ATTEMPTS = 12;
 export function summaryOf(
   { call, attempts, fallbacks, rescues, serving, refusal: error, endedAt, cache }: Report,
   outcome: RequestSummary['outcome'],
-  messages: WeakMap<Attempt, string>,
 ): RequestSummary {
   const omitted = Math.max(0, attempts.length - MAX_ATTEMPTS);
   const skipped = fallbacks.filter(({ from }) => !attempts.some(({ target }) => target === from));
@@ -28,7 +27,7 @@ export function summaryOf(
     skipped: skipped.map(({ from, reason }) => ({ target: clipped(from.id), reason })),
     attempts: attempts
       .toSpliced(MAX_ATTEMPTS / 2, omitted)
-      .map((attempt) => attemptOf(attempt, call.startedAt, messages.get(attempt))),
+      .map((attempt) => attemptOf(attempt, call.startedAt)),
     attempts_omitted: omitted,
   };
 }
@@ -45,14 +44,14 @@ export function summaryOfTurnedAway(
   };
 }
 
-function attemptOf(attempt: Attempt, origin: number, message: string | undefined): AttemptSummary {
+function attemptOf(attempt: Attempt, origin: number): AttemptSummary {
   const { target, key, result = 'cancelled', failure, startedAt, endedAt = startedAt } = attempt;
   return {
     target: clipped(target.id),
     key: key.fingerprint,
     result,
     status: failure?.status ?? null,
-    message: message ?? null,
+    message: shownMessage(attempt),
     injected: failure?.injected ?? false,
     probe: attempt.probe,
     rescue: attempt.rescue ?? null,
