@@ -1,0 +1,56 @@
+import { BadRequest, type Endpoint, headerOf } from '../../../../src/core/index.js';
+import { openAiErrorReply } from '../../common/errors.js';
+import { inputIncludes, objectsIn, stringOr } from '../items.js';
+import { readPrompt } from './read-prompt.js';
+import { references } from './references.js';
+import { instruct, writePrompt } from './write-prompt.js';
+import { ResponsesWriter } from './writer.js';
+
+const STATEFUL_FIELDS = ['previous_response_id', 'conversation', 'background'];
+const CALLERS_TOOLS = new Set<unknown>(['function', 'custom', 'namespace']);
+
+export const responsesEndpoint: Endpoint = {
+  name: 'responses',
+
+  dialect: {
+    limitFields: ['max_output_tokens'],
+    readPrompt,
+    writePrompt,
+    instruct,
+    references,
+    writer: (call) => new ResponsesWriter(call),
+  },
+
+  // `input` is optional: a stored prompt or conversation can stand in for it.
+  check(body) {
+    if (body.hasItems('input')) return;
+    if (!/^["[n]/.test(stringOr(body.raw('input'), 'null')))
+      throw new BadRequest('"input" must be a string or a list of items.');
+  },
+
+  summary(body) {
+    const limit = body.get('max_output_tokens');
+    return {
+      maxTokens: typeof limit === 'number' ? limit : undefined,
+      choices: 1,
+      get hasTools() {
+        return body.hasItems('tools') || inputIncludes(body, '"additional_tools"');
+      },
+      // A second request would add to a stored conversation, or start a second job.
+      get isEditable() {
+        return (
+          !body.get('background') && !body.get('conversation') && !inputIncludes(body, '"compaction_trigger"')
+        );
+      },
+    };
+  },
+
+  hasEffects: (body) =>
+    STATEFUL_FIELDS.some((name) => body.get(name)) ||
+    objectsIn(body.get('tools')).some(({ type }) => !CALLERS_TOOLS.has(type)),
+
+  session: (body, headers) =>
+    body.get('prompt_cache_key') ?? headerOf(headers, 'session-id') ?? headerOf(headers, 'session_id'),
+
+  error: openAiErrorReply,
+};

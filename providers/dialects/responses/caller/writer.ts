@@ -1,0 +1,149 @@
+import {
+  type Answer,
+  type AnswerEvent,
+  type AnswerWriter,
+  type Call,
+  type ErrorResponse,
+  type EventOf,
+  eventsOf,
+  type Frame,
+  type HeaderMap,
+  headerOf,
+  isObject,
+  type JsonObject,
+  namedEventOf,
+  type Usage,
+} from '../../../../src/core/index.js';
+import { nativeIn, newId, stringOr } from '../items.js';
+import { endingOf, IN_PROGRESS, seconds, settingsOf, streamError, usageOf } from './envelope.js';
+import { Output } from './output.js';
+import { toolboxOf } from './tools.js';
+
+const SEQUENCE_NUMBER = /("sequence_number":\s*)(\d+)/;
+
+export const isCodex = (headers: HeaderMap): boolean =>
+  'x-codex-window-id' in headers ||
+  /codex/i.test(`${headerOf(headers, 'originator')} ${headerOf(headers, 'user-agent')}`);
+
+export class ResponsesWriter implements AnswerWriter {
+  private readonly output: Output;
+  private readonly model: string;
+  /** The response as the caller first had it, less its settings of any size. */
+  private head: JsonObject | undefined;
+  private settings: JsonObject | undefined;
+  private sequence = 0;
+  /** The last frame relayed. Its number is read only if an event of ours must follow it. */
+  private lastRelayed = '';
+  /** An event of ours has taken a number, so the provider's numbers no longer hold. */
+  private hasWritten = false;
+
+  constructor(private readonly call: Call) {
+    this.model = stringOr(call.body.get('model'), call.route.name);
+    // Codex drops a message that has a refusal part.
+    this.output = new Output(
+      (name, fields) => this.event(`response.${name}`, fields),
+      !isCodex(call.headers),
+    );
+  }
+
+  relay({ raw = '', json, events }: Frame): string {
+    let before = '';
+    if (!isObject(json)) {
+      for (const event of events) if (event.kind === 'delta') this.output.followDelta(event.text);
+    } else if (isObject(json.response)) {
+      if (this.head) before = this.untold(events);
+      const { instructions, tools, output, ...head } = json.response;
+      this.head ??= head;
+    } else {
+      this.output.follow(json);
+    }
+    if (this.hasWritten) return before + raw.replace(SEQUENCE_NUMBER, (_, name) => name + this.sequence++);
+    if (isObject(json) || events.length > 0) this.lastRelayed = raw;
+    return raw;
+  }
+
+  write(event: AnswerEvent): string {
+    this.readRequest();
+    switch (event.kind) {
+      case 'start':
+        return this.start(event);
+      case 'open':
+        return this.start() + this.output.open(event.part);
+      case 'delta':
+        return this.output.delta(event.text);
+      case 'close':
+        return this.output.close(event);
+      case 'extra':
+        return this.output.extra(nativeIn(event) ?? {});
+      default:
+        return '';
+    }
+  }
+
+  end({ reason }: EventOf<'finish'>, usage: Usage): string {
+    this.readRequest();
+    const ending = endingOf(reason);
+    const before = this.start() + this.output.closeAll(ending.status);
+    return before + this.event(`response.${ending.status}`, { response: this.finished(ending, usage) });
+  }
+
+  /** Codex counts only events, and the SDKs throw on one that comes before `response.created`. */
+  heartbeat(): string {
+    return this.head || isCodex(this.call.headers) ? this.event('keepalive', {}) : ': keep-alive\n\n';
+  }
+
+  /** The SDKs throw on the nested `error`, the API documents the flat one, and Codex reads only the response's. */
+  fail(failure: ErrorResponse): string {
+    const error = streamError(failure);
+    const { code, message, param } = error;
+    const before = this.start() + this.event('error', { code, message, param, error });
+    const response = this.response({ status: 'failed', error: { code, message }, output: this.output.items });
+    return before + this.event('response.failed', { response, error });
+  }
+
+  whole({ start, parts, finish, usage }: Answer): string {
+    this.write(start ?? { kind: 'start' });
+    for (const event of parts.flatMap(eventsOf)) this.write(event);
+    const ending = endingOf(finish?.reason ?? 'stop');
+    this.output.closeAll(ending.status);
+    return JSON.stringify(this.finished(ending, usage));
+  }
+
+  private start(event?: EventOf<'start'>): string {
+    if (this.head) return '';
+    const given = event && nativeIn(event);
+    const { model = this.model } = event ?? {};
+    this.head = { id: newId('resp'), object: 'response', created_at: seconds(), model, ...given };
+    const response = this.response({});
+    return this.event('response.created', { response }) + this.event('response.in_progress', { response });
+  }
+
+  /** Codex and the AI SDK ignore the final response, so output that only it holds is told first. */
+  private untold(events: readonly AnswerEvent[]): string {
+    if (!events.some(({ kind }) => kind === 'open') || this.output.items.length > 0) return '';
+    const text = events.map((event) => this.write(event)).join('') + this.output.closeAll('completed');
+    // What is relayed is bytes, a character each.
+    return Buffer.from(text).toString('latin1');
+  }
+
+  private readRequest(): void {
+    if (this.settings) return;
+    const { body, expandedBody = body } = this.call as Call & { expandedBody?: Call['body'] };
+    this.settings = settingsOf(body);
+    this.output.origins = toolboxOf(expandedBody).origins;
+  }
+
+  private finished(ending: JsonObject, usage: Usage | undefined): JsonObject {
+    return this.response({ ...ending, output: this.output.items, usage: usage ? usageOf(usage) : null });
+  }
+
+  private response(state: JsonObject): JsonObject {
+    return { ...this.head, ...this.settings, ...this.head, ...IN_PROGRESS, ...state };
+  }
+
+  private event(type: string, fields: JsonObject): string {
+    if (!this.hasWritten) this.sequence = Number(SEQUENCE_NUMBER.exec(this.lastRelayed)?.[2] ?? -1) + 1;
+    this.hasWritten = true;
+    return namedEventOf({ type, sequence_number: this.sequence++, ...fields });
+  }
+}

@@ -1,0 +1,2 @@
+export { responsesEndpoint } from './caller/index.js';
+export { responsesTarget } from './target/index.js';

@@ -1,0 +1,53 @@
+// What both sides know of the items that a history and a reply are made of.
+import { randomBytes } from 'node:crypto';
+import { type Body, digest, isObject, type JsonObject, type Native } from '../../../src/core/index.js';
+
+/** In every id that we invent, so that no vendor is sent one. */
+export const OUR_MARK = 'understudy';
+const OUR_ID = new RegExp(`^[a-z]+_${OUR_MARK}`);
+
+export const newId = (prefix: string): string => `${prefix}_${OUR_MARK}${randomBytes(12).toString('hex')}`;
+export const isOurId = (id: unknown): boolean => typeof id === 'string' && OUR_ID.test(id);
+
+export const native = (value: JsonObject): Native => ({ dialect: 'responses', value });
+export const nativeIn = (holder: { native?: Native }): JsonObject | undefined =>
+  holder.native?.dialect === 'responses' ? holder.native.value : undefined;
+
+export const stringOr = <T>(value: unknown, otherwise: T): string | T =>
+  typeof value === 'string' ? value : otherwise;
+export const objectOr = (value: unknown): JsonObject => (isObject(value) ? value : {});
+export const objectsIn = (value: unknown): JsonObject[] =>
+  Array.isArray(value) ? value.filter(isObject) : [];
+
+/** Messages and references may leave their type out. */
+export const typeOf = ({ type, role }: JsonObject): string =>
+  stringOr(type, role === undefined ? 'item_reference' : 'message');
+
+export const isReasoning = (item: JsonObject): boolean =>
+  item.type === 'reasoning' || (typeOf(item) === 'item_reference' && stringOr(item.id, '').startsWith('rs_'));
+
+export const isCompaction = ({ type }: JsonObject): boolean =>
+  type === 'compaction' || type === 'compaction_summary';
+
+export function inputOf(body: Body): readonly JsonObject[] {
+  const input = body.get('input');
+  if (typeof input === 'string') return [{ role: 'user', content: input }];
+  return input === undefined || input === null ? [] : body.objects('input');
+}
+
+/** Whether the history's JSON has this text, told without parsing it. */
+export const inputIncludes = (body: Body, text: string): boolean =>
+  body.mayInclude(text) && (body.raw('input')?.includes(text) ?? false);
+
+export const PARAGRAPH = '\n\n';
+
+/** A reasoning item's own words where it has them, and otherwise its summary. */
+export function thoughtsIn({ content, summary }: JsonObject): string {
+  const join = (parts: unknown) => objectsIn(parts).map(({ text }) => stringOr(text, ''));
+  return join(content).join(PARAGRAPH) || join(summary).join(PARAGRAPH);
+}
+
+// The names of what only its maker can use again. They are kept in shared state, so they never change.
+export const responseName = (id: string): string => `response ${id}`;
+export const itemName = (id: string): string => `item ${id}`;
+export const sealedName = (content: string): string => `sealed ${digest(content).slice(0, 32)}`;

@@ -1,0 +1,19 @@
+import type { TargetDialect } from '../../../../src/core/index.js';
+import { mendHistory } from './history.js';
+import { ResponsesReader } from './reader.js';
+import { lacks, write } from './request.js';
+import { workarounds } from './workarounds.js';
+
+const CHAT_ONLY = /not supported (?:with|in|by) the responses api|only supported in v1\/chat\/completions/i;
+
+export const responsesTarget: TargetDialect = {
+  name: 'responses',
+  path: () => '/responses',
+  protocolHeaders:
+    /^(?:openai-beta|originator|session[-_]id|thread-id|x-client-request-id|x-(?:codex|openai)-.+)$/,
+  relay: ({ body, target: { model } }) => ({ body: mendHistory(body, model).with({ model }) }),
+  translation: { lacks, write },
+  reader: ({ key }, prompt) => new ResponsesReader(prompt && key.fingerprint),
+  workarounds,
+  redirect: ({ message }) => (CHAT_ONLY.test(message) ? 'chat' : undefined),
+};

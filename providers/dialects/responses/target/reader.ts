@@ -1,0 +1,197 @@
+import {
+  type AnswerEvent,
+  detected,
+  type Finish,
+  isObject,
+  type JsonObject,
+  parseJson,
+  type ReplyReader,
+} from '../../../../src/core/index.js';
+import { quoted } from '../../common/checks.js';
+import { ALIVE, END, failed, PartEvents, REPORTED } from '../../common/part-events.js';
+import { explainsItself, reportsError } from '../../common/reported-error.js';
+import { readUsage } from '../../common/usage.js';
+import { kindOfCall } from '../calls.js';
+import { ItemList } from '../item-list.js';
+import { itemName, native, objectOr, objectsIn, responseName, sealedName, stringOr } from '../items.js';
+import { DELTAS, DONES, isPartAdded, isPartDone, type Spelling, spellingOfPart } from '../spellings.js';
+import { ItemReader } from './item-reader.js';
+import { reasoningName } from './request.js';
+
+const NO_OUTPUT: AnswerEvent = {
+  kind: 'error',
+  error: detected('empty_reply', 'The reply holds no response.'),
+};
+const FINAL_EVENTS = new Set<unknown>(
+  ['completed', 'incomplete', 'failed', 'cancelled', 'done'].map((end) => `response.${end}`),
+);
+const CUT_SHORT = new Map<unknown, Finish>([
+  [undefined, 'length'],
+  ['max_output_tokens', 'length'],
+  ['max_tokens', 'length'],
+  ['content_filter', 'content_filter'],
+]);
+
+const MAX_PLAIN_DELTA = 4096;
+const SMALL_FIELDS = String.raw`(?:,"(?!delta"|error")\w+":(?:\d+|"[\w-]*"|\[\]))*`;
+const PLAIN_DELTA = new RegExp(
+  String.raw`^\{"type":"([\w.]+)"${SMALL_FIELDS},"delta":"((?:[^"\\\x00-\x1f]|\\.)*)"${SMALL_FIELDS}\}$`,
+);
+
+export class ResponsesReader implements ReplyReader {
+  private readonly parts = new PartEvents();
+  private readonly items = new ItemList<ItemReader>();
+  private isStarted = false;
+  private isStored = false;
+  /** Set while the last event was a delta: what marks another one for the same text. */
+  private run: { type: unknown; mark: string; item: ItemReader } | undefined;
+  private sealed: string | undefined;
+
+  /** `fingerprint` is the key's, and is given if the request was translated. */
+  constructor(private readonly fingerprint?: string) {}
+
+  fastPath(data: string): readonly AnswerEvent[] | undefined {
+    const { run } = this;
+    const match = run && data.length < MAX_PLAIN_DELTA ? PLAIN_DELTA.exec(data) : null;
+    if (!run || !match || match[1] !== run.type || !data.includes(run.mark)) return undefined;
+    const text = match[2]?.includes('\\') ? parseJson(`"${match[2]}"`) : match[2];
+    if (typeof text !== 'string' || text === '') return undefined;
+    run.item.say(text);
+    return this.parts.take();
+  }
+
+  event(json: unknown): readonly AnswerEvent[] {
+    this.run = undefined;
+    if (!isObject(json)) return [];
+    const { type, response } = json;
+    if (isObject(response) && FINAL_EVENTS.has(type)) {
+      const status = stringOr(type, '').slice('response.'.length);
+      this.finish(status === 'failed' || !response.status ? { ...response, status } : response);
+    } else if (reportsError(json) || type === 'response.failed' || objectOr(response).status === 'failed') {
+      this.parts.push(REPORTED);
+    } else if (isObject(response)) {
+      this.start(response);
+    } else if (type === 'keepalive') {
+      if (this.isStarted) this.parts.push(ALIVE);
+    } else if (typeof type === 'string' && type.startsWith('response.')) {
+      this.start({});
+      this.inner(json);
+    }
+    return this.parts.take();
+  }
+
+  whole(json: unknown): readonly AnswerEvent[] {
+    if (!isObject(json) || !(Array.isArray(json.output) || json.status === 'failed'))
+      return [explainsItself(json) || (isObject(json) && reportsError(json)) ? REPORTED : NO_OUTPUT];
+    this.finish(json);
+    return this.parts.take().filter((event) => event !== END);
+  }
+
+  private start({ output, instructions, tools, ...head }: JsonObject): void {
+    if (this.isStarted) return;
+    this.isStarted = true;
+    const id = stringOr(head.id, undefined);
+    const isStored = head.store !== false && this.fingerprint === undefined;
+    this.isStored = isStored;
+    this.parts.push({
+      kind: 'start',
+      id,
+      model: stringOr(head.model, undefined),
+      native: native(head),
+      isStored,
+    });
+    if (id && isStored) this.parts.push({ kind: 'reference', name: responseName(id) });
+  }
+
+  private inner(event: JsonObject): void {
+    const { type, item, part } = event;
+    if (type === 'response.output_item.added' && isObject(item))
+      return void this.add(item, event.output_index);
+    if (type === 'response.output_item.done' && isObject(item))
+      return this.finishItem(this.items.find(event, item.type) ?? this.add(item, event.output_index), item);
+    const spelling = DELTAS.get(type) ?? DONES.get(type) ?? spellingOfPart(objectOr(part).type);
+    if (spelling) return this.text(event, spelling);
+    this.parts.push(ALIVE);
+    this.parts.push({ kind: 'extra', native: native(event) });
+  }
+
+  private text(event: JsonObject, spelling: Spelling): void {
+    const { type, item_id: id, part } = event;
+    const known = this.items.find(event, spelling.itemType);
+    // A call that was never announced has no name yet. It is told when it is done.
+    if (!known && !spelling.part) return this.parts.push(ALIVE);
+    const item = known ?? this.add({ type: spelling.itemType, id }, event.output_index);
+    const isMessage = spelling.itemType === 'message';
+    if (item.isDone) return;
+    if (DELTAS.has(type) || isMessage) item.enter(spelling, event);
+    if (DELTAS.has(type)) {
+      item.say(stringOr(event.delta, ''));
+      if (item.isOpen && typeof id === 'string') this.run = { type, mark: `"${id}"`, item };
+    } else if (isMessage && !isPartAdded(type)) {
+      item.endText((isPartDone(type) ? objectOr(part) : event)[spelling.field]);
+    }
+  }
+
+  private add(item: JsonObject, index?: unknown): ItemReader {
+    return this.items.add(new ItemReader(item, this.parts, this.fingerprint !== undefined), index);
+  }
+
+  private finishItem(reader: ItemReader, item: JsonObject): void {
+    if (reader.isDone) return;
+    reader.finish(item);
+    const { id, call_id: callId, encrypted_content: sealed } = item;
+    if (this.fingerprint === undefined) {
+      if (typeof sealed === 'string') this.parts.push({ kind: 'reference', name: sealedName(sealed) });
+      if (this.isStored && typeof id === 'string') this.parts.push({ kind: 'reference', name: itemName(id) });
+    } else if (typeof sealed === 'string') {
+      this.sealed = sealed;
+    } else if (this.sealed && typeof callId === 'string') {
+      this.parts.push({
+        kind: 'session-data',
+        name: reasoningName(this.fingerprint, callId),
+        text: this.sealed,
+      });
+      this.sealed = undefined;
+    }
+  }
+
+  private finish(response: JsonObject): void {
+    const { parts } = this;
+    const { status, output, instructions, tools, ...rest } = response;
+    const usage = readUsage(response.usage);
+    if (usage) parts.push({ kind: 'usage', usage });
+    if (status === 'failed' || reportsError(response)) return parts.push(REPORTED);
+    const isPending = status === 'queued' || status === 'in_progress';
+    if (status === 'cancelled' || (status === 'in_progress' && !response.background))
+      return parts.push(failed(`The response ended with the status ${quoted(status)}.`));
+    const { reason: why } = objectOr(response.incomplete_details);
+    const cut = status === 'incomplete' ? CUT_SHORT.get(why ?? undefined) : undefined;
+    if (status === 'incomplete' && !cut)
+      return parts.push(failed(`The response is incomplete: ${quoted(why)}.`));
+    this.start(response);
+    this.finishOutput(objectsIn(output));
+    if (isPending) parts.push({ kind: 'extra', native: native({ status }), isOutput: true });
+    const hasCall = this.items.all.some(({ item }) => kindOfCall(item));
+    parts.push({
+      kind: 'finish',
+      reason: cut ?? (hasCall ? 'tool_calls' : 'stop'),
+      native: native({ status, ...rest }),
+    });
+    parts.push(END);
+  }
+
+  /** Some servers give an item a new id in the final response, so those left over are paired in order. */
+  private finishOutput(output: JsonObject[]): void {
+    const ids = new Set(output.map(({ id }) => id));
+    const unpaired = new Set(this.items.all);
+    for (const item of output) {
+      const alike = [...unpaired].filter((told) => told.item.type === item.type);
+      const reader =
+        alike.find((told) => told.item.id === item.id) ??
+        alike.find((told) => !told.item.id || !ids.has(told.item.id));
+      if (reader) unpaired.delete(reader);
+      this.finishItem(reader ?? this.add(item), item);
+    }
+    this.parts.closeAll();
+  }
+}

@@ -1,0 +1,102 @@
+// A request of another dialect, asked in this one.
+import {
+  Body,
+  digest,
+  type JsonObject,
+  mediaIn,
+  type Options,
+  type Outbound,
+  type Prompt,
+  textIn,
+  textPart,
+  type Written,
+} from '../../../../src/core/index.js';
+import { type AssistantTurn, conversationOf, type UserTurn } from '../../common/conversation.js';
+import { describe } from '../../common/media.js';
+import { assistantMessage, formatOf, inputPart, reasoningItem, resultOutput } from '../content.js';
+import { PARAGRAPH } from '../items.js';
+import { isOpenAiModel, isReasoningModel } from './models.js';
+
+const MIN_OUTPUT_TOKENS = 16;
+const MAX_USER = 64;
+
+/** Where a call's sealed reasoning is kept, for clients that drop it. Only the key that made it finds it. */
+export const reasoningName = (fingerprint: string, callId: string): string =>
+  `reasoning ${fingerprint} ${callId}`;
+
+export function lacks(prompt: Prompt): string | undefined {
+  if (prompt.options.stop.length > 0) return 'stop sequences';
+  const sound = mediaIn(prompt).find(({ type }) => /^(?:audio|video)\//.test(type));
+  return sound && describe(sound);
+}
+
+export function write(prompt: Prompt, outbound: Outbound): Written {
+  const { target, stream, learned } = outbound;
+  const { system, turns } = conversationOf(prompt);
+  const fields: JsonObject = {
+    model: target.model,
+    instructions: textIn(system, PARAGRAPH) || undefined,
+    input: turns.flatMap((turn) => (turn.role === 'user' ? userItems(turn) : assistantItems(turn, outbound))),
+    ...toolFields(prompt),
+    ...settingFields(prompt.options, outbound),
+    store: false,
+    stream: stream || undefined,
+  };
+  for (const name of learned?.dropped ?? []) delete fields[name];
+  return { body: Body.lazy(fields) };
+}
+
+function userItems({ answers, parts }: UserTurn): JsonObject[] {
+  const results = answers.map(({ id, result }) => ({
+    type: 'function_call_output',
+    call_id: id,
+    output: resultOutput(result.isError ? [textPart('The tool failed:'), ...result.parts] : result.parts),
+  }));
+  return parts.length > 0 ? [...results, { role: 'user', content: parts.map(inputPart) }] : results;
+}
+
+function assistantItems({ parts }: AssistantTurn, { sessionData, key }: Outbound): JsonObject[] {
+  const items = parts.flatMap<JsonObject>((part) => {
+    if (part.kind === 'text') return assistantMessage(part.text);
+    if (part.kind === 'tool-call')
+      return { type: 'function_call', call_id: part.id, name: part.name, arguments: part.args.json };
+    return part.signature?.dialect === 'responses' ? reasoningItem(part.text, part.signature.value) : [];
+  });
+  const call = parts.find((part) => part.kind === 'tool-call');
+  if (!call || items.some(({ type }) => type === 'reasoning')) return items;
+  const kept = sessionData.get(reasoningName(key.fingerprint, call.givenId));
+  return kept ? [reasoningItem('', kept), ...items] : items;
+}
+
+function toolFields({ tools, options: { toolChoice, parallelTools } }: Prompt): JsonObject {
+  if (tools.length === 0) return {};
+  return {
+    // `strict` is always said: left out, it would make every optional argument required.
+    tools: tools.map((tool) => {
+      const { name, description, strict } = tool;
+      return { type: 'function', name, description, parameters: tool.verbatim(), strict };
+    }),
+    tool_choice: typeof toolChoice === 'string' ? toolChoice : { type: 'function', name: toolChoice.name },
+    parallel_tool_calls: parallelTools ? undefined : false,
+  };
+}
+
+function settingFields(options: Options, { target: { model }, learned }: Outbound): JsonObject {
+  const { format, verbosity, maxTokens, user } = options;
+  const mayReason = isReasoningModel(model) || !isOpenAiModel(model);
+  const effort = mayReason ? options.effort : undefined;
+  const takesSampling = !isReasoningModel(model) || effort === 'none';
+  return {
+    max_output_tokens:
+      maxTokens && Math.max(MIN_OUTPUT_TOKENS, Math.min(maxTokens, learned?.outputCap ?? maxTokens)),
+    reasoning: effort && {
+      effort: effort === 'max' ? 'xhigh' : effort,
+      summary: effort === 'none' ? undefined : 'auto',
+    },
+    include: mayReason ? ['reasoning.encrypted_content'] : undefined,
+    text: format || verbosity ? { format: format && formatOf(format), verbosity } : undefined,
+    temperature: takesSampling ? options.temperature : undefined,
+    top_p: takesSampling ? options.topP : undefined,
+    user: user && user.length > MAX_USER ? digest(user) : user,
+  };
+}
