@@ -1,12 +1,4 @@
-import {
-  allRoutes,
-  type Call,
-  type Config,
-  type EndpointName,
-  type Policy,
-  type Route,
-} from '../src/core/index.js';
-import { type Pipeline, pipelineOf } from '../src/engine/hooks.js';
+import { allRoutes, type Config, type Endpoint, type Policy, type Route } from '../src/core/index.js';
 import { checkStitchedJson } from './rescue/check-stitched-json.js';
 import { compress } from './rescue/compress/index.js';
 import { continueAnswer } from './rescue/continue-answer.js';
@@ -29,20 +21,34 @@ import { sameEmbeddingModel } from './routing/same-embedding-model.js';
 import { skipUnable } from './routing/skip-unable.js';
 import { spreadLoad } from './routing/spread-load.js';
 import { stayUnderLimits } from './routing/stay-under-limits.js';
+import { switchDialect } from './routing/switch-dialect.js';
 import { targetOverrides } from './routing/target-overrides.js';
 
-/** The policies, in the order they are asked. One that a route has no use for is left out, and costs nothing. */
-function policiesFor(route: Route, endpoint: EndpointName, repairToolCalls: Policy | undefined): Policy[] {
+/** The policies whose libraries are loaded only if a route needs them. */
+interface Optional {
+  readonly repairToolCalls?: Policy;
+}
+
+/**
+ * The policies, in the order they are asked, which is part of their behaviour: of several that could decide,
+ * the first does. One that a route has no use for is left out, and costs nothing.
+ */
+function policiesFor(route: Route, endpoint: Endpoint, optional: Optional): Policy[] {
   const { targets } = route;
-  const isChat = endpoint === 'chat';
+  const { dialect } = endpoint;
   const policies = [
+    // Which targets can serve at all. The first hold on a target is the reason given for passing it.
     targets.some(({ priority }, index) => priority !== index) && spreadLoad,
     skipUnable,
-    endpoint === 'embeddings' && sameEmbeddingModel,
-    endpoint === 'responses' && responseAffinity,
+    !dialect && sameEmbeddingModel,
+    // Before `rotateKey`, whose choice of key it overrules.
+    dialect?.references && responseAffinity,
 
-    isChat && route.resume && resume,
+    // A stream that broke is resumed if it can be, and else flagged, before anything could retry it from its start.
+    dialect && route.resume && resume,
     flagBrokenStream,
+
+    // When each target is ready, and then the choice among them. Keys are refreshed only if no other will do.
     rotateKey,
     heedRateLimits,
     backOff,
@@ -53,34 +59,29 @@ function policiesFor(route: Route, endpoint: EndpointName, repairToolCalls: Poli
     route.hedgeMs !== undefined && hedge,
     targets.some(({ chaos }) => chaos) && faultInjection,
 
+    // Each edits the body that the one before left: the target's own fields are repaired too, and compression
+    // measures what will be sent. After a refusal, the mend that changes least is tried first.
     targets.some(({ params, systemPrompt }) => params || systemPrompt) && targetOverrides,
-    route.repairParams && endpoint !== 'embeddings' && repairParams,
-    isChat && route.compression && compress,
-    isChat && vendorWorkarounds,
-    endpoint === 'embeddings' && splitBatch,
+    dialect && route.repairParams && repairParams,
+    dialect && route.compression && compress,
+    dialect && switchDialect,
+    dialect && vendorWorkarounds,
+    endpoint.batch && splitBatch,
 
-    isChat && route.continuation > 0 && continueAnswer,
-    isChat && route.repairToolCalls && repairToolCalls,
-    isChat && (route.continuation > 0 || route.resume) && checkStitchedJson,
+    // An answer is completed before it is checked.
+    dialect && route.continuation > 0 && continueAnswer,
+    dialect && route.repairToolCalls && optional.repairToolCalls,
+    dialect && (route.continuation > 0 || route.resume) && checkStitchedJson,
+
+    // Last, since it always decides.
     giveUp,
   ];
   return policies.filter((policy): policy is Policy => Boolean(policy));
 }
 
-/** Loads the policies that a config needs, and returns the way to a call's pipeline. */
-export async function loadPipelines(config: Config): Promise<(call: Call) => Pipeline> {
-  const repairToolCalls = allRoutes(config).some((route) => route.repairToolCalls)
-    ? (await import('./rescue/repair-tool-calls/index.js')).repairToolCalls
-    : undefined;
-  const byEndpoint = { chat: new WeakMap(), responses: new WeakMap(), embeddings: new WeakMap() };
-
-  return ({ route, endpoint }) => {
-    const known: WeakMap<Route, Pipeline> = byEndpoint[endpoint.name];
-    let pipeline = known.get(route);
-    if (!pipeline) {
-      pipeline = pipelineOf(policiesFor(route, endpoint.name, repairToolCalls));
-      known.set(route, pipeline);
-    }
-    return pipeline;
-  };
+/** Loads the policies that a config needs, and returns the way to those of a route and an endpoint. */
+export async function loadPolicies(config: Config): Promise<(route: Route, endpoint: Endpoint) => Policy[]> {
+  const repairs = allRoutes(config).some((route) => route.repairToolCalls);
+  const optional: Optional = repairs ? await import('./rescue/repair-tool-calls/index.js') : {};
+  return (route, endpoint) => policiesFor(route, endpoint, optional);
 }

@@ -1,6 +1,42 @@
-import type { Preset, Wire } from '../src/core/index.js';
-import { anthropic } from './anthropic/index.js';
-import { gemini } from './gemini/index.js';
-import { openai } from './openai/index.js';
+import type { DialectName, Endpoint, TargetDialect } from '../src/core/index.js';
+import { chatEndpoint, chatTarget } from './dialects/chat/index.js';
+import { embeddingsEndpoint, embeddingsTarget } from './dialects/embeddings/index.js';
+import { geminiTarget } from './dialects/gemini/index.js';
+import { messagesTarget } from './dialects/messages/index.js';
+import { responsesEndpoint, responsesTarget } from './dialects/responses/index.js';
 
-export const WIRES: Readonly<Record<Preset['wire'], Wire>> = { openai, anthropic, gemini };
+/** The calls that the proxy serves, by their paths under `/v1`. */
+export const ENDPOINTS: ReadonlyMap<string, Endpoint> = new Map([
+  ['/chat/completions', chatEndpoint],
+  ['/responses', responsesEndpoint],
+  ['/embeddings', embeddingsEndpoint],
+]);
+
+export const DIALECTS: Readonly<Record<DialectName, TargetDialect>> = {
+  chat: chatTarget,
+  responses: responsesTarget,
+  messages: messagesTarget,
+  gemini: geminiTarget,
+  embeddings: embeddingsTarget,
+};
+
+/** The caller's headers that go upstream. `forward_headers` adds to them. */
+export const FORWARDED_HEADERS = [
+  'user-agent',
+  'openai-beta',
+  'anthropic-beta',
+  'http-referer',
+  'x-title',
+  'x-client-request-id',
+  'traceparent',
+  'tracestate',
+];
+
+/** An endpoint and its path, by its name. */
+export function endpointNamed(name: Endpoint['name']): { endpoint: Endpoint; path: string } {
+  const [path, endpoint] = [...ENDPOINTS].find(([, endpoint]) => endpoint.name === name) as [
+    string,
+    Endpoint,
+  ];
+  return { endpoint, path };
+}

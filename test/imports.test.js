@@ -23,14 +23,19 @@ function strays(folder, isAllowed) {
 }
 
 const isIn = (name, folder) => name.startsWith(`${folder}/`);
-const ownFolder = (file) => file.split('/').slice(0, 2).join('/');
+/** A policy or a dialect of several files has a folder to itself. */
+const ownFolder = (file) =>
+  file
+    .split('/')
+    .slice(0, file.startsWith('providers/dialects/') ? 3 : 2)
+    .join('/');
 const PURE_LIBRARY = /^(?:ajv(?:\/.*)?|jsonrepair|lru-cache|node:vm)$/;
 
 test('the core imports nothing of ours, and no I/O', () => {
   expect(strays('src/core', (name) => isIn(name, 'src/core') || name === 'node:crypto')).toEqual([]);
 });
 
-test('a policy imports the core and its own folder, never another policy', () => {
+test('a policy imports the core and its own group, and nothing else of ours', () => {
   const isAllowed = (name, file) =>
     file === 'policies/index.ts' ||
     isIn(name, 'src/core') ||
@@ -39,10 +44,11 @@ test('a policy imports the core and its own folder, never another policy', () =>
   expect(strays('policies', isAllowed)).toEqual([]);
 });
 
-test('a provider imports the core, its own folder and what all wires share', () => {
+test('a provider imports the core, its own folder and what all dialects share', () => {
   const isAllowed = (name, file) =>
     file === 'providers/index.ts' ||
-    ['src/core', 'providers/common', ownFolder(file)].some((folder) => isIn(name, folder));
+    name === 'node:crypto' ||
+    ['src/core', 'providers/dialects/common', ownFolder(file)].some((folder) => isIn(name, folder));
   expect(strays('providers', isAllowed)).toEqual([]);
 });
 

@@ -1,9 +1,9 @@
 import {
-  type Decision,
-  isObject,
+  type GiveUp,
   type Policy,
   type PolicyContext,
   parseJson,
+  promptOf,
   splitThoughts,
 } from '../../src/core/index.js';
 
@@ -16,13 +16,12 @@ export const checkStitchedJson: Policy = {
   choose: (context) => (context.answer?.finish ? refuseIfBroken(context) : undefined),
 };
 
-function refuseIfBroken({ call, answer, serving }: PolicyContext): Decision | undefined {
+function refuseIfBroken({ call, answer, serving }: PolicyContext): GiveUp | undefined {
   if (!answer || !serving || serving.leg === 0 || answer.toolCalls.length > 0) return undefined;
-  const format = call.body.get('response_format');
-  if (!isObject(format) || (format.type !== 'json_object' && format.type !== 'json_schema')) return undefined;
+  if (!promptOf(call.endpoint, call.body).options.format) return undefined;
   if (parseJson(splitThoughts(answer.text).content) !== undefined) return undefined;
   return {
     kind: 'give-up',
-    refusal: { status: 502, code: 'invalid_stitched_json', message: MESSAGE, final: true },
+    error: { status: 502, code: 'invalid_stitched_json', message: MESSAGE, final: true },
   };
 }

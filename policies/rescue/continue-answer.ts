@@ -1,13 +1,13 @@
 import {
+  type AnswerSoFar,
   type Attempt,
-  bodyToGoOn,
-  type ChatAnswer,
   type Policy,
   type PolicyContext,
+  partsOf,
   splitThoughts,
   timesUsed,
-  tokensSaid,
 } from '../../src/core/index.js';
+import { askForRest, keepIfEditable, tokensSaid } from './ask-for-rest.js';
 
 const MIN_CHARACTERS = 10;
 const MOSTLY = 0.7;
@@ -17,6 +17,8 @@ const ESTIMATE_SLACK = 16;
 
 /** Asks for the rest of an answer that the model's own limit cut short. */
 export const continueAnswer: Policy = {
+  plan: keepIfEditable,
+
   atFinish(context, attempt, answer) {
     if (answer.finish !== 'length' || answer.toolCalls.length > 0) return undefined;
     const { call } = context;
@@ -27,27 +29,23 @@ export const continueAnswer: Policy = {
       const message = 'The model spent all its tokens thinking.';
       return { kind: 'reject', failure: { reason: 'thinking_exhausted', message } };
     }
-    if (answer.text.trim() === '' || reachedOwnLimit(context, attempt)) return undefined;
+    if (answer.text.trim() === '' || !answer.isExtensible || reachedOwnLimit(context, attempt))
+      return undefined;
     if (continued >= call.route.continuation) return undefined;
-    return {
-      kind: 'go-on',
-      mode: 'continue',
-      rescue: 'continuation',
-      body: bodyToGoOn(context, answer.text),
-    };
+    return askForRest(context, answer.text, 'continuation');
   },
 };
 
-function spentItThinking({ text, reasoning }: ChatAnswer, { usage }: Attempt): boolean {
+function spentItThinking({ text, parts }: AnswerSoFar, { usage }: Attempt): boolean {
   const said = splitThoughts(text).content.trim().length;
   if (said >= MIN_CHARACTERS) return false;
-  const all = text.trim().length + reasoning.length;
+  const all = partsOf(parts, 'reasoning').reduce((sum, part) => sum + part.text.length, text.trim().length);
   // Some models hide their thoughts, and only their usage tells.
   return all - said > MOSTLY * all || (usage !== undefined && usage.reasoning > MOSTLY * usage.completion);
 }
 
 function reachedOwnLimit(context: PolicyContext, { usage }: Attempt): boolean {
-  const limit = context.call.body.maxTokens;
+  const limit = context.call.endpoint.summary(context.call.body).maxTokens;
   if (limit === undefined) return false;
   const reachedAt = usage?.estimated ? Math.min(limit * ESTIMATE_MARGIN, limit - ESTIMATE_SLACK) : limit;
   return tokensSaid(context) >= reachedAt;

@@ -61,7 +61,9 @@ export const repairParams: Policy = {
     // The refused name may be one that the wire chose, which it stops doing once the name is known.
     const isFirstRename = repair.renamed && repairs.filter(({ renamed }) => renamed).length === 1;
     const lesson = context.state.learned(target, 'params', context.now);
-    return isFirstRename || mend(context, target, body, lesson) ? again(attempt, 'repair_params') : undefined;
+    return isFirstRename || mend(context, target, body, lesson)
+      ? again(attempt, { rescue: 'repair_params' })
+      : undefined;
   },
 };
 

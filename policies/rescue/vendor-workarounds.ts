@@ -1,20 +1,42 @@
-import { again, attemptsOn, type Policy } from '../../src/core/index.js';
+import { again, attemptsOn, dialectFor, learn, type Policy } from '../../src/core/index.js';
 
-const MAX_REMEDIES = 2;
+/** For each target in a leg: a strict server names one fault at a time. */
+const MAX_RETRIES = 5;
 
-/** Retries with a wire's own way round a refusal that it knows. */
+/** Retries with a dialect's own way round a refusal that it knows, and remembers those that a model always needs. */
 export const vendorWorkarounds: Policy = {
   onFailure(context, attempt, failure) {
-    const { target, body } = attempt;
-    if (attemptsOn(context, target).filter(({ free }) => free).length >= MAX_REMEDIES) return undefined;
-    return target.provider.wire.remedy?.(failure, body, target) && again(attempt);
+    const { target, workarounds: applied } = attempt;
+    const known = context.dialects[attempt.dialect].workarounds;
+    const answers = known.filter(
+      (workaround) => !applied.includes(workaround.name) && workaround.answers(failure),
+    );
+    if (answers.length === 0 || attemptsOn(context, target).filter(({ free }) => free).length >= MAX_RETRIES)
+      return undefined;
+    const written = attempt.written();
+    const chosen = answers.find((workaround) => workaround.apply(written, target));
+    return chosen && again(attempt, { workarounds: [...applied, chosen.name] });
   },
 
-  prepare(context, target, original) {
-    let body = original;
-    for (const { failure } of attemptsOn(context, target)) {
-      body = (failure && target.provider.wire.remedy?.(failure, body, target)) ?? body;
-    }
-    return body === original ? undefined : { kind: 'revision', body };
+  prepare(context, target) {
+    const last = attemptsOn(context, target).at(-1);
+    if (last) return { kind: 'revision', workarounds: last.workarounds };
+    const learned = context.state.learned(target, 'workarounds', context.now);
+    if (!learned) return undefined;
+    const prefix = `${dialectFor(context, target)?.name}:`;
+    const workarounds = learned
+      .filter((name) => name.startsWith(prefix))
+      .map((name) => name.slice(prefix.length));
+    return { kind: 'revision', workarounds };
+  },
+
+  committed({ dialects, state, now }, { target, dialect, workarounds }) {
+    if (workarounds.length === 0) return undefined;
+    const learned = state.learned(target, 'workarounds', now) ?? [];
+    const news = dialects[dialect].workarounds
+      .filter(({ name, isLasting }) => isLasting && workarounds.includes(name))
+      .map(({ name }) => `${dialect}:${name}`)
+      .filter((name) => !learned.includes(name));
+    return news.length > 0 ? learn(target, 'workarounds', [...learned, ...news], state, now) : undefined;
   },
 };

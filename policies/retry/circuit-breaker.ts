@@ -24,17 +24,12 @@ export const circuitBreaker: Policy = {
     return { kind: 'probe-began', breakerKey: target.breakerKey, at: context.now };
   },
 
-  committed(context, { target, probe, startedAt }) {
+  committed(context, { target, startedAt }) {
     const breaker = openBreaker(context, target);
     const { now } = context;
-    const events: StateEvent[] = probe
-      ? [{ kind: 'probe-ended', breakerKey: target.breakerKey, at: now }]
-      : [];
     // A call from before the outage says nothing about its end.
-    if (breaker && startedAt >= breaker.at) {
-      events.push({ ...breaker, open: false, at: now, until: now, epoch: breaker.epoch + 1 });
-    }
-    return events;
+    if (!breaker || startedAt < breaker.at) return undefined;
+    return { ...breaker, open: false, at: now, until: now, epoch: breaker.epoch + 1 };
   },
 
   ended(context, attempt) {
@@ -42,8 +37,7 @@ export const circuitBreaker: Policy = {
     const at = context.now;
     if (attempt.result === 'ok') return { kind: 'served', breakerKey, at };
     const wasProbing = attempt.probe && attempt.committedAt === undefined;
-    const events = afterFailure(context, attempt, wasProbing);
-    return wasProbing ? [...events, { kind: 'probe-ended', breakerKey, at }] : events;
+    return afterFailure(context, attempt, wasProbing);
   },
 };
 

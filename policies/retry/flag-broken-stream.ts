@@ -6,6 +6,6 @@ export const flagBrokenStream: Policy = {
     if (!sentToClient || committedAt === undefined) return undefined;
     const status = reason === 'timeout' ? 504 : 502;
     const told = `The answer is incomplete: ${target.id} broke off (${reason}): ${message}`;
-    return { kind: 'give-up', refusal: { status, code: reason, message: told } };
+    return { kind: 'give-up', error: { status, code: reason, message: told } };
   },
 };

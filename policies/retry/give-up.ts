@@ -5,10 +5,8 @@ import {
   type Failure,
   isMisfit,
   isMistake,
-  isObject,
   type Policy,
   type PolicyContext,
-  parseJson,
   type SkipReason,
   type Unavailable,
 } from '../../src/core/index.js';
@@ -32,9 +30,8 @@ export const giveUp: Policy = {
     // A rescue that finds no target must not cost the caller the answer it had.
     if (context.answer?.finish) return { kind: 'deliver' };
     const failed = context.attempts.filter((attempt): attempt is Failed => attempt.failure !== undefined);
-    const unfinished = failed.findLast(({ result }) => result === 'thinking_exhausted')?.failure.body;
-    if (unfinished && !context.call.stream) return { kind: 'deliver', json: unfinished };
-    return { kind: 'give-up', refusal: explain(context, failed, context.targets.map(evaluate)) };
+    if (context.setAside) return { kind: 'deliver', isSetAside: true };
+    return { kind: 'give-up', error: explain(context, failed, context.targets.map(evaluate)) };
   },
 };
 
@@ -92,16 +89,13 @@ function waitOf(hold: Unavailable, now: number): number[] {
 }
 
 function providersOwn({ reason, message, status = 400, body = '', parameter }: Failure): ErrorResponse {
-  const parsed = parseJson(body);
-  const hasOpenAiShape =
-    isObject(parsed) && isObject(parsed.error) && typeof parsed.error.message === 'string';
   return {
     // A 401 would blame the caller's key.
     status: status > 401 && status < 500 ? status : 400,
     code: reason === 'context_overflow' ? 'context_length_exceeded' : reason,
     message,
     param: parameter,
-    body: hasOpenAiShape ? body : undefined,
+    body: body || undefined,
     final: true,
   };
 }

@@ -1,6 +1,5 @@
 import {
   type Candidate,
-  type Decision,
   isMistake,
   type Policy,
   type PolicyContext,
@@ -9,6 +8,7 @@ import {
   type Target,
   type Try,
   type Unavailable,
+  type Wait,
 } from '../../src/core/index.js';
 
 /** Goes down the list for a target that is ready, and failing that for the best one to wait for. */
@@ -59,14 +59,14 @@ function mayLeave({ call }: PolicyContext, target: Target, reason: SkipReason): 
 }
 
 /** A blip on the current target is sat out, even though another is ready. */
-function shortPause(context: PolicyContext, current: Candidate | undefined): Decision | undefined {
+function shortPause(context: PolicyContext, current: Candidate | undefined): Try | Wait | undefined {
   if (!current?.holds.every(({ kind }) => kind === 'pause')) return undefined;
   const until = readyAt(current);
   const latest = Math.min(context.now + context.call.route.retry.maxWaitMs, patienceEnds(context));
   return until <= latest ? { kind: 'wait', until } : undefined;
 }
 
-function bestOfHeld(context: PolicyContext, held: Candidate[]): Decision | undefined {
+function bestOfHeld(context: PolicyContext, held: Candidate[]): Try | Wait | undefined {
   const { now } = context;
   const latest = Math.max(now, patienceEnds(context));
   const isHopeless = (hold: Unavailable) =>

@@ -2,8 +2,11 @@ import type { Policy } from '../../src/core/index.js';
 
 /** Spoils a share of the attempts on a target that has `chaos`. */
 export const faultInjection: Policy = {
-  options({ attemptRandom }, { chaos }) {
-    if (!chaos || attemptRandom >= chaos.rate) return undefined;
-    return { inject: chaos.faults[Math.floor((attemptRandom / chaos.rate) * chaos.faults.length)] };
+  prepare({ random }, { chaos }) {
+    if (!chaos || random >= chaos.rate) return undefined;
+    return {
+      kind: 'revision',
+      inject: chaos.faults[Math.floor((random / chaos.rate) * chaos.faults.length)],
+    };
   },
 };

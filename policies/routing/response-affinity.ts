@@ -2,10 +2,8 @@ import type { Policy, PolicyContext } from '../../src/core/index.js';
 
 /** A stored response exists only in the account that made it, so its follow-ups go there. */
 export const responseAffinity: Policy = {
-  committed({ sessionData }, { replyId, target, key }) {
-    if (replyId) sessionData.set(`response ${replyId}`, `${target.provider.name} ${key.fingerprint}`);
-    return undefined;
-  },
+  ended: ({ sessionData }, { references, target, key }) =>
+    references.map((name) => sessionData.entry(name, `${target.provider.name} ${key.fingerprint}`)),
 
   pickKey(context, { provider }) {
     const maker = makerOf(context);
@@ -19,14 +17,13 @@ export const responseAffinity: Policy = {
     return {
       kind: 'out',
       reason: 'unsupported',
-      lacks: `a previous_response_id that ${maker.provider} made`,
+      lacks: `${maker.needs} that ${maker.provider} made`,
     };
   },
 };
 
-function makerOf({ body, sessionData }: PolicyContext) {
-  const id = body.get('previous_response_id');
-  const [provider, fingerprint] =
-    (typeof id === 'string' && sessionData.get(`response ${id}`)?.split(' ')) || [];
-  return provider === undefined ? undefined : { provider, fingerprint };
+function makerOf({ call, body, sessionData }: PolicyContext) {
+  const needed = call.endpoint.dialect?.references?.(body).find(({ needs }) => needs);
+  const [provider, fingerprint] = (needed && sessionData.get(needed.name)?.split(' ')) || [];
+  return provider === undefined ? undefined : { provider, fingerprint, needs: needed?.needs };
 }

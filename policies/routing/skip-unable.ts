@@ -1,12 +1,16 @@
 import {
+  BadRequest,
   type Body,
   type Capability,
+  dialectFor,
+  type Endpoint,
   estimatePrompt,
-  isObject,
+  lackIn,
+  mediaIn,
   type Policy,
   type PolicyContext,
+  promptOf,
   type Target,
-  Trait,
   withParams,
 } from '../../src/core/index.js';
 
@@ -15,10 +19,19 @@ const WINDOW_MARGIN = 1.1;
 // No text has this many times the tokens that its size suggests.
 const DENSEST_TEXT = 4;
 
-const NEEDS: Record<Capability, { name: string; isIn(body: Body): boolean }> = {
-  tools: { name: 'tools', isIn: (body) => body.hasItems('tools') || body.hasItems('functions') },
-  vision: { name: 'images (vision)', isIn: hasImage },
-  json_schema: { name: 'a JSON schema (json_schema)', isIn: hasSchema },
+const NEEDS: Record<Capability, { name: string; isIn(endpoint: Endpoint, body: Body): boolean }> = {
+  tools: { name: 'tools', isIn: (endpoint, body) => endpoint.summary(body).hasTools },
+  vision: {
+    name: 'images (vision)',
+    isIn: (endpoint, body) =>
+      body.mayInclude('image') &&
+      mediaIn(promptOf(endpoint, body)).some(({ type }) => type.startsWith('image/')),
+  },
+  json_schema: {
+    name: 'a JSON schema (json_schema)',
+    isIn: (endpoint, body) =>
+      body.mayInclude('schema') && promptOf(endpoint, body).options.format?.schema !== undefined,
+  },
 };
 
 /** Passes over a target that cannot honour the request, rather than let it answer a different one. */
@@ -30,37 +43,40 @@ export const skipUnable: Policy = {
 };
 
 function whatItLacks(context: PolicyContext, target: Target): string | undefined {
-  const endpoint = context.call.endpoint.name;
-  const { provider, capabilities } = target;
-  if (!provider.endpoints.includes(endpoint)) return `calls to the ${endpoint} endpoint`;
-  const body = withParams(context.body, target);
-  if (capabilities) {
-    const missing = Object.entries(NEEDS).filter(
-      ([capability, need]) => capabilities[capability as Capability] === false && need.isIn(body),
+  const { endpoint, expandedBody } = context.call;
+  const dialect = dialectFor(context, target);
+  if (!dialect) return `calls to the ${endpoint.name} endpoint (endpoints)`;
+  if (!endpoint.dialect) return undefined;
+  const body = withParams((dialect.name !== endpoint.name && expandedBody) || context.body, target);
+  try {
+    return (
+      missing(endpoint, body, target) ??
+      lackIn(dialect, endpoint, body, target) ??
+      overflow(context, target, body)
     );
-    if (missing.length > 0) return missing.map(([, need]) => need.name).join(' or ');
+  } catch (error) {
+    // What to say of a history that makes no sense is for the provider to decide.
+    if (error instanceof BadRequest) return undefined;
+    throw error;
   }
-  return provider.wire.lacks(endpoint, body, target) ?? overflow(context, target, body);
+}
+
+function missing(endpoint: Endpoint, body: Body, { capabilities }: Target): string | undefined {
+  if (!capabilities) return undefined;
+  const names = Object.entries(NEEDS)
+    .filter(
+      ([capability, need]) => capabilities[capability as Capability] === false && need.isIn(endpoint, body),
+    )
+    .map(([, need]) => need.name);
+  return names.length > 0 ? names.join(' or ') : undefined;
 }
 
 function overflow({ call, state, now }: PolicyContext, target: Target, body: Body): string | undefined {
   const window = target.contextWindow;
-  if (!window || call.endpoint.name !== 'chat' || (call.route.compression && !call.parent)) return undefined;
-  if (body.roughTokens * DENSEST_TEXT < window) return undefined;
-  const tokens = Math.round(estimatePrompt(body) * (state.learned(target, 'tokenRatio', now) ?? 1));
+  if (!window || (call.route.compression && !call.parent) || body.roughTokens * DENSEST_TEXT < window)
+    return undefined;
+  const ratio = state.learned(target, 'tokenRatio', now) ?? 1;
+  const tokens = Math.round(estimatePrompt(call.endpoint, body) * ratio);
   if (tokens <= window * WINDOW_MARGIN) return undefined;
   return `about ${tokens} tokens in its context window of ${window} (context_window)`;
-}
-
-function hasImage(body: Body): boolean {
-  if (!body.mayHave(Trait.media)) return false;
-  const turns = body.get('messages') ?? body.get('input');
-  const parts = Array.isArray(turns) ? turns.flatMap((turn) => turn?.content) : [];
-  return parts.some((part) => part?.type === 'image_url' || part?.type === 'input_image');
-}
-
-function hasSchema(body: Body): boolean {
-  const text = body.get('text');
-  const format = isObject(text) ? text.format : body.get('response_format');
-  return isObject(format) && format.type === 'json_schema';
 }

@@ -1,7 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { hostOf } from '../../providers/hosts/index.js';
-import { WIRES } from '../../providers/index.js';
 import { PRESETS } from '../../providers/presets.js';
 import { type DialectName, type KeySource, keyOf, type Preset, type Provider } from '../core/index.js';
 import { whyUnreadable } from './files.js';
@@ -138,7 +137,6 @@ export function resolveProvider(name: string, spec: ProviderSpec, scope: Scope):
   return {
     name,
     type,
-    wire: WIRES[preset.wire],
     host: hostOf(type),
     quirks: preset.quirks,
     endpoints: spec.endpoints ?? preset.endpoints,

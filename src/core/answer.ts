@@ -52,6 +52,8 @@ export interface Frame {
   readonly events: readonly AnswerEvent[];
   /** A stream event's bytes, a character each, where they can go to the caller as they are. */
   readonly raw?: string;
+  /** A JSON reply's bytes, where they can go to the caller as they are. */
+  readonly bytes?: Buffer;
   /** Its data, where that was parsed. */
   readonly json?: unknown;
 }

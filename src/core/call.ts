@@ -1,21 +1,25 @@
+import type { Finish } from './answer.js';
 import type { Client } from './config.js';
+import type { Endpoint } from './dialect.js';
 import type { ErrorResponse, Failure, HeaderMap, Reason } from './failure.js';
 import type { Body } from './json/body.js';
+import type { DialectName } from './prompt.js';
 import type { Key } from './provider.js';
 import type { Route, Target } from './route.js';
-import type { WireEndpoint } from './wire.js';
 
 /** A request, as the engine sees it. */
 export interface Call {
   readonly id: string;
-  readonly endpoint: WireEndpoint;
+  readonly endpoint: Endpoint;
   /** With any `*` in its targets replaced by the name that was asked for. */
   readonly route: Route;
   readonly client: Client;
-  /** Emptied when a stream commits, unless a rescue may need it. Whoever wants it later takes it first. */
-  body: Body;
+  /** Released when a stream commits, unless a rescue may need it. Whoever wants it later retains it first. */
+  readonly body: Body;
+  /** The same request with its references replaced by what they stand for, where that was stored. */
+  readonly expandedBody?: Body;
   readonly stream: boolean;
-  /** From `x-session-id` or `prompt_cache_key`. */
+  /** From `x-session-id`, or whatever its client names a conversation by. */
   readonly session: string | undefined;
   readonly headers: HeaderMap;
   readonly startedAt: number;
@@ -59,8 +63,14 @@ export interface Compression {
 export interface Attempt {
   readonly target: Target;
   readonly key: Key;
-  /** What was sent, before translation. Emptied along with the call's body. */
-  body: Body;
+  /** What was sent, before translation. Released along with the call's body. */
+  readonly body: Body;
+  /** What the target was asked in. */
+  readonly dialect: DialectName;
+  /** The names of that dialect's workarounds that were applied. */
+  readonly workarounds: readonly string[];
+  /** Writes the body again as the target got it. */
+  readonly written: () => Body;
   /** Each continuation, resume or send-back starts a new leg, with fresh tries. The first is 0. */
   readonly leg: number;
   /** The rescue that this attempt was made for, if any. */
@@ -72,19 +82,23 @@ export interface Attempt {
   readonly jitter: number;
   readonly startedAt: number;
   /** It is the one request that tests an open breaker. */
-  probe: boolean;
-  headers: HeaderMap | undefined;
-  committedAt: number | undefined;
+  readonly probe: boolean;
+  /** The hosted tools that its translation left out. */
+  readonly leftOut: readonly string[];
+  readonly headers: HeaderMap | undefined;
+  readonly committedAt: number | undefined;
   /** When the provider last made progress. */
-  heardAt: number;
-  endedAt: number | undefined;
+  readonly heardAt: number;
+  readonly endedAt: number | undefined;
   /** Undefined while it runs. */
-  result: 'ok' | 'cancelled' | Reason | undefined;
-  failure: Failure | undefined;
+  readonly result: 'ok' | 'cancelled' | Reason | undefined;
+  readonly failure: Failure | undefined;
   /** Undefined where the provider is not thought to have billed it. */
-  usage: Usage | undefined;
+  readonly usage: Usage | undefined;
   /** The reply's id, where a later request can refer to it. */
-  replyId: string | undefined;
+  readonly replyId: string | undefined;
+  /** What the reply made that only this key can use again. */
+  readonly references: readonly string[];
 }
 
 /** Why a target was passed over: it lacks something, is at a configured limit, or rests for a reason. */
@@ -116,6 +130,10 @@ export interface Report extends Progress {
   readonly outcome: Outcome;
   readonly refusal: ErrorResponse | undefined;
   readonly endedAt: number;
+  /** Why the model stopped. Absent unless the caller got an answer with something in it. */
+  readonly finish?: Finish;
+  /** How many of its seams had their white space guessed. */
+  readonly guessedSeams?: number;
   /** Set on a route with a cache. */
   readonly cache?: 'hit' | 'miss' | 'stale';
 }

@@ -23,9 +23,11 @@ export interface RequestSummary {
   readonly isEditable: boolean;
 }
 
+export type EndpointName = Exclude<DialectName, 'gemini'>;
+
 /** One of the calls that the proxy serves. */
 export interface Endpoint {
-  readonly name: Exclude<DialectName, 'gemini'>;
+  readonly name: EndpointName;
   /** Absent where a call holds no conversation: it is then relayed as it is, and never streams. */
   readonly dialect?: CallerDialect;
   /** Throws `BadRequest` if the body is no such request. */

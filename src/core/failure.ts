@@ -114,8 +114,3 @@ export interface ErrorResponse {
   /** Trying again would only repeat the work: SDKs are told not to. */
   final?: boolean;
 }
-
-export function errorObject({ status, code, message, param }: ErrorResponse): Record<string, unknown> {
-  const type = status === 429 ? 'rate_limit_error' : status < 500 ? 'invalid_request_error' : 'server_error';
-  return { message, type, param: param ?? null, code };
-}

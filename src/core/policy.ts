@@ -1,24 +1,40 @@
-import type { Attempt, Compression, Progress, Rescue, SkipReason } from './call.js';
-import type { ChatToolCall } from './chat.js';
-import type { ErrorResponse, Failure } from './failure.js';
+import type { AnswerPart, Finish } from './answer.js';
+import type { Attempt, Progress, Rescue, SkipReason } from './call.js';
+import type {
+  Amend,
+  Continue,
+  Deliver,
+  GiveUp,
+  RefreshKeys,
+  Reject,
+  Revision,
+  Subrequest,
+  Try,
+  Wait,
+} from './decision.js';
+import type { TargetDialect } from './dialect.js';
+import type { Failure } from './failure.js';
 import type { Body } from './json/body.js';
-import type { JsonObject } from './json/value.js';
+import type { DialectName, ToolCall } from './prompt.js';
 import type { Key, Provider } from './provider.js';
-import type { Chaos, Target } from './route.js';
+import type { Target } from './route.js';
 import type { SessionStore, StateEvent, StateView } from './state.js';
 
-/** All that a policy may know. */
+/** All that a policy may know: a request as it stands at one moment. */
 export interface PolicyContext extends Progress {
   readonly now: number;
   readonly state: StateView;
   readonly sessionData: SessionStore;
+  readonly dialects: Readonly<Record<DialectName, TargetDialect>>;
   /** The route's targets, in this call's order. */
   readonly targets: readonly Target[];
   readonly leg: number;
-  /** What this leg asks: the caller's body, or the one that the last `go-on` gave. */
+  /** What this leg asks: the caller's body, or the one that the last `continue` gave. */
   readonly body: Body;
-  /** The answer so far, on a route whose rescues read it. */
-  readonly answer: ChatAnswer | undefined;
+  /** Set where the plan keeps the answer, once an attempt has committed. */
+  readonly answer: AnswerSoFar | undefined;
+  /** The latest attempt whose answer was failed for being empty or rejected, and can still be delivered. */
+  readonly setAside: Attempt | undefined;
   /** Part of the answer has reached the caller. */
   readonly sentToClient: boolean;
   readonly waitedMs: number;
@@ -26,20 +42,41 @@ export interface PolicyContext extends Progress {
   readonly admittedTo: Provider | undefined;
   /** The providers whose keys were refreshed for this call. */
   readonly refreshed: readonly Provider[];
-  /** Random numbers from 0 to 1: one fixed for the call, one drawn anew for each attempt. */
+  /** Random numbers from 0 to 1: one fixed for the request, and one drawn for this moment. */
   readonly requestRandom: number;
-  readonly attemptRandom: number;
+  readonly random: number;
 }
 
-/** A chat answer with one choice, joined across legs. */
-export interface ChatAnswer {
+/** An answer, joined across its legs. After a cut, it is what the caller has had. */
+export interface AnswerSoFar {
+  readonly parts: readonly AnswerPart[];
+  /** That of its text parts, refusals aside. Inline thoughts are in it. */
   readonly text: string;
-  /** From reasoning fields. Inline thoughts stay in `text`. */
-  readonly reasoning: string;
-  readonly toolCalls: readonly ChatToolCall[];
-  /** Part of a tool call has reached the caller. */
-  readonly toolCallsSent: boolean;
-  readonly finish: string | undefined;
+  readonly toolCalls: readonly ToolCall[];
+  /** Undefined if the last leg was cut. */
+  readonly finish: Finish | undefined;
+  /** The caller has had nothing but text, reasoning and finished hosted work, so another leg can follow. */
+  readonly isExtensible: boolean;
+  /** How the last leg met the text before it. Undefined if there was none. */
+  readonly seam: { readonly addedText: boolean; readonly repeatedQuote: boolean } | undefined;
+}
+
+/** What the engine must arrange before the first attempt. Each policy adds to those before it. */
+export interface Plan {
+  /** The route's targets, reordered. */
+  readonly targets?: readonly Target[];
+  /** Keeps the answer and the request, and holds back the answer's ending, so that a rescue can follow. */
+  readonly keepsAnswer?: boolean;
+  /** Holds back tool calls until the answer is whole. */
+  readonly holdsToolCalls?: boolean;
+  /** Holds back the text from where this appears. */
+  readonly holdsTextFrom?: string;
+  /** A policy will judge the tool calls, so arguments that stop short do not fail the attempt. */
+  readonly judgesToolCalls?: boolean;
+  /** A filter that stops the model before any output fails the attempt, as `content_policy`. */
+  readonly failsOnFilter?: boolean;
+  /** The request's body is not released when a stream commits. */
+  readonly keepsRequest?: boolean;
 }
 
 /** Why a target cannot be tried at once. */
@@ -64,92 +101,44 @@ export interface Candidate {
 
 export type Evaluate = (target: Target) => Candidate;
 
-/** A changed request for one attempt. */
-export interface Revision {
-  readonly kind: 'revision';
-  readonly body: Body;
-  readonly rescue?: Rescue;
-  readonly compression?: Compression;
-}
-
-/** What a child call gave: its JSON answer, or why there is none. */
-export type SubrequestResult = { answer: JsonObject } | { refusal: ErrorResponse };
-
-/** Makes JSON calls to the same endpoint, a few at a time, under this call's deadline. */
-export interface Subrequest {
-  readonly kind: 'consult';
-  /** By default this call's own. */
-  readonly route?: string;
-  readonly bodies: readonly Body[];
-  /** Gets the results in order. With no decision, a target is chosen and prepared afresh. */
-  next(results: readonly SubrequestResult[], context: PolicyContext): Decision | undefined;
-}
-
-export interface Try {
-  readonly kind: 'try';
-  readonly target: Target;
-  readonly key: Key;
-  /** The first target that was passed over on the way, if any. */
-  readonly passed?: { target: Target; reason: SkipReason };
-  readonly free?: boolean;
-  readonly rescue?: Rescue;
-}
-
-export type Decision =
-  | Try
-  /** Waits until then, or until one of `queues` has room. */
-  | { kind: 'wait'; until: number; queues?: readonly Provider[] }
-  | { kind: 'refresh-keys'; provider: Provider; refused: Key }
-  | Subrequest
-  /** Starts a new leg. `continue` adds to the answer; `redo` drops what the caller has not yet seen of it. */
-  | { kind: 'go-on'; mode: 'continue' | 'redo'; body: Body; rescue: Rescue }
-  /** Treats an answer that came whole as a failure. */
-  | { kind: 'reject'; failure: Failure }
-  /** Delivers the answer with these parts replaced. `text` must keep what came before any `<tool_call>`. */
-  | { kind: 'amend'; text: string; toolCalls: readonly ChatToolCall[]; rescue: Rescue }
-  /** Delivers the answer so far, or this JSON instead. */
-  | { kind: 'deliver'; json?: string }
-  | { kind: 'give-up'; refusal: ErrorResponse };
-
-/** The terms that one attempt runs under. */
-export interface AttemptOptions {
-  /** With no first token by then, ask for a rival. */
-  raceAfterMs?: number;
-  inject?: Chaos['faults'][number];
-}
-
-type Learned = StateEvent | readonly StateEvent[] | undefined;
+export type Learned = StateEvent | readonly StateEvent[] | undefined;
 
 /**
- * One recovery: pure, synchronous, and made of the hooks it needs. Policies are asked in the pipeline's
- * order. Where one answer is wanted the first wins, and `undefined` leaves it to the next.
+ * One recovery: pure, synchronous, and made of the hooks it needs. Policies are asked in the order of
+ * policies/index.ts. Where one answer is wanted the first wins, and `undefined` leaves it to the next.
  */
 export interface Policy {
-  /** Reorders the targets, once for each call. */
-  order?(context: PolicyContext): readonly Target[] | undefined;
+  /** Asked once for each call. */
+  plan?(context: PolicyContext): Plan | undefined;
   pickKey?(context: PolicyContext, target: Target): Key | undefined;
   hold?(context: PolicyContext, target: Target, key: Key): Unavailable | undefined;
-  choose?(context: PolicyContext, evaluate: Evaluate): Decision | undefined;
+  choose?(
+    context: PolicyContext,
+    evaluate: Evaluate,
+  ): Try | Wait | RefreshKeys | Deliver | GiveUp | undefined;
   /** Runs before every attempt, on the body as the policies before it left it. */
-  prepare?(context: PolicyContext, target: Target, body: Body): Revision | Subrequest | undefined;
-  options?(context: PolicyContext, target: Target): AttemptOptions | undefined;
+  prepare?(context: PolicyContext, target: Target, body: Body, key: Key): Revision | Subrequest | undefined;
   /** Asked when `first_token` has passed. True gives the attempt as long as a whole reply would have. */
   extendTimeout?(context: PolicyContext, running: Attempt, evaluate: Evaluate): boolean | undefined;
+  /** Asked when `hedgeAfterMs` has passed. */
   hedgeTarget?(context: PolicyContext, running: Attempt, evaluate: Evaluate): Try | undefined;
   /** Asked after `ended` has been applied. With no decision, a target is chosen. */
-  onFailure?(context: PolicyContext, attempt: Attempt, failure: Failure): Decision | undefined;
-  /** Asked when a leg ends well and `answer` is kept. With no decision, it is delivered. */
-  atFinish?(context: PolicyContext, attempt: Attempt, answer: ChatAnswer): Decision | undefined;
+  onFailure?(
+    context: PolicyContext,
+    attempt: Attempt,
+    failure: Failure,
+  ): Try | RefreshKeys | Subrequest | Continue | GiveUp | undefined;
+  /** Asked when a leg ends well and the answer is kept. With no decision, it is delivered. */
+  atFinish?(
+    context: PolicyContext,
+    attempt: Attempt,
+    answer: AnswerSoFar,
+  ): Continue | Reject | Amend | GiveUp | undefined;
 
   // What to remember, at each step of an attempt's life.
   started?(context: PolicyContext, attempt: Attempt): Learned;
   committed?(context: PolicyContext, attempt: Attempt): Learned;
   ended?(context: PolicyContext, attempt: Attempt): Learned;
-}
-
-/** Repeats an attempt at no cost in tries. The `prepare` hooks see its failure and mend the body. */
-export function again({ target, key }: Attempt, rescue?: Rescue): Try {
-  return { kind: 'try', target, key, free: true, rescue };
 }
 
 const NONE: readonly Attempt[] = [];

@@ -1,4 +1,4 @@
-import type { EndpointName } from './wire.js';
+import type { EndpointName } from './dialect.js';
 
 /** What is known of a kind of provider. */
 export interface Preset {

@@ -1,7 +1,6 @@
 import type { Endpoint, Host } from './dialect.js';
 import { digest } from './digest.js';
 import type { Quirks } from './preset.js';
-import type { Wire } from './wire.js';
 
 export interface Key {
   /** Empty for a server that takes no key. */
@@ -23,7 +22,6 @@ export interface Provider {
   readonly name: string;
   /** The name of its preset. */
   readonly type: string;
-  readonly wire: Wire;
   readonly host: Host;
   readonly quirks: Quirks;
   /** As the config or the preset lists them. A target's `dialects` say what it is asked in. */

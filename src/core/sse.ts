@@ -9,8 +9,13 @@ export const eventOf = (data: unknown): string => `data: ${JSON.stringify(data)}
 export const namedEventOf = (data: { type: string; [field: string]: unknown }): string =>
   `event: ${data.type}\n${eventOf(data)}`;
 
+// Nearly every event has this form.
+const ONE_LINE = /^(?:event:[^\r\n]*\n)?data:([^\r\n]*)\n\n$/;
+
 /** An event's data lines, joined; undefined if it has none. */
 export function dataOf(event: string): string | undefined {
+  const line = ONE_LINE.exec(event)?.[1];
+  if (line !== undefined) return line.trim();
   const lines = event
     .replace(/^(?:\xef\xbb\xbf|\ufeff)/, '')
     .split(/\r\n|\n|\r/)

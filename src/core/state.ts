@@ -36,6 +36,10 @@ export interface LearnedLimits {
   window: number;
   /** Reported prompt tokens over estimated ones. */
   tokenRatio: number;
+  /** The workarounds that it always needs, each as `dialect:name`. */
+  workarounds: string[];
+  /** The dialect to ask it in, followed by ` tools` if that holds only for requests with tools. */
+  dialect: string;
 }
 
 export interface LearnedLimit extends Dated {
@@ -84,10 +88,11 @@ export function learn<T extends keyof LearnedLimits>(
   return { kind: 'learned', id, at: now, until, epoch: 0, value };
 }
 
-/** One client's notes. They last hours, and the least used go first when room runs out. */
+/** What one client's conversations need on later turns. It lasts hours, and the least used goes first. */
 export interface SessionStore {
   get(name: string): string | undefined;
-  set(name: string, text: string): void;
+  /** The event that would store this text. */
+  entry(name: string, text: string): SessionData;
 }
 
 /** How a target has fared in this process. */

@@ -1,23 +1,5 @@
-import { textOf } from './chat.js';
-import type { JsonObject } from './json/value.js';
-
 const OPENING_TAGS = ['<think>', '<thinking>', '<thought>', '<reasoning>'];
 const MAX_LEADING_SPACE = 256;
-
-/** The names that providers give to a message's thoughts. */
-export const REASONING_FIELDS = ['reasoning_content', 'reasoning', 'reasoning_text', 'thinking'] as const;
-
-/** The thoughts in a message or delta. Some providers send the same text twice, so the first field wins. */
-export function reasoningOf(message: JsonObject): string {
-  for (const field of REASONING_FIELDS) {
-    const text = message[field];
-    if (typeof text === 'string' && text) return text;
-  }
-  const { reasoning_details: details, content } = message;
-  if (Array.isArray(details))
-    return details.map((detail) => textOf(detail?.text ?? detail?.summary)).join('');
-  return Array.isArray(content) ? content.map((part) => textOf(part?.thinking)).join('') : '';
-}
 
 /** How much of the end of `text` could be the start of `tag`. */
 export function partialTagLength(text: string, tag: string): number {

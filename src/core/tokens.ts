@@ -1,12 +1,15 @@
+import type { CallerDialect, Endpoint } from './dialect.js';
 import type { Body } from './json/body.js';
-import { isObject } from './json/value.js';
+import { BadRequest } from './json/bytes.js';
+import type { Part, Prompt, Turn } from './prompt.js';
 
-const PER_MESSAGE = 5;
+const PER_TURN = 5;
+const PER_TOOL = 18;
 const PER_TOOL_CALL = 10;
 const PER_MEDIA = 1000;
 const PER_LOW_DETAIL_IMAGE = 85;
-const MEDIA = new Set<unknown>(['image_url', 'input_audio', 'file', 'video_url']);
-const BESIDE_MESSAGES = ['tools', 'functions', 'response_format'];
+/** A string this long with no space in it is encoded data, which no model reads as text. */
+const MIN_ENCODED_LENGTH = 2000;
 
 // Costs are in hundredths of a token.
 const LOWER = 22;
@@ -49,46 +52,64 @@ export function estimateText(text: string): number {
   return total / 100;
 }
 
-function estimateValue(value: unknown): number {
-  if (value === undefined || value === null) return 0;
-  return estimateText(typeof value === 'string' ? value : JSON.stringify(value));
+const estimateJson = (value: unknown): number => estimateText(JSON.stringify(value) ?? '');
+
+function estimateOpaque(value: unknown): number {
+  let encoded = 0;
+  const json = JSON.stringify(value, (_, member) => {
+    if (typeof member !== 'string' || member.length < MIN_ENCODED_LENGTH || member.includes(' '))
+      return member;
+    encoded++;
+    return '';
+  });
+  return estimateText(json) + encoded * PER_MEDIA;
 }
 
-function estimatePart(part: unknown): number {
-  if (!isObject(part)) return estimateValue(part);
-  if (!MEDIA.has(part.type)) return estimateValue(part.text ?? part);
-  return isObject(part.image_url) && part.image_url.detail === 'low' ? PER_LOW_DETAIL_IMAGE : PER_MEDIA;
-}
-
-/** The tokens of one message, whatever its shape. */
-export function estimateMessage(message: unknown): number {
-  if (!isObject(message)) return estimateValue(message);
-  const { content, tool_calls: calls } = message;
-  let total = PER_MESSAGE + estimateValue(message.tool_call_id) + estimateValue(message.function_call);
-  total += estimateValue(message.reasoning_content ?? message.reasoning);
-  for (const part of Array.isArray(content) ? content : [content]) total += estimatePart(part);
-  for (const call of Array.isArray(calls) ? calls : []) {
-    total += PER_TOOL_CALL + estimateValue(call?.id) + estimateValue(call?.function?.name);
-    total += estimateValue(call?.function?.arguments ?? call);
+export function estimatePart(part: Part): number {
+  switch (part.kind) {
+    case 'text':
+    case 'reasoning':
+      return estimateText(part.text);
+    case 'media':
+      return part.detail === 'low' ? PER_LOW_DETAIL_IMAGE : PER_MEDIA;
+    case 'tool-call':
+      return PER_TOOL_CALL + estimateText(part.id) + estimateText(part.name) + estimateText(part.text);
+    case 'tool-result':
+      return part.parts.reduce((total, one) => total + estimatePart(one), estimateText(part.id));
+    case 'opaque':
+      return estimateOpaque(part.native.value);
   }
-  return total;
 }
 
-/** The tokens of what a prompt holds beside its messages: tools and a response format. */
-export function estimateTools(body: Body): number {
-  return BESIDE_MESSAGES.reduce((total, name) => total + estimateValue(body.get(name)), 0);
+export function estimateTurn({ parts }: Turn): number {
+  return parts.reduce((total, part) => total + estimatePart(part), PER_TURN);
 }
 
-// A body never changes, and one near a window is asked about several times.
-const estimates = new WeakMap<Body, number>();
+/** The tokens of what a prompt holds beside its turns: tools and the answer's schema. */
+export function estimateTools({ tools, options }: Prompt): number {
+  return tools.reduce(
+    (total, { name, description = '', schema }) =>
+      total + PER_TOOL + estimateText(name) + estimateText(description) + estimateJson(schema),
+    estimateJson(options.format?.schema),
+  );
+}
 
-/** The tokens of a chat request's messages and tools, before any calibration. It parses the history. */
-export function estimatePrompt(body: Body): number {
-  let estimate = estimates.get(body);
-  if (estimate !== undefined) return estimate;
-  const messages = body.get('messages');
-  if (!Array.isArray(messages)) return body.roughTokens;
-  estimate = Math.ceil(messages.reduce((total, one) => total + estimateMessage(one), estimateTools(body)));
-  estimates.set(body, estimate);
-  return estimate;
+const estimators = new WeakMap<CallerDialect, (body: Body) => number>();
+
+const estimatorFor = (dialect: CallerDialect) => (body: Body) => {
+  try {
+    const prompt = body.derive(dialect.readPrompt);
+    return Math.ceil(prompt.turns.reduce((total, turn) => total + estimateTurn(turn), estimateTools(prompt)));
+  } catch (error) {
+    if (error instanceof BadRequest) return body.roughTokens;
+    throw error;
+  }
+};
+
+/** The tokens of a request's turns and tools, before any calibration. It parses the history, once for each body. */
+export function estimatePrompt({ dialect }: Endpoint, body: Body): number {
+  if (!dialect) return body.roughTokens;
+  const estimator = estimators.get(dialect) ?? estimatorFor(dialect);
+  estimators.set(dialect, estimator);
+  return body.derive(estimator);
 }

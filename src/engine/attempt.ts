@@ -1,150 +1,107 @@
 import {
   type Attempt,
-  type AttemptOptions,
-  type Compression,
   type Decision,
+  type Reject,
   type Rescue,
+  type Revision,
   type Subrequest,
   type Try,
   tokensWanted,
 } from '../core/index.js';
-import { Exchange } from './exchange.js';
-import { ask } from './hooks.js';
-import type { Run } from './request-state.js';
+import { sleep } from './cancellation.js';
+import { ask, evaluator } from './hooks.js';
+import type { RequestState } from './request-state.js';
+import { type Prepared, RunningAttempt } from './upstream/running-attempt.js';
 
 const DELIVER: Decision = { kind: 'deliver' };
-const PLAIN_TERMS: AttemptOptions = {};
 
-/** Makes an attempt, and a rival if it is to be raced. Returns what the policies make of how it ended. */
-export async function attempt(run: Run, choice: Try): Promise<Decision | undefined> {
-  const exchange = launch(run, choice);
-  if (!(exchange instanceof Exchange)) return exchange;
-  const { raceAfterMs } = exchange.terms;
-  const last = raceAfterMs === undefined ? await exchange.ended : await race(run, exchange, raceAfterMs);
-  return conclude(run, last);
+/** An attempt that has ended, and what the policies made of its answer if it gave one. */
+interface Ended {
+  readonly attempt: Attempt;
+  readonly verdict: Decision | undefined;
 }
 
-/** Prepares the body and sends it, unless a policy must consult first. */
-function launch(run: Run, choice: Try): Exchange | Subrequest {
-  const { pipeline, deps } = run;
-  const { target, key, passed } = choice;
-  let { body } = run;
-  let compression: Compression | undefined;
-  let rescues: Rescue[] | undefined;
-  for (const prepare of pipeline.prepare) {
-    const revision = prepare(run, target, body);
-    if (revision === undefined) continue;
-    if (revision.kind === 'consult') return revision;
-    body = revision.body;
-    compression = revision.compression ?? compression;
-    if (revision.rescue) rescues = [...(rescues ?? []), revision.rescue];
-  }
-  if (choice.rescue) rescues = [...(rescues ?? []), choice.rescue];
-  if (rescues) for (const rescue of rescues) if (!run.rescues.includes(rescue)) run.used(rescue);
-  if (passed) run.fallbacks = [...run.fallbacks, { from: passed.target, to: target, reason: passed.reason }];
-
-  run.attemptRandom = deps.random();
-  let terms = PLAIN_TERMS;
-  for (const hook of pipeline.options) {
-    const more = hook(run, target);
-    if (more) terms = terms === PLAIN_TERMS ? more : { ...terms, ...more };
-  }
-
-  const attempt: Attempt = {
-    target,
-    key,
-    body,
-    leg: run.leg,
-    rescue: choice.rescue ?? run.legRescue,
-    free: choice.free ?? false,
-    compression,
-    jitter: deps.random(),
-    startedAt: run.now,
-    probe: false,
-    headers: undefined,
-    committedAt: undefined,
-    heardAt: run.now,
-    endedAt: undefined,
-    result: undefined,
-    failure: undefined,
-    usage: undefined,
-    replyId: undefined,
-  };
-  const needsFreshSocket = run.attempts.at(-1)?.failure?.staleSocket === true;
-  const reserved = target.provider.limits ? tokensWanted(body) : 0;
-  run.attempts.push(attempt);
-  run.legRescue = run.admittedTo = undefined;
-  run.learn('started', attempt);
-  if (target.provider.limits) run.state.limiter(target.provider).enter(reserved, run.now);
-  const exchange = new Exchange(run, attempt, terms, reserved);
-  exchange.send(needsFreshSocket);
-  return exchange;
-}
-
-/** The first to commit cancels the other. Returns the one whose ending matters, with the other concluded. */
-async function race(run: Run, first: Exchange, afterMs: number): Promise<Exchange> {
-  let callOff = () => {};
-  const slow = new Promise<void>((ring) => {
-    callOff = run.deps.after(afterMs, ring);
-  });
-  await Promise.race([first.ended, slow]);
-  callOff();
-  const { endedAt, committedAt } = first.attempt;
-  if (endedAt !== undefined || committedAt !== undefined || run.stopped) return first.ended;
-
-  run.now = run.deps.clock();
-  const rival = launchRival(run, first);
-  if (!(rival instanceof Exchange)) return first.ended;
-  const sooner = await Promise.race([first.ended, rival.ended]);
-  const later = sooner === first ? rival : first;
-  const [winner, loser] = sooner.attempt.committedAt === undefined ? [later, sooner] : [sooner, later];
-  record(run, await loser.ended);
-  return winner.ended;
-}
-
-function launchRival(run: Run, first: Exchange): Exchange | Subrequest | undefined {
-  try {
-    const choice = ask(run.pipeline.hedgeTarget, run, first.attempt, run.evaluate);
-    return choice && launch(run, choice);
-  } catch (error) {
-    // The call ends here, and the first attempt may hold a provider's slot or a breaker's probe.
-    first.cancel(false);
-    record(run, first);
-    throw error;
-  }
-}
-
-function conclude(run: Run, exchange: Exchange): Decision | undefined {
-  const { attempt } = exchange;
-  const { pipeline, answer } = run;
-  run.now = run.deps.clock();
-  if (attempt.committedAt !== undefined) {
-    run.json = exchange.json;
-    answer?.close(attempt.result === 'ok', exchange.json);
-  }
-  let verdict: Decision | undefined;
-  try {
-    if (attempt.result === 'ok' && answer) verdict = ask(pipeline.atFinish, run, attempt, answer);
-    if (verdict?.kind === 'reject') {
-      attempt.failure = { ...verdict.failure, body: run.json?.toString() };
-      attempt.result = verdict.failure.reason;
-      run.startDraft();
-    }
-  } finally {
-    record(run, exchange);
-  }
-  if (attempt.failure)
-    return run.stopped ? undefined : ask(pipeline.onFailure, run, attempt, attempt.failure);
+/** Makes an attempt, and a hedge if it is slow. Returns what the policies make of how it ended. */
+export async function attempt(request: RequestState, choice: Try): Promise<Decision | undefined> {
+  const prepared = prepare(request, choice);
+  if (prepared.kind === 'subrequest') return prepared;
+  const ended = await (prepared.hedgeAfterMs === undefined ? run : race)(request, prepared);
+  if (!ended || request.cancellation.stopped) return undefined;
+  const { attempt, verdict } = ended;
+  if (attempt.failure) return ask(request.hooks.onFailure, request.context(), attempt, attempt.failure);
   return attempt.result === 'ok' ? (verdict ?? DELIVER) : undefined;
 }
 
-function record(run: Run, { attempt, reserved }: Exchange): void {
-  const { provider } = attempt.target;
-  const { usage, startedAt } = attempt;
-  run.now = run.deps.clock();
-  if (provider.limits) {
-    run.state.limiter(provider).leave((usage ? usage.prompt + usage.completion : 0) - reserved, startedAt);
+/** Gathers the policies' revisions, unless one of them needs a subrequest first. */
+function prepare(request: RequestState, choice: Try): Prepared | Subrequest {
+  const context = request.context();
+  const rescues: Rescue[] = [];
+  let prepared: Prepared = { kind: 'revision', choice, body: context.body };
+  const apply = (revision: Omit<Revision, 'kind'>) => {
+    prepared = { ...prepared, ...revision, body: revision.body ?? prepared.body };
+    if (revision.rescue) rescues.push(revision.rescue);
+    request.learn(revision.learned);
+  };
+  for (const hook of request.hooks.prepare) {
+    const revision = hook(context, choice.target, prepared.body, choice.key);
+    if (revision?.kind === 'subrequest') return revision;
+    if (revision) apply(revision);
   }
-  run.deps.observers.attemptEnded(run.call, attempt);
-  run.learn('ended', attempt);
+  if (choice.revision) apply(choice.revision);
+  for (const rescue of rescues) if (!request.rescues.includes(rescue)) request.used(rescue);
+  return prepared;
+}
+
+/** One attempt, from taking its share of the limits to giving it back. Undefined if there was no room after all. */
+async function run(request: RequestState, prepared: Prepared): Promise<Ended | undefined> {
+  const { deps, hooks, call } = request;
+  const { provider } = prepared.choice.target;
+  const reserving =
+    provider.limits &&
+    deps.state
+      .limiter(provider)
+      .reserve(provider.limits, tokensWanted(call.endpoint, prepared.body), deps.clock());
+  const reservation = reserving instanceof Promise ? await reserving : reserving;
+  if (provider.limits && !reservation) return undefined;
+
+  let running: RunningAttempt | undefined;
+  let verdict: Decision | Reject | undefined;
+  try {
+    if (request.cancellation.stopped) return undefined;
+    running = new RunningAttempt(request, prepared);
+    const isWhole = await running.run();
+    const answer = isWhole && request.delivery.answer;
+    if (answer) verdict = ask(hooks.atFinish, request.context(), running.record, answer);
+    return { attempt: running.record, verdict: verdict?.kind === 'reject' ? undefined : verdict };
+  } finally {
+    const usage = running?.record.usage;
+    reservation?.release(usage ? usage.prompt + usage.completion : 0);
+    running?.conclude(verdict?.kind === 'reject' ? verdict.failure : undefined);
+  }
+}
+
+/** The first to commit cancels the other. Returns the one whose ending matters, once both have ended. */
+async function race(request: RequestState, prepared: Prepared): Promise<Ended | undefined> {
+  const { hooks, cancellation, attempts } = request;
+  const before = attempts.length;
+  const first = run(request, prepared);
+  try {
+    await sleep(prepared.hedgeAfterMs ?? 0, cancellation.signal, first);
+    const slow = attempts[before];
+    if (!slow || slow.endedAt !== undefined || slow.committedAt !== undefined || cancellation.stopped)
+      return await first;
+    const context = request.context();
+    const choice = ask(hooks.hedgeTarget, context, slow, evaluator(hooks, context));
+    const hedge = choice && prepare(request, choice);
+    if (hedge?.kind !== 'revision') return await first;
+
+    const ends: Ended[] = [];
+    const note = (ended: Ended | undefined) => ended && ends.push(ended);
+    await Promise.all([first.then(note), run(request, hedge).then(note)]);
+    return ends.find(({ attempt }) => attempt.committedAt !== undefined) ?? ends.at(-1);
+  } catch (error) {
+    // The loop will end the call, and that cancels whichever attempt is left.
+    first.catch(() => {});
+    throw error;
+  }
 }

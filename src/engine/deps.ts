@@ -1,9 +1,19 @@
-import type { Body, Call, Config, Failure, Key, Provider, RawError, Route } from '../core/index.js';
+import type {
+  Body,
+  Call,
+  Config,
+  Failure,
+  Key,
+  PolicyContext,
+  Provider,
+  RawError,
+  Route,
+} from '../core/index.js';
 import type { Memory } from '../core/memory.js';
 import type { State } from '../state/state.js';
 import type { Batch } from '../transport/batch.js';
 import type { Transport } from '../transport/transport.js';
-import type { Pipeline } from './hooks.js';
+import type { Hooks } from './hooks.js';
 import type { Observers } from './observer.js';
 
 /** What the engine acts on. There is one for each config, and a call keeps the one it started with. */
@@ -13,14 +23,15 @@ export interface EngineDeps {
   readonly transport: Pick<Transport, 'pool' | 'freshPool'>;
   readonly memory: Memory;
   readonly observers: Observers;
+  readonly dialects: PolicyContext['dialects'];
+  /** The caller's headers that go to every target. */
+  readonly forwardedHeaders: readonly string[];
   readonly clock: () => number;
   readonly random: () => number;
-  /** Calls `ring` after a time. Returns the way to call that off. */
-  after(ms: number, ring: () => void): () => void;
   /** Where replies are read. */
   readonly inBatch: Batch;
-  pipelineFor(call: Call): Pipeline;
+  hooksFor(call: Call): Hooks;
   routeNamed(name: string, call: Call): Route | undefined;
-  classify(fault: RawError, request: Body, now: number): Failure;
+  classify(error: RawError, request: Body, now: number): Failure;
   replaceKey(provider: Provider, refused: Key): Promise<void>;
 }

@@ -1,18 +1,17 @@
-import type { Policy } from '../core/index.js';
+import type { Evaluate, Key, Policy, PolicyContext, Unavailable } from '../core/index.js';
 
 /** For each hook, the policies' functions that implement it, in order. */
-export type Pipeline = { readonly [Hook in keyof Policy]-?: readonly NonNullable<Policy[Hook]>[] };
+export type Hooks = { readonly [Hook in keyof Policy]-?: readonly NonNullable<Policy[Hook]>[] };
 
-export function pipelineOf(policies: readonly Policy[]): Pipeline {
+export function hooksOf(policies: readonly Policy[]): Hooks {
   const all = <Hook extends keyof Policy>(hook: Hook) =>
     policies.flatMap((policy) => policy[hook] ?? []) as NonNullable<Policy[Hook]>[];
   return {
-    order: all('order'),
+    plan: all('plan'),
     pickKey: all('pickKey'),
     hold: all('hold'),
     choose: all('choose'),
     prepare: all('prepare'),
-    options: all('options'),
     extendTimeout: all('extendTimeout'),
     hedgeTarget: all('hedgeTarget'),
     onFailure: all('onFailure'),
@@ -24,9 +23,9 @@ export function pipelineOf(policies: readonly Policy[]): Pipeline {
 }
 
 /** The first answer that one of the hooks gives. */
-export function ask<S, A, B, R>(
-  hooks: readonly ((context: S, a: A, b: B) => R | undefined)[],
-  context: S,
+export function ask<A, B, R>(
+  hooks: readonly ((context: PolicyContext, a: A, b: B) => R | undefined)[],
+  context: PolicyContext,
   a?: A,
   b?: B,
 ): R | undefined {
@@ -35,4 +34,19 @@ export function ask<S, A, B, R>(
     if (answer !== undefined) return answer;
   }
   return undefined;
+}
+
+const READY: readonly Unavailable[] = [];
+
+/** Tells the key that a target would use, and all that holds it back. */
+export function evaluator(hooks: Hooks, context: PolicyContext): Evaluate {
+  return (target) => {
+    const key = ask(hooks.pickKey, context, target) as Key;
+    let holds = READY;
+    for (const hook of hooks.hold) {
+      const hold = hook(context, target, key);
+      if (hold) holds = [...holds, hold];
+    }
+    return { target, key, holds };
+  };
 }

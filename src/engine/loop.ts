@@ -5,15 +5,16 @@ import {
   type ErrorResponse,
   type Outcome,
   outcomeOf,
+  type Provider,
   type Report,
 } from '../core/index.js';
 import { attempt } from './attempt.js';
 import type { EngineDeps } from './deps.js';
-import { ask } from './hooks.js';
-import { Run } from './request-state.js';
+import { ask, evaluator } from './hooks.js';
+import { RequestState } from './request-state.js';
 import type { Sink } from './sink.js';
-import { consult } from './subrequest.js';
-import { wait, whileRefreshing } from './wait.js';
+import { subrequest } from './subrequest.js';
+import { refreshKeys, wait } from './wait.js';
 
 export const BUG: ErrorResponse = {
   status: 500,
@@ -23,49 +24,55 @@ export const BUG: ErrorResponse = {
 
 /** The one attempt loop: asks the policies what to do, and does it, until the answer ends. */
 export async function serve(deps: EngineDeps, call: Call, sink: Sink): Promise<Report> {
-  const run = new Run(call, sink, deps);
-  sink.follow(run);
+  const request = new RequestState(call, sink, deps);
+  const { cancellation, delivery } = request;
+  sink.follow(request);
   let decision: Decision | undefined;
   try {
-    run.startDraft();
-    while (!run.stopped) {
-      decision ??= ask(run.pipeline.choose, run, run.evaluate) as Decision;
+    while (!cancellation.stopped) {
+      decision ??= choose(request);
       switch (decision.kind) {
         case 'try':
-          decision = await attempt(run, decision);
+          decision = await attempt(request, decision);
           break;
         case 'wait':
-          decision = await wait(run, decision.until, decision.queues);
+          decision = choose(request, await wait(request, decision));
           break;
         case 'refresh-keys':
-          decision = await whileRefreshing(run, decision.provider, decision.refused);
+          decision = await refreshKeys(request, decision);
           break;
-        case 'consult':
-          decision = await consult(run, decision, serve);
+        case 'subrequest':
+          decision = await subrequest(request, decision, serve);
           break;
-        case 'go-on':
-          run.answer?.expect(decision.mode);
-          run.leg++;
-          run.body = decision.body;
-          run.legRescue = decision.rescue;
-          run.used(decision.rescue);
+        case 'continue':
+          request.continue(decision);
           decision = undefined;
           break;
         case 'amend':
-          run.answer?.amend(decision.text, decision.toolCalls);
-          run.used(decision.rescue);
-          return deliver(run);
+          delivery.amend(decision);
+          if (decision.rescue) request.used(decision.rescue);
+          decision = { kind: 'deliver' };
+          break;
         case 'deliver':
-          return deliver(run, decision.json);
+          if (decision.isSetAside && delivery.setAside) {
+            request.commit(delivery.setAside.attempt, delivery.setAside.frames);
+          }
+          delivery.deliver(decision.json);
+          return report(request, 'success');
         case 'give-up':
-          return refuse(run, decision.refusal);
+          request.stop(decision.error);
+          break;
+        default:
+          throw new TypeError(`A policy returned ${JSON.stringify(decision satisfies never)}.`);
       }
     }
   } catch (error) {
-    run.stop(errorResponseFor(error, deps));
+    request.stop(errorResponseFor(error, deps));
   }
-  const refusal = run.stopped?.refusal;
-  return refusal ? refuse(run, refusal) : report(run, 'cancelled');
+  const error = cancellation.stopped?.error;
+  if (!error) return report(request, 'cancelled');
+  sink.refuse(error);
+  return report(request, delivery.sentToClient ? 'failed' : outcomeOf(error), error);
 }
 
 /** Fields are parsed when first read, so a malformed one can surface anywhere. Anything else is our bug. */
@@ -75,21 +82,14 @@ export function errorResponseFor(error: unknown, { observers }: EngineDeps): Err
   return BUG;
 }
 
-function deliver(run: Run, json?: string): Report {
-  if (json !== undefined) run.sink.answer(Buffer.from(json));
-  else if (run.answer) run.answer.deliver(run.attempts);
-  else if (run.json) run.sink.answer(run.json);
-  else run.sink.end();
-  return report(run, 'success');
+/** The last policy always has an answer. */
+function choose(request: RequestState, admittedTo?: Provider): Decision {
+  const context = request.context(admittedTo);
+  return ask(request.hooks.choose, context, evaluator(request.hooks, context)) as Decision;
 }
 
-function refuse(run: Run, refusal: ErrorResponse): Report {
-  run.sink.refuse(refusal);
-  return report(run, run.sentToClient ? 'failed' : outcomeOf(refusal), refusal);
-}
-
-function report(run: Run, outcome: Outcome, refusal?: ErrorResponse): Report {
-  const { call, attempts, fallbacks, rescues, serving, children } = run;
+function report(request: RequestState, outcome: Outcome, refusal?: ErrorResponse): Report {
+  const { call, attempts, fallbacks, rescues, serving, children, delivery } = request;
   return {
     call,
     attempts,
@@ -99,6 +99,8 @@ function report(run: Run, outcome: Outcome, refusal?: ErrorResponse): Report {
     children,
     outcome,
     refusal,
-    endedAt: run.deps.clock(),
+    endedAt: request.deps.clock(),
+    finish: delivery.finish,
+    guessedSeams: delivery.guessedSeams,
   };
 }

@@ -1,148 +1,178 @@
 import {
+  type AnswerWriter,
   type Attempt,
-  Body,
+  type Body,
   type Call,
-  type Candidate,
+  type Continue,
+  dialectOf,
   type ErrorResponse,
   type Fallback,
-  type Key,
+  type Frame,
+  type Learned,
+  type Plan,
   type PolicyContext,
   type Provider,
   type Report,
   type Rescue,
-  type SessionStore,
-  type StateEvent,
-  type Target,
-  type Unavailable,
 } from '../core/index.js';
-import type { State } from '../state/state.js';
+import { Delivery } from './answer/delivery.js';
+import { Cancellation } from './cancellation.js';
 import type { EngineDeps } from './deps.js';
-import { type Draft, draftFor } from './draft/index.js';
-import { ask, type Pipeline } from './hooks.js';
-import type { Outlet, Running, Sink } from './sink.js';
+import type { Hooks } from './hooks.js';
+import type { Running, Sink } from './sink.js';
 
-export const NO_BODY = Body.of({});
-const NOTHING: readonly never[] = [];
+const NONE: readonly never[] = [];
+const NO_PLAN: Plan = {};
 
-/** Something under way for a call, which must end when the call does. */
-export interface Activity {
+/** An attempt that is under way. */
+export interface Cancellable {
+  readonly record: Attempt;
   cancel(callerLeft: boolean): void;
 }
 
-/** One call's record: what the engine writes, and what the policies read. */
-export class Run implements PolicyContext, Running {
-  readonly state: State;
-  readonly pipeline: Pipeline;
-  readonly targets: readonly Target[];
-  readonly requestRandom: number;
+/** A stretch of the answer, with its own request and fresh tries. */
+interface Leg {
+  readonly number: number;
+  readonly body: Body;
+  readonly rescue: Rescue | undefined;
+}
+
+/** The record of one call. Only its own methods change it. */
+export class RequestState implements Running {
+  readonly hooks: Hooks;
+  readonly plan = NO_PLAN;
+  readonly cancellation = new Cancellation();
+  readonly delivery: Delivery;
   readonly attempts: Attempt[] = [];
-  fallbacks: readonly Fallback[] = NOTHING;
-  rescues: readonly Rescue[] = NOTHING;
-  children: readonly Report[] = NOTHING;
-  refreshed: readonly Provider[] = NOTHING;
-  serving: Attempt | undefined;
-  admittedTo: Provider | undefined;
-  now: number;
-  attemptRandom = 0;
-  leg = 0;
-  waitedMs = 0;
-  body: Body;
-  answer: Draft | undefined;
-  /** The JSON answer as it came, until it is delivered. */
-  json: Buffer | undefined;
-  /** The rescue that began this leg, until an attempt has been made for it. */
-  legRescue: Rescue | undefined;
-  /** Set by `stop`. */
-  stopped: { refusal: ErrorResponse | undefined } | undefined;
-  private activities: readonly Activity[] = NOTHING;
+  #running: readonly Cancellable[] = NONE;
+  #fallbacks: readonly Fallback[] = NONE;
+  #rescues: readonly Rescue[] = NONE;
+  #children: readonly Report[] = NONE;
+  #refreshed: readonly Provider[] = NONE;
+  #serving: Attempt | undefined;
+  #leg: Leg;
+  #waitedMs = 0;
+  #writer: AnswerWriter | undefined;
+  readonly #random: number;
 
   constructor(
     readonly call: Call,
-    readonly sink: Sink,
+    sink: Sink,
     readonly deps: EngineDeps,
   ) {
-    this.state = deps.state;
-    this.pipeline = deps.pipelineFor(call);
-    this.now = deps.clock();
-    this.requestRandom = deps.random();
-    this.body = call.body;
-    this.targets = call.route.targets;
-    this.targets = ask(this.pipeline.order, this) ?? this.targets;
+    this.hooks = deps.hooksFor(call);
+    this.delivery = new Delivery(this, sink);
+    this.#leg = { number: 0, body: call.body, rescue: undefined };
+    this.#random = deps.random();
+    for (const hook of this.hooks.plan) this.plan = { ...this.plan, ...hook(this.context()) };
   }
 
-  get sessionData(): SessionStore {
-    return this.state.sessionDataOf(this.call.client);
+  get fallbacks(): readonly Fallback[] {
+    return this.#fallbacks;
   }
 
-  get sentToClient(): boolean {
-    return this.call.stream && (this.answer ? this.answer.sentToClient : this.serving !== undefined);
+  get rescues(): readonly Rescue[] {
+    return this.#rescues;
   }
 
-  readonly evaluate = (target: Target): Candidate => {
-    const key = ask(this.pipeline.pickKey, this, target) as Key;
-    let holds: readonly Unavailable[] = NOTHING;
-    for (const hook of this.pipeline.hold) {
-      const hold = hook(this, target, key);
-      if (hold) holds = [...holds, hold];
-    }
-    return { target, key, holds };
-  };
+  get children(): readonly Report[] {
+    return this.#children;
+  }
 
-  startDraft(): void {
-    this.answer = draftFor(this.call, this.sink);
+  get serving(): Attempt | undefined {
+    return this.#serving;
+  }
+
+  get leg(): Leg {
+    return this.#leg;
+  }
+
+  get writer(): AnswerWriter {
+    this.#writer ??= dialectOf(this.call.endpoint).writer(this.call);
+    return this.#writer;
+  }
+
+  /** The call as it stands, for the policies. */
+  context(admittedTo?: Provider): PolicyContext {
+    const { call, deps, delivery } = this;
+    return {
+      call,
+      attempts: this.attempts,
+      fallbacks: this.#fallbacks,
+      rescues: this.#rescues,
+      serving: this.#serving,
+      children: this.#children,
+      now: deps.clock(),
+      state: deps.state,
+      sessionData: deps.state.sessionDataOf(call.client),
+      dialects: deps.dialects,
+      targets: this.plan.targets ?? call.route.targets,
+      leg: this.#leg.number,
+      body: this.#leg.body,
+      answer: delivery.answer,
+      setAside: delivery.setAside?.attempt,
+      sentToClient: delivery.sentToClient,
+      waitedMs: this.#waitedMs,
+      admittedTo,
+      refreshed: this.#refreshed,
+      requestRandom: this.#random,
+      random: deps.random(),
+    };
+  }
+
+  /** Applies the events that a policy returned. */
+  learn(learned: Learned): void {
+    if (learned === undefined) return;
+    if ('kind' in learned) this.deps.state.apply(learned);
+    else for (const event of learned) this.deps.state.apply(event);
+  }
+
+  begin(attempt: Cancellable, fallback: Fallback | undefined): void {
+    this.attempts.push(attempt.record);
+    this.#running = [...this.#running, attempt];
+    if (fallback) this.#fallbacks = [...this.#fallbacks, fallback];
+  }
+
+  end(attempt: Cancellable): void {
+    this.#running = this.#running.length === 1 ? NONE : this.#running.filter((other) => other !== attempt);
+  }
+
+  /** The attempt has won: its answer, which begins with these frames, is the caller's. */
+  commit(attempt: Attempt, frames: readonly Frame[]): void {
+    this.#serving = attempt;
+    for (const other of this.#running) if (other.record !== attempt) other.cancel(false);
+    this.delivery.begin(attempt, frames);
+    const { keepsAnswer, keepsRequest } = this.plan;
+    if (!this.call.stream) return;
+    // A stream may stay open for minutes, and its history can be megabytes.
+    const bodies = [this.call.body, this.call.expandedBody, ...this.attempts.map(({ body }) => body)];
+    for (const body of bodies) keepsAnswer || keepsRequest ? body?.trim() : body?.release();
+  }
+
+  continue(decision: Continue): void {
+    this.delivery.expect(decision);
+    this.#leg = { number: this.#leg.number + 1, body: decision.body, rescue: decision.rescue };
+    this.used(decision.rescue);
   }
 
   used(rescue: Rescue): void {
-    this.rescues = [...this.rescues, rescue];
+    this.#rescues = [...this.#rescues, rescue];
   }
 
-  /** Applies what the policies make of a step in an attempt's life. */
-  learn(step: 'started' | 'committed' | 'ended', attempt: Attempt): void {
-    for (const hook of this.pipeline[step]) {
-      const learned = hook(this, attempt);
-      if (learned === undefined) continue;
-      if ('kind' in learned) this.apply(learned, attempt);
-      else for (const event of learned) this.apply(event, attempt);
-    }
+  waited(ms: number): void {
+    this.#waitedMs += ms;
   }
 
-  /** The attempt has won: its answer is the caller's. Returns where its events go. */
-  commit(attempt: Attempt, winner: Activity): Outlet {
-    this.now = attempt.committedAt = this.deps.clock();
-    this.serving = attempt;
-    for (const activity of this.activities) if (activity !== winner) activity.cancel(false);
-    this.learn('committed', attempt);
-    if (this.answer) return this.answer.open();
-    if (this.call.stream) this.forgetRequest();
-    return this.sink;
+  refreshing(provider: Provider): void {
+    this.#refreshed = [...this.#refreshed, provider];
   }
 
-  track(activity: Activity): void {
-    this.activities = this.activities.length === 0 ? [activity] : [...this.activities, activity];
+  childEnded(report: Report): void {
+    this.#children = [...this.#children, report];
   }
 
-  untrack(activity: Activity): void {
-    const { activities } = this;
-    const isLast = activities.length === 1 && activities[0] === activity;
-    this.activities = isLast ? NOTHING : activities.filter((other) => other !== activity);
-  }
-
-  stop(refusal?: ErrorResponse): void {
-    this.stopped ??= { refusal };
-    for (const activity of this.activities) activity.cancel(refusal === undefined);
-  }
-
-  private apply(event: StateEvent, attempt: Attempt): void {
-    if (event.kind === 'probe-began') attempt.probe = true;
-    this.state.apply(event);
-  }
-
-  /** A stream may stay open for minutes, and its history can be megabytes. */
-  private forgetRequest(): void {
-    // Compression calibrates its estimate against the usage that comes at the end.
-    if (this.call.route.compression) return;
-    this.call.body = this.body = NO_BODY;
-    for (const attempt of this.attempts) attempt.body = NO_BODY;
-    this.sink.forgetRequest();
+  stop(error?: ErrorResponse): void {
+    this.cancellation.stop(error);
+    for (const attempt of this.#running) attempt.cancel(error === undefined);
   }
 }

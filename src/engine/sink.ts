@@ -1,32 +1,26 @@
-import type { Call, ErrorResponse, Progress, Report } from '../core/index.js';
+import type { AnswerWriter, Call, ErrorResponse, Progress, Report } from '../core/index.js';
 
 /** A call that is being served. */
 export interface Running extends Progress {
+  /** Spells a stream's heartbeats and its error. */
+  readonly writer: AnswerWriter;
   /** Ends it early: with this error, or with none because the caller has gone. */
-  stop(refusal?: ErrorResponse): void;
-}
-
-/** Takes a stream's events. */
-export interface Outlet {
-  /** Takes whole events. False asks for a pause until `whenDrained` calls back. */
-  write(events: Buffer): boolean;
-  whenDrained(resume: () => void): void;
-  /** The bytes of the stream that it keeps. */
-  readonly held?: number;
+  stop(error?: ErrorResponse): void;
 }
 
 /** Where an answer goes. It alone knows the caller. A call ends in one of `answer`, `end` and `refuse`, unless the caller left. */
-export interface Sink extends Outlet {
+export interface Sink {
   /** Comes first. Calls `stop` at once if the caller has already gone. */
   follow(running: Running): void;
   /** Has no effect once the reply has begun. */
   setHeader(name: string, value: string): void;
-  /** The request's bytes are no longer held. */
-  forgetRequest(): void;
-  answer(json: Buffer): void;
+  /** Takes a stream's whole events. False asks for a pause until `whenDrained` calls back. */
+  write(events: Buffer): boolean;
+  whenDrained(resume: () => void): void;
   end(): void;
-  /** An error reply, or an error event if the stream has begun. */
-  refuse(refusal: ErrorResponse): void;
+  answer(json: Buffer): void;
+  /** An error reply, or error events if the stream has begun. */
+  refuse(error: ErrorResponse): void;
 }
 
 /** Serves a call to its end. Never rejects. */
@@ -51,7 +45,6 @@ export class MemorySink implements Sink {
 
   whenDrained(): void {}
   setHeader(): void {}
-  forgetRequest(): void {}
   end(): void {}
   refuse(): void {}
 }

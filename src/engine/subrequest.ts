@@ -8,8 +8,10 @@ import type {
   Subrequest,
   SubrequestResult,
 } from '../core/index.js';
+import { onAbort } from './cancellation.js';
 import type { EngineDeps } from './deps.js';
-import type { Run } from './request-state.js';
+import { readReply } from './read-reply.js';
+import type { RequestState } from './request-state.js';
 import { MemorySink, type Sink } from './sink.js';
 
 const AT_ONCE = 4;
@@ -18,36 +20,55 @@ const CALLED_OFF: ErrorResponse = { status: 503, code: 'cancelled', message: 'Th
 type Loop = (deps: EngineDeps, call: Call, sink: Sink) => Promise<Report>;
 
 /** Serves a policy's child calls through the same loop. After one is refused, no more are started. */
-export async function consult(run: Run, request: Subrequest, loop: Loop): Promise<Decision | undefined> {
-  const { deps, call: parent } = run;
+export async function subrequest(
+  request: RequestState,
+  order: Subrequest,
+  loop: Loop,
+): Promise<Decision | undefined> {
+  const { deps, call: parent, cancellation } = request;
   const route =
-    (request.route === undefined ? undefined : deps.routeNamed(request.route, parent)) ?? parent.route;
+    (order.route === undefined ? undefined : deps.routeNamed(order.route, parent)) ?? parent.route;
   const results: SubrequestResult[] = [];
   let refused: SubrequestResult | undefined;
 
-  const serveChild = async (body: Body): Promise<SubrequestResult> => {
-    const child = { ...parent, parent, route, stream: false, startedAt: deps.clock() };
-    const sink = new MemorySink();
-    const activity = {
-      cancel: (callerLeft: boolean) => sink.running?.stop(callerLeft ? undefined : CALLED_OFF),
+  const serveChild = async (given: Body): Promise<SubrequestResult> => {
+    const body = given.with({ model: route.name });
+    const child = {
+      ...parent,
+      parent,
+      route,
+      body,
+      expandedBody: undefined,
+      stream: false,
+      startedAt: deps.clock(),
     };
-    run.track(activity);
-    const report = await loop(deps, { ...child, body: body.with({ model: route.name }) }, sink);
-    run.untrack(activity);
-    run.children = [...run.children, report];
-    if (sink.json) return { answer: JSON.parse(sink.json.toString()) as JsonObject };
-    refused ??= { refusal: report.refusal ?? CALLED_OFF };
-    return refused;
+    const sink = new MemorySink();
+    const ended = loop(deps, child, sink);
+    const ignoreAbort = onAbort(cancellation.signal, () =>
+      sink.running?.stop(cancellation.stopped?.error && CALLED_OFF),
+    );
+    const report = await ended.finally(ignoreAbort);
+    request.childEnded(report);
+    if (!sink.json) {
+      refused ??= { error: report.refusal ?? CALLED_OFF };
+      return refused;
+    }
+    const text = sink.json.toString();
+    const { endpoint } = parent;
+    const parts = endpoint.dialect ? readReply(deps.dialects[endpoint.name], text).answer.parts : [];
+    return { json: JSON.parse(text) as JsonObject, parts, finish: report.finish };
   };
 
-  const waiting = request.bodies.entries();
+  const waiting = order.bodies.entries();
   const work = async () => {
     for (const [index, body] of waiting) {
-      results[index] = run.stopped ? { refusal: CALLED_OFF } : (refused ?? (await serveChild(body)));
+      results[index] = cancellation.stopped ? { error: CALLED_OFF } : (refused ?? (await serveChild(body)));
     }
   };
   // Children of children go one at a time, or the width would multiply at each level.
   await Promise.all(Array.from({ length: parent.parent ? 1 : AT_ONCE }, work));
-  run.now = deps.clock();
-  return run.stopped ? undefined : request.next(results, run);
+  if (cancellation.stopped) return undefined;
+  const { learned, decision } = order.next(results, request.context());
+  request.learn(learned);
+  return decision;
 }

@@ -1,6 +1,13 @@
-import { type ErrorResponse, type Key, type Provider, tokensWanted } from '../core/index.js';
+import {
+  type ErrorResponse,
+  type Provider,
+  type RefreshKeys,
+  tokensWanted,
+  type Wait,
+} from '../core/index.js';
 import type { Waiter } from '../state/provider-limiter.js';
-import type { Run } from './request-state.js';
+import { sleep } from './cancellation.js';
+import type { RequestState } from './request-state.js';
 
 const QUEUE_FULL: ErrorResponse = {
   status: 429,
@@ -9,62 +16,55 @@ const QUEUE_FULL: ErrorResponse = {
   retryAfterMs: 1000,
 };
 
-/** Waits until a time, or until one of the providers lets the call through. */
-export async function wait(run: Run, until: number, queues: readonly Provider[] = []): Promise<undefined> {
-  const { deps, call } = run;
-  const since = run.now;
+/** Waits until a time, or until one of the providers lets the call through. Returns that provider. */
+export async function wait(
+  request: RequestState,
+  { until, queues = [] }: Wait,
+): Promise<Provider | undefined> {
+  const { deps, call } = request;
+  const since = deps.clock();
   // With no client keys, callers can be told apart only by the token they send.
-  const lane = call.client.key ? call.client.name : String(call.headers.authorization);
-  const gates = [...new Set(queues)].map((provider) => ({ provider, gate: run.state.limiter(provider) }));
-  run.admittedTo = undefined;
+  const lane = call.client.key
+    ? call.client.name
+    : String(call.headers.authorization ?? call.headers['x-api-key']);
+  const providers = new Set(queues);
+  const departures: (() => void)[] = [];
+  let admittedTo: Provider | undefined;
+  let evictions = 0;
 
-  await interruptibly(run, (done) => {
-    const callOff = deps.after(until - since, done);
-    let evictions = 0;
-    const places = gates.map(({ provider, gate }) => {
+  const admission = new Promise<void>((wake) => {
+    for (const provider of providers) {
+      const limiter = deps.state.limiter(provider);
       const waiter: Waiter = {
         lane,
-        tokens: tokensWanted(run.body),
+        tokens: tokensWanted(call.endpoint, request.leg.body),
         limits: provider.limits as Waiter['limits'],
         admit() {
-          run.admittedTo = provider;
-          done();
+          admittedTo = provider;
+          wake();
         },
-        evict: () => void (++evictions === gates.length && run.stop(QUEUE_FULL)),
+        evict: () => void (++evictions === providers.size && request.stop(QUEUE_FULL)),
       };
-      gate.join(waiter, deps.config.limits.maxQueue);
-      return { gate, waiter };
-    });
-    return () => {
-      callOff();
-      for (const { gate, waiter } of places) gate.queue.remove(lane, waiter);
-    };
+      departures.push(() => limiter.queue.remove(lane, waiter));
+      limiter.join(waiter, deps.config.limits.maxQueue);
+    }
   });
+  await sleep(until - since, request.cancellation.signal, admission);
+  for (const depart of departures) depart();
 
+  const waitedMs = deps.clock() - since;
   // A timer can fire a hair before the clock agrees, and every wait must use up some patience.
-  run.waitedMs += Math.max(1, run.now - since);
-  const queuedOn = run.admittedTo ?? queues[0];
-  if (queuedOn) deps.observers.leftQueue(queuedOn, run.now - since);
+  request.waited(Math.max(1, waitedMs));
+  const queuedOn = admittedTo ?? queues[0];
+  if (queuedOn) deps.observers.leftQueue(queuedOn, waitedMs);
+  return admittedTo;
 }
 
-export async function whileRefreshing(run: Run, provider: Provider, refused: Key): Promise<undefined> {
-  run.refreshed = [...run.refreshed, provider];
-  await interruptibly(run, (done) => {
-    run.deps.replaceKey(provider, refused).then(done);
-    return run.deps.after(run.call.deadline - run.now, done);
-  });
-}
-
-/** Resolves when `start` says it is done, or the call stops. `start` returns how to clean up. */
-async function interruptibly(run: Run, start: (done: () => void) => () => void): Promise<void> {
-  const activity = { cancel() {} };
-  let cleanUp = () => {};
-  run.track(activity);
-  await new Promise<void>((done) => {
-    activity.cancel = done;
-    cleanUp = start(done);
-  });
-  cleanUp();
-  run.untrack(activity);
-  run.now = run.deps.clock();
+export async function refreshKeys(
+  request: RequestState,
+  { provider, refused }: RefreshKeys,
+): Promise<undefined> {
+  const { deps, call, cancellation } = request;
+  request.refreshing(provider);
+  await sleep(call.deadline - deps.clock(), cancellation.signal, deps.replaceKey(provider, refused));
 }

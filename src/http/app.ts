@@ -1,19 +1,14 @@
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { type Context, Hono } from 'hono';
-import { chat } from '../../providers/endpoints/chat.js';
-import { embeddings } from '../../providers/endpoints/embeddings.js';
-import { responses } from '../../providers/endpoints/responses.js';
-import { type Client, type Config, type ErrorResponse, errorObject } from '../core/index.js';
+import { openAiError } from '../../providers/dialects/common/errors.js';
+import { ENDPOINTS } from '../../providers/index.js';
+import type { Client, Config, ErrorResponse } from '../core/index.js';
 import { BUG } from '../engine/loop.js';
 import type { App, Feature, FeatureHost } from '../features/feature.js';
 import { newRequestId } from './reply.js';
 import type { RequestHandler } from './request-handler.js';
 
-export const CALLS = new Map([
-  ['/v1/chat/completions', chat],
-  ['/v1/responses', responses],
-  ['/v1/embeddings', embeddings],
-]);
+export const CALLS = new Map([...ENDPOINTS].map(([path, endpoint]) => [`/v1${path}`, endpoint]));
 const PAGES = ['/v1/models', '/healthz', '/readyz', '/metrics', '/status', '/status.json'];
 const SERVED = [
   ...[...CALLS.keys()].map((path) => `POST ${path}`),
@@ -21,7 +16,7 @@ const SERVED = [
 ].join(', ');
 
 export const refuse = (c: Context, refusal: ErrorResponse): Response =>
-  c.json({ error: errorObject(refusal) }, refusal.status as 400);
+  c.json({ error: openAiError(refusal) }, refusal.status as 400);
 
 export function createApp(handler: RequestHandler, host: FeatureHost, features: readonly Feature[]): App {
   const app: App = new Hono({ strict: false });

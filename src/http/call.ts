@@ -5,26 +5,28 @@ import {
   Body,
   type Call,
   type Client,
+  type Endpoint,
   type ErrorResponse,
   headerOf,
   type Rope,
-  type WireEndpoint,
 } from '../core/index.js';
 
 const MAX_NAME = 256;
 
 export interface Arrival {
   readonly id: string;
-  readonly endpoint: WireEndpoint;
+  readonly endpoint: Endpoint;
   readonly client: Client;
   readonly headers: IncomingHttpHeaders;
+  /** Called when the body is no longer held. */
+  readonly onRelease?: () => void;
 }
 
 /** Makes a call of a request's bytes, or says why it is none. */
 export function callOf(arrival: Arrival, bytes: Rope, routing: Routing, now: number): Call | ErrorResponse {
   const { id, endpoint, client, headers } = arrival;
   try {
-    const body = Body.parse(bytes);
+    const body = Body.parse(bytes, arrival.onRelease);
     const model = body.get('model');
     if (typeof model !== 'string' || model === '' || model.length > MAX_NAME) {
       throw new BadRequest(`"model" is required, and must be a name of at most ${MAX_NAME} characters.`);
@@ -40,14 +42,14 @@ export function callOf(arrival: Arrival, bytes: Rope, routing: Routing, now: num
       const message = `The client "${client.name}" may not use the route "${route.name}".`;
       return { status: 403, code: 'route_not_allowed', message, param: 'model' };
     }
-    const session = headerOf(headers, 'x-session-id') ?? body.get('prompt_cache_key');
+    const session = headerOf(headers, 'x-session-id') ?? endpoint.session(body, headers);
     return {
       id,
       endpoint,
       route,
       client,
       body,
-      stream: stream && endpoint.streams !== undefined,
+      stream: stream && endpoint.dialect !== undefined,
       session: typeof session === 'string' && session ? session.slice(0, MAX_NAME) : undefined,
       headers,
       startedAt: now,

@@ -19,7 +19,7 @@ export function readBody(
   const finish = (refusal?: ErrorResponse) => {
     // The request lasts as long as its stream, and its listeners would keep the body alive.
     request.off('data', add).off('end', finish);
-    if (refusal) sink.forgetRequest();
+    if (refusal) sink.discharge();
     done(refusal ?? body);
   };
   const add = (chunk: Buffer) => {

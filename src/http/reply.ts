@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
-import { type ErrorResponse, errorObject } from '../core/index.js';
+import type { Endpoint, ErrorResponse } from '../core/index.js';
 
 const PROCESS_TAG = randomBytes(6).toString('hex');
 let requests = 0;
@@ -16,9 +16,15 @@ export function headerSafe(text: string): string {
   return /[^\x20-\x7e]/.test(text) ? encodeURIComponent(Buffer.from(text).toString()) : text;
 }
 
-export function sendError(response: ServerResponse, refusal: ErrorResponse, headers: HeaderList): void {
-  const body = Buffer.from(refusal.body ?? JSON.stringify({ error: errorObject(refusal) }));
-  const { status, retryAfterMs, final } = refusal;
+export function sendError(
+  response: ServerResponse,
+  endpoint: Endpoint,
+  error: ErrorResponse,
+  headers: HeaderList,
+): void {
+  const { status, body: text } = endpoint.error(error);
+  const body = Buffer.from(text);
+  const { retryAfterMs, final } = error;
   headers.push('content-type', 'application/json', 'content-length', String(body.length));
   if (final) headers.push('x-should-retry', 'false');
   if (retryAfterMs !== undefined) {

@@ -1,12 +1,12 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import {
   type Call,
+  type Endpoint,
   type ErrorResponse,
   outcomeOf,
   type Report,
   Rope,
   reportOf,
-  type WireEndpoint,
 } from '../core/index.js';
 import { errorResponseFor } from '../engine/loop.js';
 import { newBatch } from '../transport/batch.js';
@@ -50,13 +50,13 @@ export class RequestHandler {
     return headers;
   }
 
-  admit(endpoint: WireEndpoint, request: IncomingMessage, response: ServerResponse): void {
+  admit(endpoint: Endpoint, request: IncomingMessage, response: ServerResponse): void {
     const { snapshot } = this;
-    const { config, memory, clock } = snapshot.deps;
+    const { config, clock } = snapshot.deps;
     const id = newRequestId();
     const headers = this.headersFor(request, id);
     const turnAway = (refusal: ErrorResponse) => {
-      sendError(response, refusal, headers);
+      sendError(response, endpoint, refusal, headers);
       snapshot.deps.observers.turnedAway(id, refusal);
     };
 
@@ -64,7 +64,7 @@ export class RequestHandler {
     if ('status' in client) return turnAway(client);
     if (this.open.size >= config.limits.maxInFlight) return turnAway(TOO_BUSY);
 
-    const sink = new SocketSink(response, headers, config.limits, memory, clock);
+    const sink = new SocketSink(response, endpoint, headers, snapshot.deps);
     const place = this.open.add(sink);
     const close = () => this.open.remove(sink, place) && sink.closed();
     response.on('close', close);
@@ -73,7 +73,13 @@ export class RequestHandler {
       request.socket.setMaxListeners(0).once('close', close);
       response.on('close', () => request.socket.off('close', close));
     }
-    const arrival: Arrival = { id, endpoint, client, headers: request.headers };
+    const arrival: Arrival = {
+      id,
+      endpoint,
+      client,
+      headers: request.headers,
+      onRelease: () => sink.discharge(),
+    };
     readBody(request, sink, snapshot.deps, (bytes) => {
       if (!(bytes instanceof Rope)) return turnAway(bytes);
       this.inBatch(() => {

@@ -1,8 +1,10 @@
 import { classify } from '../../policies/classify/index.js';
-import { loadPipelines } from '../../policies/index.js';
+import { loadPolicies } from '../../policies/index.js';
+import { DIALECTS, FORWARDED_HEADERS } from '../../providers/index.js';
 import { Routing } from '../config/routing.js';
-import type { Config } from '../core/index.js';
+import type { Config, Endpoint, Policy, Route } from '../core/index.js';
 import type { EngineDeps } from '../engine/deps.js';
+import { type Hooks, hooksOf } from '../engine/hooks.js';
 import type { Serve } from '../engine/sink.js';
 import type { Access } from './access.js';
 
@@ -31,14 +33,22 @@ export async function loadEngine(
     ...services,
     config,
     classify,
-    after,
-    pipelineFor: await loadPipelines(config),
+    dialects: DIALECTS,
+    forwardedHeaders: FORWARDED_HEADERS,
+    hooksFor: memoised(await loadPolicies(config)),
     routeNamed: (name, call) => routing.find(name, call.endpoint.name, true),
   };
   return { deps, routing };
 }
 
-function after(ms: number, ring: () => void): () => void {
-  const timer = setTimeout(ring, ms);
-  return () => clearTimeout(timer);
+function memoised(policiesFor: (route: Route, endpoint: Endpoint) => Policy[]): EngineDeps['hooksFor'] {
+  const known = new WeakMap<Route, Map<Endpoint, Hooks>>();
+  return ({ route, endpoint }) => {
+    let hooks = known.get(route)?.get(endpoint);
+    if (!hooks) {
+      hooks = hooksOf(policiesFor(route, endpoint));
+      known.set(route, (known.get(route) ?? new Map()).set(endpoint, hooks));
+    }
+    return hooks;
+  };
 }

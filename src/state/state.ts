@@ -93,6 +93,7 @@ export class State implements StateView {
   merge(fact: Fact, origin: 'here' | 'elsewhere'): void {
     const previous = this.facts.get(fact.kind, fact.id);
     if (previous && !outranks(fact, previous)) return;
+    if (fact.kind === 'session-data' && fact.text.length > MAX_SESSION_DATA_LENGTH) return;
     this.facts.set(fact);
     if (fact.kind === 'breaker') this.healthOf(fact.id).streak = 0;
     for (const listener of this.listeners) listener(fact, previous, origin);
@@ -168,12 +169,11 @@ export class State implements StateView {
         const note = this.fact('session-data', digest(client.name, name));
         return note && note.until > this.clock() ? note.text : undefined;
       },
-      set: (name, text) => {
-        if (text.length > MAX_SESSION_DATA_LENGTH) return;
+      entry: (name, text) => {
         const id = digest(client.name, name);
         const at = this.clock();
         const until = Math.max(at + SESSION_DATA_TTL_MS, (this.fact('session-data', id)?.until ?? 0) + 1);
-        this.apply({ kind: 'session-data', id, at, until, epoch: 0, text });
+        return { kind: 'session-data', id, at, until, epoch: 0, text };
       },
     };
   }

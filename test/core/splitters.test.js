@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { EventSplitter, splitThoughts, ThoughtSplitter } from '../../src/core/index.js';
-import { Seam } from '../../src/engine/draft/seam.js';
+import { Seam } from '../../src/engine/answer/seam.js';
 import { cutAt, cuts } from '../support/cuts.js';
 
 const textFrom = (...parts) =>

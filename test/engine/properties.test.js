@@ -122,7 +122,8 @@ test.each([[{}], [{ continuation: 1, reasoning: 'field' }]])(
         const whole = await relayed([bytes]);
         expect(await relayed(cutAt(bytes, places))).toEqual(whole);
         if (!rescues.continuation) expect(bytes.toString('latin1').startsWith(whole.sent)).toBe(true);
-        if (whole.outcome === 'success') expect(whole.sent).toMatch(/"finish_reason":"(stop|length)"/);
+        if (whole.outcome === 'success')
+          expect(whole.sent).toMatch(/"finish_reason":"(stop|length|tool_calls)"/);
       },
     );
     await fc.assert(property, { seed: 6, numRuns: 400 });

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { eventually } from '../support/process.js';
-import { HELLO, startChain } from '../support/proxy.js';
+import { HELLO, readBody, startChain } from '../support/proxy.js';
 import {
   answers,
   beginStream,
@@ -406,7 +406,7 @@ describe('the caller', () => {
     );
     const unread = await proxy.post('/v1/chat/completions', { model: 'chat', messages: HELLO, ...stream });
     await eventually(async () => expect(await proxy.metric('requests_total', { outcome: 'failed' })).toBe(1));
-    expect((await unread.text()).slice(-300)).toContain('read too slowly');
+    expect((await readBody(unread)).raw.slice(-300)).toContain('read too slowly');
     expect((await proxy.chat()).text).toBe('from a');
   });
 

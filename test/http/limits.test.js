@@ -88,8 +88,6 @@ test.each([
     {},
     sized(200, (call, size) => JSON.stringify(completion(call, { content: 'hi' })).padEnd(size)),
   ],
-  ['max_error_body', {}, sized(400, (_call, size) => error(size))],
-  ['max_error_body', {}, sized(400, (_call, size) => gzipSync(error(size)), { 'content-encoding': 'gzip' })],
   [
     'max_event',
     stream,
@@ -108,6 +106,16 @@ test.each([
   expect((await proxy.chat({ ...mode, size: 2000 })).headers['x-understudy-provider']).toBe('a');
   expect((await proxy.chat({ ...mode, size: 2001 })).text).toBe('from b');
   expect(proxy.logs.at(-1).attempts[0].detail).toContain(`limits.${limit}`);
+});
+
+test.each([
+  [sized(400, (_call, size) => error(size))],
+  [sized(400, (_call, size) => gzipSync(error(size)), { 'content-encoding': 'gzip' })],
+])('max_error_body: the rest is not read, and the status still counts', async (a) => {
+  const { proxy } = await limited({ max_error_body: 2000 }, { a });
+  const reply = await proxy.chat({ size: 1_000_000 });
+  expect([reply.status, reply.headers['x-understudy-failures']]).toEqual([400, 'bad_request']);
+  expect(reply.raw.length).toBeLessThan(3000);
 });
 
 test('max_event: an event with no end, after the commit, ends the stream in an error', async () => {

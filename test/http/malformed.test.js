@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scratchFolder } from '../support/process.js';
-import { startChain } from '../support/proxy.js';
+import { readBody, startChain } from '../support/proxy.js';
 import { silent, simulate } from '../support/simulation.js';
 import { answers } from '../support/upstream.js';
 
@@ -51,7 +51,7 @@ test('no odd field gets a 500 or stops the proxy, with every feature on', async 
       const response = await proxy.post('/v1/chat/completions', body, {
         headers: { authorization: 'Bearer web' },
       });
-      await response.text();
+      await readBody(response);
       statuses.add(response.status);
     }
   }
@@ -62,9 +62,11 @@ test('no odd field gets a 500 or stops the proxy, with every feature on', async 
 });
 
 test('a field that only a fallback reads is a 400 when its turn comes', async () => {
-  const sim = await simulate({ a: silent, b: silent }, { targets: { b: { capabilities: [] } } });
-  const { refusal } = await sim.request({ stream: true, response_format: 'BAD' }, {}, (text) =>
-    text.replace('BAD', '\\x'),
+  const sim = await simulate({ a: silent, b: silent }, { targets: { b: { system_prompt: 'Be brief.' } } });
+  const { refusal } = await sim.request(
+    { stream: true, messages: [{ role: 'user', content: 'BAD' }] },
+    {},
+    (text) => text.replace('BAD', '\\x'),
   );
   expect(refusal.status).toBe(400);
 });

@@ -49,7 +49,7 @@ describe('responses', () => {
       });
     const { proxy, b } = await startChain(
       { a, b: responds, c: responds },
-      { route, providers: { b: { type: 'deepseek' } } },
+      { route, providers: { b: { endpoints: ['embeddings'] } } },
     );
     expect([(await proxy.openai.responses.create(ask)).id, b.calls.length]).toEqual([
       'resp_sk-c-0123456789_1',

@@ -47,9 +47,21 @@ export function clientOf(url) {
   };
 }
 
-/** `{ status, headers, raw, events, text, finish, error }` of a JSON reply or a stream. */
+/** A body as far as it came, and whether its connection broke. */
+export async function readBody(response) {
+  const chunks = [];
+  try {
+    for await (const chunk of response.body) chunks.push(chunk);
+    return { raw: Buffer.concat(chunks).toString(), wasAborted: false };
+  } catch (error) {
+    if (error.name !== 'TypeError') throw error;
+    return { raw: Buffer.concat(chunks).toString(), wasAborted: true };
+  }
+}
+
+/** `{ status, headers, raw, wasAborted, events, text, finish, error }` of a JSON reply or a stream. */
 export async function readReply(response) {
-  const raw = await response.text();
+  const { raw, wasAborted } = await readBody(response);
   const isStream = response.headers.get('content-type').includes('event-stream');
   const texts = isStream ? [...raw.matchAll(/^data: ?(\{.*)$/gm)].map((match) => match[1]) : [raw];
   const events = texts.map((text) => JSON.parse(text));
@@ -58,6 +70,7 @@ export async function readReply(response) {
     status: response.status,
     headers: Object.fromEntries(response.headers),
     raw,
+    wasAborted,
     events,
     text: choices.map((choice) => (choice.message ?? choice.delta)?.content ?? '').join(''),
     finish: choices.map((choice) => choice.finish_reason ?? '').join('') || undefined,

@@ -1,11 +1,12 @@
 // The real loop and policies, with no sockets and a clock that the test winds on.
 import { onTestFinished, vi } from 'vitest';
-import { chat } from '../../providers/endpoints/chat.js';
+import { endpointNamed } from '../../providers/index.js';
 import { resolveConfig } from '../../src/config/index.js';
-import { ANONYMOUS, parseJson } from '../../src/core/index.js';
+import { ANONYMOUS, parseJson, Rope } from '../../src/core/index.js';
 import { Memory } from '../../src/core/memory.js';
 import { serve } from '../../src/engine/loop.js';
 import { Observers } from '../../src/engine/observer.js';
+import { MemorySink } from '../../src/engine/sink.js';
 import { callOf } from '../../src/http/call.js';
 import { loadEngine } from '../../src/http/snapshot.js';
 import { State } from '../../src/state/state.js';
@@ -40,8 +41,20 @@ export const sequence =
 
 const resolved = (reply, call) => (typeof reply === 'function' ? reply(call) : reply);
 
-/** `replies` has a provider's reply under its name. Every random draw is `random`, or what it returns. */
-export async function simulate(replies, { route, keys = 1, providers, targets, top, random = 0.5 } = {}) {
+const QUESTIONS = {
+  chat: { messages: HELLO },
+  messages: { messages: HELLO, max_tokens: 1000 },
+  responses: { input: HELLO },
+};
+
+/**
+ * `replies` has a provider's reply under its name. Every random draw is `random`, or what it returns.
+ * Requests are made in `dialect`.
+ */
+export async function simulate(
+  replies,
+  { route, keys = 1, providers, targets, top, random = 0.5, dialect = 'chat' } = {},
+) {
   const names = Object.keys(replies);
   const provider = (name) => ({
     base_url: `http://${name}.invalid`,
@@ -61,12 +74,13 @@ export async function simulate(replies, { route, keys = 1, providers, targets, t
 
   const calls = [];
   const pool = ({ name }) => ({
-    dispatch({ headers, body }, handler) {
+    dispatch({ path, headers, body }, handler) {
       const number = calls.filter((call) => call.name === name).length + 1;
       const call = {
         name,
         number,
-        key: headers.authorization.slice(7),
+        key: headers['x-api-key'] ?? headers['x-goog-api-key'] ?? headers.authorization.slice(7),
+        path,
         at: Date.now() - start,
         body: parseJson(String(body)),
       };
@@ -90,8 +104,13 @@ export async function simulate(replies, { route, keys = 1, providers, targets, t
 
   /** Starts a request. `done` gives its report, with what the caller was `sent`. */
   function begin(fields, headers = {}, spoil = (text) => text) {
-    const bytes = Buffer.from(spoil(JSON.stringify({ model: 'chat', messages: HELLO, ...fields })));
-    const call = callOf({ id: 'id', endpoint: chat, client: ANONYMOUS, headers }, bytes, routing, clock());
+    const bytes = Buffer.from(spoil(JSON.stringify({ model: 'chat', ...QUESTIONS[dialect], ...fields })));
+    const call = callOf(
+      { id: 'id', endpoint: endpointNamed(dialect).endpoint, client: ANONYMOUS, headers },
+      new Rope().add(bytes),
+      routing,
+      clock(),
+    );
     const sink = new KeepingSink();
     const done = serve(deps, call, sink).then((report) => ({
       ...report,
@@ -147,13 +166,9 @@ function play({ status = 200, headers = {}, chunks = [], afterMs = 0, reset }, c
   else if (Number.isFinite(afterMs)) timer = setTimeout(respond, afterMs);
 }
 
-class KeepingSink {
+class KeepingSink extends MemorySink {
   parts = [];
   endings = [];
-
-  follow(running) {
-    this.running = running;
-  }
 
   write(bytes) {
     return this.parts.push(bytes) > 0;
@@ -171,6 +186,4 @@ class KeepingSink {
   refuse() {
     this.endings.push('refuse');
   }
-
-  forgetRequest() {}
 }

@@ -2,6 +2,7 @@ import {
   type Attempt,
   attemptsOn,
   type Body,
+  type Endpoint,
   estimatePrompt,
   type PolicyContext,
   type Target,
@@ -36,29 +37,36 @@ export function knownWindow({ state, now }: PolicyContext, target: Target): numb
 }
 
 /** A limit that takes most of the window means "no limit", and is for `repair_params` to lower. */
-function roomIn(window: number, { maxTokens = 0 }: Body): number {
+function roomIn(window: number, maxTokens = 0): number {
   return window - (maxTokens > window * 0.75 ? window / 4 : Math.max(0, maxTokens));
 }
 
 /** Undefined when the prompt should go as it is. One far under the window is not parsed. */
 export function budgetFor(context: PolicyContext, target: Target, body: Body): Budget | undefined {
+  const { endpoint } = context.call;
   const refused = attemptsOn(context, target).findLast(overflowed);
   const window = refused?.failure?.window || knownWindow(context, target);
   const ratio = context.state.learned(target, 'tokenRatio', context.now) ?? 1;
   const scope = `${window ?? target.id}`;
-  const room = window === undefined ? Number.POSITIVE_INFINITY : roomIn(window, body);
-  if (refused) return { ...afterRefusal(refused, room, ratio), scope };
+  const room =
+    window === undefined ? Number.POSITIVE_INFINITY : roomIn(window, endpoint.summary(body).maxTokens);
+  if (refused) return { ...afterRefusal(endpoint, refused, room, ratio), scope };
   if (window === undefined) return undefined;
   const budget = within(room / ratio);
-  if (body.roughTokens * ROUGH_MARGIN <= budget.limit || estimatePrompt(body) <= budget.limit)
+  if (body.roughTokens * ROUGH_MARGIN <= budget.limit || estimatePrompt(endpoint, body) <= budget.limit)
     return undefined;
   return { ...budget, scope };
 }
 
 const within = (ceiling: number) => ({ goal: ceiling * GOAL, limit: ceiling * LIMIT, ceiling });
 
-function afterRefusal({ body, failure, compression }: Attempt, room: number, ratio: number) {
-  const sent = estimatePrompt(body);
+function afterRefusal(
+  endpoint: Endpoint,
+  { body, failure, compression }: Attempt,
+  room: number,
+  ratio: number,
+) {
+  const sent = estimatePrompt(endpoint, body);
   const ceiling = room / (failure?.promptTokens ? failure.promptTokens / sent : ratio);
   if (ceiling < sent) return within(ceiling);
   // By all that is known it should have fitted.

@@ -1,4 +1,4 @@
-import { estimateText } from '../../../src/core/index.js';
+import { estimatePart, estimateText, type Part, type Turn, textPart } from '../../../src/core/index.js';
 
 const NOTICE_TOKENS = 25;
 const HEAD_SHARE = 0.6;
@@ -30,6 +30,36 @@ export function withoutMiddle(text: string, tokens: number): string {
   const tail = fitting(text.length - head, room * (1 - HEAD_SHARE), (length) => text.slice(-length));
   const notice = `[… ${text.length - head - tail} characters omitted to fit the context window …]`;
   return `${slice(text, 0, head)}\n${notice}\n${slice(text, text.length - tail)}`;
+}
+
+/** The text of these parts, with a notice for each picture or file. */
+export function wordsIn(parts: readonly Part[]): string {
+  return parts
+    .flatMap((part) =>
+      part.kind === 'text' ? part.text : part.kind === 'media' ? '[attachment omitted]' : [],
+    )
+    .join('\n');
+}
+
+/** A turn whose tool results share what its other parts leave of `tokens`. */
+export function clipResults({ native: _, ...turn }: Turn, tokens: number): Turn {
+  const sizes = turn.parts.map(estimatePart);
+  const isResult = (place: number) => turn.parts[place]?.kind === 'tool-result';
+  const room = sizes.reduce((left, size, place) => (isResult(place) ? left : left - size), tokens);
+  const cap = Math.max(
+    NOTICE_TOKENS,
+    fairCap(
+      sizes.filter((_, place) => isResult(place)),
+      room,
+    ),
+  );
+  const parts = turn.parts.map((part, place) => {
+    if (part.kind !== 'tool-result' || (sizes[place] as number) <= cap) return part;
+    const text = wordsIn(part.parts);
+    const clipped = estimateText(text) <= cap ? text : withoutMiddle(text, cap);
+    return { ...part, native: undefined, parts: [textPart(clipped)] };
+  });
+  return { ...turn, parts };
 }
 
 /** The highest cap on each of `sizes` that keeps their sum within `room`. */

@@ -2,7 +2,7 @@ import { estimateText } from '../../../src/core/index.js';
 import { type Passage, quote } from './passages.js';
 import { rank, type Sentence } from './rank.js';
 
-/** A digest is kept as a note, and notes are bounded. */
+/** A digest is kept as session data, which is bounded. */
 export const MAX_DIGEST_TOKENS = 30_000;
 const MAX_DIGEST_BYTES = 180_000;
 const BETWEEN_SENTENCES = 0.2;

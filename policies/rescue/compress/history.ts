@@ -1,14 +1,16 @@
 import {
   type Body,
-  type ChatMessage,
-  estimateMessage,
   estimateTools,
+  estimateTurn,
   headerOf,
   type PolicyContext,
-  textOf,
+  partsOf,
+  promptOf,
+  type Turn,
+  textIn,
 } from '../../../src/core/index.js';
 
-/** A message with the tool results that answer it, which stay or go together. `end` is exclusive. */
+/** Turns that stay or go together: a user's, or what the model did and its tools' results. `end` is exclusive. */
 export interface Step {
   readonly start: number;
   readonly end: number;
@@ -16,48 +18,77 @@ export interface Step {
 }
 
 export interface History {
-  readonly messages: readonly ChatMessage[];
-  /** Each message's tokens. */
+  readonly turns: readonly Turn[];
+  /** Each turn's tokens. */
   readonly sizes: readonly number[];
   readonly toolTokens: number;
   readonly steps: readonly Step[];
   readonly pins: ReadonlySet<number>;
-  /** Where the user's latest message is, or -1, and what it says. */
+  /** Where the user's latest turn is, or -1, and what the user has said from there on. */
   readonly asked: number;
   readonly question: string;
 }
-
-export const isResult = ({ role }: ChatMessage): boolean => role === 'tool' || role === 'function';
-export const isInstruction = ({ role }: ChatMessage): boolean => role === 'system' || role === 'developer';
 
 export function sum(numbers: readonly number[]): number {
   return numbers.reduce((total, number) => total + number, 0);
 }
 
 export function readHistory({ call, body: legBody }: PolicyContext, body: Body): History {
-  const { messages } = body;
-  // A target's system prompt may stand before the caller's messages, and a later leg's additions after them.
-  const first = Math.max(0, messages.length - legBody.messages.length);
-  const last = Math.min(messages.length, first + call.body.messages.length) - 1;
-  const asked = messages.findLastIndex(({ role }, index) => role === 'user' && index <= last);
-  const named = headerOf(call.headers, 'x-understudy-pin')?.split(',') ?? [];
-  const pins = new Set(named.filter((pin) => /^\d+$/.test(pin.trim())).map((pin) => first + Number(pin)));
-  const spoken = messages.findLastIndex((message, index) => !isInstruction(message) && index <= last);
+  const prompt = promptOf(call.endpoint, body);
+  const { turns } = prompt;
+  const callers = promptOf(call.endpoint, call.body).turns;
+  // A target's system prompt may stand before the caller's turns, and a later leg's additions after them.
+  const first = Math.max(0, turns.length - promptOf(call.endpoint, legBody).turns.length);
+  const own = turns.slice(0, first + callers.length);
+  const named = new Set(
+    headerOf(call.headers, 'x-understudy-pin')
+      ?.split(',')
+      .map((pin) => pin.trim()),
+  );
+  const pins = new Set(callers.flatMap(({ index }, place) => (named.has(`${index}`) ? first + place : [])));
 
-  const steps: { start: number; end: number; required: boolean }[] = [];
-  messages.forEach((message, index) => {
-    const required = isInstruction(message) || pins.has(index) || index === asked || index >= spoken;
-    const step = steps.at(-1);
-    if (step && isResult(message)) {
-      step.end = index + 1;
-      step.required ||= required;
-    } else {
-      steps.push({ start: index, end: index + 1, required });
+  const asked = own.findLastIndex(({ role }) => role === 'user');
+  // Words beside a tool's result may be a new request or a mere reminder, so they do not displace the question.
+  const added = own.findLastIndex(
+    ({ role, parts }, index) => index > asked && role === 'tool' && textIn(parts),
+  );
+  const latest = own.findLastIndex(({ role }) => role !== 'system');
+  const isRequired = ({ role }: Turn, index: number) =>
+    role === 'system' || pins.has(index) || index === asked || index === added || index >= latest;
+
+  const steps = startsOf(turns).map((start, place, starts) => {
+    const end = starts[place + 1] ?? turns.length;
+    return { start, end, required: turns.slice(start, end).some((turn, at) => isRequired(turn, start + at)) };
+  });
+  const question = textIn(
+    [asked, added].flatMap((index) => turns[index]?.parts ?? []),
+    '\n',
+  );
+  return {
+    turns,
+    sizes: turns.map(estimateTurn),
+    toolTokens: estimateTools(prompt),
+    steps,
+    pins,
+    asked,
+    question,
+  };
+}
+
+/** Where each step starts. One reply may be a run of turns: its reasoning, its text and each of its calls. */
+function startsOf(turns: readonly Turn[]): number[] {
+  const starts: number[] = [];
+  const calledAt = new Map<string, number>();
+  turns.forEach(({ role, parts }, index) => {
+    const follows = role === 'tool' || (role === 'assistant' && turns[index - 1]?.role === 'assistant');
+    if (index === 0 || !follows) starts.push(index);
+    for (const { id } of partsOf(parts, 'tool-call')) calledAt.set(id, index);
+    for (const { id } of partsOf(parts, 'tool-result')) {
+      while ((starts.at(-1) as number) > (calledAt.get(id) ?? index)) starts.pop();
+      calledAt.delete(id);
     }
   });
-  const question = textOf(messages[asked]?.content);
-  const sizes = messages.map(estimateMessage);
-  return { messages, sizes, toolTokens: estimateTools(body), steps, pins, asked, question };
+  return starts;
 }
 
 export function indexesOf(steps: readonly Step[]): number[] {

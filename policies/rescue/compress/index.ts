@@ -2,6 +2,8 @@ import {
   again,
   attemptsOn,
   type Body,
+  type Endpoint,
+  editPrompt,
   estimatePrompt,
   estimateText,
   type Policy,
@@ -29,10 +31,13 @@ const extractShare = (free: number) => Math.min(free * 0.75, MAX_DIGEST_TOKENS);
 const summaryShare = (free: number) => Math.min(free * 0.25, MAX_SUMMARY_TOKENS);
 
 const isOn = ({ call }: PolicyContext): boolean =>
-  call.route.compression !== undefined && call.endpoint.name === 'chat' && call.parent === undefined;
+  call.route.compression !== undefined && call.parent === undefined;
 
 /** Shrinks a history that overflows a target's window, or is about to. */
 export const compress: Policy = {
+  // The prompt's tokens are compared with the provider's count, which comes at a stream's end.
+  plan: (context) => (isOn(context) ? { keepsRequest: true } : undefined),
+
   prepare(context, target, body) {
     const budget = isOn(context) ? budgetFor(context, target, body) : undefined;
     return budget && shrink(context, target, body, budget);
@@ -44,11 +49,11 @@ export const compress: Policy = {
     const refused = attemptsOn(context, target).filter(overflowed);
     const compressed = refused.filter(({ compression }) => compression).length;
     if (compressed >= MAX_COMPRESSIONS || refused.length - compressed > 1) return undefined;
-    // A body that was compressed no longer shows which messages are the caller's.
+    // A body that was compressed no longer shows which turns are the caller's.
     const body = attempt.compression ? context.body : attempt.body;
     const budget = budgetFor(context, target, attempt.body);
     const fits = budget && layOut(readHistory(context, body), budget, extractShare);
-    return fits ? again(attempt, 'compression') : undefined;
+    return fits ? again(attempt, { rescue: 'compression' }) : undefined;
   },
 
   ended: (context, attempt) => (isOn(context) ? lessonsFrom(context, attempt) : undefined),
@@ -60,12 +65,13 @@ function shrink(
   body: Body,
   budget: Budget,
 ): Revision | Subrequest | undefined {
+  const { endpoint } = context.call;
   const history = readHistory(context, body);
   const scope = `${context.call.route.compression} ${budget.scope}`;
   let earlier: Prefix | undefined;
   for (const prefix of recall(context.sessionData, history, scope)) {
-    const revision = suits(prefix, history) && revise(body, history, prefix);
-    if (revision && estimatePrompt(revision.body) <= budget.limit) return revision;
+    const revision = suits(prefix, history) && revise(endpoint, body, history, prefix);
+    if (revision && estimatePrompt(endpoint, revision.body) <= budget.limit) return revision;
     if (prefix.summarised && prefix.cut > (earlier?.cut ?? 0)) earlier = prefix;
   }
 
@@ -78,28 +84,31 @@ function shrink(
       question: history.question,
       room,
       window: budget.ceiling,
-      // With no summary, the next `prepare` finds no note, and extracts.
+      // With no summary, the next `prepare` finds nothing filed, and extracts.
       done(digest, { sessionData }) {
-        if (digest) remember(sessionData, history, scope, prefixOf(layout, digest, true));
+        const learned = digest ? remember(sessionData, history, scope, prefixOf(layout, digest, true)) : [];
         // Choosing afresh would pass over a target that has just overflowed.
         const last = attemptsOn(context, target).at(-1);
-        return last && overflowed(last) ? again(last, 'compression') : undefined;
+        return {
+          learned,
+          decision: last && overflowed(last) ? again(last, { rescue: 'compression' }) : undefined,
+        };
       },
     });
   }
 
   const prefix = extracted(history, budget, earlier);
-  const revision = prefix && revise(body, history, prefix);
-  if (!revision || estimatePrompt(revision.body) >= estimatePrompt(body)) return undefined;
-  remember(context.sessionData, history, scope, prefix);
-  return revision;
+  const revision = prefix && revise(endpoint, body, history, prefix);
+  if (!revision || estimatePrompt(endpoint, revision.body) >= estimatePrompt(endpoint, body))
+    return undefined;
+  return { ...revision, learned: remember(context.sessionData, history, scope, prefix) };
 }
 
-/** A request has one summary written at most, so a lost note cannot start a loop. */
+/** A request has one summary written at most, so lost session data cannot start a loop. */
 function wantsSummary({ call, children }: PolicyContext, body: Body, { goal }: Budget): boolean {
   const mode = call.route.compression;
-  if (mode === 'extractive' || children.some((child) => child.call.endpoint.name === 'chat')) return false;
-  return mode === 'summary' || 1 - goal / estimatePrompt(body) > MUCH;
+  if (mode === 'extractive' || children.some((child) => child.call.endpoint === call.endpoint)) return false;
+  return mode === 'summary' || 1 - goal / estimatePrompt(call.endpoint, body) > MUCH;
 }
 
 function extracted(history: History, budget: Budget, earlier: Prefix | undefined): Prefix | undefined {
@@ -113,7 +122,7 @@ function extracted(history: History, budget: Budget, earlier: Prefix | undefined
   const prefix = write(layout);
   const needed = estimateText(prefix.digest);
   if (layout.cut === 0 || needed > layout.room * 0.8) return prefix;
-  // A history that repeats itself makes a short digest, which leaves room for more whole messages.
+  // A history that repeats itself makes a short digest, which leaves room for more whole turns.
   return write(layOut(history, budget, () => needed * 1.05) ?? layout);
 }
 
@@ -121,8 +130,16 @@ function prefixOf({ cut, kept, clips }: Layout, digest: string, summarised: bool
   return { cut, kept, clips, digest, summarised };
 }
 
-function revise(original: Body, history: History, prefix: Prefix): Revision {
-  const body = original.with({ messages: applyPrefix(history, prefix) });
-  const compression = { before: estimatePrompt(original), after: estimatePrompt(body) };
+function revise(
+  endpoint: Endpoint,
+  original: Body,
+  history: History,
+  prefix: Prefix,
+): Revision & { body: Body } {
+  const body = editPrompt(endpoint, original, (prompt) => ({
+    ...prompt,
+    turns: applyPrefix(history, prefix),
+  }));
+  const compression = { before: estimatePrompt(endpoint, original), after: estimatePrompt(endpoint, body) };
   return { kind: 'revision', body, rescue: 'compression', compression };
 }

@@ -1,7 +1,6 @@
-import type { ChatMessage } from '../../../src/core/index.js';
 import type { Budget } from './budget.js';
 import { fairCap } from './clip.js';
-import { type History, indexesOf, isResult, type Step, sum } from './history.js';
+import { type History, indexesOf, type Step, sum } from './history.js';
 import { FRAME_TOKENS, GAP_TOKENS, type Prefix } from './prefix.js';
 
 const MIN_CLIP = 60;
@@ -14,14 +13,14 @@ export interface Layout extends Pick<Prefix, 'cut' | 'kept' | 'clips'> {
   readonly room: number;
 }
 
-/** The tokens that a digest should get, of those that are free. The newest messages get the rest. */
+/** The tokens that a digest should get, of those that are free. The newest turns get the rest. */
 export type Share = (free: number) => number;
 
 /** Undefined if what must be kept does not fit. */
 export function layOut(history: History, budget: Budget, share: Share): Layout | undefined {
-  const { messages, sizes, steps, pins, toolTokens } = history;
+  const { turns, sizes, steps, pins, toolTokens } = history;
   const sizeOf = (index: number) => sizes[index] as number;
-  const canClip = (index: number) => isResult(messages[index] as ChatMessage) && !pins.has(index);
+  const canClip = (index: number) => turns[index]?.role === 'tool' && !pins.has(index);
   const required = indexesOf(steps.filter((step) => step.required));
   const optional = indexesOf(steps.filter((step) => !step.required));
   const gaps = steps.filter((step, place) => step.required && steps[place - 1]?.required === false).length;
@@ -55,7 +54,7 @@ export function layOut(history: History, budget: Budget, share: Share): Layout |
   const latestTurn = sum(steps.filter((step) => !step.required && step.start > history.asked).map(cost));
   const allowed = latestTurn <= free * LATEST_SHARE ? Math.max(recent, latestTurn) : recent;
 
-  let cut = messages.length;
+  let cut = turns.length;
   let used = 0;
   for (const step of steps.toReversed()) {
     const more = step.required ? 0 : cost(step);

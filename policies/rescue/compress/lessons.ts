@@ -42,11 +42,11 @@ function observedRatio(context: PolicyContext, attempt: Attempt, known: number |
   const { body, failure, usage, target } = attempt;
   const refusedAt = failure?.reason === 'context_overflow' ? failure.promptTokens : undefined;
   const counted = refusedAt ?? (usage && !usage.estimated ? usage.prompt : 0);
-  if (counted < MIN_TOKENS || !body.has('messages')) return undefined;
+  if (counted < MIN_TOKENS || body.isReleased) return undefined;
   if (refusedAt === undefined && known !== undefined) {
     const near = counted > (knownWindow(context, target) ?? Number.POSITIVE_INFINITY) / 2;
-    if (!near && context.attemptRandom >= SAMPLED) return undefined;
+    if (!near && context.random >= SAMPLED) return undefined;
   }
-  const ratio = counted / estimatePrompt(body);
+  const ratio = counted / estimatePrompt(context.call.endpoint, body);
   return ratio > 1 / MAX_RATIO && ratio < MAX_RATIO ? ratio : undefined;
 }

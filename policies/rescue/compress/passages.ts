@@ -1,13 +1,13 @@
-import { type ChatMessage, textOf } from '../../../src/core/index.js';
-import { fairCap, slice } from './clip.js';
-import { type History, isResult } from './history.js';
+import { partsOf, type Turn } from '../../../src/core/index.js';
+import { fairCap, slice, wordsIn } from './clip.js';
+import type { History } from './history.js';
 import type { Layout } from './layout.js';
 import type { Prefix } from './prefix.js';
 
 // These bound the time that ranking takes, however long the history.
 const MAX_BYTES = 1_000_000;
-const OLDEST_MESSAGES = 2000;
-const NEWEST_MESSAGES = 8000;
+const MAX_OLDEST_TURNS = 2000;
+const MAX_NEWEST_TURNS = 8000;
 
 export type Voice = 'user' | 'assistant' | 'call' | 'tool' | 'summary';
 
@@ -25,15 +25,15 @@ export function quote(label: string, text: string): string {
 
 export const summaryOf = (text: string): Passage => ({ voice: 'summary', label: 'summary', text });
 
-/** What a layout leaves out. An earlier summary stands in for the messages that it covers. */
-export function leftOut({ messages }: History, { cut, kept }: Layout, earlier?: Prefix): Passage[] {
+/** What a layout leaves out. An earlier summary stands in for the turns that it covers. */
+export function leftOut({ turns }: History, { cut, kept }: Layout, earlier?: Prefix): Passage[] {
   const basis = earlier?.summarised && earlier.cut <= cut ? earlier : undefined;
   const stays = new Set(kept);
   const stayed = new Set(basis?.kept);
   const isCovered = (index: number) => basis !== undefined && index < basis.cut && !stayed.has(index);
-  const gone = messages.slice(0, cut).filter((_, index) => !stays.has(index) && !isCovered(index));
-  if (gone.length > OLDEST_MESSAGES + NEWEST_MESSAGES) {
-    gone.splice(OLDEST_MESSAGES, gone.length - OLDEST_MESSAGES - NEWEST_MESSAGES);
+  const gone = turns.slice(0, cut).filter((_, index) => !stays.has(index) && !isCovered(index));
+  if (gone.length > MAX_OLDEST_TURNS + MAX_NEWEST_TURNS) {
+    gone.splice(MAX_OLDEST_TURNS, gone.length - MAX_OLDEST_TURNS - MAX_NEWEST_TURNS);
   }
   const passages = gone.flatMap(passagesOf).filter(({ text }) => text !== '');
   if (basis) passages.unshift(summaryOf(basis.digest.replaceAll('> summary: ', '')));
@@ -49,19 +49,15 @@ function endsOf(passage: Passage, share: number): Passage {
   return { ...passage, text: `${slice(text, 0, half)}\n${slice(text, text.length - half)}` };
 }
 
-function passagesOf(message: ChatMessage): Passage[] {
-  const { role, content, tool_calls: calls } = message;
-  const voice = isResult(message) ? 'tool' : role === 'user' ? 'user' : 'assistant';
-  const text = Array.isArray(content) ? content.map(partText).join('\n') : textOf(content);
-  const passages: Passage[] = [{ voice, label: voice, text }];
-  for (const call of Array.isArray(calls) ? calls : []) {
-    const { name, arguments: args } = call?.function ?? {};
-    if (typeof name !== 'string' || typeof args !== 'string') continue;
-    passages.push({ voice: 'call', label: 'assistant called', text: `${name} ${args}` });
-  }
-  return passages;
-}
-
-function partText(part: { text?: unknown } | null): string {
-  return typeof part?.text === 'string' ? part.text : '[attachment omitted]';
+function passagesOf({ role, parts }: Turn): Passage[] {
+  const voice = role === 'user' || role === 'tool' ? 'user' : 'assistant';
+  return [
+    ...partsOf(parts, 'tool-result').map(
+      (result): Passage => ({ voice: 'tool', label: 'tool', text: wordsIn(result.parts) }),
+    ),
+    { voice, label: voice, text: wordsIn(parts) },
+    ...partsOf(parts, 'tool-call').map(
+      ({ name, text }): Passage => ({ voice: 'call', label: 'assistant called', text: `${name} ${text}` }),
+    ),
+  ];
 }

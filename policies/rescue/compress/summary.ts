@@ -1,13 +1,14 @@
 import {
   Body,
-  type ChatCompletion,
-  type Decision,
+  dialectOf,
+  type Endpoint,
   estimatePrompt,
   estimateText,
   type PolicyContext,
   type Subrequest,
   type SubrequestResult,
-  textOf,
+  textIn,
+  textTurn,
 } from '../../../src/core/index.js';
 import { overflowed } from './budget.js';
 import { extract } from './extract.js';
@@ -36,19 +37,19 @@ export interface SummaryOrder {
   /** What the target that overflowed can hold, in uncalibrated tokens. */
   readonly window: number;
   /** Gets the digest, or undefined if the summariser failed. */
-  done(digest: string | undefined, context: PolicyContext): Decision | undefined;
+  done(digest: string | undefined, context: PolicyContext): ReturnType<Subrequest['next']>;
 }
 
 export function summarise(context: PolicyContext, order: SummaryOrder): Subrequest {
   const { summaryRoute, name } = context.call.route;
   const assumed = (summaryRoute ?? name) === name ? order.window : Math.max(order.window, ASSUMED_WINDOW);
-  return consult(context, order, Number(context.sessionData.get(windowNote(context))) || assumed, true);
+  return inPieces(context, order, Number(context.sessionData.get(windowEntry(context))) || assumed, true);
 }
 
-const windowNote = ({ call }: PolicyContext) =>
+const windowEntry = ({ call }: PolicyContext) =>
   `summary-window ${call.route.summaryRoute ?? call.route.name}`;
 
-function consult(
+function inPieces(
   { call }: PolicyContext,
   order: SummaryOrder,
   window: number,
@@ -56,15 +57,12 @@ function consult(
 ): Subrequest {
   const pieces = piecesOf(order, window * PIECE_SHARE);
   const tokens = Math.min(order.room / pieces.length, window * ANSWER_SHARE);
-  const system = { role: 'system', content: instructions(Math.ceil(tokens / 2)) };
   // The words asked for are the real limit. This one only stops a model that rambles.
   const limit = Math.ceil(Math.min(window * ANSWER_SHARE, MAX_SUMMARY_TOKENS));
   return {
-    kind: 'consult',
+    kind: 'subrequest',
     route: call.route.summaryRoute,
-    bodies: pieces.map((content) =>
-      Body.of({ messages: [system, { role: 'user', content }], max_tokens: limit }),
-    ),
+    bodies: pieces.map((piece) => requestFor(call.endpoint, piece, Math.ceil(tokens / 2), limit)),
     next(results, context) {
       const summaries = results.map(summaryIn);
       if (summaries.every((summary) => summary !== '')) {
@@ -72,10 +70,19 @@ function consult(
       }
       const smaller = mayResize ? smallerWindow(context, pieces, window) : 0;
       if (smaller < MIN_WINDOW) return order.done(undefined, context);
-      context.sessionData.set(windowNote(context), `${smaller}`);
-      return consult(context, order, smaller, false);
+      const learned = [context.sessionData.entry(windowEntry(context), `${smaller}`)];
+      return { learned, decision: inPieces(context, order, smaller, false) };
     },
   };
+}
+
+function requestFor(endpoint: Endpoint, piece: string, words: number, maxTokens: number): Body {
+  const turns = [textTurn('system', instructions(words)), textTurn('user', piece)];
+  const options = { toolChoice: 'auto', parallelTools: true, stop: [], maxTokens } as const;
+  return dialectOf(endpoint).writePrompt(
+    { turns, tools: [], options, needs: [], hostedTools: [] },
+    Body.of({}),
+  );
 }
 
 /** The transcript in pieces of `size` tokens. One too long even for that is thinned first. */
@@ -104,10 +111,8 @@ function piecesOf({ passages, question }: SummaryOrder, size: number): string[] 
 }
 
 function summaryIn(result: SubrequestResult): string {
-  if (!('answer' in result)) return '';
-  const choice = (result.answer as Partial<ChatCompletion>).choices?.[0];
-  if (choice?.finish_reason === 'content_filter') return '';
-  const text = (textOf(choice?.message?.content).split('</think>').at(-1) as string).trim();
+  if ('error' in result || result.finish === 'content_filter') return '';
+  const text = (textIn(result.parts).split('</think>').at(-1) as string).trim();
   return text.startsWith('<think>') ? '' : text;
 }
 
@@ -117,7 +122,7 @@ function digestOf(summaries: readonly string[], { question, room }: SummaryOrder
 }
 
 /** What the summariser can hold, if it refused a piece for its size; else 0. */
-function smallerWindow({ children }: PolicyContext, pieces: readonly string[], window: number): number {
+function smallerWindow({ call, children }: PolicyContext, pieces: readonly string[], window: number): number {
   const refused = children.flatMap(({ attempts }) => attempts).findLast(overflowed);
   if (!refused?.failure) {
     // A target whose configured window is too small is not even tried.
@@ -127,6 +132,6 @@ function smallerWindow({ children }: PolicyContext, pieces: readonly string[], w
   }
   const { window: named, promptTokens } = refused.failure;
   if (!named) return Math.floor(Math.max(...pieces.map(estimateText)) / 2);
-  const ratio = promptTokens ? promptTokens / estimatePrompt(refused.body) : 1;
+  const ratio = promptTokens ? promptTokens / estimatePrompt(call.endpoint, refused.body) : 1;
   return Math.floor(Math.min(named / ratio, window * 0.8));
 }

@@ -1,45 +1,68 @@
-import { type Body, type ChatTool, type Policy, timesUsed } from '../../../src/core/index.js';
-import { OPEN, type Tools } from './lift.js';
+import {
+  type AnswerSoFar,
+  type GiveUp,
+  Nesting,
+  type Policy,
+  type PolicyContext,
+  promptOf,
+  timesUsed,
+} from '../../../src/core/index.js';
+import { OPEN } from './lift.js';
 import { checkSchemas, review } from './review.js';
 import { sendBack } from './send-back.js';
 import { withinTimeLimit } from './time-limit.js';
 
 const rescue = 'repair_tool_calls';
 const MAX_SEND_BACKS = 2;
+const PLAN = { keepsAnswer: true, holdsToolCalls: true, holdsTextFrom: OPEN, judgesToolCalls: true };
+const CUT_SHORT = "A tool call's arguments stop short, and the model did not make the call again whole.";
 
 /** Mends a tool call where its meaning is certain, and otherwise asks the model to make it again. */
 export const repairToolCalls: Policy = {
+  plan: (context) => (isOn(context) ? PLAN : undefined),
+
   atFinish(context, _attempt, answer) {
-    const { call, body } = context;
-    if (!call.route.repairToolCalls || answer.toolCallsSent) return undefined;
-    // The finish reason already tells the caller that this answer is not whole.
-    if (answer.finish === 'length' || answer.finish === 'content_filter') return undefined;
+    if (!isOn(context) || !looksWhole(answer)) return undefined;
     if (answer.toolCalls.length === 0 && !answer.text.includes(OPEN)) return undefined;
-    const tools = toolsOf(body);
-    const reviewed = tools.size > 0 ? withinTimeLimit(() => review(context, answer, tools)) : undefined;
-    if (!reviewed) return undefined;
+    const prompt = promptOf(context.call.endpoint, context.body);
+    const tools = new Map(prompt.tools.map(({ name, schema }) => [name, schema]));
+    const mayLift = prompt.options.toolChoice !== 'none';
+    const reviewed =
+      tools.size > 0 ? withinTimeLimit(() => review(context, answer, tools, mayLift)) : undefined;
+    if (!reviewed) return refuseIfCutShort(answer);
     const { text, calls } = reviewed;
-    withinTimeLimit(() => checkSchemas(calls, tools, call.client.name));
+    withinTimeLimit(() => checkSchemas(context, calls, tools));
 
     if (calls.some(({ problem }) => problem)) {
-      if (timesUsed(context, rescue) >= MAX_SEND_BACKS) return undefined;
-      return {
-        kind: 'go-on',
-        mode: 'redo',
-        body: sendBack(context, text, answer.reasoning, calls),
-        rescue,
-      };
+      if (!answer.isExtensible || timesUsed(context, rescue) >= MAX_SEND_BACKS)
+        return refuseIfCutShort(answer);
+      return { kind: 'continue', mode: 'redo', body: sendBack(context, answer, text, calls), rescue };
     }
     if (!calls.some(({ mended }) => mended)) return undefined;
-    return { kind: 'amend', text, toolCalls: calls.map((one) => one.call), rescue };
+    return { kind: 'amend', text, toolCalls: calls.map((one) => one.call), finish: 'tool_calls', rescue };
   },
+
+  // Reached when a send-back finds no target, and the calls would be delivered as they were.
+  choose: ({ answer }) => (answer && looksWhole(answer) ? refuseIfCutShort(answer) : undefined),
 };
 
-function toolsOf(body: Body): Tools {
-  const listed = body.get('tools');
-  const tools = new Map<string, unknown>();
-  for (const tool of Array.isArray(listed) ? (listed as (ChatTool | null)[]) : []) {
-    if (typeof tool?.function?.name === 'string') tools.set(tool.function.name, tool.function.parameters);
-  }
-  return tools;
+function isOn({ call }: PolicyContext): boolean {
+  const { hasTools, isEditable } = call.endpoint.summary(call.body);
+  return hasTools && isEditable;
+}
+
+/** Any other finish tells the caller that the answer is not whole. */
+const looksWhole = ({ finish }: AnswerSoFar): boolean => finish === 'stop' || finish === 'tool_calls';
+
+function refuseIfCutShort({ toolCalls }: AnswerSoFar): GiveUp | undefined {
+  const isCutShort = toolCalls.some(({ text, isFreeform }) => {
+    const nesting = new Nesting();
+    nesting.read(text);
+    return nesting.isOpen && !isFreeform;
+  });
+  if (!isCutShort) return undefined;
+  return {
+    kind: 'give-up',
+    error: { status: 502, code: 'incomplete_tool_call', message: CUT_SHORT, final: true },
+  };
 }

@@ -1,15 +1,15 @@
 import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { LRUCache } from 'lru-cache';
-import { digest, isObject, type JsonObject } from '../../../src/core/index.js';
+import { digest, isObject, type JsonObject, type PolicyContext } from '../../../src/core/index.js';
 
 const MAX_SCHEMA = 128 * 1024;
 const MAX_ERRORS = 8;
 const MAX_ERROR = 300;
 const SUSPENSION_MS = 60_000;
 
-/** By the size of their source. An entry with no validator is a schema that cannot be used. */
-const compiled = new LRUCache<string, { validate?: ValidateFunction }>({
+/** By the size of their source. An entry with no validator is a schema that cannot be used, for good or `until` then. */
+const compiled = new LRUCache<string, { validate?: ValidateFunction; until?: number }>({
   max: 500,
   maxSize: 2 * 1024 * 1024,
 });
@@ -51,26 +51,34 @@ function compile(schema: JsonObject): ValidateFunction | undefined {
 // Ajv's first use is slow, and must not count against a caller's time limit.
 compile({ type: 'object', properties: { city: { enum: ['Oslo'] } }, required: ['city'] })?.({});
 
-/** How `value` breaks a client's schema, if it does. Call it only within a time limit. */
-export function violations(client: string, schema: unknown, value: unknown): string | undefined {
+/** How `value`, called `name`, breaks a client's schema, if it does. Call it only within a time limit. */
+export function violations(
+  { call, now }: PolicyContext,
+  schema: unknown,
+  value: unknown,
+  name: string,
+): string | undefined {
   if (!isObject(schema)) return undefined;
   const source = JSON.stringify(schema);
   if (source.length > MAX_SCHEMA) return undefined;
-  const key = digest(client, source);
+  const key = digest(call.client.name, source);
   const known = compiled.get(key);
-  if (known && !known.validate) return undefined;
+  if (known && !known.validate && now < (known.until ?? Number.POSITIVE_INFINITY)) return undefined;
   // If the time limit strikes, this entry stays, and the schema cannot waste that time again at once.
-  compiled.set(key, {}, { size: source.length, ttl: SUSPENSION_MS });
+  compiled.set(key, { until: now + SUSPENSION_MS }, { size: source.length });
   const validate = known?.validate ?? compile(schema);
   const errors = !validate || validate(value) ? undefined : validate.errors;
   if (validate) validate.errors = null;
   compiled.set(key, { validate }, { size: source.length });
-  return errors?.slice(0, MAX_ERRORS).map(describe).join('; ');
+  return errors
+    ?.slice(0, MAX_ERRORS)
+    .map((error) => describe(error, name))
+    .join('; ');
 }
 
-function describe({ instancePath, message, params }: ErrorObject): string {
+function describe({ instancePath, message, params }: ErrorObject, name: string): string {
   const detail = params.allowedValues ?? params.allowedValue ?? params.additionalProperty;
-  const text = `arguments${instancePath} ${message}${detail === undefined ? '' : `: ${JSON.stringify(detail)}`}`;
+  const text = `${name}${instancePath} ${message}${detail === undefined ? '' : `: ${JSON.stringify(detail)}`}`;
   return excerpt(text, MAX_ERROR);
 }
 

@@ -3,7 +3,10 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type ChatMessage, DONE_EVENT, eventOf, textOf } from '../../core/index.js';
+import { textOf } from '../../../providers/dialects/chat/fields.js';
+import { DONE_EVENT, eventOf } from '../../core/index.js';
+
+type ChatMessage = { role: string; content?: unknown };
 
 const ANSWER = 'This is a simulated answer from a simulated provider. No model wrote it.';
 const WORD_MS = 10;

@@ -1,7 +1,8 @@
 import { EventEmitter, once } from 'node:events';
 import { pino } from 'pino';
+import { textOf } from '../../../providers/dialects/chat/fields.js';
 import { resolveConfig } from '../../config/index.js';
-import { type ChatDelta, dataOf, type Fact, parseJson, type Report, textOf } from '../../core/index.js';
+import { dataOf, type Fact, parseJson, type Report } from '../../core/index.js';
 import { ProxyHost } from '../../proxy.js';
 import { SimulatedProvider } from './provider.js';
 
@@ -82,7 +83,11 @@ export class Stage {
 
 /** A JSON reply, or one event of a stream. */
 interface Reply {
-  choices?: { message?: ChatDelta; delta?: ChatDelta; finish_reason: string | null }[];
+  choices?: {
+    message?: { content?: unknown };
+    delta?: { content?: unknown };
+    finish_reason: string | null;
+  }[];
   error?: unknown;
 }
 

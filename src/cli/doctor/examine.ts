@@ -1,8 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { pino } from 'pino';
-import { chat } from '../../../providers/endpoints/chat.js';
-import { embeddings } from '../../../providers/endpoints/embeddings.js';
-import { responses } from '../../../providers/endpoints/responses.js';
+import { endpointNamed } from '../../../providers/index.js';
 import { resolveSettings } from '../../config/settings.js';
 import { ANONYMOUS, Body, type Config, type Key, type Report, type Route } from '../../core/index.js';
 import { MemorySink } from '../../engine/sink.js';
@@ -10,11 +8,13 @@ import { ProxyHost } from '../../proxy.js';
 import type { Environment } from '../../transport/transport.js';
 import type { ProbeTarget } from './probe-targets.js';
 
+const GREETING = { messages: [{ role: 'user', content: 'Hi' }], max_tokens: 1 };
 const SMALLEST_CALLS = {
-  chat: { endpoint: chat, fields: { messages: [{ role: 'user', content: 'Hi' }], max_tokens: 1 } },
+  chat: GREETING,
+  messages: GREETING,
   // OpenAI takes no lower limit here.
-  responses: { endpoint: responses, fields: { input: 'Hi', max_output_tokens: 16, store: false } },
-  embeddings: { endpoint: embeddings, fields: { input: 'Hi' } },
+  responses: { input: 'Hi', max_output_tokens: 16, store: false },
+  embeddings: { input: 'Hi' },
 };
 
 /** The engine alone. It listens nowhere, and shares nothing with a proxy that is serving. */
@@ -34,7 +34,8 @@ export function examine(
   key: Key,
   timeoutMs: number,
 ): Promise<Report> {
-  const { endpoint, fields } = SMALLEST_CALLS[probeTarget.endpoint];
+  const { endpoint } = endpointNamed(probeTarget.endpoint);
+  const fields = SMALLEST_CALLS[endpoint.name];
   const id = randomUUID();
   const route = routeFor(id, probeTarget, key, timeoutMs);
   const startedAt = engine.clock();

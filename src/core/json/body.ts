@@ -1,4 +1,3 @@
-import type { ChatMessage } from '../chat.js';
 import { BadRequest, decode } from './bytes.js';
 import { Rope } from './rope.js';
 import { type Member, type Outline, scan } from './scan.js';
@@ -20,7 +19,7 @@ interface Source {
 }
 
 function sourceOf(bytes: Rope): Source {
-  const all = bytes.glimpse();
+  const all = bytes.joined();
   if (withoutBom(all) !== all) return sourceOf(new Rope().add(withoutBom(bytes.joined())));
   return { bytes, outline: scan(all), parsed: [] };
 }
@@ -98,8 +97,8 @@ export class Body {
   }
 
   /** @deprecated Kept for observers. Use `objects('messages')`. */
-  get messages(): readonly ChatMessage[] {
-    return this.objects('messages') as ChatMessage[];
+  get messages(): readonly { role: string; [field: string]: unknown }[] {
+    return this.objects('messages') as { role: string }[];
   }
 
   /** @deprecated Kept for observers. Use `endpoint.summary(body)`. */
@@ -121,7 +120,7 @@ export class Body {
 
   /** False when the history surely lacks this text, spelt as JSON spells it. It parses nothing. */
   mayInclude(text: string): boolean {
-    return this.hasNewList || this.source.bytes.glimpse().includes(text);
+    return this.hasNewList || this.source.bytes.joined().includes(text);
   }
 
   /** The prompt's tokens judged by its size alone, which costs nothing. */

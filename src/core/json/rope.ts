@@ -26,11 +26,6 @@ export class Rope {
     return this.pieces[0] as Buffer;
   }
 
-  /** The same as `joined`. */
-  glimpse(): Buffer {
-    return this.joined();
-  }
-
   /** Hands `read` a buffer that holds the range, and the range's place in it. */
   read<T>(start: number, end: number, read: (bytes: Buffer, start: number, end: number) => T): T {
     const first = this.pieces[0] as Buffer;

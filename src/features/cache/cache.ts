@@ -129,13 +129,9 @@ export class Cache {
     return { meaning, children };
   }
 
-  private keep(
-    { call, key, settings }: Lookup,
-    { serving }: Report,
-    answer: Buffer,
-    meaning?: Meaning,
-  ): void {
-    if (!serving || answer.length > this.store.largestItem || !ranItsCourse(call, answer)) return;
+  private keep({ key, settings }: Lookup, report: Report, answer: Buffer, meaning?: Meaning): void {
+    const { serving } = report;
+    if (!serving || answer.length > this.store.largestItem || !ranItsCourse(report)) return;
     this.store.set(key, { answer, maker: serving.target.id, madeAt: this.host.clock() }, lifeOf(settings));
     if (meaning) remember(this.store, meaning, key, settings.ttlMs);
   }

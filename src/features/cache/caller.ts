@@ -1,6 +1,8 @@
 import {
+  type AnswerWriter,
   type Attempt,
   type Call,
+  dialectOf,
   type ErrorResponse,
   type Outcome,
   outcomeOf,
@@ -8,7 +10,6 @@ import {
   type Report,
   type Target,
 } from '../../core/index.js';
-import { NO_BODY } from '../../engine/request-state.js';
 import type { Running, Sink } from '../../engine/sink.js';
 import { headerSafe } from '../../http/reply.js';
 import { type Entry, makerOf } from './entry.js';
@@ -22,6 +23,8 @@ export class Caller implements Running {
   readonly ended: Promise<Ending>;
   /** The engine's work, for the one caller whose attempts those are. */
   progress: Progress | undefined;
+  /** The engine's work for whichever caller's stream this one shares. */
+  shared: Running | undefined;
   /** The bytes written since its socket filled. Undefined while it keeps up. */
   behind: number | undefined;
   onLeave: ((refusal: ErrorResponse | undefined) => void) | undefined;
@@ -43,6 +46,10 @@ export class Caller implements Running {
 
   get hasEnded(): boolean {
     return this.settle === undefined;
+  }
+
+  get writer(): AnswerWriter {
+    return this.shared?.writer ?? dialectOf(this.call.endpoint).writer(this.call);
   }
 
   get attempts(): readonly Attempt[] {
@@ -78,16 +85,11 @@ export class Caller implements Running {
     const last = this.attempts.at(-1);
     if (last) {
       // Left to itself, the sink would name the target that failed last.
-      this.standIn = { ...last, target: maker, headers: undefined, compression: undefined };
+      this.standIn = { ...last, target: maker, headers: undefined, compression: undefined, leftOut: [] };
     } else {
       this.sink.setHeader('x-understudy-provider', headerSafe(maker.provider.name));
       this.sink.setHeader('x-understudy-model', headerSafe(maker.model));
     }
-  }
-
-  forgetRequest(): void {
-    this.call.body = NO_BODY;
-    this.sink.forgetRequest();
   }
 
   /** Writes even to a full socket, which then only holds on to bytes that the other callers share. */

@@ -1,14 +1,7 @@
-import {
-  type Body,
-  type Call,
-  compact,
-  digest,
-  headerOf,
-  type Provider,
-  type Route,
-} from '../../core/index.js';
+import { type Body, type Call, compact, digest, headerOf, type Route } from '../../core/index.js';
 import { keyIn } from '../../http/access.js';
 import { FORMAT } from './entry.js';
+import { identityOf } from './identity.js';
 
 /** The headers that change an answer on any route. A target's `forward_headers` are taken to as well. */
 const TELLING_HEADERS = ['openai-beta', 'anthropic-beta', 'x-understudy-pin'];
@@ -37,17 +30,12 @@ export const tellingHeaders = (route: Route): readonly string[] => traitsOf(rout
 function traitsOf(route: Route) {
   let known = traits.get(route);
   if (!known) {
-    const targets = route.targets.map((target) => ({ ...target, provider: identityOf(target.provider) }));
+    const forwarded = route.targets.flatMap(({ forwardHeaders }) => forwardHeaders);
     known = {
-      fingerprint: digest(JSON.stringify({ ...route, targets })),
-      headers: [...new Set([...TELLING_HEADERS, ...targets.flatMap(({ forwardHeaders }) => forwardHeaders)])],
+      fingerprint: digest(JSON.stringify(identityOf(route))),
+      headers: [...new Set([...TELLING_HEADERS, ...forwarded])],
     };
     traits.set(route, known);
   }
   return known;
-}
-
-/** Without its keys, which rotate and do not change what it says. */
-function identityOf({ name, type, origin, basePath, query, apiVersion, headers }: Provider) {
-  return { name, type, origin, basePath, query, apiVersion, headers };
 }

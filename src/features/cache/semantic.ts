@@ -1,13 +1,15 @@
-import { embeddings } from '../../../providers/endpoints/embeddings.js';
+import { endpointNamed } from '../../../providers/index.js';
 import {
+  BadRequest,
   Body,
   type Call,
   digest,
-  isObject,
+  editPrompt,
   parseJson,
+  promptOf,
   type Report,
   type Route,
-  textOf,
+  textIn,
 } from '../../core/index.js';
 import { MemorySink } from '../../engine/sink.js';
 import type { FeatureHost } from '../feature.js';
@@ -42,7 +44,8 @@ export async function embed(
   const child: Call = {
     ...parent,
     parent,
-    endpoint: embeddings,
+    endpoint: endpointNamed('embeddings').endpoint,
+    expandedBody: undefined,
     route: impatient(route),
     body: Body.of({ model: routeName, input: question.text }),
     stream: false,
@@ -72,16 +75,28 @@ export function remember(store: Store, { scope, vector }: Meaning, key: string, 
 }
 
 function questionOf({ endpoint, body }: Call): { text: string; rest: Body } | undefined {
-  if (endpoint.name !== 'chat' || body.hasItems('tools') || body.hasItems('functions')) return undefined;
-  const messages = parseJson(body.raw('messages') ?? '');
-  if (!Array.isArray(messages) || !messages.every(isObject)) return undefined;
-  if (messages.some(({ role }) => role === 'tool' || role === 'function')) return undefined;
-  const index = messages.findLastIndex(({ role }) => role === 'user');
-  const { content, ...asker } = messages[index] ?? {};
-  if (Array.isArray(content) && content.some((part) => part?.type !== 'text')) return undefined;
-  const text = textOf(content);
-  if (text.trim() === '' || text.length > MAX_QUESTION) return undefined;
-  return { text, rest: body.with({ messages: messages.with(index, asker) }) };
+  if (!endpoint.dialect || endpoint.summary(body).hasTools) return undefined;
+  try {
+    const { turns } = promptOf(endpoint, body);
+    const index = turns.findLastIndex(({ role }) => role === 'user');
+    const asked = turns[index];
+    if (
+      !asked ||
+      turns.some(({ role }) => role === 'tool') ||
+      asked.parts.some(({ kind }) => kind !== 'text')
+    )
+      return undefined;
+    const text = textIn(asked.parts);
+    if (text.trim() === '' || text.length > MAX_QUESTION) return undefined;
+    const blank = { ...asked, parts: [], native: undefined };
+    return {
+      text,
+      rest: editPrompt(endpoint, body, (prompt) => ({ ...prompt, turns: turns.with(index, blank) })),
+    };
+  } catch (error) {
+    if (error instanceof BadRequest) return undefined;
+    throw error;
+  }
 }
 
 const impatientRoutes = new WeakMap<Route, Route>();

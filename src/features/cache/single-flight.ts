@@ -48,7 +48,6 @@ export class SingleFlight implements Sink {
     caller.onLeave = (refusal) => this.leave(caller, refusal);
     if (!this.hasSent) return;
     this.tell(caller, (this.replay as ReplayBuffer).bytes);
-    caller.forgetRequest();
     if (caller.behind === undefined) this.wake();
   }
 
@@ -102,10 +101,6 @@ export class SingleFlight implements Sink {
     for (const { sink } of this.callers) sink.setHeader(name, value);
   }
 
-  forgetRequest(): void {
-    for (const caller of this.callers) caller.forgetRequest();
-  }
-
   // The callers hear of the end only with the engine's report, since a stale answer may yet replace a refusal.
   answer(json: Buffer): void {
     this.json = json;
@@ -116,6 +111,9 @@ export class SingleFlight implements Sink {
 
   private tell(caller: Caller, events: Buffer): void {
     this.mark(caller);
+    caller.shared = this.running;
+    // The engine's own request is the engine's to release.
+    if (caller !== this.first) caller.call.body.release();
     caller.write(events, this.wake);
   }
 

@@ -44,7 +44,8 @@ export function recorder(host: FeatureHost): Feature {
       const body = call.body.bytes();
       const model = call.body.get('model') as string;
       const tap = new Tap(sink, tapped);
-      const report = await next(call, tap);
+      // The bytes are held all the while, so they must go on counting against `max_buffered`.
+      const report = await next(call, tap).finally(call.body.retain());
       const capture = { report, model, body, reply: tap.take(), replyWasCut: tap.wasCut };
       const wanted = host.config.recorder?.record;
       if (wanted === 'all' || (wanted === 'failures' && hadFailure(report)))

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { type Attempt, allAttempts, headerOf, type Report } from '../../core/index.js';
 import { tellingHeaders } from '../cache/key.js';
-import { readAnswer, type Said } from './answer.js';
+import { readAnswer, type Said } from './said.js';
 import { type Clean, CREDENTIAL_NAME } from './secrets.js';
 
 export const FORMAT = 1;
@@ -36,7 +36,7 @@ export const recordSchema = resultSchema.extend({
   format: z.literal(FORMAT),
   id: z.string(),
   time: z.string(),
-  endpoint: z.enum(['chat', 'responses', 'embeddings']),
+  endpoint: z.enum(['chat', 'responses', 'messages', 'embeddings']),
   headers: z.record(z.string(), z.string()),
   body: z.string().optional(),
 });

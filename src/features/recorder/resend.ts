@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { pino } from 'pino';
 import { Client, type Dispatcher } from 'undici';
+import { endpointNamed } from '../../../providers/index.js';
 import { ConfigError, loadConfig } from '../../config/index.js';
 import {
   ANONYMOUS,
@@ -13,10 +14,9 @@ import {
   type Route,
 } from '../../core/index.js';
 import { ProxyHost } from '../../proxy.js';
-import { readAnswer } from './answer.js';
 import { answerOf, attemptOf, type Result } from './record.js';
+import { readAnswer } from './said.js';
 
-const PATHS = { chat: '/v1/chat/completions', responses: '/v1/responses', embeddings: '/v1/embeddings' };
 const MAX_REPLY_BYTES = 256 * 2 ** 20;
 const BROKE_OFF = { code: 'connection', message: 'The reply broke off.' };
 
@@ -71,7 +71,7 @@ export async function resendTo(address: string, key: string | undefined, request
   const url = URL.canParse(address) ? new URL(address) : undefined;
   if (!url || !/^https?:$/.test(url.protocol))
     throw new ConfigError("--url must be a proxy's address, such as http://127.0.0.1:4000.");
-  const path = url.pathname.replace(/(?:\/v1)?\/?$/, '') + PATHS[request.endpoint];
+  const path = `${url.pathname.replace(/(?:\/v1)?\/?$/, '')}/v1${endpointNamed(request.endpoint).path}`;
   const headers = {
     ...request.headers,
     'content-type': 'application/json',

@@ -35,9 +35,6 @@ export class Tap implements Sink {
     return this.sink.write(events);
   }
 
-  /** The recorder still holds the request, so it still counts against `max_buffered`. */
-  forgetRequest(): void {}
-
   follow(running: Running): void {
     this.sink.follow(running);
   }

@@ -18,8 +18,7 @@ export function estimate(call: Call): number | Target {
 }
 
 function answerTokens({ endpoint, body }: Call): number {
-  if (endpoint.name === 'embeddings') return 0;
-  const limit = endpoint.name === 'responses' ? body.get('max_output_tokens') : body.maxTokens;
-  const each = typeof limit === 'number' && limit > 0 ? limit : USUAL_ANSWER_TOKENS;
-  return Math.min(each, MAX_ANSWER_TOKENS) * Math.min(body.choices, MAX_CHOICES);
+  const { maxTokens: limit, choices } = endpoint.summary(body);
+  const each = limit !== undefined && limit > 0 ? limit : USUAL_ANSWER_TOKENS;
+  return Math.min(each, MAX_ANSWER_TOKENS) * Math.min(choices, MAX_CHOICES);
 }

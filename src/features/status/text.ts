@@ -11,16 +11,8 @@ export function clipped(text: string, maxLength = 120): string {
 }
 
 /** What an operator may read of an attempt's failure. Null where it may give away the request. */
-export function shownMessage({ failure, body, committedAt }: Attempt): string | null {
+export function shownMessage({ failure }: Attempt): string | null {
   if (!failure) return null;
-  // A body that was swapped for an empty one, and not released, gave the classifier nothing to compare.
-  if (
-    failure.status !== undefined &&
-    committedAt !== undefined &&
-    !body.isReleased &&
-    body.names().length === 0
-  )
-    return null;
   const { reason, status, message, quotesRequest } = failure;
   const isOurOwn = status === undefined;
   if (isMistake(reason) || isMisfit(reason) || !(isOurOwn || quotesRequest === false)) return null;

@@ -217,7 +217,8 @@ test.each([
   [{ tools: [{ type: 'mcp' }] }, 'completed', 2],
 ])('two Responses calls with %j that end %s make %i upstream', async (fields, status, calls) => {
   const script = ({ body }, reply) => {
-    const response = { id: 'resp_1', status, output: [] };
+    const said = { type: 'message', role: 'assistant', content: [{ type: 'output_text', text: 'Hi.' }] };
+    const response = { id: 'resp_1', status, output: [said] };
     if (!body.stream) return sendJson(reply, 200, response);
     reply
       .writeHead(200, { 'content-type': 'text/event-stream' })

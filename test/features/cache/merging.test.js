@@ -80,8 +80,8 @@ test('a break reaches every stream', async () => {
   const { proxy } = await cached(script);
   const streams = [await begin(proxy), await begin(proxy)];
   open();
-  for (const stream of streams)
-    expect(await readReply(stream)).toMatchObject({ text: 'One ', error: { code: 'connection' } });
+  for (const reply of await Promise.all(streams.map(readReply)))
+    expect(reply).toMatchObject({ text: 'One ', error: { code: 'connection' } });
   expect(await proxy.metric('requests_total', { outcome: 'failed' })).toBe(2);
 });
 
@@ -124,7 +124,12 @@ test('a caller who stops reading holds no one up, and is told that its answer is
   open();
   const reply = await readReply(reading);
   expect([reply.text.length, reply.finish, a.calls.length]).toEqual([20_000_004, 'stop', 1]);
-  expect((await text(stalled)).slice(-300)).toContain('slow_reader');
+  let received = '';
+  await once(
+    stalled.on('data', (piece) => (received += piece)),
+    'error',
+  );
+  expect(received.slice(-300)).toContain('slow_reader');
 });
 
 test('a lone caller who stops reading slows the provider, and loses nothing', async () => {

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readAnswer } from '../../../src/features/recorder/answer.js';
+import { readAnswer } from '../../../src/features/recorder/said.js';
 import { eventually } from '../../support/process.js';
 import {
   answers,
@@ -112,7 +112,7 @@ test('reads Responses and embeddings, and is not thrown by a reply of any shape'
   const output = [{ type: 'message', content: [{ type: 'output_text', text: 'Hi.' }] }];
   const events = [
     { type: 'response.output_text.delta', delta: 'Hi.' },
-    { response: { status: 'completed', output } },
+    { type: 'response.completed', response: { status: 'completed', output } },
   ];
   expect(readAnswer('responses', true, events.map(sse).join(''))).toMatchObject({
     text: 'Hi.',

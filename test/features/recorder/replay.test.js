@@ -64,7 +64,9 @@ test.each([false, true])('sends the same bytes, and shows both outcomes (stream:
   expect(output).toMatch(/^outcome +failed +success$/m);
   expect(output).toMatch(/^attempts +1\. a\/a-model: overloaded +1\. a\/a-model: ok$/m);
   expect(output).toMatch(/^answer +- +Back again\.$/m);
-  expect(a.calls[1]).toMatchObject({ text: a.calls[0].text, headers: { 'openai-beta': 'x' } });
+  // The replaying config has a ledger, and so asks a stream for its usage.
+  expect(a.calls[1].text.replace(/,"stream_options":\{.*?\}/, '')).toBe(a.calls[0].text);
+  expect(a.calls[1].headers['openai-beta']).toBe('x');
   expect(a.calls[1].text).toContain('9007199254740993');
   expect([readFileSync(path, 'utf8'), readdirSync(folder).length]).toEqual([before, 2]);
 });

@@ -171,7 +171,7 @@ describe('the ledger', () => {
 
   it('keeps the stream that a shutdown ends', async () => {
     const { proxy, ledger, reply } = await midStream();
-    await Promise.all([proxy.close(), reply.text()]);
+    await Promise.all([proxy.close(), reply.text().catch(() => {})]);
     expect(rowsIn(ledger)).toMatchObject([{ counted: 1, estimated: 1 }]);
   });
 

@@ -11,7 +11,6 @@ import {
   isDown,
   refuses,
   sendJson,
-  sse,
   USAGE,
 } from '../../support/upstream.js';
 
@@ -199,7 +198,7 @@ describe('resume', () => {
           -2,
         ),
     ],
-    ['a surrogate pair', (call) => chunk(call, { content: 'Hi \ud83c' })],
+    ['a surrogate pair', (call) => chunk(call, { content: 'H' }) + chunk(call, { content: 'i \ud83c' })],
   ])('leaves no trace of %s cut in half', async (_name, make) => {
     const { proxy, b } = await startChain({ a: thenDrops(make), b: answers('🌍') }, { route });
     expectOneAnswer(await proxy.chat(stream), 'Hi 🌍');
@@ -250,22 +249,22 @@ describe('resume', () => {
   );
 
   test.each([
-    ['inside a tool call', halfCall, { tools }],
     ['inside a legacy call', thenDrops((call) => chunk(call, { function_call: { name: 'f' } })), {}],
     [
       'inside audio',
       thenDrops((call) => chunk(call, { audio: { data: 'AA' } })),
       { audio: { voice: 'ash' } },
     ],
-    [
-      'after a finish reason',
-      thenDrops((call) => chunk(call, { content: 'All.' }, 'stop') + sse({ error: { message: 'Oops' } })),
-      {},
-    ],
     ['with n over 1', breaksAfter('half '), { n: 2 }],
   ])('never happens %s', async (_name, a, body) => {
     const { proxy, b } = await startChain({ a, b: answers('rest') }, { route });
     expect((await proxy.chat({ ...stream, ...body })).error).toBeDefined();
+    expect(b.calls).toHaveLength(0);
+  });
+
+  test('of text alone never happens inside a tool call', async () => {
+    const { proxy, b } = await startChain({ a: halfCall, b: answers('rest') }, { route: { resume: 'text' } });
+    expect((await proxy.chat({ ...stream, tools })).error).toBeDefined();
     expect(b.calls).toHaveLength(0);
   });
 

@@ -87,8 +87,6 @@ describe('in a stream', () => {
     };
     const { proxy } = await startChain({ a }, { route });
     const { events } = await proxy.chat({ stream: true, tools });
-    expect(events.flatMap(({ choices }) => choices[0].delta.tool_calls ?? [])).toMatchObject([
-      { ...call, custom: { name: 'sql', input: 'SELECT 1' } },
-    ]);
+    expect(events.flatMap(({ choices }) => choices[0].delta.tool_calls ?? [])).toEqual(deltas);
   });
 });

@@ -1,0 +1,28 @@
+import { again, attemptsOn, dialectFor, lackIn, learn, type Policy } from '../../src/core/index.js';
+
+/** Asks a model in the dialect that its refusal names, and remembers it if that works. */
+export const switchDialect: Policy = {
+  onFailure(context, attempt, failure) {
+    const { dialects, call } = context;
+    const { target, body } = attempt;
+    const dialect = dialects[attempt.dialect].redirect?.(failure);
+    if (!dialect || !target.dialects.includes(dialect)) return undefined;
+    if (attemptsOn(context, target).some((earlier) => earlier.dialect === dialect)) return undefined;
+    return lackIn(dialects[dialect], call.endpoint, body, target)
+      ? undefined
+      : again(attempt, { dialect, workarounds: [] });
+  },
+
+  prepare(context, target) {
+    const [first, ...later] = attemptsOn(context, target);
+    const dialect = later.at(-1)?.dialect;
+    return dialect && dialect !== first?.dialect ? { kind: 'revision', dialect } : undefined;
+  },
+
+  committed(context, { target, dialect }) {
+    if (context.attempts.length === 1 || dialect === dialectFor(context, target)?.name) return undefined;
+    // The refusal may have been of the tools alone, and other requests should still pass untranslated.
+    const { hasTools } = context.call.endpoint.summary(context.body);
+    return learn(target, 'dialect', hasTools ? `${dialect} tools` : dialect, context.state, context.now);
+  },
+};

@@ -1,1 +1,0 @@
-export { itemsOf, Nesting, stringify, textAt, Verbatim } from '../../src/core/index.js';

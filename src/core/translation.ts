@@ -1,0 +1,43 @@
+import { type Endpoint, promptOf, type TargetDialect } from './dialect.js';
+import type { Body } from './json/body.js';
+import { BadRequest } from './json/bytes.js';
+import type { PolicyContext } from './policy.js';
+import type { DialectName } from './prompt.js';
+import type { Target } from './route.js';
+
+/** The dialect to ask a target in: one that its errors taught, else the caller's, else the first that translates. */
+export function dialectFor(context: PolicyContext, target: Target): TargetDialect | undefined {
+  const { dialects, call } = context;
+  const { name, dialect: canTranslate } = call.endpoint;
+  const spoken = target.dialects;
+  if (!canTranslate) return spoken.includes(name) ? dialects[name] : undefined;
+  const chosen =
+    learnedDialect(context, target) ??
+    (spoken.includes(name) ? name : spoken.find((other) => dialects[other].translation));
+  return chosen && dialects[chosen];
+}
+
+function learnedDialect({ call, body, state, now }: PolicyContext, target: Target): DialectName | undefined {
+  const learned = state.learned(target, 'dialect', now);
+  if (learned === undefined) return undefined;
+  const [name, onlyWithTools] = learned.split(' ');
+  if (onlyWithTools && !call.endpoint.summary(body).hasTools) return undefined;
+  return target.dialects.find((spoken) => spoken === name);
+}
+
+/** What a request would lose in this dialect, in a few words. Nonsense is left for the attempt to report. */
+export function lackIn(
+  dialect: TargetDialect,
+  endpoint: Endpoint,
+  body: Body,
+  target: Target,
+): string | undefined {
+  if (dialect.name === endpoint.name) return undefined;
+  try {
+    const prompt = promptOf(endpoint, body);
+    return prompt.needs[0] ?? dialect.translation?.lacks(prompt, target);
+  } catch (error) {
+    if (error instanceof BadRequest) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,121 @@
+import {
+  type Amend,
+  type AnswerSoFar,
+  type Attempt,
+  type Continue,
+  type EventOf,
+  type Finish,
+  type Frame,
+  type Plan,
+  sumUsage,
+} from '../../core/index.js';
+import type { Running, Sink } from '../sink.js';
+import { AnswerBuilder } from './builder.js';
+import { JsonOutput, type Output, StreamOutput } from './output.js';
+
+/** Takes the committed attempts' frames to the caller: straight there, or through a builder if a rescue may edit them. */
+export class Delivery {
+  /** The answer between legs, where the plan keeps it. */
+  answer: AnswerSoFar | undefined;
+  /** A whole reply that was failed, and that the caller has had nothing of. */
+  setAside: { readonly attempt: Attempt; readonly frames: readonly Frame[] } | undefined;
+  /** Set once an answer with something in it has been delivered. */
+  finish: Finish | undefined;
+  private output: Output | undefined;
+  private builder: AnswerBuilder | undefined;
+  private next: Pick<Continue, 'mode' | 'quote'> | undefined;
+  private ending: EventOf<'finish'> | undefined;
+  private hasAnswer = false;
+  /** The attempts whose usage the caller is told. */
+  private legs: readonly Attempt[] = [];
+
+  constructor(
+    private readonly request: Running & { readonly plan: Plan },
+    private readonly sink: Sink,
+  ) {}
+
+  get sentToClient(): boolean {
+    return this.output?.hasSent ?? false;
+  }
+
+  /** The bytes of the answer that it keeps. */
+  get held(): number {
+    return this.builder?.held ?? 0;
+  }
+
+  get guessedSeams(): number {
+    return this.builder?.guessedSeams ?? 0;
+  }
+
+  /** Says how the next leg relates to this one. */
+  expect({ mode, quote }: Continue): void {
+    this.next = { mode, quote };
+  }
+
+  /** An attempt has committed. */
+  begin(attempt: Attempt, frames: readonly Frame[]): void {
+    const { request, sink, next } = this;
+    const { call, plan } = request;
+    if (this.builder && next && (this.sentToClient || next.mode === 'append')) {
+      this.builder.extend(next);
+    } else {
+      this.output = call.stream ? new StreamOutput(request, sink) : new JsonOutput(request, sink);
+      this.builder = plan.keepsAnswer ? new AnswerBuilder(this.output, plan, call.stream) : undefined;
+      if (next) this.builder?.markEdited();
+    }
+    this.legs = next ? [...this.legs, attempt] : [attempt];
+    this.answer = this.ending = this.setAside = undefined;
+    for (const frame of frames) this.add(frame);
+  }
+
+  add(frame: Frame): void {
+    for (const event of frame.events) if (event.kind === 'finish') this.ending = event;
+    (this.builder ?? this.output)?.add(frame);
+  }
+
+  flush(chunk?: Buffer, bytes?: string): boolean {
+    return this.output?.flush(chunk, bytes) ?? true;
+  }
+
+  whenDrained(resume: () => void): void {
+    this.sink.whenDrained(resume);
+  }
+
+  /** The committed attempt has ended, whole or not. */
+  endLeg(isWhole: boolean, hasAnswer: boolean): void {
+    this.hasAnswer ||= isWhole && hasAnswer;
+    if (!isWhole) this.ending = undefined;
+    this.builder?.endLeg(isWhole);
+    this.answer = this.builder?.soFar(this.ending);
+    if (!isWhole || this.builder) this.flush();
+  }
+
+  putAside(attempt: Attempt, frames: readonly Frame[]): void {
+    if (attempt.leg === 0) this.setAside = { attempt, frames };
+  }
+
+  /** A policy has failed the answer that came whole. */
+  reject(attempt: Attempt): void {
+    if (!this.sentToClient && this.builder) this.putAside(attempt, this.builder.frames);
+    this.endLeg(false, false);
+  }
+
+  amend(amendment: Amend): void {
+    const { toolCalls, finish } = amendment;
+    const reason = finish ?? (toolCalls?.length ? 'tool_calls' : undefined);
+    this.builder?.amend(amendment);
+    if (reason && reason !== this.ending?.reason) this.ending = { kind: 'finish', reason };
+  }
+
+  deliver(json: string | undefined): void {
+    const { output, ending, legs } = this;
+    if (json !== undefined) {
+      this.finish = 'stop';
+      return this.sink.answer(Buffer.from(json));
+    }
+    if (!output || !ending) throw new TypeError('There is no answer to deliver.');
+    this.finish = this.hasAnswer ? ending.reason : undefined;
+    this.builder?.release();
+    output.end(ending, sumUsage(legs.flatMap(({ usage }) => usage ?? [])));
+  }
+}

@@ -1,0 +1,46 @@
+import type { ErrorResponse } from '../core/index.js';
+
+/** Why a call ends early: with this error, or with none because the caller has gone. */
+export interface Stop {
+  readonly error: ErrorResponse | undefined;
+}
+
+/** Ends all that is under way for one call. */
+export class Cancellation {
+  stopped: Stop | undefined;
+  // Made at first need: most calls never wait, and a signal costs as much as reading their body.
+  private controller: AbortController | undefined;
+
+  /** For waits and subrequests. */
+  get signal(): AbortSignal {
+    this.controller ??= new AbortController();
+    if (this.stopped) this.controller.abort();
+    return this.controller.signal;
+  }
+
+  stop(error: ErrorResponse | undefined): void {
+    this.stopped ??= { error };
+    this.controller?.abort();
+  }
+}
+
+/** Runs `listener` when the signal aborts, or now if it has. Returns the way to call that off. */
+export function onAbort(signal: AbortSignal, listener: () => void): () => void {
+  if (signal.aborted) listener();
+  else signal.addEventListener('abort', listener);
+  return () => signal.removeEventListener('abort', listener);
+}
+
+/** Resolves after a time, or sooner if the signal aborts or `event` comes. */
+export async function sleep(ms: number, signal: AbortSignal, event?: Promise<unknown>): Promise<void> {
+  let wake = () => {};
+  const woken = new Promise<void>((resolve) => {
+    wake = resolve;
+  });
+  const timer = setTimeout(wake, ms);
+  const ignoreAbort = onAbort(signal, wake);
+  event?.then(wake, wake);
+  await woken;
+  clearTimeout(timer);
+  ignoreAbort();
+}

@@ -1,0 +1,44 @@
+import { type AnswerEvent, type AnswerPart, type ReplyReader, ThoughtSplitter } from '../../core/index.js';
+
+/** Follows a reader, and makes a reasoning part of the thoughts that open the text in tags. */
+export function withInlineThoughts(reader: ReplyReader): ReplyReader {
+  const splitter = new ThoughtSplitter();
+  let isInText = false;
+  let open: AnswerPart['kind'] | undefined;
+
+  function say(kind: 'text' | 'reasoning', text: string): AnswerEvent[] {
+    if (text === '') return [];
+    const opening: AnswerEvent[] =
+      open === kind ? [] : [...close(), { kind: 'open', part: { kind, text: '' } }];
+    open = kind;
+    return [...opening, { kind: 'delta', text }];
+  }
+
+  function close(): AnswerEvent[] {
+    const wasOpen = open !== undefined;
+    open = undefined;
+    return wasOpen ? [{ kind: 'close' }] : [];
+  }
+
+  function split(text: string, isLast: boolean): AnswerEvent[] {
+    const { thoughts, content } = splitter.push(text, isLast);
+    return [...say('reasoning', thoughts), ...say('text', content)];
+  }
+
+  function edit(event: AnswerEvent): AnswerEvent[] {
+    if (event.kind === 'open' && event.part.kind === 'text' && !event.part.isRefusal) isInText = true;
+    else if (!isInText) return [event];
+    if (event.kind === 'open') return [];
+    if (event.kind === 'delta') return split(event.text, false);
+    if (event.kind !== 'close' && event.kind !== 'finish') return [event];
+    isInText = false;
+    return [...split('', true), ...close(), ...(event.kind === 'finish' ? [event] : [])];
+  }
+
+  return {
+    fastPath: (data) => reader.fastPath?.(data)?.flatMap(edit),
+    event: (json, text) => reader.event(json, text).flatMap(edit),
+    end: (isClean) => reader.end?.(isClean).flatMap(edit) ?? [],
+    whole: (json, text) => reader.whole(json, text).flatMap(edit),
+  };
+}

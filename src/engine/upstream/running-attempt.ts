@@ -1,0 +1,342 @@
+import {
+  type AnswerEvent,
+  BadRequest,
+  detected,
+  EventSplitter,
+  estimatedUsage,
+  type Failure,
+  type Frame,
+  type HeaderMap,
+  type RawError,
+  type ReplyReader,
+} from '../../core/index.js';
+import { OUT_OF_MEMORY } from '../../core/memory.js';
+import { Alarm } from '../../transport/alarm.js';
+import { post } from '../../transport/transport.js';
+import { ask, evaluator } from '../hooks.js';
+import { redact } from '../redact.js';
+import type { Cancellable, RequestState } from '../request-state.js';
+import { type AttemptRecord, orderOf, type Prepared, recordOf } from './attempt-record.js';
+import { CommitGate, type GateListener } from './commit-gate.js';
+import { abandoned, dueAt, overdue, type Phase, READ_TOO_SLOWLY } from './deadlines.js';
+import { withInlineThoughts } from './inline-thoughts.js';
+import { isRelayed, type Order, type Outgoing, outgoing, translated } from './outgoing.js';
+import { ErrorBody, type ReplyBody } from './reply-body.js';
+import { ReplyCheck } from './reply-check.js';
+import { ReplyParser, tooLarge } from './reply-parser.js';
+import { type CallListener, UpstreamCall } from './upstream-call.js';
+
+export type { Prepared };
+
+// A dead socket shows itself within a round trip. Later than this, the provider had the request.
+const STALE_WITHIN_MS = 2000;
+const MAX_REFERENCES = 256;
+const DRILL_CUT = detected('connection', 'A drill cut this stream.');
+
+/** One attempt, from its start to its end. It joins the parts that do the work, and alone writes its record. */
+export class RunningAttempt implements CallListener, GateListener, Cancellable {
+  readonly record: AttemptRecord;
+  isOver = false;
+  private readonly order: Order;
+  private readonly call: UpstreamCall;
+  private readonly check: ReplyCheck;
+  private readonly gate: CommitGate;
+  private readonly alarm: Alarm;
+  private readonly promptTokens: number;
+  private reader: ReplyReader | undefined;
+  private body: ReplyBody | undefined;
+  private status = 0;
+  private phase: Phase = 'connecting';
+  private isExtended = false;
+  /** The bytes counted against `max_buffered`. */
+  private charged = 0;
+  private outcome: 'ok' | 'cancelled' | Failure = 'cancelled';
+  private resolve: ((isWhole: boolean) => void) | undefined;
+
+  constructor(
+    private readonly request: RequestState,
+    private readonly prepared: Prepared,
+  ) {
+    const { deps, call, plan } = request;
+    const { target } = prepared.choice;
+    this.order = orderOf(request, prepared);
+    this.record = recordOf(request, prepared, this.order);
+    this.promptTokens = prepared.compression?.after ?? prepared.body.roughTokens;
+    this.call = new UpstreamCall(this, deps.inBatch);
+    this.check = new ReplyCheck(plan);
+    this.gate = new CommitGate(
+      this,
+      this.check,
+      deps.config.limits,
+      call.stream,
+      target.requiresFinishReason,
+    );
+    this.alarm = new Alarm(this, deps.clock);
+  }
+
+  /** Resolves when the reply is over, to whether it was whole. `conclude` must follow, whatever happens. */
+  async run(): Promise<boolean> {
+    const { request, record, order } = this;
+    const { inject, choice } = this.prepared;
+    const ended = new Promise<boolean>((resolve) => {
+      this.resolve = resolve;
+    });
+    request.begin(
+      this,
+      choice.passed && { from: choice.passed.target, to: record.target, reason: choice.passed.reason },
+    );
+    this.learn('started');
+    this.alarm.update(record.startedAt);
+    const { forwardedHeaders } = request.deps;
+    try {
+      if (inject && (inject !== 'cut' || !request.call.stream)) {
+        this.fail(detected(inject === 'cut' ? 'connection' : inject, 'A drill injected this failure.'));
+      } else if (isRelayed(order)) {
+        this.send(outgoing(order, forwardedHeaders));
+      } else {
+        translated(order, forwardedHeaders)
+          .then((ready) => this.send(ready))
+          .catch((error) => this.unwritable(error));
+      }
+    } catch (error) {
+      this.unwritable(error);
+    }
+    const isWhole = await ended;
+    if (record.committedAt !== undefined) request.delivery.endLeg(isWhole, this.check.hasAnswer);
+    return isWhole;
+  }
+
+  /** Records how it ended, or that its answer was rejected, and gives back what it took. */
+  conclude(rejection: Failure | undefined): void {
+    const { request, record } = this;
+    this.finish('cancelled');
+    const outcome = rejection ?? this.outcome;
+    record.endedAt = request.deps.clock();
+    record.result = typeof outcome === 'string' ? outcome : outcome.reason;
+    record.failure = typeof outcome === 'string' ? undefined : outcome;
+    request.end(this);
+    try {
+      if (rejection) request.delivery.reject(record);
+      request.deps.observers.attemptEnded(request.call, record);
+      this.learn('ended');
+    } finally {
+      if (record.probe)
+        request.learn({ kind: 'probe-ended', breakerKey: record.target.breakerKey, at: record.endedAt });
+    }
+  }
+
+  cancel(callerLeft: boolean): void {
+    const error = callerLeft && abandoned(this.phase, this.record, this.request.deps.clock());
+    if (error) this.fail(error);
+    else this.finish('cancelled');
+  }
+
+  // What the HTTP call tells us.
+
+  connected(): void {
+    this.phase = 'waiting';
+  }
+
+  responded(status: number, headers: HeaderMap): void {
+    const { call, deps } = this.request;
+    const { limits } = deps.config;
+    const { order } = this;
+    this.status = status;
+    this.record.headers = headers;
+    if (status >= 300) {
+      this.body = new ErrorBody(this, limits.maxErrorBody);
+      return this.enter('reading-error');
+    }
+    const movesThoughts = call.route.reasoning === 'field' && call.endpoint.dialect !== undefined;
+    const reader = movesThoughts
+      ? withInlineThoughts(this.reader as ReplyReader)
+      : (this.reader as ReplyReader);
+    const splitter = this.record.target.provider.host.splitter?.(order.dialect) ?? new EventSplitter();
+    this.body = new ReplyParser(
+      this.gate,
+      reader,
+      splitter,
+      limits,
+      isRelayed(order) && !movesThoughts,
+      call.stream,
+    );
+  }
+
+  data(chunk: Buffer): void {
+    this.read(chunk);
+  }
+
+  ended(error?: RawError, isStale?: boolean): void {
+    if (this.body) this.read(undefined, error);
+    else if (error) this.fail(error, undefined, isStale);
+  }
+
+  // What the gate tells us.
+
+  noted(event: AnswerEvent): void {
+    const { record, request } = this;
+    if (event.kind === 'start' && event.isStored) record.replyId = event.id;
+    if (event.kind === 'reference' && record.references.length < MAX_REFERENCES) {
+      record.references = [...record.references, event.name];
+    }
+    if (event.kind === 'session-data') {
+      request.learn(request.deps.state.sessionDataOf(request.call.client).entry(event.name, event.text));
+    }
+  }
+
+  progressed(): void {
+    this.record.heardAt = this.request.deps.clock();
+  }
+
+  commit(frames: readonly Frame[]): void {
+    const { request, record } = this;
+    record.committedAt = request.deps.clock();
+    if (request.call.stream) this.enter('streaming');
+    request.commit(record, frames);
+    this.learn('committed');
+    if (this.prepared.inject) this.fail(DRILL_CUT);
+  }
+
+  deliver(frame: Frame): void {
+    this.request.delivery.add(frame);
+  }
+
+  succeed(): void {
+    this.finish('ok');
+  }
+
+  fail(given: RawError | string, setAside?: readonly Frame[], isStale?: boolean): void {
+    if (this.isOver) return;
+    const { record, request, status } = this;
+    const now = request.deps.clock();
+    const error: RawError =
+      typeof given === 'string'
+        ? { kind: 'reply', status, headers: record.headers ?? {}, body: redact(given, record) }
+        : given.kind === 'reply'
+          ? { ...given, body: redact(given.body, record) }
+          : { ...given, message: redact(given.message, record) };
+    const failure = request.deps.classify(error, record.body, now);
+    if (isStale && now - record.startedAt < STALE_WITHIN_MS) failure.staleSocket = true;
+    if (given === DRILL_CUT || (this.prepared.inject && !this.reader)) failure.injected = true;
+    if (setAside) request.delivery.putAside(record, setAside);
+    this.finish(failure);
+  }
+
+  // What the alarm asks.
+
+  dueAt(): number {
+    return dueAt(this.phase, this.request.call, this.record, this.isExtended);
+  }
+
+  onDue(): void {
+    const { request, phase, record } = this;
+    const { call } = request;
+    if (phase === 'waiting' && call.stream) this.isExtended ||= this.deservesMoreTime();
+    const now = request.deps.clock();
+    if (now < this.dueAt()) return;
+    if (phase === 'paused') request.stop(READ_TOO_SLOWLY);
+    else this.ended(overdue(phase, call, record, now));
+  }
+
+  private deservesMoreTime(): boolean {
+    const { hooks } = this.request;
+    try {
+      const context = this.request.context();
+      return ask(hooks.extendTimeout, context, this.record, evaluator(hooks, context)) ?? false;
+    } catch {
+      // This runs from a timer. The loop will meet the same error when it chooses, and can answer it.
+      return false;
+    }
+  }
+
+  private send({ request: http, reader, leftOut }: Outgoing): void {
+    if (this.isOver) return;
+    const { record } = this;
+    const { attempts, deps } = this.request;
+    const { provider } = record.target;
+    const needsFreshSocket = attempts.at(-2)?.failure?.staleSocket === true;
+    this.reader = reader;
+    if (leftOut) record.leftOut = leftOut;
+    record.body.trim();
+    const pool = needsFreshSocket ? deps.transport.freshPool(provider) : deps.transport.pool(provider);
+    this.call.send(pool, post(provider.origin, http.path, http.headers, http.body));
+  }
+
+  /** What one dialect cannot write, another target may still take. */
+  private unwritable(error: unknown): void {
+    if (!(error instanceof BadRequest)) this.request.deps.observers.crashed(error);
+    this.fail(detected('bad_request', (error as Error).message));
+  }
+
+  /** Gives the reply's body a chunk, or with none its end, and passes on what comes of that. */
+  private read(chunk?: Buffer, cut?: RawError): void {
+    const { request, body } = this;
+    if (this.isOver || !body) return;
+    const { delivery, deps, call } = request;
+    const bytes = call.stream ? chunk?.toString('latin1') : undefined;
+    try {
+      if (chunk) body.data(chunk, bytes);
+      else body.end(cut);
+    } catch (error) {
+      this.fail(detected('server_error', `The reply could not be read: ${(error as Error).message}`));
+    }
+    if (this.isOver) return;
+    const hasCommitted = this.record.committedAt !== undefined;
+    if (hasCommitted && !delivery.flush(chunk, bytes)) this.pause();
+
+    const { maxBuffered, maxReply } = deps.config.limits;
+    const kept = hasCommitted ? delivery.held : 0;
+    const held = body.held + this.gate.held + kept;
+    if (kept > maxReply) return this.fail(tooLarge('The answer', 'max_reply'));
+    if (held === this.charged) return;
+    // Replies may go past what requests may, so that calls already let in can finish.
+    if (deps.memory.change(held - this.charged, maxBuffered + maxReply)) this.charged = held;
+    else request.stop(OUT_OF_MEMORY);
+  }
+
+  private pause(): void {
+    if (this.phase === 'paused') return;
+    this.phase = 'paused';
+    this.call.pause();
+    this.request.delivery.whenDrained(() => {
+      if (!this.isOver) this.enter('streaming');
+      this.call.resume();
+    });
+  }
+
+  private enter(phase: Phase): void {
+    this.phase = phase;
+    this.progressed();
+    this.alarm.update(this.record.heardAt);
+  }
+
+  private learn(step: 'started' | 'committed' | 'ended'): void {
+    const { request, record } = this;
+    const context = request.context();
+    for (const hook of request.hooks[step]) {
+      const learned = hook(context, record);
+      if (learned && 'kind' in learned && learned.kind === 'probe-began') record.probe = true;
+      request.learn(learned);
+    }
+  }
+
+  private finish(outcome: 'ok' | 'cancelled' | Failure): void {
+    if (this.isOver) return;
+    const { request, record, check } = this;
+    this.isOver = true;
+    this.outcome = outcome;
+    const hasCommitted = record.committedAt !== undefined;
+    const wasBilled =
+      hasCommitted || check.finish !== undefined || (outcome === 'cancelled' && this.phase === 'waiting');
+    record.usage =
+      check.usage ?? (wasBilled ? estimatedUsage(this.promptTokens, check.outputTokens) : undefined);
+    // The count that opens a stream is all that one which was cut has.
+    if (check.usage && !check.finish && check.usage.completion < check.outputTokens) {
+      record.usage = { ...check.usage, completion: Math.ceil(check.outputTokens), estimated: true };
+    }
+    this.alarm.clear();
+    this.call.close(outcome === 'ok');
+    request.deps.memory.change(-this.charged);
+    this.resolve?.(outcome === 'ok');
+  }
+}

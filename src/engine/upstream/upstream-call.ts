@@ -1,0 +1,122 @@
+import type { Transform } from 'node:stream';
+import type { Dispatcher } from 'undici';
+import { detected, type HeaderMap, headerOf, type RawError } from '../../core/index.js';
+import type { Batch } from '../../transport/batch.js';
+import { decoderFor } from '../../transport/decoder.js';
+import type { Dispatch } from '../../transport/transport.js';
+
+type Controller = Dispatcher.DispatchController;
+
+const SMALL_CHUNK = 16 * 1024;
+const LINGER_MS = 1000;
+const STALE_CODES = new Set(['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE']);
+const CALLED_OFF = new Error('The attempt is over.');
+const UNDECODABLE = detected('server_error', 'The reply cannot be decompressed.');
+
+export interface CallListener {
+  /** The request is on its way. */
+  connected(): void;
+  responded(status: number, headers: HeaderMap): void;
+  data(chunk: Buffer): void;
+  /** No more will come. `isStale` says that a pooled socket broke before any reply. */
+  ended(error?: RawError, isStale?: boolean): void;
+}
+
+/** One HTTP call to a provider: decodes its reply's body, and can pause it or hang up. */
+export class UpstreamCall implements Dispatcher.DispatchHandler {
+  private controller: Controller | undefined;
+  private decoder: Transform | undefined;
+  /** Until the reply begins. */
+  private dispatch: Dispatch | undefined;
+  private waiting: Buffer | undefined;
+  private ending: { error: RawError | undefined } | undefined;
+  private linger: NodeJS.Timeout | undefined;
+  private isClosed = false;
+
+  constructor(
+    private readonly listener: CallListener,
+    private readonly inBatch: Batch,
+  ) {}
+
+  send(pool: Dispatcher, dispatch: Dispatch): void {
+    this.dispatch = dispatch;
+    try {
+      pool.dispatch(dispatch, this);
+    } catch (error) {
+      this.onResponseError(undefined, error as Error);
+    }
+  }
+
+  pause(): void {
+    this.controller?.pause();
+    this.decoder?.pause();
+  }
+
+  resume(): void {
+    this.decoder?.resume();
+    this.controller?.resume();
+  }
+
+  /** Nothing more is wanted. A reply that is about to end is left to, so that its socket can be used again. */
+  close(isAboutToEnd: boolean): void {
+    this.isClosed = true;
+    this.dispatch = undefined;
+    this.decoder?.destroy();
+    if (!isAboutToEnd) this.controller?.abort(CALLED_OFF);
+    else if (this.controller) this.linger = setTimeout(() => this.controller?.abort(CALLED_OFF), LINGER_MS);
+  }
+
+  onRequestStart(controller: Controller): void {
+    if (this.isClosed) return controller.abort(CALLED_OFF);
+    this.controller = controller;
+    this.listener.connected();
+  }
+
+  onResponseStart(_controller: Controller, status: number, headers: HeaderMap): void {
+    if (status < 200 || this.isClosed) return;
+    this.dispatch = undefined;
+    this.decoder = decoderFor(headerOf(headers, 'content-encoding'))
+      ?.on('data', (chunk: Buffer) => this.listener.data(chunk))
+      .on('end', () => this.listener.ended(this.ending?.error))
+      .on('error', () => this.listener.ended(this.ending?.error ?? UNDECODABLE));
+    this.listener.responded(status, headers);
+  }
+
+  onResponseData(_controller: Controller, chunk: Buffer): void {
+    if (this.isClosed) return;
+    if (this.decoder) return void this.decoder.write(chunk);
+    // One small chunk waits for the batch. More would be bytes that no limit or pause has seen.
+    if (this.waiting) this.catchUp();
+    if (chunk.length > SMALL_CHUNK) return this.listener.data(chunk);
+    this.waiting = chunk;
+    this.inBatch(this.catchUp);
+  }
+
+  onResponseEnd(): void {
+    this.end(undefined);
+  }
+
+  onResponseError(_controller: Controller | undefined, cause: Error & { code?: string }): void {
+    const code = cause.code ?? (cause.cause as { code?: string } | undefined)?.code ?? cause.name;
+    const error: RawError = { kind: 'network', code, message: cause.message || code };
+    if (!this.dispatch) return this.end(error);
+    this.controller = undefined;
+    this.listener.ended(error, this.dispatch.reused && STALE_CODES.has(code));
+  }
+
+  /** What came before a break is still read, and may be the whole answer. */
+  private end(error: RawError | undefined): void {
+    this.controller = undefined;
+    if (this.isClosed) return clearTimeout(this.linger);
+    this.ending = { error };
+    if (this.decoder) this.decoder.end();
+    else if (!this.waiting) this.inBatch(this.catchUp);
+  }
+
+  private readonly catchUp = (): void => {
+    const chunk = this.waiting;
+    this.waiting = undefined;
+    if (chunk) this.listener.data(chunk);
+    if (this.ending) this.listener.ended(this.ending.error);
+  };
+}
