@@ -54,7 +54,8 @@ export interface Conversation {
 }
 
 const NOTHING_SAID = '(empty)';
-const NO_RESULT = { parts: [textPart('(no result was given)')] };
+export const NO_RESULT_TEXT = '(no result was given)';
+const NO_RESULT = { parts: [textPart(NO_RESULT_TEXT)] };
 const PORTABLE_ID = /^[\w-]{1,64}$/;
 
 export const userTurn = (...parts: Content[]): UserTurn => ({ role: 'user', answers: [], parts });
@@ -142,9 +143,7 @@ class ConversationBuilder {
   }
 
   private paired(call: ToolCall): PairedCall {
-    let { id } = call;
-    while (!PORTABLE_ID.test(id) || this.ids.has(id)) id = portableId(id, String(this.ids.size));
-    this.ids.add(id);
+    const id = unusedId(call.id, this.ids);
     return { ...call, id, givenId: call.id, args: argumentsOf(call), result: NO_RESULT };
   }
 
@@ -156,9 +155,19 @@ class ConversationBuilder {
     const call = namesakes?.calls[namesakes.answered++];
     if (call) call.result = { parts, isError, cache };
     else
-      for (const part of [textPart(`Result of tool call ${quoted(id)}:`), ...parts])
+      for (const part of [textPart(strayResultHeading(id)), ...parts])
         if (!isBlank(part)) turn.parts.push(part);
   }
+}
+
+export const strayResultHeading = (id: unknown): string => `Result of tool call ${quoted(id)}:`;
+
+/** This id, or one made from it if a vendor would refuse it or it is among the `used`, which it joins. */
+export function unusedId(given: string, used: Set<string>): string {
+  let id = given;
+  while (!PORTABLE_ID.test(id) || used.has(id)) id = portableId(id, String(used.size));
+  used.add(id);
+  return id;
 }
 
 /** Vendors take only an object. Whatever else a model once wrote is kept, wrapped in one. */

@@ -1,11 +1,33 @@
-// A Messages history as plain JSON, and the questions that are asked of it.
-import { type Body, isObject, itemsOf, type JsonObject, textAt, Verbatim } from '../../../src/core/index.js';
+// A Messages request as plain JSON: its history above all.
+import {
+  type Body,
+  isObject,
+  itemsOf,
+  type JsonObject,
+  type Native,
+  textAt,
+  Verbatim,
+} from '../../../src/core/index.js';
 
 export type Block = JsonObject;
 export type Message = JsonObject;
 
 /** What parsing would round or reorder: a long number, or a key that is one. */
 const INEXACT = /[:,[]\s*-?[\d.]{16}|"\d+"\s*:/;
+
+export const native = (value: JsonObject): Native => ({ dialect: 'messages', value });
+
+/** Undefined if another dialect spelt it. */
+export const ownValue = (given: Native | undefined): JsonObject | undefined =>
+  given?.dialect === 'messages' ? given.value : undefined;
+
+export function objectAt(body: Body, name: string): JsonObject {
+  const value = body.get(name);
+  return isObject(value) ? value : {};
+}
+
+export const withOutputConfig = (body: Body, config: JsonObject): Body =>
+  body.with({ output_config: Object.values(config).some(Boolean) ? config : undefined });
 
 export const textBlock = (text: string): Block => ({ type: 'text', text });
 
@@ -49,10 +71,13 @@ export const isSame = <T>(one: readonly T[], other: readonly T[]): boolean =>
   one.length === other.length && one.every((item, index) => item === other[index]);
 
 /** Edits each message's blocks. One that does not change stays the same object, and one that is emptied goes. */
-export function mapBlocks(messages: readonly Message[], edit: (blocks: Block[]) => Block[]): Message[] {
+export function mapBlocks(
+  messages: readonly Message[],
+  edit: (blocks: Block[], message: Message) => Block[],
+): Message[] {
   return messages.flatMap((message) => {
     const blocks = blocksIn(message.content);
-    const content = edit(blocks);
+    const content = edit(blocks, message);
     if (isSame(blocks, content)) return [message];
     return content.length > 0 ? [{ ...message, content }] : [];
   });
@@ -60,7 +85,7 @@ export function mapBlocks(messages: readonly Message[], edit: (blocks: Block[]) 
 
 /** The body with its history edited, or the same body if nothing changed. */
 export function editHistory(body: Body, edit: (messages: readonly Message[]) => readonly Message[]): Body {
-  const given = body.derive(messagesIn);
+  const given = messagesIn(body);
   const messages = edit(given);
   return isSame(given, messages) ? body : body.with({ messages });
 }

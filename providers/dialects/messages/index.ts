@@ -1,12 +1,18 @@
 // Anthropic's Messages API.
 import type { TargetDialect } from '../../../src/core/index.js';
 import { MessagesReader } from './reader.js';
+import { relay } from './relay.js';
 import { lacks, write } from './request.js';
 import { workarounds } from './workarounds.js';
+
+export { messagesEndpoint } from './caller/endpoint.js';
 
 export const messagesTarget: TargetDialect = {
   name: 'messages',
   path: () => '/messages',
+  // The workspace and the organisation go with the key, which is not the caller's.
+  protocolHeaders: /^(?:anthropic-(?!workspace|organization|api-key)|x-claude-code-|x-app$)/,
+  relay,
   translation: { lacks, write },
   reader: ({ id }, prompt) => new MessagesReader(id, prompt),
   workarounds,

@@ -7,6 +7,8 @@ export interface Model {
   /** The API demands a limit. A caller who set none means the most that the model allows. */
   maxOutput: number;
   thinking: 'adaptive' | 'budget' | 'never';
+  /** The values of `thinking.type` that it takes. */
+  thinkingTypes: readonly unknown[];
   thinksUnasked: boolean;
   /** A signature holds only while all that came before it stays the same. */
   bindsThoughts: boolean;
@@ -23,6 +25,7 @@ const OTHER: Model = {
   isClaude: false,
   maxOutput: 8192,
   thinking: 'budget',
+  thinkingTypes: ['enabled', 'disabled'],
   thinksUnasked: true,
   bindsThoughts: false,
   efforts: [],
@@ -47,6 +50,12 @@ export function modelOf(name: string): Model {
     isClaude: true,
     maxOutput: maxOutputOf(name, version),
     thinking: version >= 4.6 ? 'adaptive' : version >= 3.7 ? 'budget' : 'never',
+    thinkingTypes: [
+      ...(version >= 3.7 && version <= 4.6 ? ['enabled'] : []),
+      ...(version >= 4.6 ? ['adaptive'] : []),
+      ...(version >= 5.5 ? ['between_tools'] : []),
+      ...(alwaysThinks ? [] : ['disabled']),
+    ],
     thinksUnasked: version >= 5,
     bindsThoughts: version >= 5.1,
     efforts: effortsOf(name, version),

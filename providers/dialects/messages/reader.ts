@@ -1,7 +1,6 @@
 import {
   type AnswerEvent,
   detected,
-  type Finish,
   isObject,
   type JsonObject,
   type Prompt,
@@ -10,30 +9,20 @@ import {
 } from '../../../src/core/index.js';
 import { ALIVE, END, failed, REPORTED } from '../common/part-events.js';
 import { explainsItself, reportsError } from '../common/reported-error.js';
-import { blocksIn, withExactInputs } from './history.js';
+import { blocksIn, native, withExactInputs } from './history.js';
 import { JsonAnswer } from './json-answer.js';
-import { native, ReplyBlocks } from './reply-blocks.js';
+import { ReplyBlocks } from './reply-blocks.js';
 import { wantsAnyJson } from './request.js';
+import { FINISHES } from './stop-reasons.js';
 import { Layout } from './thoughts.js';
 import { readUsage } from './usage.js';
-
-const FINISHES = new Map<unknown, Finish>([
-  ['end_turn', 'stop'],
-  ['stop_sequence', 'stop'],
-  ['tool_use', 'tool_calls'],
-  ['max_tokens', 'length'],
-  ['model_context_window_exceeded', 'overflow'],
-  ['pause_turn', 'paused'],
-  ['compaction', 'paused'],
-  ['refusal', 'content_filter'],
-]);
 
 // Nearly every event is a bit of text, thought or arguments. Anthropic pads them with spaces.
 const CHARACTERS = String.raw`[^"\\\0-\x1f]*`;
 const TEXT = String.raw`${CHARACTERS}(?:\\(?:["\\/bfnrt]|u[\da-fA-F]{4})${CHARACTERS})*`;
 const FIELD = 'text_delta","text|thinking_delta","thinking|input_json_delta","partial_json';
 const PLAIN_DELTA = new RegExp(
-  String.raw`^\{"type":"content_block_delta","index":(\d{1,5}),"delta":\{"type":"(?:${FIELD})":"(${TEXT})" *\} *\} *$`,
+  String.raw`^\{"type":"content_block_delta","index":(0|[1-9]\d{0,4}),"delta":\{"type":"(?:${FIELD})":"(${TEXT})" *\} *\} *$`,
 );
 /** Keeps the matcher's stack small. */
 const MAX_PLAIN_DELTA = 4096;

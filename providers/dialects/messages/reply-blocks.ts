@@ -1,20 +1,12 @@
 // The content blocks of one reply, as parts.
-import {
-  type AnswerPart,
-  isObject,
-  type JsonObject,
-  type Native,
-  parseJson,
-  textPart,
-} from '../../../src/core/index.js';
+import { type AnswerPart, isObject, type JsonObject, parseJson, textPart } from '../../../src/core/index.js';
 import { portableId } from '../common/names.js';
 import { ALIVE, PartEvents } from '../common/part-events.js';
-import { type Block, inputOf, isThought } from './history.js';
+import { type Block, inputOf, isThought, native } from './history.js';
 import type { JsonAnswer } from './json-answer.js';
 
 const MAX_KEPT_CHARACTERS = 32 * 2 ** 20;
 
-export const native = (value: JsonObject): Native => ({ dialect: 'messages', value });
 const stringOf = (value: unknown) => (typeof value === 'string' ? value : '');
 
 interface OpenBlock {

@@ -21,3 +21,15 @@ export function readUsage(usage: JsonObject, earlier: Usage | undefined): Usage 
 }
 
 const uncached = ({ prompt, cached, cacheWrite }: Usage) => Math.max(0, prompt - cached - cacheWrite);
+
+/** `own` is the provider's `usage`, whose other fields stay. */
+export function writeUsage(usage: Usage | undefined, own?: unknown): JsonObject {
+  return {
+    ...(isObject(own) && own),
+    input_tokens: usage ? uncached(usage) : 0,
+    cache_creation_input_tokens: usage?.cacheWrite ?? 0,
+    cache_read_input_tokens: usage?.cached ?? 0,
+    output_tokens: usage?.completion ?? 0,
+    ...(usage?.reasoning && { output_tokens_details: { thinking_tokens: usage.reasoning } }),
+  };
+}

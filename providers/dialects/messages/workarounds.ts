@@ -1,18 +1,21 @@
-import { type Body, isObject, type JsonObject, type Workaround } from '../../../src/core/index.js';
+import type { Body, Workaround } from '../../../src/core/index.js';
 import { complaintOf } from '../common/refusals.js';
-import { flattenUnion } from '../common/schema.js';
-import { editHistory, isSame } from './history.js';
-import { settleEnding, withoutSystemTurns, withoutThoughts } from './mends.js';
+import {
+  dropBinding,
+  dropEffort,
+  dropToolField,
+  flattenSchemas,
+  foldSystemTurns,
+  forgetThoughts,
+  stopThinking,
+} from './edits.js';
+import { editHistory } from './history.js';
+import { settleEnding, withoutBlanks, withPairedResults, withPortableIds } from './mends.js';
 
-function workaround(
-  name: string,
-  complaint: RegExp,
-  edit: (body: Body) => Body,
-  { isLasting = false } = {},
-): Workaround {
+function workaround(name: string, complaint: RegExp, edit: (body: Body) => Body): Workaround {
   return {
     name: `messages-${name}`,
-    isLasting,
+    isLasting: false,
     answers: (failure) => complaint.test(complaintOf(failure)),
     apply(body) {
       const edited = edit(body);
@@ -21,69 +24,28 @@ function workaround(
   };
 }
 
-export function objectAt(body: Body, name: string): JsonObject {
-  const value = body.get(name);
-  return isObject(value) ? value : {};
-}
+const lasting: typeof workaround = (...given) => ({ ...workaround(...given), isLasting: true });
 
-function editTools(body: Body, edit: (tool: JsonObject) => JsonObject): Body {
-  const given = body.hasItems('tools') ? (body.get('tools') as unknown[]) : [];
-  const tools = given.map((tool) => (isObject(tool) ? edit(tool) : tool));
-  return isSame(given, tools) ? body : body.with({ tools });
-}
-
-const withoutToolField = (field: string) => (body: Body) =>
-  editTools(body, (tool) => (tool[field] ? { ...tool, [field]: undefined } : tool));
-
-function withFlatSchema(tool: JsonObject): JsonObject {
-  const schema = isObject(tool.input_schema) && flattenUnion(tool.input_schema);
-  return schema && schema !== tool.input_schema ? { ...tool, input_schema: schema } : tool;
-}
-
-/** The caller's effort stays. Only a budget cannot go on without the thoughts before it. */
-function forgetThoughts(body: Body): Body {
-  const edited = editHistory(body, withoutThoughts);
-  const hasBudget = objectAt(body, 'thinking').type === 'enabled';
-  return edited !== body && hasBudget ? edited.with({ thinking: undefined }) : edited;
-}
-
-function stopThinking(body: Body): Body {
-  const edited = editHistory(body, withoutThoughts);
-  return body.has('thinking') ? edited.with({ thinking: undefined }) : edited;
-}
-
-function withoutBinding(body: Body): Body {
-  const { block_binding, ...thinking } = objectAt(body, 'thinking');
-  return block_binding ? body.with({ thinking }) : body;
-}
-
-function withoutEffort(body: Body): Body {
-  const { effort, ...rest } = objectAt(body, 'output_config');
-  return effort ? body.with({ output_config: Object.keys(rest).length > 0 ? rest : undefined }) : body;
-}
-
-const LASTING = { isLasting: true };
+const tidyHistory = (body: Body) =>
+  editHistory(body, (messages) =>
+    settleEnding(withPairedResults(withPortableIds(withoutBlanks(messages))), true),
+  );
+const askToGoOn = (body: Body) => editHistory(body, (messages) => settleEnding(messages, false));
 
 export const workarounds: readonly Workaround[] = [
-  workaround('no-block-binding', /block_binding[\w.]*: extra/, withoutBinding, LASTING),
-  workaround('no-eager-input', /eager_input_streaming/, withoutToolField('eager_input_streaming'), LASTING),
-  workaround(
+  lasting('no-block-binding', /block_binding[\w.]*: extra/, dropBinding),
+  lasting('no-eager-input', /eager_input_streaming/, dropToolField('eager_input_streaming')),
+  lasting(
     'no-system-turns',
-    /role\W+system|system\W+(?:role|message)/,
-    (body) => editHistory(body, withoutSystemTurns),
-    LASTING,
+    /role\W+system|system\W+(?:role|message)|messages\.\d+\.output_config/,
+    foldSystemTurns,
   ),
-  workaround('no-prefill', /prefill/, (body) =>
-    editHistory(body, (messages) => settleEnding(messages, false)),
-  ),
-  workaround('flat-schemas', /(?:any|one|all)of/, (body) => editTools(body, withFlatSchema), LASTING),
+  lasting('flat-schemas', /(?:any|one|all)of/, flattenSchemas),
+  workaround('no-prefill', /prefill/, askToGoOn),
   workaround('no-thoughts', /signature|thinking`? block|different conversation/, forgetThoughts),
   workaround('no-thinking', /thinking/, stopThinking),
-  workaround('no-effort', /effort/, withoutEffort),
+  workaround('no-effort', /effort/, dropEffort),
+  workaround('tidy-history', /tool_use|tool_result|non-empty|whitespace/, tidyHistory),
   // Claude enforces fewer schemas than OpenAI does. It still reads the others.
-  workaround(
-    'no-strict-tools',
-    /strict|grammar|too complex|recursive|^tools\.\d/,
-    withoutToolField('strict'),
-  ),
+  workaround('no-strict-tools', /strict|grammar|too complex|recursive|^tools\.\d/, dropToolField('strict')),
 ];

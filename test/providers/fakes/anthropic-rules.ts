@@ -31,6 +31,7 @@ const FIELDS: (keyof Params)[] = [
   'stop_sequences',
   'metadata',
   'cache_control',
+  'context_management' as keyof Params,
   'temperature',
   'top_p',
   'top_k',
@@ -87,7 +88,13 @@ function checkSampling(params: Params, version: number): void {
   );
 }
 
-function checkThinking({ thinking, max_tokens, messages, output_config }: Params, version: number): void {
+function checkThinking(params: Params, version: number): void {
+  const { thinking, max_tokens, messages, output_config } = params;
+  demand(
+    thinks(params) || !JSON.stringify(params).includes('"clear_thinking_'),
+    '`clear_thinking_20251015` strategy requires `thinking` to be enabled',
+  );
+  demand(!output_config?.effort || version >= 4.6, 'This model does not support the effort parameter.');
   demand(thinking?.type !== 'adaptive' || version >= 4.6, 'adaptive thinking is not supported on this model');
   demand(
     thinking?.type !== 'disabled' || version < 5.5,
@@ -121,6 +128,10 @@ function checkTools(params: Params, version: number): void {
   for (const tool of tools as Tool[]) {
     demand(/^[\w-]{1,128}$/.test(tool.name), 'tools.0.custom.name: String should match pattern');
     demand(tool.input_schema?.type === 'object', 'tools.0.custom.input_schema.type: Field required');
+    demand(
+      ['anyOf', 'oneOf', 'allOf'].every((keyword) => !(keyword in tool.input_schema)),
+      'tools.0.custom.input_schema: input_schema does not support oneOf, allOf, or anyOf at the top level',
+    );
     if (tool.strict) checkSchema(tool.input_schema);
   }
 }
@@ -146,11 +157,22 @@ function checkMessages(params: Params, version: number): void {
   demand(messages[0]?.role === 'user', 'messages: first message must use the "user" role');
   const seen = new Set<string>();
   let awaited: string[] = [];
-  for (const message of messages) {
+  for (const [index, message] of messages.entries()) {
+    if (message.role === 'system') {
+      demand(version >= 4.8, "role 'system' is not supported on this model");
+      demand(
+        messages[index - 1]?.role === 'user' && messages[index + 1]?.role !== 'user',
+        `messages.${index}: role 'system' must follow a user turn, and be last or precede an assistant turn`,
+      );
+    }
     demandOnly(message, ['role', 'content'], (name) => `messages.0.${name}: Extra inputs are not permitted`);
     const blocks = blocksOf(message);
     demand(blocks.length > 0, 'messages: all messages must have non-empty content');
     for (const block of blocks) checkBlock(block, params);
+    demand(
+      blocks[0]?.type.endsWith('thinking') || !blocks.some(({ type }) => type.endsWith('thinking')),
+      'If an assistant message contains any thinking blocks, the first block must be `thinking`.',
+    );
     const answered = blocks.flatMap((block) => (block.type === 'tool_result' ? [block.tool_use_id] : []));
     demand(
       answered.every((id) => awaited.includes(id)),

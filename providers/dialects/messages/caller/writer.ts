@@ -1,0 +1,128 @@
+import {
+  type Answer,
+  type AnswerEvent,
+  type AnswerPart,
+  type AnswerWriter,
+  type Call,
+  compact,
+  type ErrorResponse,
+  type EventOf,
+  type Frame,
+  isObject,
+  type JsonObject,
+  namedEventOf,
+  stringify,
+  type Usage,
+} from '../../../../src/core/index.js';
+import { portableId } from '../../common/names.js';
+import { objectAt, ownValue } from '../history.js';
+import { stopOf } from '../stop-reasons.js';
+import { writeUsage } from '../usage.js';
+import { errorReply } from './errors.js';
+import { StreamBlocks } from './stream-blocks.js';
+import { blockOf } from './write-prompt.js';
+
+const PING = namedEventOf({ type: 'ping' });
+const MESSAGE_STOP = namedEventOf({ type: 'message_stop' });
+
+export class MessagesWriter implements AnswerWriter {
+  private readonly blocks = new StreamBlocks();
+  private hasStarted = false;
+  private inventedIds = 0;
+  private asked: { model: unknown; takesThoughts: boolean } | undefined;
+
+  constructor(private readonly call: Call) {}
+
+  relay({ raw = '', json }: Frame): string {
+    if (!isObject(json)) return raw;
+    this.hasStarted ||= json.type === 'message_start';
+    this.blocks.saw(json);
+    return raw;
+  }
+
+  write(event: AnswerEvent): string {
+    const { takesThoughts } = this.request();
+    const start = this.start(event.kind === 'start' ? event : undefined);
+    switch (event.kind) {
+      case 'open':
+        if (event.part.kind === 'reasoning' && !takesThoughts) return start + this.blocks.stopAll();
+        return start + this.blocks.start(this.withId(event.part));
+      case 'delta':
+        return start + this.blocks.extend(event.text);
+      case 'close':
+        return start + this.blocks.stop(event);
+      case 'extra': {
+        const citation = ownValue(event.native);
+        return citation ? start + this.blocks.cite(citation) : start;
+      }
+      default:
+        return start;
+    }
+  }
+
+  end(finish: EventOf<'finish'>, usage: Usage): string {
+    const { usage: own, context_management, ...delta } = stopOf(finish);
+    const last = namedEventOf({
+      type: 'message_delta',
+      delta,
+      usage: writeUsage(usage, own),
+      context_management,
+    });
+    return this.start(undefined) + this.blocks.stopAll() + last + MESSAGE_STOP;
+  }
+
+  heartbeat(): string {
+    return PING;
+  }
+
+  fail(error: ErrorResponse): string {
+    return `event: error\ndata: ${compact(errorReply(error).body)}\n\n`;
+  }
+
+  whole({ start, parts, finish, usage }: Answer): string {
+    const { takesThoughts } = this.request();
+    const last = parts.findLastIndex((part) => part.kind !== 'reasoning' || part.text);
+    const shows = (part: AnswerPart, index: number) =>
+      part.kind === 'reasoning'
+        ? takesThoughts && index <= last && Boolean(part.text || part.signature)
+        : part.kind !== 'text' || part.text !== '';
+    const content = parts.filter(shows).flatMap((part) => blockOf(this.withId(part)) ?? []);
+    const stop = stopOf(finish as EventOf<'finish'>);
+    return stringify({ ...this.envelope(start), content, ...stop, usage: writeUsage(usage, stop.usage) });
+  }
+
+  private start(event: EventOf<'start'> | undefined): string {
+    if (this.hasStarted) return '';
+    this.hasStarted = true;
+    const message = {
+      usage: writeUsage(undefined),
+      ...this.envelope(event),
+      content: [],
+      stop_reason: null,
+      stop_sequence: null,
+    };
+    return namedEventOf({ type: 'message_start', message });
+  }
+
+  /** It names the model that was asked for: Claude Code drops the thinking blocks of any other. */
+  private envelope(start: EventOf<'start'> | undefined): JsonObject {
+    const own = ownValue(start?.native);
+    const id = (own && start?.id) ?? `msg_${this.call.id.replace(/\W/g, '')}`;
+    return { ...own, id, type: 'message', role: 'assistant', model: this.request().model ?? start?.model };
+  }
+
+  /** One who asks for no thinking expects the text first, unless there is a tool loop to carry signatures through. */
+  private request() {
+    const { body } = this.call;
+    this.asked ??= {
+      model: body.get('model'),
+      takesThoughts: body.hasItems('tools') || (objectAt(body, 'thinking').type ?? 'disabled') !== 'disabled',
+    };
+    return this.asked;
+  }
+
+  private withId(part: AnswerPart): AnswerPart {
+    if (part.kind !== 'tool-call' || part.id) return part;
+    return { ...part, id: `call_${portableId(this.call.id, String(this.inventedIds++))}` };
+  }
+}
