@@ -37,11 +37,13 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
   anthropic: compatible('https://api.anthropic.com/v1', 'ANTHROPIC_API_KEY', { wire: 'anthropic' }),
   gemini: compatible('https://generativelanguage.googleapis.com/v1beta', 'GEMINI_API_KEY', {
     wire: 'gemini',
-    keyVariables: ['GEMINI_API_KEY', 'GOOGLE_API_KEY'],
+    // In the order of Google's own SDK.
+    keyVariables: ['GOOGLE_API_KEY', 'GEMINI_API_KEY'],
     endpoints: WITH_EMBEDDINGS,
   }),
   openrouter: compatible('https://openrouter.ai/api/v1', 'OPENROUTER_API_KEY', { endpoints: ALL }),
   deepseek: compatible('https://api.deepseek.com', 'DEEPSEEK_API_KEY', {
+    endpoints: WITH_RESPONSES,
     quirks: { reasoningFields: 'require' },
   }),
   groq: compatible('https://api.groq.com/openai/v1', 'GROQ_API_KEY', {
@@ -61,9 +63,11 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
   xai: compatible('https://api.x.ai/v1', 'XAI_API_KEY', { endpoints: WITH_RESPONSES }),
   together: compatible('https://api.together.xyz/v1', 'TOGETHER_API_KEY', { endpoints: WITH_EMBEDDINGS }),
   dashscope: compatible('https://dashscope-intl.aliyuncs.com/compatible-mode/v1', 'DASHSCOPE_API_KEY', {
-    endpoints: WITH_EMBEDDINGS,
+    endpoints: ALL,
   }),
-  moonshot: compatible('https://api.moonshot.ai/v1', 'MOONSHOT_API_KEY'),
+  moonshot: compatible('https://api.moonshot.ai/v1', 'MOONSHOT_API_KEY', {
+    quirks: { reasoningFields: 'require' },
+  }),
   minimax: compatible('https://api.minimax.io/v1', 'MINIMAX_API_KEY', { quirks: { singleSystem: true } }),
   ollama: compatible('http://localhost:11434/v1', 'OLLAMA_API_KEY', { keyless: true, endpoints: ALL }),
   'llama.cpp': compatible('http://localhost:8080/v1', 'LLAMA_API_KEY', { keyless: true, endpoints: ALL }),

@@ -1,8 +1,9 @@
 // Fixes to the fields of a history's messages.
 import { type Body, isObject, type JsonObject } from '../../../src/core/index.js';
+import { argumentsOf } from '../common/conversation.js';
 import { portableId } from '../common/names.js';
 import { isPacked } from '../common/signatures.js';
-import { objectsIn, omit, stringOr, textOf } from './fields.js';
+import { argumentsText, objectsIn, omit, stringOr, textOf } from './fields.js';
 import { THOUGHT_PARTS } from './read-content.js';
 import { callSignature, signedCallFields } from './signatures.js';
 
@@ -95,6 +96,24 @@ export const withoutPacked = eachMessage((message) => {
   if (kept.length === details.length) return message;
   return kept.length > 0 ? { ...message, reasoning_details: kept } : omit(message, ['reasoning_details']);
 });
+
+/** Python's SDK sends every field of a reply back, set or not. */
+export const withoutNulls = eachMessage((message) =>
+  omit(
+    message,
+    Object.keys(message).filter((name) => message[name] === null && name !== 'content'),
+  ),
+);
+
+/** Templates parse each call's arguments, and a model may once have written none, or half. */
+export const argumentsAsObjects = eachMessage((message) =>
+  revise(message, 'tool_calls', (call) => {
+    if (!isObject(call.function)) return call;
+    const { arguments: given } = call.function;
+    const { json } = argumentsOf({ kind: 'tool-call', id: '', name: '', text: argumentsText(given) });
+    return json === given ? call : { ...call, function: { ...call.function, arguments: json } };
+  }),
+);
 
 export const withoutEmptyCalls = eachMessage((message) =>
   'tool_calls' in message && objectsIn(message.tool_calls).length === 0

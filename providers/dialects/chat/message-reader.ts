@@ -110,7 +110,8 @@ export class MessageReader {
     call.id ||= id;
     if (name !== call.name) call.name += name;
     // A name may come late, or in pieces.
-    if (isWhole || text || (this.names?.has(call.name) ?? call.name)) this.open(call);
+    if (isWhole || text || (this.names?.has(call.name) ?? (call.name && (args ?? input) === '')))
+      this.open(call);
     else this.events.push(ALIVE);
     this.events.delta(call, text);
     if (isWhole) this.events.close(call);

@@ -21,7 +21,7 @@ import {
 } from '../common/conversation.js';
 import { describe } from '../common/media.js';
 import { portableId } from '../common/names.js';
-import { isOpenAiModel, isOpenAiReasoner } from './models.js';
+import { isOpenAiModel, isOpenAiReasoner, takesStrictly } from './models.js';
 import { formatOf, messagesOf } from './write-prompt.js';
 
 const MAX_OPENAI_STOPS = 4;
@@ -47,7 +47,7 @@ export function translate(prompt: Prompt, { target: { model }, stream }: Outboun
   return Body.lazy({
     model,
     messages: spelt.flatMap(messagesOf),
-    ...toolFields(prompt),
+    ...toolFields(prompt, model),
     ...optionFields(prompt.options, model),
     ...(stream && { stream, stream_options: { include_usage: true } }),
   });
@@ -111,7 +111,7 @@ function reasoningFor(part: Reasoning, model: string): Reasoning[] {
   return [signature?.id === model ? part : { kind: 'reasoning', text }];
 }
 
-function toolFields({ tools, options: { toolChoice, parallelTools } }: Prompt): JsonObject {
+function toolFields({ tools, options: { toolChoice, parallelTools } }: Prompt, model: string): JsonObject {
   if (tools.length === 0) return {};
   const named = typeof toolChoice === 'object' && { name: shortName(toolChoice.name) };
   return {
@@ -121,7 +121,7 @@ function toolFields({ tools, options: { toolChoice, parallelTools } }: Prompt): 
         name: shortName(tool.name),
         description: tool.description,
         parameters: tool.verbatim(),
-        strict: tool.strict || undefined,
+        strict: (tool.strict && takesStrictly(tool.schema, model)) || undefined,
       },
     })),
     ...(toolChoice !== 'auto' && { tool_choice: named ? { type: 'function', function: named } : toolChoice }),
@@ -130,13 +130,14 @@ function toolFields({ tools, options: { toolChoice, parallelTools } }: Prompt): 
 }
 
 function optionFields(options: Options, model: string): JsonObject {
-  const { effort, stop, user } = options;
+  const { effort, format, stop, user } = options;
+  const strict = format?.schema && format.strict && takesStrictly(format.schema, model);
   const isReasoner = isOpenAiReasoner(model);
   const highest = isReasoner ? 'xhigh' : 'high';
   const takesEffort = isReasoner || !isOpenAiModel(model);
   return {
     max_tokens: options.maxTokens,
-    response_format: formatOf(options.format),
+    response_format: formatOf(format && { ...format, strict }),
     stop: stop.length > 0 ? stop : undefined,
     seed: options.seed,
     user: user && shortName(user),
