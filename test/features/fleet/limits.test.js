@@ -144,7 +144,7 @@ describe.skipIf(!REDIS_SERVER)('a request', () => {
     const config = {
       redis: redis.url,
       providers: { a: { base_url: a.url, ...limits } },
-      routes: { chat: ['a/m'] },
+      routes: { chat: { targets: ['a/m'], retry: { patience: '3s' } } },
       clients: { free: { key: 'free-key-0123456789' }, paced: { key: 'paced-key-0123456789', rpm: 2 } },
     };
     const proxies = [await startProxy(config), await startProxy(config)];
@@ -167,6 +167,31 @@ describe.skipIf(!REDIS_SERVER)('a request', () => {
     }
     await eventually(() => expect(seen).toEqual(['echo', 'eval', 'echo']));
     monitor.disconnect();
+  });
+
+  it('waits for the slot that another replica holds, and never runs beside its holder', async () => {
+    const running = [];
+    const hold = (call, response) => running.push(() => answers('Hi')(call, response));
+    const { admin, proxies } = await startPair(hold, { max_concurrent: 1 });
+    const ask = (index) => proxies[index].chat({}, as('free'));
+    const replies = [ask(0)];
+    await eventually(() => expect(running).toHaveLength(1));
+    replies.push(ask(1));
+    await eventually(async () => expect(await admin.hlen(keyOf('line'))).toBe(1));
+    expect(running).toHaveLength(1);
+    running[0]();
+    await eventually(() => expect(running).toHaveLength(2));
+    running[1]();
+    expect((await Promise.all(replies)).map(({ text }) => text)).toEqual(['Hi', 'Hi']);
+    await eventually(async () => expect(await admin.zcard(keyOf('slots'))).toBe(0));
+  });
+
+  it('is counted for the tokens that it used, and refused once the fleet has no room for its estimate', async () => {
+    const { a, admin, proxies } = await startPair(answers('Hi'), { tpm: 1000 });
+    expect((await proxies[0].chat({ max_tokens: 900 }, as('free'))).text).toBe('Hi');
+    await eventually(async () => expect(await admin.hget(keyOf('tokens'), 'total')).toBe('20'));
+    expect((await proxies[1].chat({ max_tokens: 985 }, as('free'))).status).toBe(429);
+    expect(a.calls).toHaveLength(1);
   });
 
   it("is told when to retry by a replica that has not seen its client's other requests", async () => {

@@ -110,7 +110,7 @@ describe.skipIf(!REDIS_SERVER || !NGINX)('three replicas behind nginx', { timeou
 
     const asLone = { headers: { authorization: `Bearer ${KEY}-lone` } };
     expect(served(await Promise.all(times(50, () => replicas[1].chat({}, asLone))))).toBe(40);
-    expect(a.calls.length).toBeGreaterThanOrEqual(30);
+    expect(a.calls).toHaveLength(30);
   });
 
   it('holds a budget to one call more for each replica', async () => {
