@@ -97,7 +97,7 @@ export class Limiter {
     this.refusal = undefined;
   }
 
-  protected count(running: number, requests: number, tokens: number, at: number): void {
+  private count(running: number, requests: number, tokens: number, at: number): void {
     this.running += running;
     this.requests.add(requests, at);
     this.tokens.add(tokens, at);

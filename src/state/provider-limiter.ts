@@ -23,16 +23,6 @@ export class ProviderLimiter extends Limiter {
   private recheck: NodeJS.Timeout | undefined;
   private isChecking = false;
 
-  enter(tokens: number, now: number): void {
-    this.count(1, 1, tokens, now);
-  }
-
-  /** `correction` is the tokens used less those that `enter` counted at `enteredAt`. */
-  leave(correction: number, enteredAt: number): void {
-    this.count(-1, 0, correction, enteredAt);
-    this.reconsider();
-  }
-
   join(waiter: Waiter, capacity: number): void {
     this.queue.add(waiter.lane, waiter, capacity)?.evict();
     this.recheckIn(RECHECK_MS);
