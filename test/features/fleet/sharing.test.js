@@ -43,7 +43,7 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
     const early = await startMember(url);
     for (let n = 0; n < 1200; n++) early.state.apply(cooldownOf(early, `key ${n}`));
     const note = `\ud800 ${'é'.repeat(200_000)}`;
-    for (let n = 0; n < 5; n++) early.state.sessionDataOf(WEB).set(`turn ${n}`, note);
+    for (let n = 0; n < 5; n++) early.state.apply(early.state.sessionDataOf(WEB).entry(`turn ${n}`, note));
     const expectAll = ({ state }) => {
       expect(state.facts.all('cooldown').length).toBe(1200);
       expect(times(5, (n) => state.sessionDataOf(WEB).get(`turn ${n}`) === note)).not.toContain(false);
@@ -97,7 +97,7 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
     await untilTogether([member, await startMember({ url, prefix: 'blue' })]);
     member.state.apply(cooldownOf(member, 'a key'));
     member.state.apply(breakerOf(member));
-    member.state.sessionDataOf(WEB).set('turn', 'text');
+    member.state.apply(member.state.sessionDataOf(WEB).entry('turn', 'text'));
     const total = member.coordinator.total('budget', Date.now() + HOUR_MS);
     total.raise('one', 1);
     total.expect(1);

@@ -48,6 +48,13 @@ describe.skipIf(!REDIS_SERVER)('after release 0.1', () => {
     expect(a.calls[0].body).not.toHaveProperty('top_p');
   });
 
+  it('serves its cached answers', async () => {
+    const { a, proxy } = await startUpgraded();
+    expect((await proxy.chat({ model: 'cached' }, AS_CLIENT)).text).toBe('Answered by 0.1');
+    expect((await proxy.chat({ model: 'cached', stream: true }, AS_CLIENT)).text).toBe('Streamed by 0.1');
+    expect(a.calls).toEqual([]);
+  });
+
   it('writes what it wrote, byte for byte but for the times', async () => {
     const { url, admin } = await startRedis();
     await restore(admin);
