@@ -41,7 +41,9 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     keyVariables: ['GOOGLE_API_KEY', 'GEMINI_API_KEY'],
     endpoints: WITH_EMBEDDINGS,
   }),
-  openrouter: compatible('https://openrouter.ai/api/v1', 'OPENROUTER_API_KEY', { endpoints: ALL }),
+  openrouter: compatible('https://openrouter.ai/api/v1', 'OPENROUTER_API_KEY', {
+    endpoints: [...ALL, 'messages'],
+  }),
   deepseek: compatible('https://api.deepseek.com', 'DEEPSEEK_API_KEY', {
     endpoints: WITH_RESPONSES,
     quirks: { reasoningFields: 'require' },
@@ -69,6 +71,7 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     quirks: { reasoningFields: 'require' },
   }),
   minimax: compatible('https://api.minimax.io/v1', 'MINIMAX_API_KEY', { quirks: { singleSystem: true } }),
+  // These have a Messages endpoint too, but only from some version on, and in part. Translation always works.
   ollama: compatible('http://localhost:11434/v1', 'OLLAMA_API_KEY', { keyless: true, endpoints: ALL }),
   'llama.cpp': compatible('http://localhost:8080/v1', 'LLAMA_API_KEY', { keyless: true, endpoints: ALL }),
   vllm: compatible('http://localhost:8000/v1', 'VLLM_API_KEY', { keyless: true, endpoints: ALL }),

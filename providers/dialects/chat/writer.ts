@@ -9,20 +9,23 @@ import {
   eventOf,
   eventsOf,
   type Frame,
+  isObject,
   type JsonObject,
   type Usage,
 } from '../../../src/core/index.js';
 import { openAiError } from '../common/errors.js';
 import { DeltaWriter } from './delta-writer.js';
-import { asksForUsage, omit, ownOf, stringOr } from './fields.js';
+import { asksForUsage, objectsIn, omit, ownOf, stringOr } from './fields.js';
 import { finishOf } from './finish.js';
 import { foldChoices } from './fold.js';
+import { thoughtGatherer } from './gather-thoughts.js';
 
 /** Spells an answer as chunks. A JSON reply is the same chunks, folded. */
 export class ChatWriter implements AnswerWriter {
   private readonly deltas: DeltaWriter;
   private readonly wantsUsage: boolean;
   private readonly askedModel: unknown;
+  private readonly gatherThoughts: ReturnType<typeof thoughtGatherer> | undefined;
   private start: EventOf<'start'> | undefined;
   private head: JsonObject | undefined;
   private hasRelayedFinish = false;
@@ -30,11 +33,14 @@ export class ChatWriter implements AnswerWriter {
 
   constructor(private readonly call: Call) {
     this.deltas = new DeltaWriter(call);
+    this.gatherThoughts = call.route.reasoning === 'field' ? thoughtGatherer() : undefined;
     this.wantsUsage = asksForUsage(call.body);
     this.askedModel = call.body.get('model');
   }
 
-  relay({ events, raw = '' }: Frame): string {
+  relay({ events, raw = '', json }: Frame): string {
+    // A usage chunk that counts nothing has no event to be hidden by, and callers index `choices[0]`.
+    if (events.length === 0 && !this.wantsUsage && isBareUsage(json)) return '';
     for (const event of events) {
       if (event.kind === 'start') this.start ??= event;
       else if (event.kind === 'finish') this.hasRelayedFinish = true;
@@ -86,8 +92,9 @@ export class ChatWriter implements AnswerWriter {
     }
     if (event.kind === 'extra') {
       const choice = ownOf(event);
-      this.hasOtherChoices ||= Boolean(choice?.index);
-      return choice && { ...choice, finish_reason: choice.finish_reason ?? null };
+      if (!choice?.index) return choice && { ...choice, finish_reason: null };
+      this.hasOtherChoices = true;
+      return this.gatherThoughts?.(choice) ?? choice;
     }
     const delta = this.deltas.write(event);
     return delta && { index: 0, delta, finish_reason: null };
@@ -123,6 +130,9 @@ export class ChatWriter implements AnswerWriter {
     return this.head;
   }
 }
+
+const isBareUsage = (chunk: unknown) =>
+  isObject(chunk) && isObject(chunk.usage) && objectsIn(chunk.choices).length === 0;
 
 function usageOf({ prompt, completion, cached, cacheWrite, reasoning, cost }: Usage): JsonObject {
   return {

@@ -76,7 +76,7 @@ describe.each(Object.entries(MODES))('as %s', (_, reply) => {
       reasoning: 'Hm',
       annotations: [{ type: 'url_citation' }],
     };
-    const other = { role: 'assistant', content: 'B', tool_calls: [call('b')] };
+    const other = { role: 'assistant', content: '<think>So</think>B', tool_calls: [call('b')] };
     const choices = [
       { index: 0, message, finish_reason: 'stop', stop_reason: 7 },
       { index: 1, message: other, finish_reason: 'length' },
@@ -86,6 +86,7 @@ describe.each(Object.entries(MODES))('as %s', (_, reply) => {
     expect(await reply(events)).toMatchObject(given);
     const moved = await reply(events, {}, { reasoning: 'field' });
     expect(moved.choices[0].message.reasoning_content).toBe('Hm');
+    expect(moved.choices[1].message).toMatchObject({ reasoning_content: 'So', content: 'B' });
     expect(moved.choices[0].message).not.toHaveProperty('reasoning');
   });
 });
@@ -129,6 +130,8 @@ describe('a stream', () => {
 
   it('has a usage chunk only if the caller asked', () => {
     expect(stream(writerFor(), eventsFor([textPart('A')]))).not.toContain('usage');
+    const zero = { events: [], raw: 'bytes', json: { choices: [], usage: { total_tokens: 0 } } };
+    expect([writerFor().relay(zero), writerFor(WITH_USAGE).relay(zero)]).toEqual(['', 'bytes']);
   });
 
   it('makes the SDK throw when it fails', async () => {
