@@ -1,29 +1,121 @@
-import type { Policy, PolicyContext } from '../../src/core/index.js';
+import {
+  attemptsOn,
+  type Body,
+  blamesKey,
+  dialectFor,
+  dialectOf,
+  editPrompt,
+  type Key,
+  type Policy,
+  type PolicyContext,
+  type Provider,
+  type Reference,
+  type Turn,
+} from '../../src/core/index.js';
 
-/** A stored response exists only in the account that made it, so its follow-ups go there. */
+/** A longer history is parsed only if the route could send it astray. */
+const MAX_TOKENS_ALWAYS_READ = 4000;
+/** Marks what its maker has only a part of, because another leg followed. */
+const PARTIAL = 'partial';
+
+interface Made extends Reference {
+  readonly provider: string;
+  readonly fingerprint: string;
+  readonly isPartial: boolean;
+}
+
+/** What a reply made belongs to the account that made it. It goes back to that key, and to no other. */
 export const responseAffinity: Policy = {
-  ended: ({ sessionData }, { references, target, key }) =>
-    references.map((name) => sessionData.entry(name, `${target.provider.name} ${key.fingerprint}`)),
+  ended({ sessionData, attempts, sentToClient }, attempt) {
+    const hasJoined = attempt.leg > 0 && (sentToClient || attempt.rescue === 'continuation');
+    return (hasJoined ? attempts : [attempt]).flatMap(({ references, target, key }) => {
+      const maker = `${target.provider.name} ${key.fingerprint}${hasJoined ? ` ${PARTIAL}` : ''}`;
+      return references.map((name) => sessionData.entry(name, maker));
+    });
+  },
 
-  pickKey(context, { provider }) {
-    const maker = makerOf(context);
-    if (maker?.provider !== provider.name) return undefined;
-    return provider.keys.find(({ fingerprint }) => fingerprint === maker.fingerprint);
+  // Among targets that share the load, the maker goes first.
+  plan(context) {
+    const { targets } = context;
+    if (targets.every(({ priority }, index) => priority === index)) return undefined;
+    const [latest] = madeIn(context, context.body);
+    const rank = ({ name }: Provider) => (name === latest?.provider ? 0 : 1);
+    return (
+      latest && {
+        targets: targets.toSorted((a, b) => a.priority - b.priority || rank(a.provider) - rank(b.provider)),
+      }
+    );
+  },
+
+  pickKey(context, target) {
+    const { name, keys } = target.provider;
+    if (keys.length === 1) return undefined;
+    const own = madeIn(context, context.body).filter(({ provider }) => provider === name);
+    const made = own.find(({ needs }) => needs) ?? own[0];
+    const key = keys.find(({ fingerprint }) => fingerprint === made?.fingerprint);
+    if (!key || made?.needs) return key;
+    // What the request can do without is not worth waiting for.
+    const wasRefused = attemptsOn(context, target).some(
+      (tried) => tried.key === key && blamesKey(tried.failure?.reason),
+    );
+    return wasRefused || context.state.cooldown(target, key, context.now) ? undefined : key;
   },
 
   hold(context, { provider }) {
-    const maker = makerOf(context);
-    if (!maker || maker.provider === provider.name) return undefined;
-    return {
-      kind: 'out',
-      reason: 'unsupported',
-      lacks: `${maker.needs} that ${maker.provider} made`,
-    };
+    const lost = madeIn(context, context.body).find(
+      (made) => made.needs && (made.isPartial || made.provider !== provider.name),
+    );
+    if (!lost) return undefined;
+    const whose = lost.isPartial ? 'the answer was joined from several' : `${lost.provider} made it`;
+    return { kind: 'out', reason: 'unsupported', lacks: `${lost.needs}: ${whose}` };
+  },
+
+  prepare(context, target, body, key) {
+    const { endpoint } = context.call;
+    if (dialectFor(context, target)?.name !== endpoint.name) return undefined;
+    const others = madeIn(context, body).filter(
+      (made) => !made.needs && isAnothers(made, target.provider, key),
+    );
+    if (others.length === 0) return undefined;
+    const names = new Set(others.map(({ name }) => name));
+    const dialect = dialectOf(endpoint);
+    const edited = editPrompt(endpoint, body, (prompt) => {
+      const referencesIn = (turn: Turn) =>
+        dialect.references?.(dialect.writePrompt({ ...prompt, turns: [turn] }, body)) ?? [];
+      const turns = prompt.turns.map((turn) =>
+        referencesIn(turn).some(({ name }) => names.has(name)) ? retold(turn) : turn,
+      );
+      return { ...prompt, turns };
+    });
+    return { kind: 'revision', body: edited };
   },
 };
 
-function makerOf({ call, body, sessionData }: PolicyContext) {
-  const needed = call.endpoint.dialect?.references?.(body).find(({ needs }) => needs);
-  const [provider, fingerprint] = (needed && sessionData.get(needed.name)?.split(' ')) || [];
-  return provider === undefined ? undefined : { provider, fingerprint, needs: needed?.needs };
+/** What was said and called in a turn, with nothing of its maker's. */
+function retold({ role, index, parts }: Turn): Turn {
+  return { role, index, parts: parts.filter(({ kind }) => kind !== 'reasoning' && kind !== 'opaque') };
+}
+
+/** A key that the provider no longer has may have been renewed, for the same account. */
+function isAnothers({ provider, fingerprint }: Made, { name, keys }: Provider, key: Key): boolean {
+  return provider !== name || keys.some((other) => other !== key && other.fingerprint === fingerprint);
+}
+
+/** The references whose makers are known, the latest first. */
+function madeIn(context: PolicyContext, body: Body): Made[] {
+  const { references } = dialectOf(context.call.endpoint);
+  if (!references || (!mayStray(context) && body.roughTokens > MAX_TOKENS_ALWAYS_READ)) return [];
+  return body.derive(references).flatMap((reference) => {
+    const [provider, fingerprint = '', mark] = context.sessionData.get(reference.name)?.split(' ') ?? [];
+    return provider === undefined ? [] : { ...reference, provider, fingerprint, isPartial: mark === PARTIAL };
+  });
+}
+
+/** The route has several accounts that speak the caller's dialect, or may join answers. */
+function mayStray({ call: { route, endpoint } }: PolicyContext): boolean {
+  if (route.resume || route.continuation > 0 || route.repairToolCalls) return true;
+  const providers = route.targets
+    .filter(({ dialects }) => dialects.includes(endpoint.name))
+    .map(({ provider }) => provider);
+  return providers.some((provider) => provider !== providers[0] || provider.keys.length > 1);
 }

@@ -128,9 +128,9 @@ export class ResponsesWriter implements AnswerWriter {
 
   private readRequest(): void {
     if (this.settings) return;
-    const { body, expandedBody = body } = this.call as Call & { expandedBody?: Call['body'] };
+    const { body } = this.call;
     this.settings = settingsOf(body);
-    this.output.origins = toolboxOf(expandedBody).origins;
+    this.output.origins = toolboxOf(body).origins;
   }
 
   private finished(ending: JsonObject, usage: Usage | undefined): JsonObject {

@@ -1,5 +1,6 @@
 // Mends a history that another vendor or account has had a hand in.
-import type { Body, JsonObject } from '../../../../src/core/index.js';
+import { BadRequest, type Body, type JsonObject } from '../../../../src/core/index.js';
+import { quoted } from '../../common/checks.js';
 import { portableId } from '../../common/names.js';
 import { isPacked } from '../../common/signatures.js';
 import { isCompaction, isOurId, isReasoning, OUR_MARK, objectsIn, typeOf } from '../items.js';
@@ -44,13 +45,22 @@ export const withShortCallId: Mend = (item) =>
     ? { ...item, call_id: `call_${portableId(item.call_id)}` }
     : item;
 
+/** No vendor has what we named, and its "not found" would not say what to do. */
+function lost(id: unknown): never {
+  throw new BadRequest(
+    `${quoted(id)} is not stored. Set "store" on the route, for as long as a conversation lasts, or send the whole history.`,
+  );
+}
+
 const withoutOurs: Mend = (item) => {
   if (isReasoning(item)) return isOurId(item.id) || isPacked(item.encrypted_content) ? undefined : item;
-  return isOurId(item.id) ? withoutId(item) : item;
+  if (!isOurId(item.id)) return item;
+  return typeOf(item) === 'item_reference' ? lost(item.id) : withoutId(item);
 };
 
 /** The body itself, unparsed, unless its bytes show a sign of trouble. */
 export function mendHistory(body: Body, model: string): Body {
+  if (isOurId(body.get('previous_response_id'))) lost(body.get('previous_response_id'));
   if (!body.hasItems('input')) return body;
   const mayBeForeign = isOpenAiModel(model) && body.mayInclude('"reasoning_text"');
   if (!mayBeForeign && !body.mayInclude(OUR_MARK)) return body;
