@@ -27,7 +27,10 @@ export function writeUsage(usage: Usage | undefined, own?: unknown): JsonObject 
   return {
     ...(isObject(own) && own),
     input_tokens: usage ? uncached(usage) : 0,
-    cache_creation_input_tokens: usage?.cacheWrite ?? 0,
+    // Some providers count a token as both written and read, and the three must add up to the prompt.
+    cache_creation_input_tokens: usage
+      ? Math.max(0, Math.min(usage.cacheWrite, usage.prompt - usage.cached))
+      : 0,
     cache_read_input_tokens: usage?.cached ?? 0,
     output_tokens: usage?.completion ?? 0,
     ...(usage?.reasoning && { output_tokens_details: { thinking_tokens: usage.reasoning } }),

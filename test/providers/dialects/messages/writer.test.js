@@ -91,6 +91,15 @@ describe.each([
     expect((await write(events, { thinking: { type: 'adaptive' } })).content).toHaveLength(2);
   });
 
+  it('counts a token once, though the provider says it was both written and read', async () => {
+    const events = [...told([textPart('Hi')]), { kind: 'usage', usage: { ...USAGE, cacheWrite: 80 } }];
+    expect((await write(events)).usage).toMatchObject({
+      input_tokens: 0,
+      cache_read_input_tokens: 80,
+      cache_creation_input_tokens: 20,
+    });
+  });
+
   it('says why a filter stopped it', async () => {
     expect(
       await write(told([], { kind: 'finish', reason: 'content_filter', explanation: 'SAFETY' })),
