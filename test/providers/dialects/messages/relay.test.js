@@ -203,6 +203,14 @@ describe('a refusal', () => {
     expect(JSON.stringify(served(HAIKU, { messages }))).toMatch(/Rain.*no result.*Fog.*So\?/);
   });
 
+  it.each([
+    ["role 'system' is not supported on this model", true],
+    ["messages.2: role 'system' must follow a user turn", false],
+  ])('that says "%s" is remembered: %s', (message, isLasting) => {
+    const first = messagesTarget.workarounds.find((one) => one.answers({ reason: 'bad_request', message }));
+    expect(first.isLasting).toBe(isLasting);
+  });
+
   it('has no workaround where nothing can be changed', () => {
     expect(
       messagesTarget.workarounds.map((workaround) => workaround.apply(bodyOf({}))).filter(Boolean),
