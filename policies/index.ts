@@ -13,6 +13,7 @@ import { giveUp } from './retry/give-up.js';
 import { heedRateLimits } from './retry/heed-rate-limits.js';
 import { refreshKeys } from './retry/refresh-keys.js';
 import { rotateKey } from './retry/rotate-key.js';
+import { countOrEstimate } from './routing/count-or-estimate.js';
 import { fallBack } from './routing/fall-back.js';
 import { faultInjection } from './routing/fault-injection.js';
 import { hedge } from './routing/hedge.js';
@@ -35,7 +36,16 @@ interface Optional {
  */
 function policiesFor(route: Route, endpoint: Endpoint, optional: Optional): Policy[] {
   const { targets } = route;
-  const { dialect } = endpoint;
+  const { dialect, operation } = endpoint;
+  // A count heeds cooldowns and breakers, and sets none: its limits and its failures are its own.
+  if (endpoint.estimate) {
+    return [
+      skipUnable,
+      { pickKey: rotateKey.pickKey, hold: rotateKey.hold },
+      { hold: circuitBreaker.hold },
+      countOrEstimate,
+    ];
+  }
   const policies = [
     // Which targets can serve at all. The first hold on a target is the reason given for passing it.
     targets.some(({ priority }, index) => priority !== index) && spreadLoad,
@@ -63,8 +73,8 @@ function policiesFor(route: Route, endpoint: Endpoint, optional: Optional): Poli
     // measures what will be sent. After a refusal, the mend that changes least is tried first.
     targets.some(({ params, systemPrompt }) => params || systemPrompt) && targetOverrides,
     dialect && route.repairParams && repairParams,
-    dialect && route.compression && compress,
-    dialect && switchDialect,
+    dialect && !operation && route.compression && compress,
+    dialect && !operation && switchDialect,
     dialect && vendorWorkarounds,
     endpoint.batch && splitBatch,
 

@@ -2,14 +2,19 @@ import type { DialectName, Endpoint, TargetDialect } from '../src/core/index.js'
 import { chatEndpoint, chatTarget } from './dialects/chat/index.js';
 import { embeddingsEndpoint, embeddingsTarget } from './dialects/embeddings/index.js';
 import { geminiTarget } from './dialects/gemini/index.js';
-import { messagesTarget } from './dialects/messages/index.js';
+import { messagesEndpoint, messagesTarget } from './dialects/messages/index.js';
 import { responsesEndpoint, responsesTarget } from './dialects/responses/index.js';
+import { compact, countTokens, inputTokens } from './side-calls.js';
 
 /** The calls that the proxy serves, by their paths under `/v1`. */
 export const ENDPOINTS: ReadonlyMap<string, Endpoint> = new Map([
   ['/chat/completions', chatEndpoint],
   ['/responses', responsesEndpoint],
+  ['/messages', messagesEndpoint],
   ['/embeddings', embeddingsEndpoint],
+  ['/responses/input_tokens', inputTokens],
+  ['/responses/compact', compact],
+  ['/messages/count_tokens', countTokens],
 ]);
 
 export const DIALECTS: Readonly<Record<DialectName, TargetDialect>> = {

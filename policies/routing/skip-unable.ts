@@ -45,7 +45,8 @@ export const skipUnable: Policy = {
 function whatItLacks(context: PolicyContext, target: Target): string | undefined {
   const { endpoint, expandedBody } = context.call;
   const dialect = dialectFor(context, target);
-  if (!dialect) return `calls to the ${endpoint.name} endpoint (endpoints)`;
+  if (!dialect)
+    return `calls to the ${[endpoint.name, endpoint.operation ?? []].flat().join('/')} endpoint (endpoints)`;
   if (!endpoint.dialect) return undefined;
   const body = withParams((dialect.name !== endpoint.name && expandedBody) || context.body, target);
   try {

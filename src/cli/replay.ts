@@ -1,11 +1,11 @@
 import { ConfigError } from '../config/index.js';
 import { BadRequest, Body } from '../core/index.js';
 import { printableLines } from '../core/printable.js';
+import { REDACTED } from '../engine/redact.js';
 import { sideBySide } from '../features/recorder/compare.js';
 import { findRecord } from '../features/recorder/find.js';
 import { type RequestRecord, resultSchema } from '../features/recorder/record.js';
 import { type Resend, resendHere, resendTo } from '../features/recorder/resend.js';
-import { REDACTED } from '../features/recorder/secrets.js';
 
 export interface ReplayOptions {
   id: string;

@@ -28,6 +28,12 @@ export type EndpointName = Exclude<DialectName, 'gemini'>;
 /** One of the calls that the proxy serves. */
 export interface Endpoint {
   readonly name: EndpointName;
+  /** Set on a side call, such as a count of tokens, which is never streamed, translated or recorded. */
+  readonly operation?: string;
+  /** How a side call is sent and read. */
+  readonly relay?: TargetDialect;
+  /** Set on a count of tokens: its answer by our own estimate, times `ratio`. */
+  estimate?(body: Body, ratio: number): string;
   /** Absent where a call holds no conversation: it is then relayed as it is, and never streams. */
   readonly dialect?: CallerDialect;
   /** Throws `BadRequest` if the body is no such request. */

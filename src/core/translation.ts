@@ -8,9 +8,9 @@ import type { Target } from './route.js';
 /** The dialect to ask a target in: one that its errors taught, else the caller's, else the first that translates. */
 export function dialectFor(context: PolicyContext, target: Target): TargetDialect | undefined {
   const { dialects, call } = context;
-  const { name, dialect: canTranslate } = call.endpoint;
+  const { name, dialect, relay } = call.endpoint;
   const spoken = target.dialects;
-  if (!canTranslate) return spoken.includes(name) ? dialects[name] : undefined;
+  if (!dialect || relay) return spoken.includes(name) ? (relay ?? dialects[name]) : undefined;
   const chosen =
     learnedDialect(context, target) ??
     (spoken.includes(name) ? name : spoken.find((other) => dialects[other].translation));

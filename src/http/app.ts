@@ -1,10 +1,10 @@
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { type Context, Hono } from 'hono';
-import { openAiError } from '../../providers/dialects/common/errors.js';
-import { ENDPOINTS } from '../../providers/index.js';
-import type { Client, Config, ErrorResponse } from '../core/index.js';
+import { ENDPOINTS, endpointNamed } from '../../providers/index.js';
+import type { ErrorResponse } from '../core/index.js';
 import { BUG } from '../engine/loop.js';
 import type { App, Feature, FeatureHost } from '../features/feature.js';
+import { modelList, modelOf, speaksMessages } from './models.js';
 import { newRequestId } from './reply.js';
 import type { RequestHandler } from './request-handler.js';
 
@@ -15,8 +15,12 @@ const SERVED = [
   ...PAGES.map((path) => `GET ${path}`),
 ].join(', ');
 
-export const refuse = (c: Context, refusal: ErrorResponse): Response =>
-  c.json({ error: openAiError(refusal) }, refusal.status as 400);
+/** An error in the dialect of whoever asked. */
+export function refuse(c: Context, error: ErrorResponse): Response {
+  const isMessages = c.req.path.startsWith('/v1/messages') || speaksMessages(c.env.incoming.headers);
+  const { status, body } = endpointNamed(isMessages ? 'messages' : 'chat').endpoint.error(error);
+  return c.body(body, status as 400, { 'content-type': 'application/json' });
+}
 
 export function createApp(handler: RequestHandler, host: FeatureHost, features: readonly Feature[]): App {
   const app: App = new Hono({ strict: false });
@@ -61,13 +65,13 @@ function createPages(handler: RequestHandler, host: FeatureHost): App {
   );
 
   app.get('/v1/models/:id{.+}?', (c) => {
-    const client = handler.snapshot.access.identify(c.env.incoming.headers);
+    const { headers } = c.env.incoming;
+    const client = handler.snapshot.access.identify(headers);
     if ('status' in client) return refuse(c, client);
     const id = c.req.param('id');
-    if (id === undefined)
-      return c.json({ object: 'list', data: modelNames(host.config, client).map(modelOf) });
+    if (id === undefined) return c.json(modelList(host.config, client, headers));
     const route = handler.snapshot.routing.find(id, 'chat', client.direct);
-    if (route && (client.routes?.includes(route.name) ?? true)) return c.json(modelOf(id));
+    if (route && (client.routes?.includes(route.name) ?? true)) return c.json(modelOf(id, headers));
     return refuse(c, { status: 404, code: 'model_not_found', message: `No route is named "${id}".` });
   });
 
@@ -81,12 +85,3 @@ function createPages(handler: RequestHandler, host: FeatureHost): App {
   });
   return app;
 }
-
-/** `*` is no name to ask for, so the models behind it are listed instead. */
-function modelNames({ routes }: Config, client: Client): string[] {
-  const allowed = [...routes.values()].filter(({ name }) => client.routes?.includes(name) ?? true);
-  const names = allowed.flatMap(({ name, targets }) => (name === '*' ? (targets[0]?.model ?? []) : name));
-  return [...new Set(names)].filter((name) => name !== '*');
-}
-
-const modelOf = (id: string) => ({ id, object: 'model', created: 0, owned_by: 'understudy' });

@@ -9,9 +9,12 @@ import {
   type ErrorResponse,
   headerOf,
   type Rope,
+  type Route,
 } from '../core/index.js';
 
 const MAX_NAME = 256;
+// A client waits for a count before it can go on, and an estimate is at hand.
+const MAX_COUNT_MS = 5000;
 
 export interface Arrival {
   readonly id: string;
@@ -37,11 +40,8 @@ export function callOf(arrival: Arrival, bytes: Rope, routing: Routing, now: num
 
     const route = routing.find(model, endpoint.name, client.direct);
     if (!route) return noRoute(model, routing.namesProvider(model));
-    const isDirect = route.name === 'direct' && client.direct;
-    if (client.routes && !client.routes.includes(route.name) && !isDirect) {
-      const message = `The client "${client.name}" may not use the route "${route.name}".`;
-      return { status: 403, code: 'route_not_allowed', message, param: 'model' };
-    }
+    const refusal = forbidden(client, route, body);
+    if (refusal) return refusal;
     const session = headerOf(headers, 'x-session-id') ?? endpoint.session(body, headers);
     return {
       id,
@@ -49,11 +49,12 @@ export function callOf(arrival: Arrival, bytes: Rope, routing: Routing, now: num
       route,
       client,
       body,
-      stream: stream && endpoint.dialect !== undefined,
+      stream: stream && endpoint.dialect !== undefined && !endpoint.operation,
       session: typeof session === 'string' && session ? session.slice(0, MAX_NAME) : undefined,
       headers,
       startedAt: now,
-      deadline: now + route.timeouts.totalMs,
+      deadline:
+        now + Math.min(route.timeouts.totalMs, endpoint.estimate ? MAX_COUNT_MS : Number.POSITIVE_INFINITY),
       parent: undefined,
     };
   } catch (error) {
@@ -64,6 +65,25 @@ export function callOf(arrival: Arrival, bytes: Rope, routing: Routing, now: num
       : error.message;
     return { status: 400, code: 'bad_request', message };
   }
+}
+
+function forbidden({ name, routes, direct }: Client, route: Route, body: Body): ErrorResponse | undefined {
+  if (!routes || (direct && route.name === 'direct')) return undefined;
+  const refuse = (what: string, param: string) => {
+    return {
+      status: 403,
+      code: 'route_not_allowed',
+      message: `The client "${name}" may not use ${what}.`,
+      param,
+    };
+  };
+  if (!routes.includes(route.name)) return refuse(`the route "${route.name}"`, 'model');
+  // An aggregator serves any model that this field lists.
+  const listed = direct ? [] : [body.get('models') ?? []].flat();
+  const isOutside = listed.some((model) => !route.targets.some((target) => target.model === model));
+  return isOutside
+    ? refuse(`"models" to name a model outside the route "${route.name}"`, 'models')
+    : undefined;
 }
 
 function noRoute(model: string, namesProvider: boolean): ErrorResponse {

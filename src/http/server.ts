@@ -28,7 +28,7 @@ export function createHttpServer(app: App, handler: RequestHandler, limits: Limi
   });
   const listener: RequestListener = (request, response) => {
     // A call at its exact path needs no web Request, and making one would cost a twentieth of its CPU.
-    const endpoint = request.method === 'POST' ? CALLS.get(request.url as string) : undefined;
+    const endpoint = request.method === 'POST' ? CALLS.get(withoutQuery(request.url as string)) : undefined;
     if (endpoint) handler.admit(endpoint, request, response);
     else viaHono(request, response);
   };
@@ -40,24 +40,29 @@ export function createHttpServer(app: App, handler: RequestHandler, limits: Limi
   return server;
 }
 
+function withoutQuery(url: string): string {
+  const query = url.indexOf('?');
+  return query < 0 ? url : url.slice(0, query);
+}
+
 export function applyLimits(server: Server, { bodyTimeoutMs }: Limits): void {
   server.headersTimeout = server.requestTimeout = bodyTimeoutMs;
 }
 
 /** Lets running calls finish, ends those that outlast `drainMs` with an error, and closes. */
 export async function drain(server: Server, handler: RequestHandler, drainMs: number): Promise<void> {
-  const deadline = Date.now() + drainMs;
+  const deadline = performance.now() + drainMs;
   const untilIdle = async (latest: number) => {
-    while (handler.open.size > 0 && Date.now() < latest) await sleep(POLL_MS);
+    while (handler.open.size > 0 && performance.now() < latest) await sleep(POLL_MS);
   };
   handler.isDraining = true;
-  await untilIdle(Math.min(deadline, Date.now() + LAME_DUCK_MS));
+  await untilIdle(Math.min(deadline, performance.now() + LAME_DUCK_MS));
   const closed = server.listening ? once(server.close(), 'close') : undefined;
   // A request may be on its way over a socket that was just accepted.
   await sleep(POLL_MS);
   await untilIdle(deadline);
   for (const sink of handler.open.members()) sink.interrupt(SHUTTING_DOWN);
-  await untilIdle(Date.now() + LAST_WORDS_MS);
+  await untilIdle(performance.now() + LAST_WORDS_MS);
   server.closeAllConnections();
   await closed;
   // The calls that were just cut off have yet to be reported.

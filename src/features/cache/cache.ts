@@ -10,8 +10,8 @@ import { cacheKey } from './key.js';
 import { everyTargetFailed, type Mode, modeOf, ranItsCourse } from './rules.js';
 import { embed, type Meaning, nearest, remember } from './semantic.js';
 import { SingleFlight } from './single-flight.js';
+import type { CacheStats, Result } from './stats.js';
 import type { Store } from './store.js';
-import type { Result, Tally } from './tally.js';
 
 /** A call that the cache has taken on. */
 interface Lookup {
@@ -36,13 +36,13 @@ export class Cache {
   constructor(
     private readonly host: FeatureHost,
     private readonly store: Store,
-    private readonly tally: Tally,
+    private readonly stats: CacheStats,
   ) {}
 
   async serve(call: Call, settings: CacheSettings, sink: Sink, next: Serve): Promise<Report> {
     const lookup = lookupOf(call, settings);
     if (!lookup) {
-      this.tally.count(call.route, 'bypass');
+      this.stats.count(call.route, 'bypass');
       sink.setHeader('x-understudy-cache', 'miss');
       return { ...(await next(call, sink)), cache: 'miss' };
     }
@@ -62,7 +62,7 @@ export class Cache {
       work = await this.lead(lookup, caller, next);
     }
     const ending = await caller.ended;
-    this.tally.count(call.route, ending.cache === 'stale' ? 'stale' : (result ?? ending.cache));
+    this.stats.count(call.route, ending.cache === 'stale' ? 'stale' : (result ?? ending.cache));
     const report = { ...(work ?? reportOf(call, ending.endedAt, ending.outcome)), ...ending };
     return ending.cache === 'stale' ? { ...report, serving: undefined } : report;
   }

@@ -53,6 +53,7 @@ export function metrics(host: FeatureHost): Feature {
     if (wasSaved(report)) cells.saved.value++;
     if (error && wasTurnedAway(report, error)) all.turnedAway.cell(error.code).value++;
     for (const rescue of report.rescues) cells.rescues[rescue].value++;
+    if (report.guessedSeams) all.seamGuesses.cell(route.name).value += report.guessedSeams;
     for (const { from, to, reason } of report.fallbacks) series.ofFallback(route, from, to, reason).value++;
 
     const firstTokenAt = call.stream ? attempts.find(hasCommitted)?.committedAt : undefined;

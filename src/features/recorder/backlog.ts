@@ -21,7 +21,7 @@ export class Backlog {
   written = 0;
   dropped = 0;
   /** Why records are being dropped, until one is written again. */
-  trouble: string | undefined;
+  dropCause: string | undefined;
   private readonly waiting: Waiting[] = [];
   private bytes = 0;
   private writing: Promise<void> | undefined;
@@ -74,17 +74,18 @@ export class Backlog {
     const written = made - lines.length;
     this.written += written;
     if (written < batch.length) this.drop(batch.length - written, cause);
-    else if (this.trouble && this.waiting.length === 0) this.recover();
+    else if (this.dropCause && this.waiting.length === 0) this.recover();
   }
 
   private drop(count: number, cause: string): void {
-    if (!this.trouble) this.log.warn({ path: this.settings.path, cause }, 'the recorder is dropping records');
-    this.trouble = cause;
+    if (!this.dropCause)
+      this.log.warn({ path: this.settings.path, cause }, 'the recorder is dropping records');
+    this.dropCause = cause;
     this.dropped += count;
   }
 
   private recover(): void {
-    this.trouble = undefined;
+    this.dropCause = undefined;
     this.log.info({ path: this.settings.path }, 'the recorder is writing again');
   }
 }

@@ -41,6 +41,7 @@ export function recorder(host: FeatureHost): Feature {
   const recording =
     (next: Serve): Serve =>
     async (call, sink) => {
+      if (call.endpoint.operation) return next(call, sink);
       const body = call.body.bytes();
       const model = call.body.get('model') as string;
       const tap = new Tap(sink, tapped);
@@ -68,12 +69,12 @@ function hadFailure(report: Report): boolean {
   return report.outcome === 'failed' || allAttempts(report).some(({ failure }) => failure);
 }
 
-function panelOf({ settings, written, dropped, trouble }: Backlog): Panel {
+function panelOf({ settings, written, dropped, dropCause }: Backlog): Panel {
   const what = settings.record === 'all' ? 'all requests' : 'failures only';
   const rows: Panel['rows'] = [{ label: 'Recorded', value: `${written} (${what})` }];
   if (dropped > 0) {
-    const value = trouble ? `${dropped}: ${trouble}` : String(dropped);
-    rows.push({ label: 'Dropped', value, level: trouble ? 'bad' : 'warn' });
+    const value = dropCause ? `${dropped}: ${dropCause}` : String(dropped);
+    rows.push({ label: 'Dropped', value, level: dropCause ? 'bad' : 'warn' });
   }
   return { title: 'Recorder', rows };
 }

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { type Attempt, allAttempts, headerOf, type Report } from '../../core/index.js';
+import { CREDENTIAL_NAME } from '../../engine/redact.js';
 import { tellingHeaders } from '../cache/key.js';
 import { readAnswer, type Said } from './said.js';
-import { type Clean, CREDENTIAL_NAME } from './secrets.js';
+import type { Clean } from './secrets.js';
 
 export const FORMAT = 1;
 const MAX_ANSWER = 64 * 1024;

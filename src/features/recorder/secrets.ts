@@ -1,8 +1,6 @@
 import type { Config } from '../../core/index.js';
 import { isSecret, patternOf, REDACTED, secretsOf } from '../../engine/redact.js';
 
-export { CREDENTIAL_NAME, REDACTED } from '../../engine/redact.js';
-
 const MAX_RETIRED = 100;
 
 /** Takes keys out of text: those of the config, and those that a reload or a refresh has lately replaced. */

@@ -11,7 +11,7 @@ export type Result = (typeof RESULTS)[number];
 const megabytes = (bytes: number) => `${(bytes / 2 ** 20).toFixed(1)} MB`;
 
 /** What the cache has done, for the metrics and the status page. */
-export class Tally {
+export class CacheStats {
   private readonly requests: CellCounter;
   private readonly routes = new Map<string, Record<Result, Cell>>();
 

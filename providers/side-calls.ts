@@ -1,0 +1,57 @@
+// Calls that take a dialect's request and give something other than its answer. None is translated.
+import {
+  type AnswerEvent,
+  dialectOf,
+  type Endpoint,
+  estimatedUsage,
+  estimatePrompt,
+  isObject,
+  type Outbound,
+  type TargetDialect,
+  type Written,
+} from '../src/core/index.js';
+import { failed, REPORTED } from './dialects/common/part-events.js';
+import { messagesEndpoint, messagesTarget } from './dialects/messages/index.js';
+import { responsesEndpoint, responsesTarget } from './dialects/responses/index.js';
+
+const FREE: AnswerEvent = { kind: 'usage', usage: { ...estimatedUsage(0, 0), estimated: false } };
+
+function sideCall(endpoint: Endpoint, target: TargetDialect, operation: string): Endpoint {
+  return {
+    ...endpoint,
+    operation,
+    relay: { ...target, path: (outbound) => `${target.path(outbound)}/${operation}` },
+    summary: (body) => ({ ...endpoint.summary(body), isEditable: false }),
+    hasEffects: () => true,
+  };
+}
+
+function counting(endpoint: Endpoint, target: TargetDialect, operation: string, envelope = {}): Endpoint {
+  const read = (json: unknown): AnswerEvent[] => {
+    if (!isObject(json) || json.error) return [REPORTED];
+    if (!Number.isInteger(json.input_tokens)) return [failed('The reply holds no count.')];
+    return [
+      { kind: 'extra', native: { dialect: target.name, value: json }, isOutput: true },
+      FREE,
+      { kind: 'finish', reason: 'stop' },
+    ];
+  };
+  // A relay fills in a limit on the answer where one is required, and a count refuses it.
+  const noLimit = Object.fromEntries(dialectOf(endpoint).limitFields.map((name) => [name, undefined]));
+  const relay = (outbound: Outbound): Written => {
+    const written = target.relay?.(outbound) as Written;
+    return { ...written, body: written.body.with(noLimit) };
+  };
+  return {
+    ...sideCall(endpoint, { ...target, relay, reader: () => ({ event: read, whole: read }) }, operation),
+    summary: (body) => ({ ...endpoint.summary(body), choices: 0, isEditable: false }),
+    estimate: (body, ratio) =>
+      JSON.stringify({ ...envelope, input_tokens: Math.ceil(estimatePrompt(endpoint, body) * ratio) }),
+  };
+}
+
+export const countTokens = counting(messagesEndpoint, messagesTarget, 'count_tokens');
+export const inputTokens = counting(responsesEndpoint, responsesTarget, 'input_tokens', {
+  object: 'response.input_tokens',
+});
+export const compact = sideCall(responsesEndpoint, responsesTarget, 'compact');
