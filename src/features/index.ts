@@ -35,6 +35,10 @@ export const FEATURES: readonly FeatureEntry[] = [
     start: async (host) => (await import('./spend/index.js')).spend(host),
   },
   {
+    isWanted: (config) => allRoutes(config).some(({ storeMs }) => storeMs),
+    start: async (host) => (await import('./store/index.js')).store(host),
+  },
+  {
     isWanted: (config) => allRoutes(config).some(({ cache }) => cache),
     start: async (host) => (await import('./cache/index.js')).cache(host),
   },
