@@ -1,4 +1,5 @@
 import {
+  editPrompt,
   type GiveUp,
   type Policy,
   type PolicyContext,
@@ -6,22 +7,43 @@ import {
   promptOf,
   splitThoughts,
 } from '../../src/core/index.js';
+import { formatOf, isAskingForRest } from './ask-for-rest.js';
+import { withinTimeLimit } from './schema/time-limit.js';
+import { violations } from './schema/violations.js';
 
-const MESSAGE = 'The answer was cut and continued, and its parts do not join into valid JSON.';
-
-/** A caller who asked for JSON must not get a seam in the middle of it. */
+/** An answer that was asked for as JSON must be one document that fits its schema, however many legs wrote it. */
 export const checkStitchedJson: Policy = {
+  // A target's `params` put their format back on every leg, where it would start a second document.
+  prepare(context, target, body) {
+    const { endpoint } = context.call;
+    if (!target.params || !isAskingForRest(context) || !promptOf(endpoint, body).options.format)
+      return undefined;
+    return {
+      kind: 'revision',
+      body: editPrompt(endpoint, body, (prompt) => ({
+        ...prompt,
+        options: { ...prompt.options, format: undefined },
+      })),
+    };
+  },
+
   atFinish: refuseIfBroken,
   // Reached when a further leg finds no target, and what there is would be delivered.
   choose: (context) => (context.answer?.finish ? refuseIfBroken(context) : undefined),
 };
 
-function refuseIfBroken({ call, answer, serving }: PolicyContext): GiveUp | undefined {
+function refuseIfBroken(context: PolicyContext): GiveUp | undefined {
+  const { answer, serving } = context;
   if (!answer || !serving || serving.leg === 0 || answer.toolCalls.length > 0) return undefined;
-  if (!promptOf(call.endpoint, call.body).options.format) return undefined;
-  if (parseJson(splitThoughts(answer.text).content) !== undefined) return undefined;
-  return {
-    kind: 'give-up',
-    error: { status: 502, code: 'invalid_stitched_json', message: MESSAGE, final: true },
-  };
+  const format = formatOf(context);
+  if (!format) return undefined;
+  const value = parseJson(splitThoughts(answer.text).content);
+  if (value === undefined) return refusal('do not join into valid JSON');
+  const found = format.schema && withinTimeLimit(() => violations(context, format.schema, value, 'answer'));
+  return found ? refusal(`do not fit its schema: ${found}`) : undefined;
+}
+
+function refusal(flaw: string): GiveUp {
+  const message = `The answer was cut and continued, and its parts ${flaw}.`;
+  return { kind: 'give-up', error: { status: 502, code: 'invalid_stitched_json', message, final: true } };
 }

@@ -7,7 +7,7 @@ import {
   splitThoughts,
   timesUsed,
 } from '../../src/core/index.js';
-import { askForRest, keepIfEditable, tokensSaid } from './ask-for-rest.js';
+import { askForRest, keepIfEditable, saidNothing, tokensSaid } from './ask-for-rest.js';
 
 const MIN_CHARACTERS = 10;
 const MOSTLY = 0.7;
@@ -15,24 +15,29 @@ const MOSTLY = 0.7;
 const ESTIMATE_MARGIN = 0.6;
 const ESTIMATE_SLACK = 16;
 
-/** Asks for the rest of an answer that the model's own limit cut short. */
+/** Asks for the rest of an answer that the model's own limit or window cut short, or that it paused. */
 export const continueAnswer: Policy = {
   plan: keepIfEditable,
 
   atFinish(context, attempt, answer) {
-    if (answer.finish !== 'length' || answer.toolCalls.length > 0) return undefined;
+    if (saidNothing(context, answer, 'continuation')) return { kind: 'amend', finish: 'length' };
+    const { finish, seam, text } = answer;
+    const isPaused = finish === 'paused';
+    if ((finish !== 'length' && finish !== 'overflow' && !isPaused) || answer.toolCalls.length > 0)
+      return undefined;
     const { call } = context;
     const continued = timesUsed(context, 'continuation');
-    if (spentItThinking(answer, attempt)) {
+    if (!isPaused && spentItThinking(answer, attempt)) {
       // The next target can only answer afresh, and this answer is already under way.
       if (call.stream || continued > 0) return undefined;
       const message = 'The model spent all its tokens thinking.';
       return { kind: 'reject', failure: { reason: 'thinking_exhausted', message } };
     }
-    if (answer.text.trim() === '' || !answer.isExtensible || reachedOwnLimit(context, attempt))
-      return undefined;
+    // After a part that added nothing, the same request would only be made again.
+    if (!isPaused && (text.trim() === '' || seam?.addedText === false)) return undefined;
+    if (!answer.isExtensible || reachedOwnLimit(context, attempt)) return undefined;
     if (continued >= call.route.continuation) return undefined;
-    return askForRest(context, answer.text, 'continuation');
+    return askForRest(context, answer, 'continuation');
   },
 };
 

@@ -1,4 +1,4 @@
-const OPENING_TAGS = ['<think>', '<thinking>', '<thought>', '<reasoning>'];
+export const THOUGHT_TAGS = ['<think>', '<thinking>', '<thought>', '<reasoning>'];
 const MAX_LEADING_SPACE = 256;
 
 /** How much of the end of `text` could be the start of `tag`. */
@@ -29,8 +29,8 @@ export class ThoughtSplitter {
     this.held = '';
     if (this.phase === 'start') {
       const start = text.trimStart();
-      const tag = OPENING_TAGS.find((tag) => start.startsWith(tag));
-      const undecided = text.length < MAX_LEADING_SPACE && OPENING_TAGS.some((tag) => tag.startsWith(start));
+      const tag = THOUGHT_TAGS.find((tag) => start.startsWith(tag));
+      const undecided = text.length < MAX_LEADING_SPACE && THOUGHT_TAGS.some((tag) => tag.startsWith(start));
       if (!tag && undecided && !isLast) {
         this.held = text;
         return { thoughts, content: '' };

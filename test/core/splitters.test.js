@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { EventSplitter, splitThoughts, ThoughtSplitter } from '../../src/core/index.js';
-import { Seam } from '../../src/engine/answer/seam.js';
 import { cutAt, cuts } from '../support/cuts.js';
 
 const textFrom = (...parts) =>
@@ -39,31 +38,4 @@ test('thoughts are the same wherever the text is cut', () => {
     ),
     { seed: 3, numRuns: 2000 },
   );
-});
-
-test('a seam drops the longest overlap of 16 characters or more, and no shorter one', () => {
-  const text = textFrom('a', 'b', 'aaaa', 'abab');
-  fc.assert(
-    fc.property(text, text, text, cuts, (start, shared, end, places) => {
-      const [before, next] = [start + shared, shared + end];
-      let overlap = Math.min(before.length, next.length);
-      while (!before.endsWith(next.slice(0, overlap))) overlap--;
-      const seam = new Seam(before);
-      const said =
-        cutAt(next, places)
-          .map((piece) => seam.push(piece))
-          .join('') + seam.push('', true);
-      expect(said).toBe(overlap >= 16 ? next.slice(overlap) : next);
-    }),
-    { seed: 4, numRuns: 2000 },
-  );
-});
-
-test('a seam lets new text through as soon as it cannot be a repeat', () => {
-  const seam = new Seam('The quick brown fox jumps over ');
-  expect([seam.push('The quick '), seam.push('red'), seam.push(' The')]).toEqual([
-    '',
-    'The quick red',
-    ' The',
-  ]);
 });

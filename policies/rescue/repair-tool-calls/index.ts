@@ -7,10 +7,10 @@ import {
   promptOf,
   timesUsed,
 } from '../../../src/core/index.js';
+import { withinTimeLimit } from '../schema/time-limit.js';
 import { OPEN } from './lift.js';
 import { checkSchemas, review } from './review.js';
 import { sendBack } from './send-back.js';
-import { withinTimeLimit } from './time-limit.js';
 
 const rescue = 'repair_tool_calls';
 const MAX_SEND_BACKS = 2;

@@ -5,9 +5,9 @@ import {
   parseJson,
   type ToolCall,
 } from '../../../src/core/index.js';
+import { excerpt, violations } from '../schema/violations.js';
 import { lift, type Tools } from './lift.js';
 import { mendObject } from './mend.js';
-import { excerpt, violations } from './schema.js';
 
 const MAX_ECHO = 2000;
 const UNREADABLE = 'The arguments are cut off, or are not one JSON object.';

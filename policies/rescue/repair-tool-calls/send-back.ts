@@ -52,6 +52,5 @@ function replaced({ parts }: AnswerSoFar, text: string, calls: readonly ToolCall
 /** Providers check the calls in a history more strictly than those that their models write. */
 function replayable(call: ToolCall, id: string): ToolCall {
   const name = (call.name || 'unnamed').slice(0, 64).replace(/[^\w.-]/g, '_');
-  const text = call.isFreeform ? JSON.stringify({ input: call.text }) : call.text;
-  return { ...call, id, name, text, native: id === call.id && name === call.name ? call.native : undefined };
+  return { ...call, id, name, native: id === call.id && name === call.name ? call.native : undefined };
 }

@@ -1,67 +1,128 @@
-import { missingClosingTag, ThoughtSplitter } from '../../core/index.js';
+import { missingClosingTag, openFence, splitThoughts } from '../../core/index.js';
+import { Lookahead, SPACE, type Waiting } from './lookahead.js';
+import { gapAfter, isCodeAfter, mayBeText, readFence, readThoughts, type Thoughts } from './openers.js';
+import { Repeats } from './repeats.js';
+import { guessIndent, guessSpace } from './spacing.js';
 
-// A shorter match may be chance: "the " ends one part and starts the next.
-const MIN_OVERLAP = 16;
+const MAX_WORD = 24;
+const IN_WORD = /[\p{Ll}\p{Lu}\d#*`=+.-]/u;
+const MAX_CLOSING_FENCE = 16;
 
-/** Joins a new leg's text to what was said before, less whatever it says again. */
+/**
+ * Joins a later leg's text to the answer so far. The leg's opening is held back until it is clear what
+ * in it is new, and the rest passes as it comes.
+ */
 export class Seam {
+  /** The leg began by saying the end of the answer again. */
   repeatedQuote = false;
+  /** Nothing showed what white space belongs between the two. */
   wasGuessed = false;
-  private held = '';
-  /** Where in `before` the held text could be a repeat from; -1 once it cannot be. */
-  private from = 0;
-  private readonly shortest: number;
-  private readonly thoughts = new ThoughtSplitter();
-  /** The closing tag that `before` lacks, if it was cut amid its thoughts. */
-  private owedTag: string;
+
+  /** The answer so far without its inline thoughts, or those if it was cut amid them. */
+  private readonly said: string;
+  private readonly owedTag: string;
+  private readonly repeats: Repeats;
+  private reply = new Lookahead();
+  private joining: Waiting<string> | undefined;
+  /** Where the model wrapped its text in a code block, what may turn out to be the fence that closes it. */
+  private closingFence: string | undefined;
 
   constructor(
     private readonly before: string,
-    mode: 'append' | 'redo',
-    _quote: string | undefined,
+    private readonly mode: 'append' | 'redo',
+    private readonly quote: string | undefined,
   ) {
-    // A second try is expected to start over, so all of a short text said again is no chance.
-    this.shortest = Math.min(MIN_OVERLAP, mode === 'redo' ? before.length : Number.POSITIVE_INFINITY);
+    const { thoughts, content } = splitThoughts(before);
     this.owedTag = missingClosingTag(before);
+    this.said = this.owedTag ? thoughts : content;
+    this.repeats = new Repeats(this.said, mode === 'redo', quote);
+    this.joining = this.join();
   }
 
   /** Returns the text that is now known to be new. */
   push(piece: string, isLast = false): string {
-    const { before, shortest } = this;
-    const text = this.withoutNewThoughts(piece, isLast);
-    if (this.from < 0) return text;
-    const stillMatches = before.startsWith(text, this.from + this.held.length);
-    this.held += text;
-    if (!stillMatches) this.from = before.indexOf(this.held, this.from + 1);
-    const mayOverlap = this.from >= 0 && before.length - this.from >= shortest;
-    if (mayOverlap && !isLast) return '';
-    this.from = -1;
-    const overlap = longestOverlap(before, this.held);
-    return overlap >= shortest ? this.held.slice(overlap) : this.held;
+    if (!this.joining) return this.unwrapped(piece, isLast);
+    this.reply.add(piece, isLast);
+    const { done, value } = this.joining.next();
+    if (!done) return '';
+    this.joining = undefined;
+    this.reply = new Lookahead();
+    return this.unwrapped(value, isLast);
   }
 
-  /** A reasoning model starts each leg by thinking. That has a place only amid thoughts, which it then ends. */
-  private withoutNewThoughts(piece: string, isLast: boolean): string {
-    const { owedTag } = this;
-    const { thoughts, content } = this.thoughts.push(piece, isLast);
-    if (!owedTag) return content;
-    if (!content || !this.thoughts.closingTag) return thoughts + content;
-    this.owedTag = '';
-    return thoughts + owedTag + content;
-  }
-}
+  /** What is new in the reply so far, once that can be told. */
+  private *join(): Waiting<string> {
+    const { reply, said } = this;
+    const thoughts = yield* readThoughts(reply);
+    const blank = thoughts ? yield* gapAfter(reply, thoughts, said) : '';
+    const start = (thoughts?.end ?? 0) + blank.length;
+    const rest = yield* this.afterRepeat(start, false);
+    if (rest !== undefined) return rest;
+    if (thoughts && this.owedTag) return this.completed(thoughts);
+    if (thoughts && mayBeText(thoughts, said)) return yield* this.spaced(0, '');
 
-/** The longest start of `next` that `before` ends with, by Knuth-Morris-Pratt. */
-function longestOverlap(before: string, next: string): number {
-  const length = Math.min(before.length, next.length);
-  const borders = new Int32Array(length);
-  const extend = (matched: number, character: string | undefined): number => {
-    let border = matched;
-    while (border > 0 && next[border] !== character) border = borders[border - 1] as number;
-    return next[border] === character ? border + 1 : 0;
-  };
-  for (let at = 1; at < length; at++) borders[at] = extend(borders[at - 1] as number, next[at]);
-  let matched = 0;
-  for (let at = before.length - length; at < before.length; at++) matched = extend(matched, before[at]);
-  return matched;
+    const fence = this.mode === 'append' ? yield* readFence(reply, start, said) : undefined;
+    if (fence) {
+      if (fence.wraps) this.closingFence = '';
+      const code = yield* this.afterRepeat(fence.end, true);
+      if (code !== undefined) return code;
+      const isAtLineStart = /\n[ \t]*$/.test(said.slice(-MAX_WORD) + (yield* reply.run(start, SPACE)));
+      if (!fence.isBare || (yield* isCodeAfter(reply, fence, isAtLineStart)))
+        return yield* this.spaced(fence.end, '\n');
+    }
+    return yield* this.spaced(start, blank);
+  }
+
+  /** The text after a repeat, less the white space that the caller has had. Undefined if there is no repeat. */
+  private *afterRepeat(from: number, reopensFence: boolean): Waiting<string | undefined> {
+    const { reply, before } = this;
+    const space = yield* reply.run(from, SPACE);
+    const ellipsis = (yield* reply.has('...', from)) ? 3 : (yield* reply.has('…', from)) ? 1 : 0;
+    const opening = { space, reopensFence };
+    let repeat = yield* this.repeats.find(reply, from, opening);
+    if (ellipsis) repeat ??= yield* this.repeats.find(reply, from + ellipsis, opening);
+    if (!repeat) return undefined;
+    if (!repeat.isComplete) return '';
+    this.repeatedQuote = true;
+    const sent = before.slice(before.trimEnd().length);
+    const given = yield* reply.run(repeat.end, SPACE);
+    let shared = 0;
+    while (shared < sent.length && sent[shared] === given[shared]) shared++;
+    const isNew = shared === sent.length || given.includes('\n', shared);
+    return reply.slice(repeat.end + (isNew ? shared : given.length));
+  }
+
+  /** Thoughts that were cut are ended by the new ones. */
+  private completed({ text, isClosed, end }: Thoughts): string {
+    const rest = new Seam(this.said, this.mode, this.quote).push(text, true);
+    return rest + (isClosed ? this.owedTag : '') + this.reply.slice(end);
+  }
+
+  /** A reply that goes straight on. `dropped` is the line break that went with its thoughts or its fence. */
+  private *spaced(from: number, dropped: string): Waiting<string> {
+    const { reply, said } = this;
+    const space = yield* reply.run(from, SPACE);
+    if ((yield* reply.at(from + space.length)) === undefined) return '';
+    const endsInSpace = SPACE.test(said.slice(-1));
+    if (this.mode === 'redo' || said === '') return reply.slice(from);
+    if (space !== '') {
+      const isIndentation = !endsInSpace && /^(?: {2,}|\t+)$/.test(space);
+      return (isIndentation ? dropped : '') + reply.slice(from);
+    }
+    if (endsInSpace && !(said.endsWith('\n') && openFence(said))) return reply.slice(from);
+
+    this.wasGuessed = true;
+    const word = yield* reply.run(from, IN_WORD, MAX_WORD);
+    const next = reply.slice(from, from + word.length + 1);
+    if (endsInSpace) return guessIndent(said, next) + reply.slice(from);
+    return guessSpace(said, next, dropped) + reply.slice(from);
+  }
+
+  private unwrapped(piece: string, isLast: boolean): string {
+    if (this.closingFence === undefined) return piece;
+    const text = this.closingFence + piece;
+    this.closingFence = (/[\s`]*$/.exec(text.slice(-MAX_CLOSING_FENCE)) as RegExpExecArray)[0];
+    const isText = isLast && !this.closingFence.includes('```');
+    return isText ? text : text.slice(0, text.length - this.closingFence.length);
+  }
 }

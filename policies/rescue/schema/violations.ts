@@ -42,7 +42,7 @@ function compile(schema: JsonObject): ValidateFunction | undefined {
     try {
       return new Draft(OPTIONS).removeKeyword('id').compile({ ...schema, $async: false });
     } catch {
-      // An older draft may know it. If not, its calls go unchecked.
+      // An older draft may know it. If not, what it describes goes unchecked.
     }
   }
   return undefined;
