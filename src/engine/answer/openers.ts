@@ -35,12 +35,14 @@ export function* readThoughts(reply: Lookahead): Waiting<Thoughts | undefined> {
   return undefined;
 }
 
-/** The line breaks after thoughts that a chat template put there: a blank line, or one that the answer cannot want. */
+/** The white space that only parts thoughts from text: a blank line, or what the answer cannot want. */
 export function* gapAfter(reply: Lookahead, { end }: Thoughts, before: string): Waiting<string> {
   const space = yield* reply.run(end, SPACE);
   if (space.startsWith('\n\n')) return '\n\n';
-  if (space === '\n ' || (space === '\n' && before.endsWith(' '))) return '\n';
-  return space === '\n' && (yield* reply.has(before.slice(0, MAX_OPENING), end + 1)) ? '\n' : '';
+  if (space === '\n ') return '\n';
+  if (space !== '\n' && space !== ' ') return '';
+  const isNeedless = /\S $/.test(before.slice(-2)) || (yield* reply.has(before.slice(0, MAX_OPENING), end + 1));
+  return isNeedless ? space : '';
 }
 
 /** An answer may have such an element of its own, above all where it is markup. */

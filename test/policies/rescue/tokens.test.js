@@ -1,10 +1,13 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Body, estimateMessage, estimatePrompt, estimateText } from '../../../src/core/index.js';
+import { chatEndpoint } from '../../../providers/dialects/chat/index.js';
+import { Body, estimatePrompt, estimateText } from '../../../src/core/index.js';
 
 const PROSE = 'The harbour was quiet that morning, and the ferry left a little later than usual. ';
 const perCharacter = (text) => estimateText(text) / text.length;
-const prompt = (content, rest) => estimatePrompt(Body.of({ messages: [{ role: 'user', content }], ...rest }));
+const estimate = (fields) => estimatePrompt(chatEndpoint, Body.of(fields));
+const estimateMessage = (message) => estimate({ messages: [message] });
+const prompt = (content, rest) => estimate({ messages: [{ role: 'user', content }], ...rest });
 
 test('prose takes a token for every four or five characters', () => {
   expect(1 / perCharacter(PROSE)).toBeGreaterThan(4);
@@ -24,6 +27,10 @@ test('an image costs the same whatever its bytes', () => {
   expect(image('a.png', 'low')).toBeLessThan(image('a.png') / 5);
 });
 
+test('encoded data in a part that is not understood counts as a file', () => {
+  expect(prompt([{ type: 'hologram', data: 'A'.repeat(500_000) }])).toBeLessThan(1100);
+});
+
 test('tools, tool calls and thoughts count', () => {
   const tools = [{ type: 'function', function: { name: 'sail', description: PROSE.repeat(10) } }];
   expect(prompt('Hi', { tools }) - prompt('Hi')).toBeGreaterThan(170);
@@ -35,6 +42,6 @@ test('tools, tool calls and thoughts count', () => {
 test('any JSON gets a whole number', () => {
   const message = fc.record({ content: fc.jsonValue(), tool_calls: fc.jsonValue() });
   const messages = fc.oneof(fc.jsonValue(), fc.array(message));
-  const isWhole = (value) => Number.isInteger(estimatePrompt(Body.of({ messages: value })));
+  const isWhole = (value) => Number.isInteger(estimate({ messages: value }));
   fc.assert(fc.property(messages, isWhole), { seed: 4 });
 });

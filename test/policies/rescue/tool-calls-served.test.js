@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { HELLO, startChain } from '../../support/proxy.js';
-import { answers, beginStream, breaksAfter, chunk, DONE, inOrder } from '../../support/upstream.js';
+import { answers, beginStream, breaksAfter, chunk, DONE, inOrder, isDown } from '../../support/upstream.js';
 import { callsTool, choiceFrom, strict } from './providers.js';
 
 const tools = [{ type: 'function', function: { name: 'book', parameters: { required: ['city'] } } }];
@@ -72,6 +72,14 @@ describe('in a stream', () => {
   test('held text outlives a continuation that breaks', async () => {
     const { args } = await served(answers(START, { finish: 'length' }), breaksAfter('"Os'), answers(END));
     expect(args).toBe(RIGHT);
+  });
+
+  test.each([
+    ['is made the same way again', callsTool('book', '{"city": "Ber')],
+    ['finds no target', isDown],
+  ])('a call that stops short and %s ends in an error', async (_name, again) => {
+    const { proxy } = await startChain({ a: inOrder(callsTool('book', '{"city": "Ber'), again) }, { route });
+    expect(await proxy.chat({ stream: true, tools })).toMatchObject({ finish: undefined, error: { code: 'incomplete_tool_call' } });
   });
 
   test("a custom tool's input arrives whole", async () => {

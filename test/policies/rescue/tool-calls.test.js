@@ -1,9 +1,11 @@
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { repairToolCalls } from '../../../policies/rescue/repair-tool-calls/index.js';
 import { mendObject } from '../../../policies/rescue/repair-tool-calls/mend.js';
+import { textPart } from '../../../src/core/index.js';
+import { ok, simulate } from '../../support/simulation.js';
+import { requestIn } from './contexts.js';
 import { flawIn, times, user } from './histories.js';
-import { contextOf } from './situation.js';
 
 const BOOKING = {
   type: 'object',
@@ -11,14 +13,19 @@ const BOOKING = {
   required: ['city'],
 };
 
-const callTo = (name, args, id = 'call_1') => ({ id, type: 'function', function: { name, arguments: args } });
+const callTo = (name, text, id = 'call_1') => ({ kind: 'tool-call', id, name, text });
 
-function decide(answer, { schema = BOOKING, rescues = [], request } = {}) {
+let simulation;
+beforeEach(async () => {
+  simulation = await simulate({ a: ok }, { route: { repair_tool_calls: true } });
+});
+
+function decide({ text = '', toolCalls = [], finish = 'tool_calls' }, { schema = BOOKING, rescues = [], request } = {}) {
   const tools = [{ type: 'function', function: { name: 'book', parameters: schema } }];
-  const route = { repairToolCalls: true };
-  const context = contextOf({ messages: [user('Book it.')], tools, ...request }, { route, rescues });
-  const whole = { text: '', reasoning: '', toolCalls: [], finish: 'tool_calls', ...answer };
-  return repairToolCalls.atFinish(context, {}, whole);
+  const state = requestIn(simulation, { messages: [user('Book it.')], tools, ...request });
+  for (const rescue of rescues) state.used(rescue);
+  const answer = { parts: [textPart(text), ...toolCalls], text, toolCalls, finish, isExtensible: true };
+  return repairToolCalls.atFinish(state.context(), undefined, answer);
 }
 
 const given = (args, options) => decide({ toolCalls: [callTo('book', args)] }, options);
@@ -38,11 +45,10 @@ describe('arguments', () => {
     '{"city": "Bergen"}}',
     '{"city": "Bergen"}{"city": "Bergen"}',
     '"{\\"city\\": \\"Bergen\\"}"',
-    { city: 'Bergen' },
   ])('%j is mended', (args) => {
     const { kind, toolCalls } = given(args);
     expect([kind, toolCalls[0].id]).toEqual(['amend', 'call_1']);
-    expect(JSON.parse(toolCalls[0].function.arguments)).toEqual({ city: 'Bergen' });
+    expect(JSON.parse(toolCalls[0].text)).toEqual({ city: 'Bergen' });
   });
 
   test('mending keeps big integers, and the bytes of the calls that were right', () => {
@@ -50,12 +56,12 @@ describe('arguments', () => {
     const { toolCalls } = decide({
       toolCalls: [callTo('book', "{city:'A',nights:12345678901234567890}"), right],
     });
-    expect(toolCalls[0].function.arguments).toContain(':12345678901234567890}');
+    expect(toolCalls[0].text).toContain(':12345678901234567890}');
     expect(toolCalls[1]).toEqual(right);
   });
 
   test('none at all become an empty object, if the schema allows', () => {
-    expect(given('', { schema: { type: 'object' } }).toolCalls[0].function.arguments).toBe('{}');
+    expect(given('', { schema: { type: 'object' } }).toolCalls[0].text).toBe('{}');
     expect(complaint(given(''))).toContain("required property 'city'");
   });
 
@@ -72,7 +78,7 @@ describe('arguments', () => {
     'Bergen',
   ])('%j is sent back, not guessed', (args) => {
     const decision = given(args);
-    expect(decision).toMatchObject({ kind: 'go-on', mode: 'redo', rescue: 'repair_tool_calls' });
+    expect(decision).toMatchObject({ kind: 'continue', mode: 'redo', rescue: 'repair_tool_calls' });
     expect(complaint(decision)).toContain(args);
     expect(decision.body.messages[1].tool_calls[0].function.arguments).toBe('{}');
   });
@@ -114,13 +120,18 @@ describe('sending back', () => {
   });
 
   test('after two tries the answer is relayed as it is', () => {
-    expect(given('{}', { rescues: ['repair_tool_calls'] }).kind).toBe('go-on');
+    expect(given('{}', { rescues: ['repair_tool_calls'] }).kind).toBe('continue');
     expect(given('{}', { rescues: ['repair_tool_calls', 'repair_tool_calls'] })).toBeUndefined();
+  });
+
+  test('arguments that still stop short after two tries are an error', () => {
+    const decision = given('{"city": "Ber', { rescues: ['repair_tool_calls', 'repair_tool_calls'] });
+    expect(decision).toMatchObject({ kind: 'give-up', error: { code: 'incomplete_tool_call' } });
   });
 
   test('a custom tool is not judged', () => {
     expect(
-      decide({ toolCalls: [{ id: 'a', type: 'custom', custom: { name: 'sh', input: 'ls' } }] }),
+      decide({ toolCalls: [{ ...callTo('sh', 'ls {'), isFreeform: true }] }),
     ).toBeUndefined();
   });
 });
@@ -135,14 +146,14 @@ describe('calls written as text', () => {
       `On it. ${tagged('book', args)}\n${tagged('book', "{city: 'Bodø'}")}`,
     );
     expect(text).toBe('On it. ');
-    expect(toolCalls.map((call) => call.function.arguments)).toEqual([args, '{"city": "Bodø"}']);
+    expect(toolCalls.map((call) => call.text)).toEqual([args, '{"city": "Bodø"}']);
     expect(toolCalls[0].id).not.toBe(toolCalls[1].id);
   });
 
   test('may use parameter tags, typed by the schema', () => {
     const parameters = '<parameter=city>\n1066\n</parameter>\n<parameter=nights>\n2\n</parameter>';
     const { toolCalls } = written(`<tool_call>\n<function=book>\n${parameters}\n</function>\n</tool_call>`);
-    expect(toolCalls[0].function).toEqual({ name: 'book', arguments: '{"city":"1066","nights":2}' });
+    expect(toolCalls[0]).toMatchObject({ name: 'book', text: '{"city":"1066","nights":2}' });
   });
 
   test('stay text when the tool is unknown, or the call is only mentioned or not allowed', () => {
@@ -179,7 +190,7 @@ describe("a caller's schema", () => {
     const pair = [{ type: 'number' }, { type: 'string' }];
     for (const city of [{ items: pair }, { prefixItems: pair, items: false }]) {
       expect(given('{"city":[1,"a"]}', withCity(city))).toBeUndefined();
-      expect(given('{"city":["a",1]}', withCity(city)).kind).toBe('go-on');
+      expect(given('{"city":["a",1]}', withCity(city)).kind).toBe('continue');
     }
   });
 
@@ -190,7 +201,15 @@ describe("a caller's schema", () => {
 
   test("never meets another's $id", () => {
     expect(given('{"city":1}', withCity({ type: 'number' }, { $id: 'same' }))).toBeUndefined();
-    expect(given('{"city":1}', withCity({ type: 'string' }, { $id: 'same' })).kind).toBe('go-on');
+    expect(given('{"city":1}', withCity({ type: 'string' }, { $id: 'same' })).kind).toBe('continue');
+  });
+
+  test('that ran out of time is left alone for a minute', async () => {
+    const options = withCity({ pattern: '^(b+)+$' });
+    expect(given(`{"city":"${'b'.repeat(80)}!"}`, options)).toBeUndefined();
+    expect(given('{"city":"!"}', options)).toBeUndefined();
+    await simulation.pass(60_000);
+    expect(given('{"city":"!"}', options).kind).toBe('continue');
   });
 
   const doubling = times(60, (n) => [`d${n}`, { allOf: times(2, () => ({ $ref: `#/$defs/d${n + 1}` })) }]);
@@ -203,6 +222,6 @@ describe("a caller's schema", () => {
     ['uniqueItems over many objects', withCity({ uniqueItems: true }), times(100_000, (n) => ({ n }))],
   ])('with %s is given up on, and the arguments are still mended', (_, options, city) => {
     expect(given(`Sure: ${JSON.stringify({ city })}`, options).kind).toBe('amend');
-    expect(given('{}').kind).toBe('go-on');
+    expect(given('{}').kind).toBe('continue');
   });
 });

@@ -15,6 +15,7 @@ import {
 } from '../../support/upstream.js';
 
 const cut = (text) => answers(text, { finish: 'length' });
+const counts = (script) => (call, response) => script(`part ${call.number}, `)(call, response);
 const stream = { stream: true };
 const asJson = { response_format: { type: 'json_object' } };
 
@@ -51,9 +52,9 @@ describe.each([[{}], [{ stream: true, stream_options: { include_usage: true } }]
     });
 
     test("stops at its budget, and at the caller's own limit", async () => {
-      const { proxy, a } = await startChain({ a: cut('more ') }, { route });
-      expectOneAnswer(await proxy.chat(mode), 'more more more ', 'length');
-      expectOneAnswer(await proxy.chat({ ...mode, max_completion_tokens: 12 }), 'more more ', 'length');
+      const { proxy, a } = await startChain({ a: counts(cut) }, { route });
+      expectOneAnswer(await proxy.chat(mode), 'part 1, part 2, part 3, ', 'length');
+      expectOneAnswer(await proxy.chat({ ...mode, max_completion_tokens: 12 }), 'part 4, part 5, ', 'length');
       expect(a.calls.at(-1).body.max_completion_tokens).toBe(4);
     });
 
@@ -64,7 +65,7 @@ describe.each([[{}], [{ stream: true, stream_options: { include_usage: true } }]
 
     test('of JSON must parse', async () => {
       const { proxy, a } = await startChain(
-        { a: inOrder(cut('{"a":'), answers('1}'), cut('{"a":'), answers('{"a":1}')) },
+        { a: inOrder(cut('{"a":'), answers('1}'), cut('{"a":'), answers('{"b":1}')) },
         { route },
       );
       expectOneAnswer(await proxy.chat({ ...mode, ...asJson }), '{"a":1}');
@@ -223,9 +224,9 @@ describe('resume', () => {
   });
 
   test('gives up after three', async () => {
-    const { proxy, a } = await startChain({ a: breaksAfter('more ') }, { route });
+    const { proxy, a } = await startChain({ a: counts(breaksAfter) }, { route });
     expect(await proxy.chat(stream)).toMatchObject({
-      text: 'more more more more ',
+      text: 'part 1, part 2, part 3, part 4, ',
       error: { code: 'connection' },
     });
     expect(a.calls).toHaveLength(4);
