@@ -41,6 +41,12 @@ async function start({ mode = 'extractive', target = { context_window: WINDOW },
     { a: (call) => (isSummary(call) ? summariser : provider)(call) },
     { route: { compression: mode, retry: false, ...route }, targets: { a: target } },
   );
+  // A large body is sent in several buffers, and the simulated provider reads one.
+  const { transport } = simulation.deps;
+  const { pool } = transport;
+  transport.pool = (...args) => ({
+    dispatch: (request, handler) => pool(...args).dispatch({ ...request, body: Buffer.concat([request.body].flat()) }, handler),
+  });
   const send = async (messages, { request, headers } = {}) => {
     const { attempts } = await simulation.request({ messages, ...request }, headers);
     const calls = simulation.calls.splice(0).map(({ body }) => body);
