@@ -45,7 +45,7 @@ async function start({ mode = 'extractive', target = { context_window: WINDOW },
   const { transport } = simulation.deps;
   const { pool } = transport;
   transport.pool = (...args) => ({
-    dispatch: (request, handler) => pool(...args).dispatch({ ...request, body: Buffer.concat([request.body].flat()) }, handler),
+    dispatch: (request, handler) => pool(...args).dispatch({ ...request, body: Buffer.isBuffer(request.body) ? request.body : Buffer.concat([...request.body]) }, handler),
   });
   const send = async (messages, { request, headers } = {}) => {
     const { attempts } = await simulation.request({ messages, ...request }, headers);
