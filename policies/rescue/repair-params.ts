@@ -10,6 +10,7 @@ import {
   type PolicyContext,
   type Target,
 } from '../../src/core/index.js';
+import { isLimitField, isSamplingField } from '../classify/fields.js';
 
 type Repair = LearnedLimits['params'];
 
@@ -17,71 +18,59 @@ type Repair = LearnedLimits['params'];
 const MAX_REPAIRS = 5;
 /** No model's own cap is lower, so a lower one is not imposed on other callers. */
 const MIN_LASTING_CAP = 256;
-
-const CHAT_LIMITS = ['max_tokens', 'max_completion_tokens'];
-const LIMITS = [...CHAT_LIMITS, 'max_output_tokens'];
-/** Without these an answer still has the form that the caller asked for. */
-const SAMPLING = new Set([
-  'temperature',
-  'top_p',
-  'top_k',
-  'min_p',
-  'top_a',
-  'typical_p',
-  'seed',
-  'frequency_penalty',
-  'presence_penalty',
-  'repetition_penalty',
-  'repeat_penalty',
-]);
 /** The field was refused for the company it kept, so the model may take it from another caller. */
 const CONDITIONAL = /\b(both|together|when|while|unless|simultaneously|at the same time)\b/i;
 
-/** Mends the token limit or a sampling field as an error says to, and remembers it for the model. */
+/**
+ * Mends the token limit or a sampling field as an error says to, and remembers it for the model. Values are
+ * mended here, in the caller's body. The limit's name is left to the target's dialect, which is told what was learned.
+ */
 export const repairParams: Policy = {
   prepare(context, target, body) {
-    const lesson = context.state.learned(target, 'params', context.now);
-    if (!lesson && context.attempts.length === 0) return undefined;
-    const repaired = mend(context, target, body, lesson);
+    const learned = context.state.learned(target, 'params', context.now);
+    if (!learned && context.attempts.length === 0) return undefined;
+    const repaired = mend(context, target, body);
     return repaired && { kind: 'revision', body: repaired, rescue: 'repair_params' };
   },
 
-  ended({ state, now }, attempt) {
-    const repair = repairFor(attempt);
+  ended(context, attempt) {
+    const { state, now } = context;
+    const repair = repairFor(context, attempt);
     if (!repair || !isLasting(attempt, repair)) return undefined;
-    const lesson = merge(state.learned(attempt.target, 'params', now) ?? {}, repair);
-    return learn(attempt.target, 'params', lesson, state, now);
+    const learned = merge(state.learned(attempt.target, 'params', now) ?? {}, repair);
+    return learn(attempt.target, 'params', learned, state, now);
   },
 
   onFailure(context, attempt) {
-    const { target, body } = attempt;
-    const repair = repairFor(attempt);
-    const repairs = attemptsOn(context, target).flatMap((earlier) => repairFor(earlier) ?? []);
-    if (!repair || repairs.length > MAX_REPAIRS) return undefined;
-    // The refused name may be one that the wire chose, which it stops doing once the name is known.
-    const isFirstRename = repair.renamed && repairs.filter(({ renamed }) => renamed).length === 1;
-    const lesson = context.state.learned(target, 'params', context.now);
-    return isFirstRename || mend(context, target, body, lesson)
-      ? again(attempt, { rescue: 'repair_params' })
-      : undefined;
+    const repair = repairFor(context, attempt);
+    if (!repair) return undefined;
+    const repairs = repairsOn(context, attempt.target);
+    if (repairs.length > MAX_REPAIRS) return undefined;
+    // A target that refuses both names would otherwise be sent each in turn.
+    const helps = repair.renamed
+      ? repairs.filter(({ renamed }) => renamed).length === 1
+      : mend(context, attempt.target, attempt.body);
+    return helps ? again(attempt, { rescue: 'repair_params' }) : undefined;
   },
 };
 
+const limitFields = ({ call }: PolicyContext) => call.endpoint.dialect?.limitFields ?? [];
+
+const repairsOn = (context: PolicyContext, target: Target) =>
+  attemptsOn(context, target).flatMap((attempt) => repairFor(context, attempt) ?? []);
+
 /** What an attempt's failure says to change, if it is safe to change. */
-function repairFor({ failure, body }: Attempt): Repair | undefined {
-  if (failure?.reason === 'output_cap') {
-    const { outputCap } = failure;
-    const asked = LIMITS.map((name) => body.get(name)).filter((limit) => limit != null);
-    const isOver = (limit: unknown) => typeof limit === 'number' && limit > (outputCap ?? 0);
-    return outputCap && (asked.length === 0 || asked.some(isOver)) ? { outputCap } : undefined;
+function repairFor(context: PolicyContext, { failure, body }: Attempt): Repair | undefined {
+  if (!failure || body.isReleased) return undefined;
+  const { reason, outputCap, parameter, replacement } = failure;
+  const asked = limitFields(context).flatMap((name) => body.get(name) ?? []);
+  if (reason === 'output_cap' && outputCap) {
+    return asked.length === 0 || asked.some((limit) => Number(limit) > outputCap) ? { outputCap } : undefined;
   }
-  if (failure?.reason !== 'unsupported_parameter' || !failure.parameter) return undefined;
-  const { parameter, replacement = '' } = failure;
-  if (SAMPLING.has(parameter)) return body.has(parameter) ? { dropped: [parameter] } : undefined;
-  if (!CHAT_LIMITS.includes(parameter) || !CHAT_LIMITS.some((name) => body.has(name))) return undefined;
-  // A server that does not know the newer name cannot say what to use instead.
-  const other = parameter === 'max_tokens' ? replacement : 'max_tokens';
-  return other !== parameter && CHAT_LIMITS.includes(other) ? { renamed: { [parameter]: other } } : undefined;
+  if (reason !== 'unsupported_parameter' || !parameter) return undefined;
+  if (isSamplingField(parameter)) return body.has(parameter) ? { dropped: [parameter] } : undefined;
+  const isRenaming = replacement && replacement !== parameter && [parameter, replacement].every(isLimitField);
+  return isRenaming && asked.length > 0 ? { renamed: { [parameter]: replacement } } : undefined;
 }
 
 function isLasting({ failure }: Attempt, { outputCap, dropped }: Repair): boolean {
@@ -100,30 +89,20 @@ function merge(earlier: Repair, { outputCap, renamed, dropped }: Repair): Repair
   };
 }
 
-/** The body with the lesson and this leg's repairs applied, or undefined if they change nothing. */
-function mend(context: PolicyContext, target: Target, body: Body, lesson: Repair = {}): Body | undefined {
-  const attempts = attemptsOn(context, target);
-  const repairs = attempts.flatMap((attempt) => repairFor(attempt) ?? []);
-  const { outputCap, renamed = {}, dropped = [] } = repairs.reduce(merge, lesson);
+/** The body with what was learned and this leg's repairs applied, or undefined if they change nothing. */
+function mend(context: PolicyContext, target: Target, body: Body): Body | undefined {
+  const repairs = repairsOn(context, target);
+  const learned = context.state.learned(target, 'params', context.now) ?? {};
+  const { outputCap, dropped = [] } = repairs.reduce(merge, learned);
   const edits: JsonObject = {};
-  const current = (name: string) => (name in edits ? edits[name] : body.get(name));
-
   for (const name of dropped) if (body.has(name)) edits[name] = undefined;
-  for (const [from, to] of Object.entries(renamed)) {
-    if (!body.has(from)) continue;
-    edits[to] = body.get(to) ?? body.get(from);
-    edits[from] = undefined;
-  }
-  if (outputCap && context.call.endpoint.name !== 'embeddings') {
-    const stated = LIMITS.filter((name) => current(name) != null);
-    for (const name of stated) if (Number(current(name)) > outputCap) edits[name] = outputCap;
-    // Anthropic's wire fills in a default, which may be too high. Elsewhere only a refusal shows that a limit
-    // is needed: the model's whole cap, asked for outright, could overrun the window or the minute's tokens.
-    const needsLimit = target.provider.type === 'anthropic' || repairs.some((repair) => repair.outputCap);
-    if (stated.length === 0 && needsLimit) {
-      const isResponses = context.call.endpoint.name === 'responses';
-      edits[isResponses ? 'max_output_tokens' : (renamed.max_tokens ?? 'max_tokens')] = outputCap;
-    }
+  if (outputCap) {
+    const stated = limitFields(context).filter((name) => body.get(name) != null);
+    for (const name of stated) if (Number(body.get(name)) > outputCap) edits[name] = outputCap;
+    // Only a refusal shows that a limit is needed: the model's whole cap, asked for outright, could overrun
+    // the window or the minute's tokens.
+    const [usual] = limitFields(context);
+    if (usual && stated.length === 0 && repairs.some((repair) => repair.outputCap)) edits[usual] = outputCap;
   }
   return Object.keys(edits).length > 0 ? body.with(edits) : undefined;
 }

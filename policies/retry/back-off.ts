@@ -26,7 +26,7 @@ export const backOff: Policy = {
     const isWorthRetrying = isTransient(reason) || blamesKey(reason) || reason === 'timeout';
     if (!isWorthRetrying || tries >= call.route.retry.attempts) return { kind: 'out', reason };
     if (!hasRetryBudget(state.health(target), now)) return { kind: 'out', reason, overBudget: true };
-    // The key's rest is the pause.
+    // The key's cooldown is the pause.
     if (blamesKey(reason)) return undefined;
 
     const failedAt = last.endedAt ?? now;

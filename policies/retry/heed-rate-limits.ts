@@ -1,27 +1,29 @@
-import { cooldownId, type Policy, type Provider } from '../../src/core/index.js';
+import { cooldownId, type Policy } from '../../src/core/index.js';
 import { type Exhausted, exhausted } from '../../src/core/waits.js';
 
-const MAX_COOLDOWN_MS = 3_600_000;
-/** Groq's buckets refill steadily, so a tenth of the time to a full one frees a tenth of its tokens. */
-const TOKEN_REFILL_SHARE = 0.1;
+/** Where a limit is not stated, this share of the time to a full bucket is taken to make room. */
+const ASSUMED_SHARE = 0.1;
+/** This cooldown is a forecast, so a request with nowhere else to go must be able to sit it out. */
+const MAX_SHARE_OF_PATIENCE = 0.5;
 
-/** Rests a key whose successful reply reports nothing left, before the provider has to refuse it. */
+/** Cools a key down when a successful reply reports nothing left, before the provider has to refuse it. */
 export const heedRateLimits: Policy = {
-  committed({ now, state }, { headers, key, target }) {
+  committed({ now, state, call }, { headers, key, target, body }) {
     if (!headers) return undefined;
     let waitMs = 0;
-    for (const meter of exhausted(headers, now)) waitMs = Math.max(waitMs, untilRoom(meter, target.provider));
+    for (const meter of exhausted(headers, now))
+      waitMs = Math.max(waitMs, untilRoom(meter, body.roughTokens));
+    waitMs = Math.ceil(Math.min(waitMs, call.route.retry.patienceMs * MAX_SHARE_OF_PATIENCE));
     if (waitMs === 0) return undefined;
 
     const id = cooldownId(target.provider, key, target.model);
-    const until = now + Math.min(Math.ceil(waitMs), MAX_COOLDOWN_MS);
     const epoch = state.fact('cooldown', id)?.epoch ?? 0;
-    return { kind: 'cooldown', id, at: now, until, epoch, reason: 'rate_limit', strikes: 0 };
+    return { kind: 'cooldown', id, at: now, until: now + waitMs, epoch, reason: 'rate_limit', strikes: 0 };
   },
 };
 
-function untilRoom({ header, limit, resetMs = 0 }: Exhausted, provider: Provider): number {
-  if (provider.type !== 'groq') return resetMs;
-  // Groq's reset is the time to a full bucket: a day, for requests.
-  return header.endsWith('requests') ? resetMs / (limit ?? 1) : resetMs * TOKEN_REFILL_SHARE;
+/** A reset is the time to a full bucket. Buckets refill steadily, so room for one more such request comes sooner. */
+function untilRoom({ header, limit, resetMs = 0 }: Exhausted, tokens: number): number {
+  const needed = header.includes('tokens') ? tokens : 1;
+  return limit ? (resetMs * Math.min(needed, limit)) / limit : resetMs * ASSUMED_SHARE;
 }

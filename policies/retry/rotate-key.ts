@@ -17,7 +17,7 @@ const MINUTE_MS = 60_000;
 const HOUR_MS = 60 * MINUTE_MS;
 const DEAD_KEY_RETRY_MS = 5000;
 
-/** Spreads calls over a provider's keys, and rests a key that a failure blames. */
+/** Spreads calls over a provider's keys, and puts a key that a failure blames on cooldown. */
 export const rotateKey: Policy = {
   pickKey(context, target) {
     const { keys } = target.provider;
@@ -63,12 +63,12 @@ export const rotateKey: Policy = {
 
 function nextInTurn({ call: { session }, state }: PolicyContext, { provider }: Target, keys: Key[]) {
   if (provider.keyOrder === 'in_order') return keys[0];
-  // A session ranks the keys for itself, so it moves only when its own key rests.
+  // A session ranks the keys for itself, so it moves only when its own key is on cooldown.
   if (session !== undefined) return lowest(keys, (key) => scatter(key.fingerprint + session));
   return keys[state.turn(provider) % keys.length];
 }
 
-/** Ranks resting keys: one worth waiting for, then a dead one that is due a trial, then the rest. */
+/** Ranks keys on cooldown: one worth waiting for, then a dead one that is due a trial, then the others. */
 function usableAt(context: PolicyContext, target: Target, key: Key): number {
   const { now, state, call, waitedMs } = context;
   const cooldown = state.cooldown(target, key, now) as KeyCooldown;

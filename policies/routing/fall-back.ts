@@ -10,9 +10,15 @@ import {
   type Unavailable,
   type Wait,
 } from '../../src/core/index.js';
+import { doubted, noUseAsking } from './second-opinion.js';
 
 /** Goes down the list for a target that is ready, and failing that for the best one to wait for. */
 export const fallBack: Policy = {
+  plan: ({ call }) =>
+    call.route.fallbackOn?.includes('content_policy') ? { failsOnFilter: true } : undefined,
+
+  hold: noUseAsking,
+
   choose(context, evaluate) {
     const { targets, now, call } = context;
     if (now >= call.deadline) return undefined;
@@ -53,9 +59,11 @@ function startingPoint(context: PolicyContext): number {
   return targets.indexOf(serving.target) + (movesOn ? 1 : 0);
 }
 
-function mayLeave({ call }: PolicyContext, target: Target, reason: SkipReason): boolean {
+function mayLeave(context: PolicyContext, target: Target, reason: SkipReason): boolean {
   if (reason === 'unsupported' || reason === 'limit') return true;
-  return call.route.fallbackOn?.includes(reason as Reason) ?? !(isMistake(reason) && target.priority === 0);
+  const { fallbackOn } = context.call.route;
+  if (fallbackOn) return fallbackOn.includes(reason as Reason);
+  return !isMistake(reason) || target.priority > 0 || doubted(context) !== undefined;
 }
 
 /** A blip on the current target is sat out, even though another is ready. */

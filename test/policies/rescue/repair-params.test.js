@@ -1,111 +1,132 @@
-import { expect, it } from 'vitest';
-import { repairParams } from '../../../policies/rescue/repair-params.js';
-import { Body } from '../../../src/core/index.js';
+import { describe, expect, test } from 'vitest';
+import { ok, simulate, status } from '../../support/simulation.js';
 
-const cap = (outputCap, rest) => ({ reason: 'output_cap', message: '', outputCap, ...rest });
-const refuses = (parameter, rest) => ({ reason: 'unsupported_parameter', message: '', parameter, ...rest });
-/** A model that refuses a field whenever it is sent. */
-const refusing = (name, rest) => (body) => (name in body ? refuses(name, rest) : undefined);
+const FIELDS = ['max_tokens', 'max_completion_tokens', 'max_output_tokens', 'temperature', 'top_p', 'top_k'];
+const limitOf = (body) => body.max_tokens ?? body.max_completion_tokens ?? body.max_output_tokens;
 
-/** One model, and what is learned about it. `call` runs the hooks as the engine does, and gives the bodies sent. */
-function model({ type = 'openai', endpoint = 'chat' } = {}) {
-  const target = { id: 'p/m', provider: { type } };
-  let lesson;
-  const state = { learned: () => lesson?.value, fact: () => lesson };
-  return (fields, provider = () => undefined) => {
-    const attempts = [];
-    const context = { now: 0, state, leg: 0, attempts, call: { endpoint: { name: endpoint } } };
-    const original = Body.of(fields);
-    const sent = [];
-    for (;;) {
-      const body = repairParams.prepare(context, target, original)?.body ?? original;
-      sent.push(JSON.parse(body.bytes()));
-      const attempt = { target, body, leg: 0, failure: provider(sent.at(-1)) };
-      attempts.push(attempt);
-      lesson = repairParams.ended(context, attempt) ?? lesson;
-      if (!attempt.failure || !repairParams.onFailure(context, attempt, attempt.failure)) return sent;
-    }
+const capped = (most) => (body) =>
+  (limitOf(body) ?? Infinity) > most ? `This model supports at most ${most} completion tokens.` : undefined;
+const refusing =
+  (name, advice = '') =>
+  (body) =>
+    name in body ? `Unsupported parameter: '${name}'. ${advice}` : undefined;
+const USE_NEWER = "Use 'max_completion_tokens' instead.";
+
+/** One model. The function that it gives makes a request, and tells which limit and sampling fields each attempt sent. */
+async function model({ dialect, type = 'openai', endpoints = ['chat'] } = {}) {
+  let complaintOf;
+  const a = (call) => {
+    const complaint = complaintOf?.(call.body);
+    // Any refusal that ends a request will do where `ok` does not speak the target's dialect.
+    return complaint ? status(400, complaint) : endpoints[0] === 'chat' ? ok(call) : status(404);
+  };
+  const sim = await simulate(
+    { a },
+    { dialect, route: { repair_params: true }, providers: { a: { type, endpoints } } },
+  );
+  return async (fields, complain) => {
+    complaintOf = complain;
+    await sim.request(fields);
+    expect(sim.crashes).toEqual([]);
+    const pick = ({ body }) =>
+      Object.fromEntries(Object.entries(body).filter(([name]) => FIELDS.includes(name)));
+    return sim.calls.splice(0).map(pick);
   };
 }
 
-const capped = (most, rest) => (body) =>
-  (Object.values(body)[0] ?? Infinity) > most ? cap(most, rest) : undefined;
-
-it.each(['max_tokens', 'max_completion_tokens', 'max_output_tokens'])(
-  'lowers %s to the cap, and remembers it',
-  (name) => {
-    const call = model();
-    expect(call({ [name]: 9000 }, capped(4096))).toEqual([{ [name]: 9000 }, { [name]: 4096 }]);
-    expect(call({ [name]: 5000 })).toEqual([{ [name]: 4096 }]);
-    expect(call({ [name]: 10 })).toEqual([{ [name]: 10 }]);
-    expect(call({})).toEqual([{}]);
-  },
-);
-
-it('forgets a cap that depended on the prompt', () => {
-  const call = model();
-  expect(call({ max_tokens: 9000 }, capped(900, { capDependsOnPrompt: true })).at(-1)).toEqual({
-    max_tokens: 900,
+describe.each([
+  ['chat', 'max_tokens'],
+  ['chat', 'max_completion_tokens'],
+  ['responses', 'max_output_tokens'],
+  ['messages', 'max_tokens'],
+])('a %s caller with %s', (dialect, name) => {
+  test.each([
+    ['chat', 'openai'],
+    ['responses', 'openai'],
+    ['messages', 'anthropic'],
+  ])('has it lowered to the cap of a %s target, which is remembered', async (endpoint, type) => {
+    const call = await model({ dialect, type, endpoints: [endpoint] });
+    expect((await call({ [name]: 9000 }, capped(4096))).map(limitOf)).toEqual([9000, 4096]);
+    expect((await call({ [name]: 5000 })).map(limitOf)).toEqual([4096]);
+    expect((await call({ [name]: 100 })).map(limitOf)).toEqual([100]);
   });
-  expect(call({ max_tokens: 9000 })).toEqual([{ max_tokens: 9000 }]);
-});
 
-it('sets a limit when a default was too high', () => {
-  expect(model({ endpoint: 'responses' })({}, capped(4096)).at(-1)).toEqual({ max_output_tokens: 4096 });
-  const call = model({ type: 'anthropic' });
-  expect(call({}, capped(4096))).toEqual([{}, { max_tokens: 4096 }]);
-  expect(call({})).toEqual([{ max_tokens: 4096 }]);
-});
-
-it('renames the limit either way, and remembers the latest name', () => {
-  const call = model();
-  call({ max_tokens: 5 }, refusing('max_tokens', { replacement: 'max_completion_tokens' }));
-  expect(call({ max_tokens: 7 })).toEqual([{ max_completion_tokens: 7 }]);
-  expect(call({ max_tokens: 7 }, refusing('max_completion_tokens')).at(-1)).toEqual({ max_tokens: 7 });
-  expect(call({ max_completion_tokens: 8 })).toEqual([{ max_tokens: 8 }]);
-});
-
-it('mends one thing after another, and remembers them all', () => {
-  const call = model();
-  const strict = (body) =>
-    refusing('temperature')(body) ??
-    refusing('max_tokens', { replacement: 'max_completion_tokens' })(body) ??
-    (body.max_completion_tokens > 4096 ? cap(4096) : undefined);
-  const fields = { max_tokens: 9000, temperature: 0.2, top_p: 0.5 };
-  expect(call(fields, strict)).toHaveLength(4);
-  expect(call(fields, strict)).toEqual([{ top_p: 0.5, max_completion_tokens: 4096 }]);
-});
-
-it('does not remember a field that was refused for the company it kept', () => {
-  const call = model();
-  const message = '`temperature` and `top_p` cannot both be specified.';
-  expect(call({ temperature: 1, top_p: 1 }, refusing('top_p', { message })).at(-1)).toEqual({
-    temperature: 1,
+  test('has one thing mended after another, and all of them remembered', async () => {
+    const call = await model({ dialect, type: 'together' });
+    const strict = (body) =>
+      refusing('temperature')(body) ?? refusing('max_tokens', USE_NEWER)(body) ?? capped(4096)(body);
+    const fields = { [name]: 9000, temperature: 0.2, top_p: 0.5 };
+    expect(await call(fields, strict)).toHaveLength(4);
+    expect(await call(fields, strict)).toEqual([{ top_p: 0.5, max_completion_tokens: 4096 }]);
   });
-  expect(call({ top_p: 1 })).toEqual([{ top_p: 1 }]);
 });
 
-it.each(['tools', 'tool_choice', 'response_format', 'n', 'stop', 'messages', 'max_tokens'])(
-  'never drops %s',
-  (name) => {
-    const call = model();
-    expect(call({ [name]: 1 }, refusing(name))).toHaveLength(1);
-    expect(call({ [name]: 1 })).toEqual([{ [name]: 1 }]);
-  },
-);
+test('forgets a cap that depended on the prompt', async () => {
+  const call = await model();
+  const crowded = (body) =>
+    body.max_tokens > 900 && `Over the context limit: 9100 + ${body.max_tokens} > 10000. Prompt is too long.`;
+  expect((await call({ max_tokens: 9000 }, crowded)).at(-1)).toEqual({ max_tokens: 900 });
+  expect(await call({ max_tokens: 9000 })).toEqual([{ max_tokens: 9000 }]);
+});
 
-it.each([
-  ['a value out of range', { reason: 'bad_request', message: '', parameter: 'temperature' }],
-  ['a field that was not sent', refuses('top_k')],
-  ['a cap that was not passed', cap(4096)],
-  ['a cap with no number', cap(undefined)],
-])('neither retries nor learns from %s', (_, failure) => {
-  const call = model();
-  expect(call({ temperature: 9, max_tokens: 100 }, () => failure)).toHaveLength(1);
+test("sets a limit when the server's default was too high, but only after a refusal", async () => {
+  const call = await model();
+  expect(await call({}, capped(4096))).toEqual([{}, { max_tokens: 4096 }]);
+  expect(await call({})).toEqual([{}]);
+});
+
+test("lowers a dialect's own default for good", async () => {
+  const call = await model({ type: 'anthropic', endpoints: ['messages'] });
+  expect((await call({}, capped(2048))).at(-1)).toEqual({ max_tokens: 2048 });
+  expect(await call({})).toEqual([{ max_tokens: 2048 }]);
+});
+
+test('renames the limit either way, and remembers the latest name', async () => {
+  const call = await model();
+  await call({ max_tokens: 5 }, refusing('max_tokens', USE_NEWER));
+  expect(await call({ max_tokens: 7 })).toEqual([{ max_completion_tokens: 7 }]);
+  expect((await call({ max_tokens: 7 }, refusing('max_completion_tokens'))).at(-1)).toEqual({
+    max_tokens: 7,
+  });
+  expect(await call({ max_completion_tokens: 8 })).toEqual([{ max_tokens: 8 }]);
+});
+
+test('does not remember a field that was refused for the company it kept', async () => {
+  const call = await model();
+  const either = (body) =>
+    body.temperature && body.top_p && '`temperature` and `top_p` cannot both be specified.';
+  expect((await call({ temperature: 1, top_p: 1 }, either)).at(-1)).toEqual({ temperature: 1 });
+  expect(await call({ top_p: 1 })).toEqual([{ top_p: 1 }]);
+});
+
+test.each([
+  ['tools', [{ type: 'function', function: { name: 'f' } }]],
+  ['tool_choice', 'required'],
+  ['response_format', { type: 'json_object' }],
+  ['n', 2],
+  ['stop', 'END'],
+  ['max_tokens', 1],
+])('never drops %s', async (name, value) => {
+  const call = await model();
+  expect(await call({ [name]: value }, refusing(name))).toHaveLength(1);
+  expect(
+    await call({ [name]: value }, (body) => !(name in body) && 'Unsupported parameter: temperature'),
+  ).toHaveLength(1);
+});
+
+test.each([
+  ['a value out of range', 'Invalid value for temperature.'],
+  ['a field that was not sent', "Unsupported parameter: 'top_k'."],
+  ['a cap that was not passed', 'This model supports at most 4096 completion tokens.'],
+  ['a cap with no number', 'max_tokens exceeds the limit'],
+])('neither retries nor learns from %s', async (_name, complaint) => {
+  const call = await model();
+  expect(await call({ temperature: 9, max_tokens: 100 }, () => complaint)).toHaveLength(1);
   const later = { temperature: 1, top_k: 1, max_tokens: 9000 };
-  expect(call(later)).toEqual([later]);
+  expect(await call(later)).toEqual([later]);
 });
 
-it('gives up after five repairs', () => {
-  expect(model()({ max_tokens: 9000 }, (body) => cap(body.max_tokens - 1))).toHaveLength(6);
+test('gives up after five repairs', async () => {
+  const call = await model();
+  expect(await call({ max_tokens: 9000 }, (body) => capped(body.max_tokens - 1)(body))).toHaveLength(6);
 });

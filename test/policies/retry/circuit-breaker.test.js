@@ -11,7 +11,7 @@ async function outage() {
   return { sim, replies };
 }
 
-test('after the cooldown exactly one request probes, and its commit restores the primary', async () => {
+test('after the cooldown exactly one request probes, and its answer restores the primary', async () => {
   const { sim, replies } = await outage();
   replies.a = after(500, ok);
   await sim.pass(9999);
@@ -74,4 +74,23 @@ test('a caller who leaves counts for nothing, unless the provider had been silen
   };
   expect(await resultAfter(19_999)).toEqual(['cancelled', 'cancelled']);
   expect(await resultAfter(20_000)).toEqual(['cancelled', 'timeout']);
+});
+
+test('a first token does not close it: a probe that breaks off is a failed one', async () => {
+  const { sim, replies } = await outage();
+  replies.a = cutStream;
+  await sim.pass(10_000);
+  expect((await sim.request({ stream: true })).outcome).toBe('failed');
+  await sim.pass(19_999);
+  expect((await sim.request({ stream: true })).serving.target.id).toBe('b/m');
+  expect(sim.callsOn('a')).toBe(3);
+});
+
+test('behind it a request gets one try, though those that opened it keep theirs', async () => {
+  const sim = await simulate({ a: after(1, status(500)) }, { route: { breaker: route.breaker } });
+  const tries = ({ attempts }) => attempts.length;
+  expect((await sim.together(2)).map(tries)).toEqual([3, 3]);
+  expect(tries(await sim.request())).toBe(1);
+  await sim.pass(10_000);
+  expect((await sim.request()).attempts).toMatchObject([{ probe: true }]);
 });

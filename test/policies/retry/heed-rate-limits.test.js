@@ -1,72 +1,75 @@
-import { expect, it } from 'vitest';
-import { heedRateLimits } from '../../../policies/retry/heed-rate-limits.js';
-import { cooldownId, keyOf } from '../../../src/core/index.js';
+import { expect, test } from 'vitest';
+import { ok, sequence, simulate, status } from '../../support/simulation.js';
 
-const NOW = Date.parse('2026-03-02T20:00:00Z');
-const key = keyOf('secret');
-
-function cooldownAfter(headers, { type = 'openai', known } = {}) {
-  const target = { provider: { name: 'p', type }, model: 'm' };
-  return heedRateLimits.committed({ now: NOW, state: { fact: () => known } }, { target, key, headers });
-}
+/** When the simulation starts. */
+const NOW = 1_000_000;
 
 const meter = (unit, limit, remaining, reset) => ({
   [`x-ratelimit-limit-${unit}`]: limit,
   [`x-ratelimit-remaining-${unit}`]: remaining,
   [`x-ratelimit-reset-${unit}`]: reset,
 });
+const reporting = (headers) => (call) => ({ ...ok(call), headers });
 
-it('rests a key with nothing left, for this model, until the reset', () => {
-  expect(cooldownAfter(meter('requests', '60', '0', '1m2s'))).toEqual({
-    kind: 'cooldown',
-    id: cooldownId({ name: 'p' }, key, 'm'),
-    at: NOW,
-    until: NOW + 62_000,
-    epoch: 0,
-    reason: 'rate_limit',
-    strikes: 0,
-  });
-});
+/** How long the request after such a reply waits for the only key. */
+async function waitAfter(headers, fields) {
+  const sim = await simulate({ a: reporting(headers) }, { route: { retry: { patience: '30s' } } });
+  await sim.request(fields);
+  expect((await sim.request()).outcome).toBe('success');
+  return sim.calls[1].at;
+}
 
-it.each([
-  ['bare seconds', meter('tokens', '1000', '0', '8'), 8000],
+test.each([
+  ['a duration', meter('requests', '62', '0', '1m2s'), 1000],
+  ['bare seconds', meter('requests', '2', '0', '8'), 4000],
   [
     'a date',
     {
-      'anthropic-ratelimit-input-tokens-remaining': '0',
-      'anthropic-ratelimit-input-tokens-reset': '2026-03-02T20:00:30Z',
+      'anthropic-ratelimit-requests-limit': '50',
+      'anthropic-ratelimit-requests-remaining': '0',
+      'anthropic-ratelimit-requests-reset': new Date(NOW + 30_000).toISOString(),
     },
-    30_000,
+    600,
   ],
-  ['epoch milliseconds', { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': String(NOW + 4000) }, 4000],
-  ['the later of two', { ...meter('requests', '9', '0', '2s'), ...meter('tokens', '9', '0', '5s') }, 5000],
+  ['one with no limit', { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': '40' }, 4000],
+  ['the later of two', { ...meter('requests', '1', '0', '2s'), ...meter('tokens', '1', '0', '5s') }, 5000],
   [
     'only what is used up',
-    { ...meter('requests', '9', '1', '9s'), ...meter('tokens', '9', '0', '5s') },
+    { ...meter('requests', '1', '1', '9s'), ...meter('tokens', '1', '0', '5s') },
     5000,
   ],
-  ['an hour at most', meter('requests', '9', '0', '20h'), 3_600_000],
-])('reads the reset as %s', (_, headers, ms) => {
-  expect(cooldownAfter(headers).until - NOW).toBe(ms);
+  ['half of patience at most', meter('requests', '9', '0', '20h'), 15_000],
+])('waits for room and not for a full bucket, given %s', async (_name, headers, ms) => {
+  expect(await waitAfter(headers)).toBe(ms);
 });
 
-it.each([
+test('room in a bucket of tokens is that for another request of the same size', async () => {
+  const messages = [{ role: 'user', content: 'word'.repeat(1000) }];
+  expect(await waitAfter(meter('tokens', '60000', '0', '60s'), { messages })).toBeCloseTo(1000, -2);
+});
+
+test.each([
   ['room left', meter('requests', '60', '1', '1s')],
   ['a limit of 0', meter('requests', '0', '0', '1s')],
   ['a limit of -1', meter('tokens', '-1', '0', '1s')],
   ['a count of -1', meter('tokens', '9', '-1', '1s')],
   ['a reset of 0', meter('tokens', '9', '0', '0')],
   ['no reset', meter('req-minute', '9', '0', undefined)],
-  ['no headers', undefined],
-])('leaves a key alone with %s', (_, headers) => {
-  expect(cooldownAfter(headers)).toBeUndefined();
+  ['no headers', {}],
+])('leaves a key alone with %s', async (_name, headers) => {
+  expect(await waitAfter(headers)).toBe(0);
 });
 
-it("waits for Groq's bucket to have room, not to be full", () => {
-  expect(cooldownAfter(meter('requests', '1000', '0', '24h'), { type: 'groq' }).until - NOW).toBe(86_400);
-  expect(cooldownAfter(meter('tokens', '6000', '0', '60s'), { type: 'groq' }).until - NOW).toBe(6000);
+const spent = reporting(meter('requests', '10', '0', '10s'));
+
+test('a fallback serves until there is room', async () => {
+  const sim = await simulate({ a: spent, b: ok });
+  for (const ms of [999, 1, 0]) await sim.request().then(() => sim.pass(ms));
+  expect(sim.trace()).toBe('a1@0 b1@999 a1@1000');
 });
 
-it('takes the epoch of the rest before it, so that it is not overruled', () => {
-  expect(cooldownAfter(meter('requests', '9', '0', '1s'), { known: { epoch: 3 } }).epoch).toBe(3);
+test('a cooldown that was lifted does not overrule the next', async () => {
+  const sim = await simulate({ a: sequence(status(403), ok, spent) });
+  for (const ms of [5000, 0, 0, 0]) await sim.request().then(() => sim.pass(ms));
+  expect(sim.trace()).toBe('a1@0 a1@5000 a1@5000 a1@6000');
 });

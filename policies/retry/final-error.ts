@@ -1,0 +1,114 @@
+import {
+  type Candidate,
+  type ErrorResponse,
+  estimatePrompt,
+  type Failure,
+  isMistake,
+  type PolicyContext,
+  type SkipReason,
+  type Target,
+  type Unavailable,
+} from '../../src/core/index.js';
+import { failureOn, isRefusal, lackOf, summary } from './summary.js';
+
+const STATUSES: Partial<Record<SkipReason, number>> = {
+  rate_limit: 429,
+  upstream_rate_limit: 429,
+  limit: 429,
+  overloaded: 503,
+  timeout: 504,
+};
+
+/** For a limit that names no wait. */
+const DEFAULT_RETRY_MS = 1000;
+/** A window that nobody has named is taken to be this share of the prompt that overran it. */
+const ASSUMED_WINDOW = 0.9;
+
+/** Why nothing could serve. A provider's fault comes before a refusal, since the request may be sound. */
+export function finalError(context: PolicyContext, candidates: readonly Candidate[]): ErrorResponse {
+  const outcomes = context.targets.map((target) => ({ target, failure: failureOn(context, target) }));
+  const mistake = outcomes.find(({ target, failure }) => target.priority === 0 && isMistake(failure?.reason));
+  if (mistake?.failure) return providersOwn(context, mistake.target, mistake.failure);
+
+  const message = summary(context, candidates);
+  const last = context.attempts.findLast(
+    ({ failure, target }) => failure && !isRefusal(failure) && !isRefusal(failureOn(context, target)),
+  );
+  if (last?.failure) {
+    const { target, failure } = last;
+    // A name that the caller chose, and the provider does not know, is the caller's mistake.
+    if (failure.reason === 'model_not_found' && target.label !== target.model) {
+      return { status: 404, code: failure.reason, message, param: 'model' };
+    }
+    return unavailable(context, candidates, failure.reason, message, failure.retryAfterMs);
+  }
+
+  const able = candidates.find(({ holds }) => !holds.some(({ reason }) => reason === 'unsupported'));
+  if (!able) return unsupported(context, candidates, message);
+  const own = failureOn(context, able.target);
+  if (!own) return unavailable(context, candidates, able.holds[0]?.reason ?? 'timeout', message);
+  const refusal = providersOwn(context, able.target, own);
+  // Clients recover from these by the provider's wording, so nothing is added to it.
+  const isAllThereIsToSay =
+    isMistake(own.reason) ||
+    refusal.overflow ||
+    outcomes.every(({ failure }) => failure?.reason === own.reason);
+  return isAllThereIsToSay ? refusal : { ...refusal, message, body: undefined };
+}
+
+function unavailable(
+  { now }: PolicyContext,
+  candidates: readonly Candidate[],
+  reason: SkipReason,
+  message: string,
+  toldToWaitMs?: number,
+): ErrorResponse {
+  const status = STATUSES[reason] ?? 502;
+  const code = reason === 'limit' ? 'provider_limit' : reason;
+  const holds = candidates.flatMap(({ holds }) => holds);
+  if (status === 429) {
+    const waits = holds.flatMap((hold) => waitOf(hold, now));
+    const retryAfterMs = waits.length > 0 ? Math.min(...waits) : (toldToWaitMs ?? DEFAULT_RETRY_MS);
+    return { status, code, message, retryAfterMs, final: false };
+  }
+  // An SDK may sit out a wait that was named, and too long for `patience`.
+  const hasTriesLeft = (hold: Unavailable) =>
+    hold.kind === 'out' ? hold.overBudget : hold.kind === 'pause' && toldToWaitMs !== undefined;
+  return { status, code, message, retryAfterMs: toldToWaitMs, final: !holds.some(hasTriesLeft) };
+}
+
+function waitOf(hold: Unavailable, now: number): number[] {
+  if (hold.kind === 'queue') return [DEFAULT_RETRY_MS];
+  return hold.kind === 'cooldown' && hold.reason === 'rate_limit' ? [hold.until - now] : [];
+}
+
+function providersOwn(context: PolicyContext, target: Target, failure: Failure): ErrorResponse {
+  const { reason, message, status = 400, body, parameter } = failure;
+  // A 401 or a 403 would blame the caller's key.
+  const shown = status > 401 && status < 500 && (status !== 403 || isMistake(reason)) ? status : 400;
+  const error = { status: shown, code: reason, message, param: parameter, body, final: true };
+  if (reason !== 'context_overflow') return error;
+  const window =
+    failure.window ?? context.state.learned(target, 'window', context.now) ?? target.contextWindow;
+  return {
+    ...error,
+    ...overflow(failure.promptTokens ?? estimatePrompt(context.call.endpoint, context.body), window),
+  };
+}
+
+function unsupported(
+  context: PolicyContext,
+  candidates: readonly Candidate[],
+  message: string,
+): ErrorResponse {
+  const tooSmall = candidates.filter((candidate) => lackOf(candidate)?.includes('context_window'));
+  if (tooSmall.length === 0) return { status: 400, code: 'unsupported_request', message };
+  const window = Math.max(...tooSmall.map(({ target }) => target.contextWindow ?? 0));
+  return { status: 400, message, ...overflow(estimatePrompt(context.call.endpoint, context.body), window) };
+}
+
+/** Agents watch for this code to shorten their history, and for the numbers to tell by how much. */
+function overflow(tokens: number, known: number | undefined) {
+  const window = known || Math.max(1, Math.floor(tokens * ASSUMED_WINDOW));
+  return { code: 'context_length_exceeded', overflow: { tokens: Math.max(tokens, window + 1), window } };
+}
