@@ -1,0 +1,115 @@
+// The real clients, as processes with no variables but their own, a scratch home and dummy keys.
+import { copyFileSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { scratchFolder, startProgram } from '../support/process.js';
+import { PROMPT, setTask } from './task.js';
+
+/** The folder where `.ci/run` installed them. Without it the tests skip, and say so; in CI they fail. */
+export const MODULES = findModules();
+
+function findModules() {
+  const folder = process.env.UNDERSTUDY_TEST_CLIENTS;
+  const modules = folder && join(folder, 'node_modules');
+  if (modules && existsSync(modules)) return modules;
+  const problem = 'UNDERSTUDY_TEST_CLIENTS does not name a folder where they are installed';
+  if (process.env.CI) throw new Error(`CI must run the tests of the real clients, and ${problem}.`);
+  console.warn(`Skipping the tests of the real clients: ${problem}.`);
+  return undefined;
+}
+
+// Both command-line clients would go on asking for minutes.
+const RETRIES = 1;
+
+function codex({ url, home, model, prompt }) {
+  mkdirSync(join(home, '.codex'));
+  writeFileSync(
+    join(home, '.codex/config.toml'),
+    `model = "${model}"
+    model_provider = "understudy"
+    check_for_update_on_startup = false
+    analytics.enabled = false
+    feedback.enabled = false
+    features = { plugins = false, apps = false }
+
+    [model_providers.understudy]
+    name = "Understudy"
+    base_url = "${url}/v1"
+    env_key = "UNDERSTUDY_KEY"
+    request_max_retries = ${RETRIES}
+    stream_max_retries = ${RETRIES}`,
+  );
+  const flags = ['--skip-git-repo-check', '--sandbox', 'workspace-write'];
+  return {
+    command: [process.execPath, join(MODULES, '@openai/codex/bin/codex.js'), 'exec', ...flags, prompt],
+    env: { UNDERSTUDY_KEY: 'dummy' },
+  };
+}
+
+function claudeCode({ url, model, prompt }) {
+  const binary = join(MODULES, `@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`);
+  return {
+    command: [binary, '-p', prompt, '--model', model, '--allowedTools', 'Bash(sh stamp.sh:*)'],
+    env: {
+      ANTHROPIC_BASE_URL: url,
+      ANTHROPIC_API_KEY: 'dummy',
+      CLAUDE_CODE_MAX_RETRIES: String(RETRIES),
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+      DISABLE_TELEMETRY: '1',
+      DISABLE_AUTOUPDATER: '1',
+    },
+  };
+}
+
+/** One of `programs/`, copied to where its imports resolve. */
+const program =
+  (file, ...args) =>
+  ({ url, home, model, prompt }) => {
+    copyFileSync(new URL(`programs/${file}`, import.meta.url), join(home, file));
+    symlinkSync(MODULES, join(home, 'node_modules'));
+    return {
+      command: [process.execPath, join(home, file), model, prompt, ...args],
+      env: {
+        OPENAI_BASE_URL: `${url}/v1`,
+        OPENAI_API_KEY: 'dummy',
+        OPENAI_AGENTS_DISABLE_TRACING: '1',
+        ANTHROPIC_BASE_URL: `${url}/v1`,
+        ANTHROPIC_API_KEY: 'dummy',
+      },
+    };
+  };
+
+/** Each has a route named `model`, from a vendor of its own dialect to another. */
+export const CLIENTS = {
+  Codex: { launch: codex, model: 'gpt-5.5', vendors: ['responses', 'anthropic'] },
+  'Claude Code': { launch: claudeCode, model: 'claude-sonnet-4-6', vendors: ['anthropic', 'responses'] },
+  'Agents SDK': { launch: program('agents.mjs'), model: 'gpt-5.5', vendors: ['responses', 'gemini'] },
+  'AI SDK, Responses': {
+    launch: program('ai-sdk.mjs', 'responses'),
+    model: 'gpt-5.5',
+    vendors: ['responses', 'anthropic'],
+    // It refers to what the model said earlier by id.
+    route: { store: '1h' },
+  },
+  'AI SDK, chat': { launch: program('ai-sdk.mjs', 'chat'), model: 'gpt-4.1', vendors: ['chat', 'gemini'] },
+  'AI SDK, Messages': {
+    launch: program('ai-sdk.mjs', 'messages'),
+    model: 'claude-sonnet-4-6',
+    vendors: ['anthropic', 'chat'],
+  },
+};
+
+/** Gives a client the task, and waits for it to exit. `stdout` is its answer, and `output` all that it printed. */
+export async function runTask({ launch, model }, url) {
+  const [home, cwd] = [scratchFolder(), scratchFolder()];
+  const task = setTask(cwd);
+  const { command, env } = launch({ url, home, model, prompt: PROMPT });
+  const { child, exited, output } = startProgram(command[0], command.slice(1), {
+    cwd,
+    env: { PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HOME: home, ...env },
+  });
+  const printed = [];
+  child.stdout.on('data', (bytes) => printed.push(bytes));
+  const code = await exited;
+  const stdout = Buffer.concat(printed).toString().trim();
+  return { code, stdout, output: output(), answer: task.answer, stamped: task.stamped() };
+}

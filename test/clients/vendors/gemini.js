@@ -1,0 +1,29 @@
+import { nextId } from '../../providers/fakes/fake.js';
+import { eventsOf, gemini as fake, responseOf } from '../../providers/fakes/gemini.js';
+import { signatureOf } from '../../providers/fakes/gemini-rules.js';
+
+export const gemini = {
+  ...fake,
+  provider: { type: 'gemini' },
+  model: 'gemini-3.6-flash',
+  check: fake.answer,
+  read: ({ tools = [], contents }) => ({
+    tools: tools.flatMap(({ functionDeclarations }) => functionDeclarations.map(({ name }) => name)),
+    turns: contents.flatMap(({ role, parts }) =>
+      parts.flatMap(({ text, functionResponse }) => {
+        if (functionResponse) return { role: 'tool', text: JSON.stringify(functionResponse.response) };
+        return text ? { role: role === 'model' ? 'assistant' : role, text } : [];
+      }),
+    ),
+  }),
+  write({ text, call }) {
+    const functionCall = call && { ...call, id: nextId('g') };
+    const parts = [text && { text }, call && { functionCall, thoughtSignature: signatureOf({ functionCall }) }];
+    return responseOf(parts.filter(Boolean));
+  },
+  eventsOf,
+  // A call comes in one event, so a cut inside it tears that event.
+  carries: { text: (event) => partIn(event).text, call: (event) => partIn(event).functionCall },
+};
+
+const partIn = ({ candidates }) => candidates[0].content.parts[0];
