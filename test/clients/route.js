@@ -4,7 +4,9 @@ import { startVendor, VENDORS } from './vendors/index.js';
 /** The built proxy, with a client's route to two vendors. `faults` are the primary's and the backup's. */
 export async function startRoute(client, { faults, route, model }) {
   const vendors = client.vendors.map((name) => VENDORS[name]);
-  const [primary, backup] = await Promise.all(vendors.map((vendor, at) => startVendor(vendor, faults[at], model)));
+  const [primary, backup] = await Promise.all(
+    vendors.map((vendor, at) => startVendor(vendor, faults[at], model)),
+  );
   const targets = [`primary/${vendors[0].model}`, `backup/${vendors[1].model}`];
   const proxy = await startServing({
     providers: { primary: primary.provider, backup: backup.provider },
@@ -18,7 +20,10 @@ export async function startRoute(client, { faults, route, model }) {
     async requests() {
       proxy.child.kill('SIGTERM');
       await proxy.exited;
-      const lines = proxy.output().match(/^\{.*/gm).map((line) => JSON.parse(line));
+      const lines = proxy
+        .output()
+        .match(/^\{.*/gm)
+        .map((line) => JSON.parse(line));
       return lines.filter(({ msg }) => msg === 'request');
     },
   };

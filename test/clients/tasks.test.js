@@ -22,7 +22,7 @@ describe.skipIf(!MODULES).each(Object.entries(CLIENTS))('%s', { timeout: 90_000 
   test.each(Object.entries(FATAL))('fails loudly: %s', async (_, { fault, toolRuns }) => {
     const { url, primary, backup, requests } = await startRoute(client, { faults: [fault, fault] });
     const { code, stdout, output, stamped } = await runTask(client, url);
-console.log(code, JSON.stringify(stdout), output.slice(-1500), (await requests()).map(storyOf));
+    console.log(code, JSON.stringify(stdout), output.slice(-1500), (await requests()).map(storyOf));
     expect(code, output).toBe(1);
     expect(stamped).toHaveLength(toolRuns);
     expect([...primary.refusals, ...backup.refusals]).toEqual([]);

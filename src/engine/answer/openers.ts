@@ -41,7 +41,8 @@ export function* gapAfter(reply: Lookahead, { end }: Thoughts, before: string): 
   if (space.startsWith('\n\n')) return '\n\n';
   if (space === '\n ') return '\n';
   if (space !== '\n' && space !== ' ') return '';
-  const isNeedless = /\S $/.test(before.slice(-2)) || (yield* reply.has(before.slice(0, MAX_OPENING), end + 1));
+  const isNeedless =
+    /\S $/.test(before.slice(-2)) || (yield* reply.has(before.slice(0, MAX_OPENING), end + 1));
   return isNeedless ? space : '';
 }
 

@@ -17,7 +17,11 @@ export const chat = {
   }),
   write({ text, call }, { model }) {
     const tool_calls = call && [
-      { id: nextId('call_'), type: 'function', function: { name: call.name, arguments: JSON.stringify(call.args) } },
+      {
+        id: nextId('call_'),
+        type: 'function',
+        function: { name: call.name, arguments: JSON.stringify(call.args) },
+      },
     ];
     const message = { role: 'assistant', content: text || null, tool_calls };
     const choices = [{ index: 0, message, finish_reason: call ? 'tool_calls' : 'stop' }];

@@ -18,7 +18,10 @@ export const gemini = {
   }),
   write({ text, call }) {
     const functionCall = call && { ...call, id: nextId('g') };
-    const parts = [text && { text }, call && { functionCall, thoughtSignature: signatureOf({ functionCall }) }];
+    const parts = [
+      text && { text },
+      call && { functionCall, thoughtSignature: signatureOf({ functionCall }) },
+    ];
     return responseOf(parts.filter(Boolean));
   },
   eventsOf,

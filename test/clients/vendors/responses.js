@@ -3,8 +3,11 @@ import { demand, demandOnly, nextId, pieces, sign } from '../../providers/fakes/
 import { openai } from '../../providers/fakes/openai.js';
 import { textIn } from './text.js';
 
-const FIELDS = `model input instructions stream stream_options store include tools tool_choice parallel_tool_calls
-  reasoning text max_output_tokens prompt_cache_key client_metadata metadata safety_identifier user`.split(/\s+/);
+const FIELDS =
+  `model input instructions stream stream_options store include tools tool_choice parallel_tool_calls
+  reasoning text max_output_tokens prompt_cache_key client_metadata metadata safety_identifier user`.split(
+    /\s+/,
+  );
 const PREFIXES = { message: 'msg_', reasoning: 'rs_', function_call: 'fc_' };
 const USAGE = {
   input_tokens: 100,
@@ -49,7 +52,16 @@ export const responses = {
       output.push(item('function_call', { ...fields, status }));
     }
     if (store) for (const made of output) stored.set(made.id, made);
-    return { id: nextId('resp_'), object: 'response', created_at: 1, model, store, status, output, usage: USAGE };
+    return {
+      id: nextId('resp_'),
+      object: 'response',
+      created_at: 1,
+      model,
+      store,
+      status,
+      output,
+      usage: USAGE,
+    };
   },
   eventsOf(response) {
     const begun = { ...response, status: 'in_progress', output: [], usage: null };
@@ -83,7 +95,10 @@ function checkItems(items, isStored) {
     if (type === 'reasoning') {
       demand(!content?.length, `Invalid 'input[${at}].content': array too long.`);
       demand(encrypted_content || (isStored && stored.has(id)), `Item with id '${id}' not found.`);
-      demand(!encrypted_content || encrypted_content === sign(id), 'The encrypted content could not be verified.');
+      demand(
+        !encrypted_content || encrypted_content === sign(id),
+        'The encrypted content could not be verified.',
+      );
       const next = items[at + 1];
       demand(
         next?.role === 'assistant' || next?.type === 'function_call',

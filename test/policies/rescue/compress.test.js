@@ -17,7 +17,9 @@ const isSummary = ({ body }) => `${body.messages[0].content}`.startsWith('Summar
 const says =
   (content, { finish = 'stop', prompt = 1 } = {}) =>
   (call) => ({
-    chunks: [JSON.stringify(completion(call, { content }, finish, { prompt_tokens: prompt, completion_tokens: 1 }))],
+    chunks: [
+      JSON.stringify(completion(call, { content }, finish, { prompt_tokens: prompt, completion_tokens: 1 })),
+    ],
   });
 
 const OVERFLOWS = {
@@ -36,7 +38,13 @@ const windowOf =
   };
 
 /** A route that compresses. What it learns lasts from one `send` to the next. */
-async function start({ mode = 'extractive', target = { context_window: WINDOW }, provider = says('Yes.'), summariser, route } = {}) {
+async function start({
+  mode = 'extractive',
+  target = { context_window: WINDOW },
+  provider = says('Yes.'),
+  summariser,
+  route,
+} = {}) {
   const simulation = await simulate(
     { a: (call) => (isSummary(call) ? summariser : provider)(call) },
     { route: { compression: mode, retry: false, ...route }, targets: { a: target } },
@@ -45,14 +53,24 @@ async function start({ mode = 'extractive', target = { context_window: WINDOW },
   const { transport } = simulation.deps;
   const { pool } = transport;
   transport.pool = (...args) => ({
-    dispatch: (request, handler) => pool(...args).dispatch({ ...request, body: Buffer.isBuffer(request.body) ? request.body : Buffer.concat([...request.body]) }, handler),
+    dispatch: (request, handler) =>
+      pool(...args).dispatch(
+        { ...request, body: Buffer.isBuffer(request.body) ? request.body : Buffer.concat([...request.body]) },
+        handler,
+      ),
   });
   const send = async (messages, { request, headers } = {}) => {
     const { attempts } = await simulation.request({ messages, ...request }, headers);
     const calls = simulation.calls.splice(0).map(({ body }) => body);
     const last = attempts.at(-1);
     const consulted = calls.filter((body) => isSummary({ body }));
-    return { ...last, request: calls.at(-1), sent: calls.at(-1)?.messages, calls: attempts.length, consulted };
+    return {
+      ...last,
+      request: calls.at(-1),
+      sent: calls.at(-1)?.messages,
+      calls: attempts.length,
+      consulted,
+    };
   };
   const learned = (topic) => {
     const { state, targets, now } = requestIn(simulation, { messages: turn(1) }).context();
@@ -76,7 +94,7 @@ describe('before sending', () => {
 
   test('a history under 95% of the window is left alone', async () => {
     const messages = conversation(10);
-    const target = ({ context_window: Math.ceil(tokensOf(messages) / 0.94) });
+    const target = { context_window: Math.ceil(tokensOf(messages) / 0.94) };
     expect((await send(messages, { target })).compression).toBeUndefined();
   });
 
@@ -184,14 +202,17 @@ describe('what is kept', () => {
       expect(compression?.after ?? 0).toBeLessThanOrEqual(WINDOW);
       for (const pin of pins) if (messages[pin]) expect(sent).toContainEqual(messages[pin]);
     };
-    await fc.assert(fc.asyncProperty(turns, fc.array(fc.nat(40), { maxLength: 3 }), fc.boolean(), holds), { seed: 4 });
+    await fc.assert(fc.asyncProperty(turns, fc.array(fc.nat(40), { maxLength: 3 }), fc.boolean(), holds), {
+      seed: 4,
+    });
   });
 
   test('messages of any shape are survived', async () => {
     const { simulation, send } = await start();
     const role = fc.constantFrom('user', 'assistant', 'tool', 'system', 7);
     const odd = fc.array(fc.record({ role, content: fc.jsonValue(), tool_calls: fc.jsonValue() }));
-    const shrinks = async (messages) => (await send([...messages, ...conversation(20)])).compression !== undefined;
+    const shrinks = async (messages) =>
+      (await send([...messages, ...conversation(20)])).compression !== undefined;
     await fc.assert(fc.asyncProperty(odd, shrinks), { seed: 4, numRuns: 50 });
     expect(simulation.crashes).toEqual([]);
   });
@@ -200,17 +221,23 @@ describe('what is kept', () => {
 describe('after an overflow', () => {
   const target = {};
 
-  test.each([1.5, 2.5, 4, 7])('at %d characters a token, one retry fits and is remembered', async (density) => {
-    const { send } = await start({ target, provider: windowOf(WINDOW, density) });
-    const first = await send(conversation(40));
-    expect([first.calls, first.failure]).toEqual([2, undefined]);
-    expect(first.usage.prompt).toBeGreaterThan(WINDOW * 0.6);
-    const other = await send([user('Hello.'), assistant('Hello.'), ...conversation(50).slice(1)]);
-    expect([other.calls, other.failure]).toEqual([1, undefined]);
-  });
+  test.each([1.5, 2.5, 4, 7])(
+    'at %d characters a token, one retry fits and is remembered',
+    async (density) => {
+      const { send } = await start({ target, provider: windowOf(WINDOW, density) });
+      const first = await send(conversation(40));
+      expect([first.calls, first.failure]).toEqual([2, undefined]);
+      expect(first.usage.prompt).toBeGreaterThan(WINDOW * 0.6);
+      const other = await send([user('Hello.'), assistant('Hello.'), ...conversation(50).slice(1)]);
+      expect([other.calls, other.failure]).toEqual([1, undefined]);
+    },
+  );
 
   test.each(['nothing', 'window'])('an error that tells %s is still rescued', async (tells) => {
-    const { calls, failure } = await send(conversation(20), { target, provider: windowOf(WINDOW, 2.5, tells) });
+    const { calls, failure } = await send(conversation(20), {
+      target,
+      provider: windowOf(WINDOW, 2.5, tells),
+    });
     expect([calls, failure]).toEqual([3, undefined]);
   });
 
@@ -220,8 +247,13 @@ describe('after an overflow', () => {
   });
 
   test.each([400, 413])('a limit per minute (%d) is no window', async (code) => {
-    const refuses = (tokens) => status(code, `Request too large for model m on tokens per min (TPM): Limit ${WINDOW}, Requested ${tokens}.`);
-    const provider = (call) => (estimate(call.body) > WINDOW ? refuses(estimate(call.body)) : says('Yes.')(call));
+    const refuses = (tokens) =>
+      status(
+        code,
+        `Request too large for model m on tokens per min (TPM): Limit ${WINDOW}, Requested ${tokens}.`,
+      );
+    const provider = (call) =>
+      estimate(call.body) > WINDOW ? refuses(estimate(call.body)) : says('Yes.')(call);
     const { send, learned } = await start({ target, provider });
     expect(await send(conversation(40))).toMatchObject({ failure: undefined, compression: {} });
     expect(learned('window')).toBeUndefined();
@@ -240,7 +272,10 @@ describe('calibration', () => {
     const messages = conversation(6);
     let scale;
     const provider = (call) => says('Yes.', { prompt: Math.round(tokensOf(messages) * scale) })(call);
-    const { send, learned } = await start({ provider, target: { context_window: Math.round(tokensOf(messages) * 2.5) } });
+    const { send, learned } = await start({
+      provider,
+      target: { context_window: Math.round(tokensOf(messages) * 2.5) },
+    });
     const ratios = [];
     for (scale of [1.5, 1.52, 0.01, 40, 2]) {
       await send(messages);
@@ -276,7 +311,10 @@ describe('the next turn', () => {
   test('the prefix of a huge history fits the store', async () => {
     const { simulation, send } = await start({ target: { context_window: 300_000 } });
     const applied = vi.spyOn(simulation.deps.state, 'apply');
-    const messages = times(3000, (n) => [user(`第${n}页："账目"没有问题。`.repeat(3)), assistant(ledger(n, 10))]);
+    const messages = times(3000, (n) => [
+      user(`第${n}页："账目"没有问题。`.repeat(3)),
+      assistant(ledger(n, 10)),
+    ]);
     expect((await send([...messages.flat(), user('Well?')])).compression.after).toBeGreaterThan(220_000);
     const sizes = applied.mock.calls.flatMap(([{ text }]) => (text ? Buffer.byteLength(text) : []));
     expect(Math.max(...sizes)).toSatisfy((size) => size > 10_000 && size < 256 * 1024);

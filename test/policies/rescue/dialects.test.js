@@ -15,7 +15,10 @@ const CALLERS = {
     tools: { tools: [{ type: 'function', function: { name: 'book', parameters: SCHEMA } }] },
     format: { response_format: { type: 'json_schema', json_schema: { name: 'trip', schema: SCHEMA } } },
     steps: (ids) => [
-      { role: 'assistant', tool_calls: ids.map((id) => ({ id, type: 'function', function: { name: 'book', arguments: OSLO } })) },
+      {
+        role: 'assistant',
+        tool_calls: ids.map((id) => ({ id, type: 'function', function: { name: 'book', arguments: OSLO } })),
+      },
       ...ids.map((id) => ({ role: 'tool', tool_call_id: id, content: ledger(id) })),
     ],
     async ask({ openai }, messages, fields, headers) {
@@ -33,9 +36,15 @@ const CALLERS = {
       ...ids.map((id) => ({ type: 'function_call_output', call_id: id, output: ledger(id) })),
     ],
     async ask({ openai }, input, fields, headers) {
-      const { output, status } = await openai.responses.stream({ model: 'chat', input, ...fields }, { headers }).finalResponse();
+      const { output, status } = await openai.responses
+        .stream({ model: 'chat', input, ...fields }, { headers })
+        .finalResponse();
       const text = output.flatMap((item) => item.content ?? []).map((part) => part.text);
-      return { text: text.join('|'), calls: output.flatMap((item) => item.arguments ?? []), isCut: status === 'incomplete' };
+      return {
+        text: text.join('|'),
+        calls: output.flatMap((item) => item.arguments ?? []),
+        isCut: status === 'incomplete',
+      };
     },
   },
   messages: {
@@ -47,10 +56,17 @@ const CALLERS = {
     ],
     async ask({ url }, messages, fields, headers) {
       const client = new Anthropic({ baseURL: url, apiKey: 'any', authToken: null, maxRetries: 0 });
-      const stream = client.messages.stream({ model: 'chat', max_tokens: 500, messages, ...fields }, { headers });
+      const stream = client.messages.stream(
+        { model: 'chat', max_tokens: 500, messages, ...fields },
+        { headers },
+      );
       const { content, stop_reason: reason } = await stream.finalMessage();
       const calls = content.flatMap(({ input }) => (input ? JSON.stringify(input) : []));
-      return { text: content.flatMap(({ text }) => text ?? []).join('|'), calls, isCut: reason === 'max_tokens' };
+      return {
+        text: content.flatMap(({ text }) => text ?? []).join('|'),
+        calls,
+        isCut: reason === 'max_tokens',
+      };
     },
   },
 };
@@ -58,7 +74,10 @@ const CALLERS = {
 const cut = (text) => answers(text, { finish: 'length' });
 const lastWords = ({ body }) => body.messages.at(-1).content;
 /** A model that does as it is asked: it copies the end of the last message, and goes on. */
-const repeatsAnd = (rest, script = answers) => (call, response) => script(lastWords(call).split('\n\n').at(-1) + rest)(call, response);
+const repeatsAnd =
+  (rest, script = answers) =>
+  (call, response) =>
+    script(lastWords(call).split('\n\n').at(-1) + rest)(call, response);
 
 describe.each(Object.entries(CALLERS))('a %s caller', (_dialect, { ask, tools, format, steps }) => {
   async function served(route, scripts, { history = [QUESTION], fields, headers, target } = {}) {
@@ -106,7 +125,10 @@ describe.each(Object.entries(CALLERS))('a %s caller', (_dialect, { ask, tools, f
   });
 
   test('has a paused turn sent back with no words of ours', async () => {
-    const reply = await served({ continuation: 1 }, [answers('I will look.', { finish: 'pause_turn' }), answers(' Oslo.')]);
+    const reply = await served({ continuation: 1 }, [
+      answers('I will look.', { finish: 'pause_turn' }),
+      answers(' Oslo.'),
+    ]);
     expect(reply).toMatchObject({ text: 'I will look. Oslo.', isCut: false });
     expect(reply.asked[1].body.messages[1]).toMatchObject(assistant('I will look.'));
   });
@@ -115,7 +137,8 @@ describe.each(Object.entries(CALLERS))('a %s caller', (_dialect, { ask, tools, f
     ['its own', { fields: format }],
     ["a target's", { target: { params: format } }],
   ])('has %s schema told in words, and checked', async (_name, options) => {
-    const ending = (rest) => served({ continuation: 1 }, [cut('{"note": "far away", "city":'), repeatsAnd(rest)], options);
+    const ending = (rest) =>
+      served({ continuation: 1 }, [cut('{"note": "far away", "city":'), repeatsAnd(rest)], options);
     const { text, asked } = await ending(' "Oslo"}');
     expect(JSON.parse(text)).toEqual({ note: 'far away', city: 'Oslo' });
     expect(asked.map(({ body }) => 'response_format' in body)).toEqual([true, false]);
@@ -131,36 +154,66 @@ describe.each(Object.entries(CALLERS))('a %s caller', (_dialect, { ask, tools, f
 
   test('gets a tool call that was cut once and whole, unless its arguments were streaming', async () => {
     const scripts = [cutInCall, repeatsAnd('', (text) => callsTool('book', OSLO, { text }))];
-    expect(await served({ resume: true }, scripts, { fields: tools })).toMatchObject({ text: 'I will book it.', calls: [OSLO] });
-    expect(await served({ resume: 'text' }, scripts, { fields: tools })).toMatchObject({ error: expect.any(String), asked: { length: 1 } });
+    expect(await served({ resume: true }, scripts, { fields: tools })).toMatchObject({
+      text: 'I will book it.',
+      calls: [OSLO],
+    });
+    expect(await served({ resume: 'text' }, scripts, { fields: tools })).toMatchObject({
+      error: expect.any(String),
+      asked: { length: 1 },
+    });
   });
 
   test('gets tool calls mended, lifted and made again', async () => {
-    const repaired = (...scripts) => served({ repair_tool_calls: true }, [strict(9999, inOrder(...scripts))], { fields: tools });
+    const repaired = (...scripts) =>
+      served({ repair_tool_calls: true }, [strict(9999, inOrder(...scripts))], { fields: tools });
     expect((await repaired(callsTool('book', `Sure: ${OSLO}`))).calls).toEqual([OSLO]);
-    expect((await repaired(answers(`<tool_call>{"name":"book","arguments":${OSLO}}</tool_call>`))).calls).toEqual([OSLO]);
+    expect(
+      (await repaired(answers(`<tool_call>{"name":"book","arguments":${OSLO}}</tool_call>`))).calls,
+    ).toEqual([OSLO]);
     const again = await repaired(callsTool('book', '{}'), callsTool('book', OSLO));
-    expect([again.calls, lastWords(again.asked[1])]).toEqual([[OSLO], expect.stringContaining("property 'city'")]);
+    expect([again.calls, lastWords(again.asked[1])]).toEqual([
+      [OSLO],
+      expect.stringContaining("property 'city'"),
+    ]);
     expect((await repaired(callsTool('book', '{"city":"Os'))).error).toContain('stop short');
   });
 
   const history = [
-    ...times(20, (n) => [user(`Book trip ${n}.`), ...steps([`a${n}`, `b${n}`]), assistant(`Trip ${n} is booked.`)]).flat(),
+    ...times(20, (n) => [
+      user(`Book trip ${n}.`),
+      ...steps([`a${n}`, `b${n}`]),
+      assistant(`Trip ${n} is booked.`),
+    ]).flat(),
     QUESTION,
   ];
 
-  test.each(['extractive', 'summary'])('has a long history compressed (%s), with its pins and no call parted from its result', async (compression) => {
-    const headers = { 'x-understudy-pin': `${history.findIndex((item) => JSON.stringify(item).includes('ledger b3 '))}` };
-    const { text, asked } = await served({ compression }, [strict(4000, answers('Yes.'))], { history, headers, fields: tools });
-    const { messages } = asked.at(-1).body;
-    expect([text, messages.at(-1)]).toEqual(['Yes.', QUESTION]);
-    expect(messages.map(({ tool_call_id: id }) => id)).toEqual(expect.arrayContaining(['a3', 'b3']));
-    expect(asked.at(-1).text.includes('> summary: Yes.')).toBe(compression === 'summary');
-  });
+  test.each(['extractive', 'summary'])(
+    'has a long history compressed (%s), with its pins and no call parted from its result',
+    async (compression) => {
+      const headers = {
+        'x-understudy-pin': `${history.findIndex((item) => JSON.stringify(item).includes('ledger b3 '))}`,
+      };
+      const { text, asked } = await served({ compression }, [strict(4000, answers('Yes.'))], {
+        history,
+        headers,
+        fields: tools,
+      });
+      const { messages } = asked.at(-1).body;
+      expect([text, messages.at(-1)]).toEqual(['Yes.', QUESTION]);
+      expect(messages.map(({ tool_call_id: id }) => id)).toEqual(expect.arrayContaining(['a3', 'b3']));
+      expect(asked.at(-1).text.includes('> summary: Yes.')).toBe(compression === 'summary');
+    },
+  );
 
   test('has the huge results of parallel calls clipped', async () => {
-    const huge = JSON.parse(JSON.stringify(steps(['a', 'b'])).replaceAll('as expected.', 'as expected. '.repeat(99)));
-    const { text, asked } = await served({ compression: 'extractive' }, [strict(4000, answers('Yes.'))], { history: [QUESTION, ...huge], fields: tools });
+    const huge = JSON.parse(
+      JSON.stringify(steps(['a', 'b'])).replaceAll('as expected.', 'as expected. '.repeat(99)),
+    );
+    const { text, asked } = await served({ compression: 'extractive' }, [strict(4000, answers('Yes.'))], {
+      history: [QUESTION, ...huge],
+      fields: tools,
+    });
     expect([text, asked.at(-1).text.match(/characters omitted/g).length]).toEqual(['Yes.', 2]);
   });
 });

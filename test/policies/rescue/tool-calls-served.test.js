@@ -79,7 +79,10 @@ describe('in a stream', () => {
     ['finds no target', isDown],
   ])('a call that stops short and %s ends in an error', async (_name, again) => {
     const { proxy } = await startChain({ a: inOrder(callsTool('book', '{"city": "Ber'), again) }, { route });
-    expect(await proxy.chat({ stream: true, tools })).toMatchObject({ finish: undefined, error: { code: 'incomplete_tool_call' } });
+    expect(await proxy.chat({ stream: true, tools })).toMatchObject({
+      finish: undefined,
+      error: { code: 'incomplete_tool_call' },
+    });
   });
 
   test("a custom tool's input arrives whole", async () => {

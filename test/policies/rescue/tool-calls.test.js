@@ -20,7 +20,10 @@ beforeEach(async () => {
   simulation = await simulate({ a: ok }, { route: { repair_tool_calls: true } });
 });
 
-function decide({ text = '', toolCalls = [], finish = 'tool_calls' }, { schema = BOOKING, rescues = [], request } = {}) {
+function decide(
+  { text = '', toolCalls = [], finish = 'tool_calls' },
+  { schema = BOOKING, rescues = [], request } = {},
+) {
   const tools = [{ type: 'function', function: { name: 'book', parameters: schema } }];
   const state = requestIn(simulation, { messages: [user('Book it.')], tools, ...request });
   for (const rescue of rescues) state.used(rescue);
@@ -130,9 +133,7 @@ describe('sending back', () => {
   });
 
   test('a custom tool is not judged', () => {
-    expect(
-      decide({ toolCalls: [{ ...callTo('sh', 'ls {'), isFreeform: true }] }),
-    ).toBeUndefined();
+    expect(decide({ toolCalls: [{ ...callTo('sh', 'ls {'), isFreeform: true }] })).toBeUndefined();
   });
 });
 
