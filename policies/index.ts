@@ -19,6 +19,7 @@ import { faultInjection } from './routing/fault-injection.js';
 import { hedge } from './routing/hedge.js';
 import { responseAffinity } from './routing/response-affinity.js';
 import { sameEmbeddingModel } from './routing/same-embedding-model.js';
+import { skipDisabled } from './routing/skip-disabled.js';
 import { skipUnable } from './routing/skip-unable.js';
 import { spreadLoad } from './routing/spread-load.js';
 import { stayUnderLimits } from './routing/stay-under-limits.js';
@@ -41,6 +42,7 @@ function policiesFor(route: Route, endpoint: Endpoint, optional: Optional): Poli
   if (endpoint.estimate) {
     return [
       skipUnable,
+      skipDisabled,
       { pickKey: rotateKey.pickKey, hold: rotateKey.hold },
       { hold: circuitBreaker.hold },
       countOrEstimate,
@@ -50,6 +52,7 @@ function policiesFor(route: Route, endpoint: Endpoint, optional: Optional): Poli
     // Which targets can serve at all. The first hold on a target is the reason given for passing it.
     targets.some(({ priority }, index) => priority !== index) && spreadLoad,
     skipUnable,
+    skipDisabled,
     !dialect && sameEmbeddingModel,
     // Before `rotateKey`, whose choice of key it overrules.
     dialect?.references && responseAffinity,

@@ -20,6 +20,7 @@ import { applyLimits, createHttpServer, drain } from './http/server.js';
 import { type ConfigSnapshot, loadEngine } from './http/snapshot.js';
 import { State } from './state/state.js';
 import { newBatch } from './transport/batch.js';
+import { monotonicNow } from './transport/clock.js';
 import { Credentials } from './transport/credentials.js';
 import { type Environment, Transport } from './transport/transport.js';
 
@@ -38,9 +39,14 @@ export interface ProxyOptions {
 const NEEDS_KEYS =
   'Anyone who can reach that address could spend your keys. Add `clients` to the config, or pass --allow-anonymous.';
 
+const KEEPS_KEYS =
+  'The new config has no client keys, and a reload never turns authentication off. Restart to do that.';
+
 /** Puts the parts together, and owns what outlives a config: the server, the state and the features. */
 export class ProxyHost implements FeatureHost {
   readonly state: State;
+  readonly env: Environment;
+  refusedReload: FeatureHost['refusedReload'];
   private readonly memory = new Memory();
   private readonly observers = new Observers();
   private readonly transport: Transport;
@@ -61,12 +67,13 @@ export class ProxyHost implements FeatureHost {
     private readonly fleet: Fleet | undefined,
   ) {
     this.state = new State(clock, fleet?.coordinator);
-    this.transport = new Transport(options.env ?? process.env);
+    this.env = options.env ?? process.env;
+    this.transport = new Transport(this.env);
     if (options.observer) this.observers.all.push(options.observer);
   }
 
   static async start(config: Config, options: ProxyOptions): Promise<ProxyHost> {
-    const { log = createLogger('info'), clock = Date.now } = options;
+    const { log = createLogger('info'), clock = monotonicNow } = options;
     const registry = new Registry();
     const fleet =
       config.redis &&
@@ -122,8 +129,10 @@ export class ProxyHost implements FeatureHost {
   }
 
   /** Rejects, and changes nothing, if the new config cannot be served. */
-  reload(config: Config): Promise<void> {
+  reload(next: Config | (() => Promise<Config>)): Promise<void> {
     const change = this.changes.then(async () => {
+      const config = typeof next === 'function' ? await next() : next;
+      if (config.clients.length === 0 && this.config.clients.length > 0) throw new ConfigError(KEEPS_KEYS);
       if (this.isUnguarded(config)) throw new ConfigError(`The new config has no client keys. ${NEEDS_KEYS}`);
       for (const part of ['redis', 'ledger'] as const) {
         if (JSON.stringify(config[part]) === JSON.stringify(this.config[part])) continue;
@@ -131,9 +140,13 @@ export class ProxyHost implements FeatureHost {
       }
       this.handler.snapshot = await this.adopt(config);
       applyLimits(this.server, config.limits);
+      this.refusedReload = undefined;
       for (const feature of this.features.values()) feature.reloaded?.();
     });
-    this.changes = change.catch(() => {});
+    this.changes = change.catch((error: Error) => {
+      this.refusedReload = { at: this.clock(), cause: error.message };
+      for (const feature of this.features.values()) feature.reloadRefused?.();
+    });
     return change;
   }
 
@@ -189,7 +202,7 @@ export class ProxyHost implements FeatureHost {
 
   private async startFeatures(): Promise<void> {
     for (const entry of FEATURES) {
-      if (this.features.has(entry) || !entry.isWanted(this.config)) continue;
+      if (this.features.has(entry) || !entry.isWanted(this.config, this.env)) continue;
       const feature = await entry.start(this);
       this.features.set(entry, feature);
       if (feature.observer) this.observers.all.push(feature.observer);

@@ -16,6 +16,7 @@ const STATUSES: Partial<Record<SkipReason, number>> = {
   upstream_rate_limit: 429,
   limit: 429,
   overloaded: 503,
+  disabled: 503,
   timeout: 504,
 };
 

@@ -1,10 +1,8 @@
 #!/usr/bin/env node
-import { createRequire } from 'node:module';
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { ConfigError } from '../config/index.js';
 import { deadline } from '../config/values.js';
-
-const { version } = createRequire(import.meta.url)('understudy-proxy/package.json');
+import { VERSION } from '../version.js';
 
 function portNumber(text: string): number {
   if (!/^\d{1,5}$/.test(text) || Number(text) > 65535)
@@ -27,7 +25,7 @@ const anonymousOption = () => new Option('--allow-anonymous', 'serve with no cli
 
 const program = new Command('understudy')
   .description('An OpenAI-compatible proxy that gives the whole answer, or an error that says why.')
-  .version(version)
+  .version(VERSION)
   .showHelpAfterError('Add --help for the usage.');
 
 // Each command's code is loaded only when it runs.

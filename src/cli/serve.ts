@@ -3,6 +3,7 @@ import { ConfigError, loadConfig } from '../config/index.js';
 import type { Config } from '../core/index.js';
 import { createLogger, flushLog } from '../features/log/logger.js';
 import { ProxyHost } from '../proxy.js';
+import { VERSION } from '../version.js';
 
 export interface ServeOptions {
   config?: string;
@@ -24,9 +25,8 @@ export async function serve(chain: string[], options: ServeOptions): Promise<voi
 
   const reload = async () => {
     try {
-      const { config } = await load();
-      await proxy.reload(config);
-      log.info({ routes: chains(config) }, 'config reloaded');
+      await proxy.reload(async () => (await load()).config);
+      log.info({ config_hash: proxy.config.hash, routes: chains(proxy.config) }, 'config reloaded');
     } catch (error) {
       log.error({ cause: (error as Error).message }, 'config not reloaded: the old one stays in use');
     }
@@ -50,7 +50,10 @@ export async function serve(chain: string[], options: ServeOptions): Promise<voi
       code === 'EADDRINUSE' ? 'Something else has that port: choose another with --port.' : message;
     throw new ConfigError(code ? `Cannot listen on ${options.host}:${options.port}. ${hint}` : message);
   });
-  log.info({ url, base_url: `${url}/v1`, routes: chains(config) }, 'listening');
+  log.info(
+    { url, base_url: `${url}/v1`, version: VERSION, config_hash: config.hash, routes: chains(config) },
+    'listening',
+  );
 }
 
 function chains({ routes, providers }: Config): Record<string, string[]> {

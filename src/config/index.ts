@@ -1,4 +1,4 @@
 export { type ConfigSource, DEFAULT_FILE, type LoadedConfig, loadConfig, loadLedger } from './load.js';
 export { ConfigError } from './problems.js';
 export { type ResolveOptions, resolveConfig } from './resolve.js';
-export type { ConfigInput } from './schema.js';
+export type { ConfigInput } from './schema/index.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { configSchema } from './schema.js';
+import { configSchema } from './schema/index.js';
 
 const VARIABLE = { type: 'string', pattern: '\\$\\{' };
 

@@ -5,7 +5,7 @@ import { PRESETS } from '../../providers/presets.js';
 import { type DialectName, type KeySource, keyOf, type Preset, type Provider } from '../core/index.js';
 import { whyUnreadable } from './files.js';
 import { nearest, type Report, suggest } from './problems.js';
-import type { ProviderSpec } from './schema.js';
+import type { ProviderSpec } from './schema/index.js';
 import { baseUrl, listOf, secret } from './values.js';
 import type { Env } from './variables.js';
 

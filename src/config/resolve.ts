@@ -1,11 +1,12 @@
 import { resolve } from 'node:path';
-import type { Config, Limits } from '../core/index.js';
+import { type Config, digest, type Limits } from '../core/index.js';
 import { resolveClients } from './clients.js';
+import { resolvePassthrough } from './passthrough.js';
 import { errorOf, type Locate, type Path, type Problem, placeOf, startsWith } from './problems.js';
 import type { Scope } from './providers.js';
 import { resolveRedis } from './redis.js';
 import { resolveRouting } from './routes.js';
-import type { ConfigSpec } from './schema.js';
+import type { ConfigSpec } from './schema/index.js';
 import { validate } from './validate.js';
 import { MB } from './values.js';
 import { type Env, substitute } from './variables.js';
@@ -62,6 +63,9 @@ function configOf(spec: ConfigSpec, scope: Scope): Config {
     scope.report([], NOTHING_TO_SERVE);
   return {
     ...routing,
+    hash: digest(JSON.stringify(spec)).slice(0, 8),
+    passthrough: resolvePassthrough(spec, routing, scope.report),
+    notify: spec.notify ?? [],
     clients: resolveClients(spec, scope.report),
     adminKey: spec.admin_key,
     cors: spec.cors ?? [],

@@ -1,8 +1,8 @@
 import { type Config, type Provider, type Route, type Target, targetOf } from '../core/index.js';
 import { nearest, type Path, quote, type Report, suggest } from './problems.js';
 import { dialectsOf, PRESET_NAMES, presetOf, resolveProvider, type Scope } from './providers.js';
-import type { ConfigSpec, PlacesSpec, SettingsSpec, TargetSpec } from './schema.js';
-import { resolveSettings } from './settings.js';
+import type { ConfigSpec, PlacesSpec, SettingsSpec, TargetSpec } from './schema/index.js';
+import { resolveSettings, resolveTargetSettings } from './settings.js';
 
 interface Member {
   readonly target: TargetSpec;
@@ -91,7 +91,8 @@ function targetFor(
       cachedInput: price.cached_input ?? price.input,
       output: price.output,
     },
-    chaos: target.chaos,
+    ...resolveTargetSettings(target, own, spec.defaults ?? {}),
+    isDisabled: target.enabled === false || listed?.enabled === false,
     equivalentTo: target.equivalent_to,
     requiresFinishReason: target.requires_finish_reason ?? listed?.requires_finish_reason ?? true,
     forwardHeaders: [...new Set(forwarded.flatMap((names) => names || []))],

@@ -1,5 +1,5 @@
-import type { CacheSettings, RouteSettings } from '../core/index.js';
-import type { SettingsSpec } from './schema.js';
+import type { CacheSettings, RouteSettings, TargetSettings } from '../core/index.js';
+import type { SettingsSpec, TargetSettingsSpec } from './schema/index.js';
 
 const retryOf = ({ retry }: SettingsSpec) => (retry === false ? { attempts: 1 } : retry);
 const breakerOf = ({ breaker }: SettingsSpec) =>
@@ -55,4 +55,13 @@ export function resolveSettings(own: SettingsSpec, defaults: SettingsSpec): Rout
     hedgeMs: merged.hedge || undefined,
     cache: cacheOf(own, defaults),
   };
+}
+
+/** A target's own settings, over its route's. */
+export function resolveTargetSettings(
+  target: TargetSettingsSpec,
+  _own: SettingsSpec,
+  _defaults: SettingsSpec,
+): TargetSettings {
+  return { chaos: target.chaos };
 }

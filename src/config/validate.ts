@@ -1,6 +1,6 @@
 import { explain } from './issues.js';
 import { type Path, type Problem, placeOf } from './problems.js';
-import { type ConfigSpec, configSchema } from './schema.js';
+import { type ConfigSpec, configSchema } from './schema/index.js';
 import { setAt, valueAt } from './tree.js';
 import { typed } from './variables.js';
 

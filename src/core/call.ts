@@ -1,5 +1,5 @@
 import type { Finish } from './answer.js';
-import type { Client } from './config.js';
+import type { Client } from './client.js';
 import type { Endpoint } from './dialect.js';
 import type { ErrorResponse, Failure, HeaderMap, Reason } from './failure.js';
 import type { Body } from './json/body.js';
@@ -21,6 +21,8 @@ export interface Call {
   readonly stream: boolean;
   /** From `x-session-id`, or whatever its client names a conversation by. */
   readonly session: string | undefined;
+  /** The person that the caller says it acts for. */
+  readonly user: string | undefined;
   readonly headers: HeaderMap;
   readonly startedAt: number;
   readonly deadline: number;
@@ -101,8 +103,9 @@ export interface Attempt {
   readonly references: readonly string[];
 }
 
-/** Why a target was passed over: it lacks something, is at a configured limit, or rests for a reason. */
-export type SkipReason = Reason | 'unsupported' | 'limit';
+/** Why a target was passed over: a failure's reason, or one of these. */
+export const SKIP_REASONS = ['unsupported', 'limit', 'disabled', 'degraded'] as const;
+export type SkipReason = Reason | (typeof SKIP_REASONS)[number];
 
 export interface Fallback {
   readonly from: Target;
@@ -142,7 +145,9 @@ export interface Report extends Progress {
 export function wasSaved({ outcome, attempts, fallbacks, cache }: Report): boolean {
   if (outcome !== 'success') return false;
   if (cache === 'stale' || attempts.some(({ failure }) => failure)) return true;
-  return fallbacks.some(({ reason }) => reason !== 'unsupported' && reason !== 'limit');
+  return fallbacks.some(
+    ({ reason }) => reason !== 'unsupported' && reason !== 'limit' && reason !== 'disabled',
+  );
 }
 
 /** A call's attempts, and those of the calls made for it. */

@@ -1,3 +1,4 @@
+import type { Client } from './client.js';
 import type { Provider } from './provider.js';
 import type { Route } from './route.js';
 
@@ -18,27 +19,6 @@ export interface RedisSettings {
   };
   readonly cluster?: readonly RedisNode[];
 }
-
-export interface Client {
-  readonly name: string;
-  readonly key: string;
-  /** It may ask for `provider/model`. */
-  readonly direct: boolean;
-  /** The routes it may use; all of them if undefined. */
-  readonly routes: readonly string[] | undefined;
-  readonly rpm: number | undefined;
-  readonly budget: { readonly usd: number; readonly per: 'day' | 'month' } | undefined;
-}
-
-/** Everyone, when no client keys are configured. */
-export const ANONYMOUS: Client = {
-  name: 'anonymous',
-  key: '',
-  direct: true,
-  routes: undefined,
-  rpm: undefined,
-  budget: undefined,
-};
 
 /** Sizes are in bytes. */
 export interface Limits {
@@ -68,6 +48,8 @@ export interface RecorderSettings {
 
 /** A config with every default filled in and every name and path resolved. */
 export interface Config {
+  /** Equal on replicas whose configs, with their variables filled in, are equal. */
+  readonly hash: string;
   readonly providers: ReadonlyMap<string, Provider>;
   /** By name; `*` takes the names that match no other. */
   readonly routes: ReadonlyMap<string, Route>;
@@ -77,6 +59,9 @@ export interface Config {
   readonly adminKey: string | undefined;
   /** The origins that may call from a browser; `*` is any. */
   readonly cors: readonly string[];
+  readonly passthrough: Provider | undefined;
+  /** The URLs of webhooks. They are secrets. */
+  readonly notify: readonly string[];
   readonly drainMs: number;
   readonly limits: Limits;
   readonly ledger: { readonly path: string; readonly keepDays: number } | undefined;

@@ -7,7 +7,8 @@ import type { JsonObject } from './json/value.js';
 import type { PolicyContext } from './policy.js';
 import type { DialectName, ToolCall } from './prompt.js';
 import type { Key, Provider } from './provider.js';
-import type { Chaos, Target } from './route.js';
+import type { Target } from './route.js';
+import type { Chaos } from './settings.js';
 import type { StateEvent } from './state.js';
 
 /** How one attempt differs from the plain request. Each policy's fields override those of the ones before. */

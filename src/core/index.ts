@@ -1,5 +1,6 @@
 export * from './answer.js';
 export * from './call.js';
+export * from './client.js';
 export * from './config.js';
 export * from './decision.js';
 export * from './dialect.js';
@@ -18,6 +19,7 @@ export * from './prompt.js';
 export * from './provider.js';
 export * from './repetition.js';
 export * from './route.js';
+export * from './settings.js';
 export * from './sse.js';
 export * from './state.js';
 export * from './thoughts.js';

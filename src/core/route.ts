@@ -1,8 +1,8 @@
-import type { Reason } from './failure.js';
 import type { Body } from './json/body.js';
 import type { JsonObject } from './json/value.js';
 import type { DialectName } from './prompt.js';
 import type { Provider } from './provider.js';
+import type { RouteSettings, TargetSettings } from './settings.js';
 
 export const CAPABILITIES = ['tools', 'vision', 'json_schema'] as const;
 export type Capability = (typeof CAPABILITIES)[number];
@@ -14,13 +14,7 @@ export interface Price {
   readonly output: number;
 }
 
-export interface Chaos {
-  /** The share of attempts to spoil, from 0 to 1. */
-  readonly rate: number;
-  readonly faults: readonly (Reason | 'cut')[];
-}
-
-export interface TargetOptions {
+export interface TargetOptions extends TargetSettings {
   /** Its position in `targets`. The members of a weighted group share one. */
   readonly priority: number;
   readonly weight: number;
@@ -33,7 +27,8 @@ export interface TargetOptions {
   /** One that is not listed is assumed. */
   readonly capabilities?: Readonly<Partial<Record<Capability, boolean>>>;
   readonly price?: Price;
-  readonly chaos?: Chaos;
+  /** The config has taken it, or its provider, out for maintenance. */
+  readonly isDisabled?: boolean;
   /** An embedding model whose vectors this one's can be mixed with. */
   readonly equivalentTo?: string;
   readonly requiresFinishReason: boolean;
@@ -71,45 +66,6 @@ export function withParams(body: Body, { params }: Target): Body {
   // The token limit has two names, and a body with both is refused.
   const setsLimit = 'max_tokens' in params || 'max_completion_tokens' in params;
   return body.with(setsLimit ? { max_tokens: undefined, max_completion_tokens: undefined, ...edits } : edits);
-}
-
-export interface CacheSettings {
-  readonly ttlMs: number;
-  /** How long past `ttlMs` an answer may stand in when every target has failed; 0 for never. */
-  readonly staleIfErrorMs: number;
-  readonly semantic: { readonly route: string; readonly threshold: number } | undefined;
-}
-
-export interface RouteSettings {
-  readonly retry: { attempts: number; baseDelayMs: number; maxWaitMs: number; patienceMs: number };
-  readonly timeouts: {
-    connectMs: number;
-    firstTokenMs: number;
-    /** The config set `first_token` itself, so the last ready target is not spared. */
-    firstTokenIsStrict: boolean;
-    idleMs: number;
-    responseMs: number;
-    totalMs: number;
-  };
-  readonly breaker: { failures: number; cooldownMs: number };
-  /** 0 turns heartbeats off. */
-  readonly heartbeatMs: number;
-  /** Replaces the reasons that move a request to the next target. */
-  readonly fallbackOn: readonly Reason[] | undefined;
-  readonly repairParams: boolean;
-  /** 0 is off. */
-  readonly continuation: number;
-  readonly resume: boolean;
-  /** Each tool call is held until it is whole, so that a cut inside one can be resumed too. */
-  readonly resumeHoldsCalls: boolean;
-  /** How long Responses items are kept for later requests to refer to. */
-  readonly storeMs: number | undefined;
-  readonly compression: 'extractive' | 'summary' | 'auto' | undefined;
-  readonly summaryRoute: string | undefined;
-  readonly reasoning: 'field' | undefined;
-  readonly repairToolCalls: boolean;
-  readonly hedgeMs: number | undefined;
-  readonly cache: CacheSettings | undefined;
 }
 
 export interface Route extends RouteSettings {

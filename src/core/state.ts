@@ -22,7 +22,7 @@ export interface KeyCooldown extends Dated {
   readonly strikes: number;
 }
 
-/** An open breaker may be probed from `until`. Its id is the target's `slot`. */
+/** An open breaker may be probed from `until`. Its id is the target's `breakerKey`. */
 export interface Breaker extends Dated {
   readonly kind: 'breaker';
   readonly open: boolean;
@@ -53,7 +53,24 @@ export interface SessionData extends Dated {
   readonly text: string;
 }
 
-export type Fact = KeyCooldown | Breaker | LearnedLimit | SessionData;
+/** A target is doing far worse than its usual, until `until` at the latest. Its id is the target's `breakerKey`. */
+export interface Degradation extends Dated {
+  readonly kind: 'degradation';
+  /** False once it has recovered. */
+  readonly isDegraded: boolean;
+  /** Measured in milliseconds, in tokens a second, and as a share from 0 to 1. */
+  readonly symptom: 'first_token' | 'tokens_per_second' | 'failures';
+  readonly usual: number;
+  readonly current: number;
+}
+
+/** An operator has taken a provider or a target out, until `until` at the latest. Its id is the name or the target's `id`. */
+export interface Pause extends Dated {
+  readonly kind: 'pause';
+  readonly isPaused: boolean;
+}
+
+export type Fact = KeyCooldown | Breaker | Degradation | Pause | LearnedLimit | SessionData;
 
 /** Bookkeeping that stays in one process. */
 export type LocalEvent =
@@ -67,7 +84,7 @@ export type LocalEvent =
 
 export type StateEvent = Fact | LocalEvent;
 
-/** A rest with no model holds for all of them. */
+/** A cooldown with no model holds for all of them. */
 export function cooldownId(provider: Provider, key: Key, model?: string): string {
   return `${provider.name} ${key.fingerprint}${model === undefined ? '' : ` ${model}`}`;
 }

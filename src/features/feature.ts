@@ -21,6 +21,10 @@ export interface FeatureHost {
   /** The bytes of requests and replies in memory. */
   readonly buffered: number;
   readonly isDraining: boolean;
+  /** Set from a reload that was refused until one succeeds. */
+  readonly refusedReload: { readonly at: number; readonly cause: string } | undefined;
+  /** The environment that the proxy was given. */
+  readonly env: Readonly<Record<string, string | undefined>>;
   /** The engine alone, with no feature's stage before it. */
   readonly serve: Serve;
   routeNamed(name: string, endpoint: EndpointName): Route | undefined;
@@ -49,6 +53,8 @@ export interface Feature {
   panel?(): Panel | undefined;
   /** `host.config` is the new one. */
   reloaded?(): void;
+  /** `host.refusedReload` says why. */
+  reloadRefused?(): void;
   /** Every call has ended. */
   close?(): Promise<void> | void;
 }

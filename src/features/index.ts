@@ -5,7 +5,7 @@ import { metrics } from './metrics/index.js';
 import { status } from './status/index.js';
 
 export interface FeatureEntry {
-  isWanted(config: Config): boolean;
+  isWanted(config: Config, env: FeatureHost['env']): boolean;
   /** Throws a `ConfigError` if this feature cannot serve the config. Asked at the start and at each reload. */
   check?(config: Config): Promise<void> | undefined;
   start(host: FeatureHost): Feature | Promise<Feature>;

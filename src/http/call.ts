@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import { endUserOf } from '../../providers/end-user.js';
 import type { Routing } from '../config/routing.js';
 import {
   BadRequest,
@@ -50,7 +51,8 @@ export function callOf(arrival: Arrival, bytes: Rope, routing: Routing, now: num
       client,
       body,
       stream: stream && endpoint.dialect !== undefined && !endpoint.operation,
-      session: typeof session === 'string' && session ? session.slice(0, MAX_NAME) : undefined,
+      session: nameOf(session),
+      user: nameOf(endUserOf(body, headers)),
       headers,
       startedAt: now,
       deadline:
@@ -66,6 +68,9 @@ export function callOf(arrival: Arrival, bytes: Rope, routing: Routing, now: num
     return { status: 400, code: 'bad_request', message };
   }
 }
+
+const nameOf = (given: unknown) =>
+  typeof given === 'string' && given ? given.slice(0, MAX_NAME) : undefined;
 
 function forbidden({ name, routes, direct }: Client, route: Route, body: Body): ErrorResponse | undefined {
   if (!routes || (direct && route.name === 'direct')) return undefined;

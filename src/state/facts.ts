@@ -23,6 +23,8 @@ export class Facts {
   private readonly byKind: Record<Kind, LRUCache<string, Fact>> = {
     cooldown: new LRUCache({ max: MAX_FACTS }),
     breaker: new LRUCache({ max: MAX_FACTS }),
+    degradation: new LRUCache({ max: MAX_FACTS }),
+    pause: new LRUCache({ max: MAX_FACTS }),
     learned: new LRUCache({ max: MAX_FACTS }),
     'session-data': new LRUCache<string, Fact>({
       maxSize: MAX_SESSION_DATA_BYTES,

@@ -42,7 +42,15 @@ export function examine(
   const body = Body.of({ model: probeTarget.target.model, ...fields });
   const call = { id, endpoint, route, body, startedAt, deadline: startedAt + route.timeouts.totalMs };
   return engine.serve(
-    { ...call, client: ANONYMOUS, stream: false, headers: {}, session: undefined, parent: undefined },
+    {
+      ...call,
+      client: ANONYMOUS,
+      stream: false,
+      headers: {},
+      session: undefined,
+      user: undefined,
+      parent: undefined,
+    },
     new MemorySink(),
   );
 }

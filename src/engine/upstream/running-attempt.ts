@@ -1,8 +1,6 @@
 import {
   type AnswerEvent,
-  BadRequest,
   detected,
-  EventSplitter,
   estimatedUsage,
   type Failure,
   type Frame,
@@ -10,8 +8,8 @@ import {
   type RawError,
   type ReplyReader,
 } from '../../core/index.js';
-import { OUT_OF_MEMORY } from '../../core/memory.js';
 import { Alarm } from '../../transport/alarm.js';
+import { wallTime } from '../../transport/clock.js';
 import { post } from '../../transport/transport.js';
 import { ask, evaluator } from '../hooks.js';
 import { redact } from '../redact.js';
@@ -19,11 +17,10 @@ import type { Cancellable, RequestState } from '../request-state.js';
 import { type AttemptRecord, orderOf, type Prepared, recordOf } from './attempt-record.js';
 import { CommitGate, type GateListener } from './commit-gate.js';
 import { abandoned, dueAt, overdue, type Phase, READ_TOO_SLOWLY } from './deadlines.js';
-import { withInlineThoughts } from './inline-thoughts.js';
-import { isRelayed, type Order, type Outgoing, outgoing, translated } from './outgoing.js';
-import { ErrorBody, type ReplyBody } from './reply-body.js';
+import { makeReady, whyUnready } from './dispatch.js';
+import type { Order, Outgoing } from './outgoing.js';
 import { ReplyCheck } from './reply-check.js';
-import { ReplyParser, tooLarge } from './reply-parser.js';
+import { type PumpListener, ReplyPump } from './reply-pump.js';
 import { type CallListener, UpstreamCall } from './upstream-call.js';
 
 export type { Prepared };
@@ -34,7 +31,7 @@ const MAX_REFERENCES = 256;
 const DRILL_CUT = detected('connection', 'A drill cut this stream.');
 
 /** One attempt, from its start to its end. It joins the parts that do the work, and alone writes its record. */
-export class RunningAttempt implements CallListener, GateListener, Cancellable {
+export class RunningAttempt implements CallListener, GateListener, PumpListener, Cancellable {
   readonly record: AttemptRecord;
   isOver = false;
   private readonly order: Order;
@@ -44,12 +41,10 @@ export class RunningAttempt implements CallListener, GateListener, Cancellable {
   private readonly alarm: Alarm;
   private readonly promptTokens: number;
   private reader: ReplyReader | undefined;
-  private body: ReplyBody | undefined;
+  private pump: ReplyPump | undefined;
   private status = 0;
   private phase: Phase = 'connecting';
   private isExtended = false;
-  /** The bytes counted against `max_buffered`. */
-  private charged = 0;
   private outcome: 'ok' | 'cancelled' | Failure = 'cancelled';
   private resolve: ((isWhole: boolean) => void) | undefined;
 
@@ -74,6 +69,10 @@ export class RunningAttempt implements CallListener, GateListener, Cancellable {
     this.alarm = new Alarm(this, deps.clock);
   }
 
+  get hasCommitted(): boolean {
+    return this.record.committedAt !== undefined;
+  }
+
   /** Resolves when the reply is over, to whether it was whole. `conclude` must follow, whatever happens. */
   async run(): Promise<boolean> {
     const { request, record, order } = this;
@@ -87,19 +86,19 @@ export class RunningAttempt implements CallListener, GateListener, Cancellable {
     );
     this.learn('started');
     this.alarm.update(record.startedAt);
-    const { forwardedHeaders } = request.deps;
     try {
       if (inject && (inject !== 'cut' || !request.call.stream)) {
         this.fail(detected(inject === 'cut' ? 'connection' : inject, 'A drill injected this failure.'));
-      } else if (isRelayed(order)) {
-        this.send(outgoing(order, forwardedHeaders));
       } else {
-        translated(order, forwardedHeaders)
-          .then((ready) => this.send(ready))
-          .catch((error) => this.unwritable(error));
+        const ready = makeReady(order, request.deps);
+        if (ready instanceof Promise)
+          ready
+            .then((outgoing) => this.send(outgoing))
+            .catch((error) => this.fail(whyUnready(error, request.deps)));
+        else this.send(ready);
       }
     } catch (error) {
-      this.unwritable(error);
+      this.fail(whyUnready(error, request.deps));
     }
     const isWhole = await ended;
     if (record.committedAt !== undefined) request.delivery.endLeg(isWhole, this.check.hasAnswer);
@@ -138,36 +137,18 @@ export class RunningAttempt implements CallListener, GateListener, Cancellable {
   }
 
   responded(status: number, headers: HeaderMap): void {
-    const { call, deps } = this.request;
-    const { limits } = deps.config;
-    const { order } = this;
     this.status = status;
     this.record.headers = headers;
-    if (status >= 300) {
-      this.body = new ErrorBody(this, limits.maxErrorBody);
-      return this.enter('reading-error');
-    }
-    const movesThoughts = call.route.reasoning === 'field' && call.endpoint.dialect !== undefined;
-    const reader = movesThoughts
-      ? withInlineThoughts(this.reader as ReplyReader)
-      : (this.reader as ReplyReader);
-    const splitter = this.record.target.provider.host.splitter?.(order.dialect) ?? new EventSplitter();
-    this.body = new ReplyParser(
-      this.gate,
-      reader,
-      splitter,
-      limits,
-      isRelayed(order) && !movesThoughts,
-      call.stream,
-    );
+    this.pump = new ReplyPump(this, this.request, this.gate, this.order, this.reader as ReplyReader, status);
+    if (status >= 300) this.enter('reading-error');
   }
 
   data(chunk: Buffer): void {
-    this.read(chunk);
+    this.pump?.read(chunk);
   }
 
   ended(error?: RawError, isStale?: boolean): void {
-    if (this.body) this.read(undefined, error);
+    if (this.pump) this.pump.read(undefined, error);
     else if (error) this.fail(error, undefined, isStale);
   }
 
@@ -215,7 +196,7 @@ export class RunningAttempt implements CallListener, GateListener, Cancellable {
         : given.kind === 'reply'
           ? { ...given, body: redact(given.body, record) }
           : { ...given, message: redact(given.message, record) };
-    const failure = request.deps.classify(error, record.body, now);
+    const failure = request.deps.classify(error, record.body, wallTime(now));
     if (isStale && now - record.startedAt < STALE_WITHIN_MS) failure.staleSocket = true;
     if (given === DRILL_CUT || (this.prepared.inject && !this.reader)) failure.injected = true;
     if (setAside) request.delivery.putAside(record, setAside);
@@ -262,39 +243,7 @@ export class RunningAttempt implements CallListener, GateListener, Cancellable {
     this.call.send(pool, post(provider.origin, http.path, http.headers, http.body));
   }
 
-  /** What one dialect cannot write, another target may still take. */
-  private unwritable(error: unknown): void {
-    if (!(error instanceof BadRequest)) this.request.deps.observers.crashed(error);
-    this.fail(detected('bad_request', (error as Error).message));
-  }
-
-  /** Gives the reply's body a chunk, or with none its end, and passes on what comes of that. */
-  private read(chunk?: Buffer, cut?: RawError): void {
-    const { request, body } = this;
-    if (this.isOver || !body) return;
-    const { delivery, deps, call } = request;
-    const bytes = call.stream ? chunk?.toString('latin1') : undefined;
-    try {
-      if (chunk) body.data(chunk, bytes);
-      else body.end(cut);
-    } catch (error) {
-      this.fail(detected('server_error', `The reply could not be read: ${(error as Error).message}`));
-    }
-    if (this.isOver) return;
-    const hasCommitted = this.record.committedAt !== undefined;
-    if (hasCommitted && !delivery.flush(chunk, bytes)) this.pause();
-
-    const { maxBuffered, maxReply } = deps.config.limits;
-    const kept = hasCommitted ? delivery.held : 0;
-    const held = body.held + this.gate.held + kept;
-    if (kept > maxReply) return this.fail(tooLarge('The answer', 'max_reply'));
-    if (held === this.charged) return;
-    // Replies may go past what requests may, so that calls already let in can finish.
-    if (deps.memory.change(held - this.charged, maxBuffered + maxReply)) this.charged = held;
-    else request.stop(OUT_OF_MEMORY);
-  }
-
-  private pause(): void {
+  pause(): void {
     if (this.phase === 'paused') return;
     this.phase = 'paused';
     this.call.pause();
@@ -322,12 +271,13 @@ export class RunningAttempt implements CallListener, GateListener, Cancellable {
 
   private finish(outcome: 'ok' | 'cancelled' | Failure): void {
     if (this.isOver) return;
-    const { request, record, check } = this;
+    const { record, check } = this;
     this.isOver = true;
     this.outcome = outcome;
-    const hasCommitted = record.committedAt !== undefined;
     const wasBilled =
-      hasCommitted || check.finish !== undefined || (outcome === 'cancelled' && this.phase === 'waiting');
+      this.hasCommitted ||
+      check.finish !== undefined ||
+      (outcome === 'cancelled' && this.phase === 'waiting');
     record.usage =
       check.usage ?? (wasBilled ? estimatedUsage(this.promptTokens, check.outputTokens) : undefined);
     // The count that opens a stream is all that one which was cut has.
@@ -336,7 +286,7 @@ export class RunningAttempt implements CallListener, GateListener, Cancellable {
     }
     this.alarm.clear();
     this.call.close(outcome === 'ok');
-    request.deps.memory.change(-this.charged);
+    this.pump?.close();
     this.resolve?.(outcome === 'ok');
   }
 }

@@ -54,6 +54,23 @@ const KINDS: Record<Fact['kind'], KindFormat> = {
     body: dated.extend({ open: z.boolean(), reason, cooldownMs: amount }),
     keptMs: DAY_MS,
   },
+  degradation: {
+    storedAs: 'degradation',
+    collection: 'more-facts',
+    body: dated.extend({
+      isDegraded: z.boolean(),
+      symptom: z.enum(['first_token', 'tokens_per_second', 'failures']),
+      usual: amount,
+      current: amount,
+    }),
+    keptMs: DAY_MS,
+  },
+  pause: {
+    storedAs: 'pause',
+    collection: 'more-facts',
+    body: dated.extend({ isPaused: z.boolean() }),
+    keptMs: DAY_MS,
+  },
   learned: {
     storedAs: 'lesson',
     collection: 'facts',

@@ -1,11 +1,19 @@
-import { type Config, REASONS, RESCUES, type Route, type SkipReason, type Target } from '../../core/index.js';
+import {
+  type Config,
+  REASONS,
+  RESCUES,
+  type Route,
+  SKIP_REASONS,
+  type SkipReason,
+  type Target,
+} from '../../core/index.js';
 import type { Cell } from './counter.js';
 import type { Instruments } from './instruments.js';
 import { servedRoutes } from './route-health.js';
 
 const OUTCOMES = ['success', 'client_error', 'failed', 'cancelled'] as const;
 const RESULTS = ['ok', 'cancelled', ...REASONS] as const;
-const SKIP_REASONS: readonly SkipReason[] = [...REASONS, 'unsupported', 'limit'];
+const FALLBACK_REASONS: readonly SkipReason[] = [...REASONS, ...SKIP_REASONS];
 export const SHEDDING_CODES = ['proxy_overloaded', 'queue_full'];
 
 const nameOf = ({ provider, label }: Target) => `${provider.name}/${label}`;
@@ -85,7 +93,7 @@ export class Series {
         for (const fault of target.chaos?.faults ?? [])
           all.injected.cell(...labels, fault === 'cut' ? 'connection' : fault);
         const next = route.targets[at + 1];
-        if (next) for (const reason of SKIP_REASONS) this.ofFallback(route, target, next, reason);
+        if (next) for (const reason of FALLBACK_REASONS) this.ofFallback(route, target, next, reason);
       }
     }
   }

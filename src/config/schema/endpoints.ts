@@ -1,0 +1,6 @@
+import { z } from 'zod';
+
+export const endpoints = z
+  .array(z.enum(['chat', 'responses', 'messages', 'embeddings']))
+  .min(1)
+  .describe('The APIs that it serves, the preferred first.');

@@ -1,0 +1,61 @@
+import { z } from 'zod';
+import { CAPABILITIES } from '../../core/index.js';
+import { quote } from '../problems.js';
+import { dollars, mapping, positiveCount, refuse, text } from '../values.js';
+import { endpoints } from './endpoints.js';
+import { targetSettings } from './settings.js';
+
+const capabilities = z.union([
+  z
+    .array(z.enum(CAPABILITIES))
+    .transform((listed) => Object.fromEntries(CAPABILITIES.map((name) => [name, listed.includes(name)]))),
+  mapping({ tools: z.boolean(), vision: z.boolean(), json_schema: z.boolean() }).partial(),
+]);
+
+const params = z.record(z.string(), z.unknown()).superRefine((fields, context) => {
+  const reserved = { model: "Use the target's `model`.", stream: 'The caller chooses it: remove it.' };
+  for (const [name, fix] of Object.entries(reserved)) {
+    if (name in fields)
+      context.addIssue({ code: 'custom', path: [name], message: `cannot be set here. ${fix}` });
+  }
+});
+
+const fullTarget = mapping({
+  provider: text,
+  model: text.describe("A * stands for what the route's * matched, or for the name that the caller sent."),
+  params: params.describe('Request fields to set; null drops one.').optional(),
+  endpoints: endpoints.optional(),
+  system_prompt: text.optional(),
+  context_window: positiveCount.describe('In tokens.').optional(),
+  capabilities: capabilities.optional(),
+  price: mapping({ input: dollars, cached_input: dollars.optional(), output: dollars })
+    .describe('Dollars per million tokens.')
+    .optional(),
+  ...targetSettings.shape,
+  enabled: z.boolean().describe('False takes it out, for maintenance.').optional(),
+  weight: z.number().positive().describe('Its share of the traffic of a group.').optional(),
+  equivalent_to: text.describe('An embedding model whose vectors can be mixed with these.').optional(),
+  requires_finish_reason: z.boolean().optional(),
+});
+
+export type TargetSpec = z.output<typeof fullTarget>;
+
+const shortTarget = z.string({ error: '"provider/model"' }).transform((written, context): TargetSpec => {
+  const [first = '', ...rest] = written.split('/');
+  const target = { provider: first.trim(), model: rest.join('/').trim() };
+  if (target.provider && target.model) return target;
+  const lacking = target.provider && rest.length > 0 ? 'model' : 'provider';
+  return refuse(
+    context,
+    `the target ${quote(written)} names no ${lacking}. Write provider/model, as in "openai/gpt-4.1".`,
+  );
+});
+
+const target = z.union([shortTarget, fullTarget]).meta({ id: 'target' });
+const group = z.array(target).min(1);
+export const targets = z
+  .array(z.union([target, group, mapping({ group })]))
+  .min(1)
+  .meta({ id: 'targets', description: 'In order of preference. The first is the primary.' });
+
+export type PlacesSpec = z.output<typeof targets>;

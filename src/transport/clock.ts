@@ -1,0 +1,11 @@
+/** Smaller differences are the two clocks' own drift. */
+const MIN_STEP_MS = 1000;
+
+/** Milliseconds that look like the time of day but never step, so deadlines and rates survive a change of the clock. */
+export const monotonicNow = (): number => Math.floor(performance.timeOrigin + performance.now());
+
+/** The time of day at a reading of `monotonicNow`, for whatever is shown, stored or compared with a date. */
+export function wallTime(time: number): number {
+  const step = Date.now() - monotonicNow();
+  return Math.abs(step) < MIN_STEP_MS ? time : time + step;
+}
