@@ -9,7 +9,7 @@ import { Memory } from './core/memory.js';
 import { serve } from './engine/loop.js';
 import { type Observer, Observers } from './engine/observer.js';
 import type { Serve } from './engine/sink.js';
-import type { Feature, FeatureHost, Panel } from './features/feature.js';
+import type { BudgetStanding, Feature, FeatureHost, Panel } from './features/feature.js';
 import type { Fleet } from './features/fleet/index.js';
 import { FEATURES, type FeatureEntry } from './features/index.js';
 import { createLogger } from './features/log/logger.js';
@@ -114,6 +114,10 @@ export class ProxyHost implements FeatureHost {
 
   panels(): Panel[] {
     return [this.fleet, ...this.features.values()].flatMap((part) => part?.panel?.() ?? []);
+  }
+
+  budgets(): BudgetStanding[] {
+    return [...this.features.values()].flatMap((feature) => feature.budgets?.() ?? []);
   }
 
   crashed(error: unknown): void {

@@ -29,8 +29,18 @@ export interface FeatureHost {
   readonly serve: Serve;
   routeNamed(name: string, endpoint: EndpointName): Route | undefined;
   panels(): Panel[];
+  budgets(): BudgetStanding[];
   /** Logs and counts a bug of ours. */
   crashed(error: unknown): void;
+}
+
+/** How much of its budget a client has spent in the present period. */
+export interface BudgetStanding {
+  readonly client: string;
+  readonly per: string;
+  readonly periodStart: number;
+  readonly spentUsd: number;
+  readonly limitUsd: number;
 }
 
 /** A feature's lines on the status page. All of it is plain text. */
@@ -51,6 +61,7 @@ export interface Feature {
   stage?(next: Serve): Serve;
   routes?(app: App): void;
   panel?(): Panel | undefined;
+  budgets?(): BudgetStanding[];
   /** `host.config` is the new one. */
   reloaded?(): void;
   /** `host.refusedReload` says why. */
