@@ -6,7 +6,7 @@ import type { ConfigSpec } from './schema/index.js';
 export function resolveClients(spec: ConfigSpec, report: Report): Client[] {
   const owners = new Map<string | undefined, string>([[spec.admin_key, '`admin_key`']]);
   return Object.entries(spec.clients ?? {}).map(
-    ([name, { key, direct, routes, passthrough = false, rpm, budget }]) => {
+    ([name, { key, direct, routes, passthrough = false, rpm, tpm, budget }]) => {
       const path = ['clients', name];
       const owner = owners.get(key);
       if (owner) report([...path, 'key'], `the same key as ${owner}. Give each its own.`);
@@ -19,7 +19,7 @@ export function resolveClients(spec: ConfigSpec, report: Report): Client[] {
           'a budget needs a ledger, to outlast a restart. Add `ledger: usage.db` at the top.',
         );
       }
-      return { name, key, direct: direct ?? spec.direct ?? false, routes, passthrough, rpm, budget };
+      return { name, key, direct: direct ?? spec.direct ?? false, routes, passthrough, rpm, tpm, budget };
     },
   );
 }

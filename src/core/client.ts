@@ -8,6 +8,7 @@ export interface Client {
   /** It may make the calls that belong to one account. */
   readonly passthrough: boolean;
   readonly rpm: number | undefined;
+  readonly tpm?: number;
   readonly budget: { readonly usd: number; readonly per: 'day' | 'month' } | undefined;
 }
 

@@ -10,5 +10,8 @@ export const client = mapping({
     .describe('It may use files, batches and the like, which all such clients share.')
     .optional(),
   rpm: positiveCount.describe('Requests a minute.').optional(),
-  budget: mapping({ usd: dollars, per: z.enum(['day', 'month']) }).optional(),
+  tpm: positiveCount.describe('Tokens a minute.').optional(),
+  budget: mapping({ usd: dollars, per: z.enum(['day', 'month']) })
+    .describe('The most it may spend in a calendar day, week or month. It needs a `ledger`.')
+    .optional(),
 });
