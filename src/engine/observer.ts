@@ -1,4 +1,12 @@
-import type { Attempt, Call, ErrorResponse, Provider, Report } from '../core/index.js';
+import type { Attempt, Call, Client, ErrorResponse, HeaderMap, Provider, Report } from '../core/index.js';
+
+/** As much as was known of a request when it was turned away. The path and the model are the caller's own text. */
+export interface Unrouted {
+  readonly path?: string;
+  readonly model?: string;
+  readonly client?: Client;
+  readonly headers?: HeaderMap;
+}
 
 /** Listens to what the proxy does. It runs on the hot path, so it only counts or queues. */
 export interface Observer {
@@ -6,8 +14,8 @@ export interface Observer {
   attemptEnded?(call: Call, attempt: Attempt): void;
   /** Once for each caller's request that named a route. */
   requestEnded?(report: Report): void;
-  /** A request was refused before it had a route: a bad key, a bad body, no room. */
-  turnedAway?(id: string, refusal: ErrorResponse): void;
+  /** A request was refused before it had a route: a bad key, a bad body, an unknown path, no room. */
+  turnedAway?(id: string, refusal: ErrorResponse, request?: Unrouted): void;
   leftQueue?(provider: Provider, waitedMs: number): void;
   /** A bug of ours. */
   crashed?(error: unknown): void;
@@ -25,8 +33,8 @@ export class Observers implements Required<Observer> {
     this.tell((observer) => observer.requestEnded?.(report));
   }
 
-  turnedAway(id: string, refusal: ErrorResponse): void {
-    this.tell((observer) => observer.turnedAway?.(id, refusal));
+  turnedAway(id: string, refusal: ErrorResponse, request?: Unrouted): void {
+    this.tell((observer) => observer.turnedAway?.(id, refusal, request));
   }
 
   leftQueue(provider: Provider, waitedMs: number): void {

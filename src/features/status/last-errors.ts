@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { type Attempt, blamesKey, cooldownId, type Failure, isMisfit, isMistake } from '../../core/index.js';
+import { shownMessage } from '../request-history.js';
 import type { Cause } from './shape.js';
-import { shownMessage } from './text.js';
 
 const MAX_KEPT = 500;
 

@@ -1,8 +1,8 @@
 import { type Attempt, type Call, type ErrorResponse, type Report, wasSaved } from '../../core/index.js';
 import type { Observer } from '../../engine/observer.js';
+import { historyOf, historyOfTurnedAway } from '../request-history.js';
 import { LastErrors } from './last-errors.js';
-import type { RequestSummary } from './shape.js';
-import { summaryOf, summaryOfTurnedAway } from './summaries.js';
+import type { RequestHistory } from './shape.js';
 import { TrafficWindow } from './traffic.js';
 
 const MAX_OF_A_KIND = 20;
@@ -15,14 +15,14 @@ export class StatusObserver implements Observer {
   /** When a request was last refused for want of room. */
   shedAt = Number.NEGATIVE_INFINITY;
   /** Oldest first, and bounded by outcome, so that a flood of saved requests leaves the failed ones in sight. */
-  private readonly latest: RequestSummary[] = [];
-  private readonly kept = { saved: 0, failed: 0, client_error: 0 };
+  private readonly latest: RequestHistory[] = [];
+  private readonly kept = { success: 0, cancelled: 0, saved: 0, failed: 0, client_error: 0 };
 
   constructor(private readonly clock: () => number) {
     this.startedAt = clock();
   }
 
-  get requests(): RequestSummary[] {
+  get requests(): RequestHistory[] {
     return this.latest.toReversed();
   }
 
@@ -37,10 +37,10 @@ export class StatusObserver implements Observer {
     const counts = this.traffic.countsAt(report.endedAt);
     counts[outcome]++;
     if (outcome === 'failed' || outcome === 'client_error') {
-      this.keep(summaryOf(report, outcome));
+      this.keep(historyOf(report));
     } else if (wasSaved(report)) {
       counts.saved++;
-      this.keep(summaryOf(report, 'saved'));
+      this.keep(historyOf(report));
     }
   }
 
@@ -50,10 +50,10 @@ export class StatusObserver implements Observer {
     this.traffic.countsAt(now)[isOurFault ? 'failed' : 'client_error']++;
     if (!isOurFault) return;
     this.shedAt = now;
-    this.keep(summaryOfTurnedAway(id, error, now));
+    this.keep(historyOfTurnedAway(id, error, now));
   }
 
-  private keep(summary: RequestSummary): void {
+  private keep(summary: RequestHistory): void {
     const { latest, kept } = this;
     latest.push(summary);
     if (kept[summary.outcome] < MAX_OF_A_KIND) return void kept[summary.outcome]++;

@@ -14,7 +14,7 @@ export interface Snapshot {
   problems: Problem[];
   routes: RouteStatus[];
   providers: ProviderStatus[];
-  requests: RequestSummary[];
+  requests: RequestHistory[];
   panels: { title: string; rows: { label: string; value: string; level?: Level; share?: number }[] }[];
   /** Steps of ten seconds, oldest first. */
   history: (Counts & { at: string })[];
@@ -89,12 +89,19 @@ export interface KeyStatus {
   rests: (Cause & { model: string | null; until: string; seconds_left: number })[];
 }
 
-export interface RequestSummary {
+/** What happened to one request. It holds no prompt and no key, and all its text is bounded. */
+export interface RequestHistory {
   id: string;
-  outcome: 'saved' | 'failed' | 'client_error';
+  /** The id that the caller itself sent. */
+  caller_request_id: string | null;
+  /** `saved` is a success that came after a failure, or off the primary. */
+  outcome: 'success' | 'saved' | 'failed' | 'client_error' | 'cancelled';
   /** Null if it was turned away before it had one. */
   route: string | null;
   client: string | null;
+  user: string | null;
+  /** What it asked for, if it was turned away before it had a route. */
+  asked?: { path: string | null; model: string | null };
   stream: boolean;
   ended_at: string;
   ms: number;
@@ -105,16 +112,20 @@ export interface RequestSummary {
   rescues: string[];
   /** Targets that were passed over with no attempt. */
   skipped: { target: string; reason: string }[];
-  attempts: AttemptSummary[];
+  attempts: AttemptHistory[];
   attempts_omitted: number;
 }
 
-export interface AttemptSummary {
+export interface AttemptHistory {
   target: string;
+  /** The key's fingerprint. */
   key: string;
   /** `ok`, `cancelled` or a reason. */
   result: string;
   status: number | null;
+  /** The provider's own id for the call, to quote to its support. */
+  upstream_id: string | null;
+  /** Null where it may quote the request. */
   message: string | null;
   injected: boolean;
   probe: boolean;

@@ -1,4 +1,4 @@
-import type { RequestSummary, Snapshot } from '../shape.js';
+import type { RequestHistory, Snapshot } from '../shape.js';
 import { ApiError, adminKey, ask } from './api.js';
 import { h, patch } from './dom.js';
 import { span, timeOfDay } from './format.js';
@@ -15,7 +15,7 @@ const signIn = element<HTMLFormElement>('sign-in');
 const keyField = element<HTMLInputElement>('admin-key');
 
 let snapshot: Snapshot | undefined;
-let listed: readonly RequestSummary[] = [];
+let listed: readonly RequestHistory[] = [];
 let filter: Filter = 'all';
 let latestRefresh = 0;
 let nextRefresh: number | undefined;

@@ -1,4 +1,4 @@
-import type { AttemptSummary, RequestSummary } from '../shape.js';
+import type { AttemptHistory, RequestHistory } from '../shape.js';
 import { type Child, h, svg } from './dom.js';
 import { duration, timeOfDay, words } from './format.js';
 import { drillTag, section, type Tone, tag } from './parts.js';
@@ -6,11 +6,17 @@ import { drillTag, section, type Tone, tag } from './parts.js';
 const MAX_UNFILTERED = 8;
 const MIN_WIDTH = 1.5;
 const FILTERS = { all: 'Latest', failed: 'Failed', saved: 'Saved', client_error: 'Rejected' };
-const TONES = { failed: 'bad', saved: 'saved', client_error: 'quiet' } as const;
+const TONES = {
+  failed: 'bad',
+  saved: 'saved',
+  client_error: 'quiet',
+  success: 'ok',
+  cancelled: 'warn',
+} as const;
 
 export type Filter = keyof typeof FILTERS;
 
-export function requests(all: readonly RequestSummary[], filter: Filter, isHeld: boolean): Element {
+export function requests(all: readonly RequestHistory[], filter: Filter, isHeld: boolean): Element {
   const shown =
     filter === 'all' ? all.slice(0, MAX_UNFILTERED) : all.filter(({ outcome }) => outcome === filter);
   const tabs = Object.entries(FILTERS).map(([name, label]) =>
@@ -25,7 +31,7 @@ export function requests(all: readonly RequestSummary[], filter: Filter, isHeld:
   );
 }
 
-function request(summary: RequestSummary): Element {
+function request(summary: RequestHistory): Element {
   const { id, outcome, route, client, stream, ended_at, ms, attempts, attempts_omitted, rescues } = summary;
   const facts = [
     id,
@@ -40,7 +46,7 @@ function request(summary: RequestSummary): Element {
     h(
       'summary',
       h('time.note', { datetime: ended_at }, timeOfDay(ended_at)),
-      tag(TONES[outcome], FILTERS[outcome].toLowerCase()),
+      tag(TONES[outcome], outcome === 'client_error' ? 'rejected' : outcome),
       h(
         'span.story',
         route !== null && h('strong', route),
@@ -61,7 +67,7 @@ function request(summary: RequestSummary): Element {
   );
 }
 
-function storyOf({ attempts, skipped, served_by, error }: RequestSummary): string {
+function storyOf({ attempts, skipped, served_by, error }: RequestHistory): string {
   const failures = attempts
     .map(({ result }) => result)
     .filter((result) => result !== 'ok' && result !== 'cancelled');
@@ -71,10 +77,10 @@ function storyOf({ attempts, skipped, served_by, error }: RequestSummary): strin
   return [[...reasons].join(', '), ending].filter(Boolean).join(' → ');
 }
 
-const toneOf = ({ result }: AttemptSummary): Tone =>
+const toneOf = ({ result }: AttemptHistory): Tone =>
   result === 'ok' ? 'ok' : result === 'cancelled' ? 'quiet' : 'bad';
 
-function attempt(one: AttemptSummary, totalMs: number): Element {
+function attempt(one: AttemptHistory, totalMs: number): Element {
   const { target, key, result, status, message, injected, probe, rescue, ms } = one;
   const withheld =
     toneOf(one) === 'bad' && h('p.note.withheld', 'The message is withheld: it may quote the request.');
@@ -96,7 +102,7 @@ function attempt(one: AttemptSummary, totalMs: number): Element {
 }
 
 /** The gaps between attempts are the pauses. */
-function timeline(attempts: readonly AttemptSummary[], totalMs: number): Child {
+function timeline(attempts: readonly AttemptHistory[], totalMs: number): Child {
   const scale = 100 / Math.max(1, totalMs);
   const bars = attempts.map((one) => {
     const width = Math.max(MIN_WIDTH, one.ms * scale);

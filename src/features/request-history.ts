@@ -1,0 +1,105 @@
+// One request's history, as the status page, the log and the ledger all tell it.
+import {
+  type Attempt,
+  type Client,
+  type ErrorResponse,
+  type HeaderMap,
+  headerOf,
+  isMisfit,
+  isMistake,
+  type Report,
+  wasSaved,
+} from '../core/index.js';
+import type { Unrouted } from '../engine/observer.js';
+import { REDACTED, redact } from '../engine/redact.js';
+import type { AttemptHistory, RequestHistory } from './status/shape.js';
+import { clipped, iso } from './status/text.js';
+
+export type { AttemptHistory, RequestHistory };
+
+const MAX_ATTEMPTS = 12;
+const MAX_MESSAGE = 240;
+export const MAX_ID_LENGTH = 128;
+const UPSTREAM_ID_HEADERS = ['x-request-id', 'request-id', 'apim-request-id', 'x-amzn-requestid'];
+
+const clippedOrNull = (text: string | undefined) => (text ? clipped(text, MAX_ID_LENGTH) : null);
+const nameOf = (client: Client | undefined) => (client?.key ? client.name : null);
+
+/** Shares nothing with the report, which holds the prompt. An error's message may quote it, so only its code stays. */
+export function historyOf(report: Report): RequestHistory {
+  const { call, attempts, fallbacks, rescues, serving, outcome, refusal: error, endedAt, cache } = report;
+  const omitted = Math.max(0, attempts.length - MAX_ATTEMPTS);
+  const skipped = fallbacks.filter(({ from }) => !attempts.some(({ target }) => target === from));
+  const servedBy = cache === 'stale' || cache === 'hit' ? 'cache' : serving?.target.id;
+  return {
+    id: call.id,
+    caller_request_id: callerIdOf(call.headers),
+    outcome: wasSaved(report) ? 'saved' : outcome,
+    route: call.route.name,
+    client: nameOf(call.client),
+    user: clippedOrNull(call.user),
+    stream: call.stream,
+    ended_at: iso(endedAt),
+    ms: endedAt - call.startedAt,
+    error: error ? { status: error.status, code: error.code } : null,
+    served_by: outcome === 'success' ? clippedOrNull(servedBy) : null,
+    injected: attempts.some(({ failure }) => failure?.injected),
+    rescues: [...new Set(rescues)],
+    skipped: skipped.map(({ from, reason }) => ({ target: clipped(from.id), reason })),
+    attempts: attempts
+      .toSpliced(MAX_ATTEMPTS / 2, omitted)
+      .map((attempt) => historyOfAttempt(attempt, call.startedAt)),
+    attempts_omitted: omitted,
+  };
+}
+
+export function historyOfTurnedAway(
+  id: string,
+  { status, code }: ErrorResponse,
+  now: number,
+  { path, model, client, headers = {} }: Unrouted = {},
+): RequestHistory {
+  return {
+    ...{ id, caller_request_id: callerIdOf(headers), outcome: status >= 500 ? 'failed' : 'client_error' },
+    ...{ route: null, client: nameOf(client), user: null },
+    asked: { path: clippedOrNull(path), model: clippedOrNull(model) },
+    ...{ stream: false, ended_at: iso(now), ms: 0, error: { status, code }, served_by: null },
+    ...{ injected: false, rescues: [], skipped: [], attempts: [], attempts_omitted: 0 },
+  };
+}
+
+function historyOfAttempt(attempt: Attempt, origin: number): AttemptHistory {
+  const { target, key, result = 'cancelled', failure, startedAt, endedAt = startedAt } = attempt;
+  return {
+    target: clipped(target.id),
+    key: key.fingerprint,
+    result,
+    status: failure?.status ?? null,
+    upstream_id: upstreamIdOf(attempt),
+    message: shownMessage(attempt),
+    injected: failure?.injected ?? false,
+    probe: attempt.probe,
+    rescue: attempt.rescue ?? null,
+    start_ms: startedAt - origin,
+    ms: endedAt - startedAt,
+  };
+}
+
+export const callerIdOf = (headers: HeaderMap): string | null =>
+  clippedOrNull(headerOf(headers, 'x-request-id') ?? headerOf(headers, 'x-client-request-id'));
+
+export function upstreamIdOf(attempt: Attempt): string | null {
+  const { headers = {} } = attempt;
+  const id = UPSTREAM_ID_HEADERS.map((name) => headerOf(headers, name)).find(Boolean);
+  return clippedOrNull(id && redact(id, attempt));
+}
+
+/** What an operator may read of an attempt's failure. Null where it may give away the request. */
+export function shownMessage({ failure }: Attempt): string | null {
+  if (!failure) return null;
+  const { reason, status, message, quotesRequest } = failure;
+  const isOurOwn = status === undefined;
+  if (isMistake(reason) || isMisfit(reason) || !(isOurOwn || quotesRequest === false)) return null;
+  // Whole keys are gone already, but a provider may show one's ends, as in `sk-ab***yz`.
+  return clipped(message, MAX_MESSAGE).replace(/\S+/g, (word) => (word.includes('***') ? REDACTED : word));
+}
