@@ -1,5 +1,5 @@
 import type { Coordinator, Total } from '../../state/coordinator.js';
-import { dayOf, type Period, periodOf } from './calendar.js';
+import { dayOf, type Per, type Period, periodOf } from './calendar.js';
 
 /** What one run of a process has spent for one client in one day. */
 export interface Spent {
@@ -9,7 +9,7 @@ export interface Spent {
   readonly usd: number;
 }
 
-/** A budget's day or month, and its total across runs and replicas. */
+/** A day, week or month, and its total across runs and replicas. */
 export interface Term extends Period {
   readonly total: Total;
   /** This run's part. */
@@ -26,7 +26,7 @@ export class Account {
   /** Dollars by day and by run. */
   private readonly days = new Map<number, Map<string, number>>();
   private readonly unsaved = new Set<number>();
-  private readonly terms: { day?: Term; month?: Term } = {};
+  private readonly terms: Partial<Record<Per, Term>> = {};
   private callsInFlight = 0;
   private usdInFlight = 0;
 
@@ -36,8 +36,8 @@ export class Account {
     private readonly coordinator: Coordinator,
   ) {}
 
-  /** The day or month that holds `now`. A clock that steps back does not reopen an earlier one. */
-  term(per: 'day' | 'month', now: number): Term {
+  /** The period that holds `now`. A clock that steps back does not reopen an earlier one. */
+  term(per: Per, now: number): Term {
     const known = this.terms[per];
     if (known && now < known.end) return known;
     known?.total.expect(0);
@@ -58,6 +58,7 @@ export class Account {
     runs.set(this.run, (runs.get(this.run) ?? 0) + usd);
     this.unsaved.add(day);
     this.raise(this.terms.day, usd, at);
+    this.raise(this.terms.week, usd, at);
     this.raise(this.terms.month, usd, at);
   }
 
@@ -66,6 +67,7 @@ export class Account {
     this.callsInFlight += calls;
     this.usdInFlight = this.callsInFlight === 0 ? 0 : this.usdInFlight + usd;
     this.terms.day?.total.expect(this.usdInFlight);
+    this.terms.week?.total.expect(this.usdInFlight);
     this.terms.month?.total.expect(this.usdInFlight);
   }
 

@@ -8,7 +8,8 @@ import {
   type Target,
 } from '../../core/index.js';
 import type { Serve, Sink } from '../../engine/sink.js';
-import type { FeatureHost } from '../feature.js';
+import { wallTime } from '../../transport/clock.js';
+import type { BudgetStanding, FeatureHost } from '../feature.js';
 import { Account, type Spent, type Term } from './account.js';
 import { timestamp } from './calendar.js';
 import { dollars } from './dollars.js';
@@ -16,9 +17,7 @@ import { estimate } from './estimate.js';
 
 type Budget = NonNullable<Client['budget']>;
 
-export interface Balance extends Budget {
-  readonly client: string;
-  readonly spent: number;
+export interface Balance extends BudgetStanding {
   readonly resetsAt: number;
 }
 
@@ -62,8 +61,12 @@ export class Budgets {
   balances(): Balance[] {
     return this.host.config.clients.flatMap(({ name, budget }) => {
       if (!budget) return [];
-      const { total, end } = this.account(name).term(budget.per, this.host.clock());
-      return { ...budget, client: name, spent: total.settled(), resetsAt: end };
+      const { per, usd: limitUsd } = budget;
+      const { total, start, end } = this.account(name).term(per, wallTime(this.host.clock()));
+      const settled = total.settled();
+      // So that a reader need only compare the two.
+      const spentUsd = usesUp(settled, budget) ? Math.max(settled, limitUsd) : settled;
+      return { client: name, per, periodStart: start, resetsAt: end, spentUsd, limitUsd };
     });
   }
 
@@ -71,7 +74,7 @@ export class Budgets {
     const { name, budget } = call.client;
     if (!budget) return next(call, sink);
     const account = this.account(name);
-    const term = account.term(budget.per, call.startedAt);
+    const term = account.term(budget.per, wallTime(call.startedAt));
     if (usesUp(term.total.settled() + term.total.expected(), budget))
       return refuse(call, sink, overBudget(name, budget, term));
     const estimated = estimate(call);
@@ -86,7 +89,7 @@ export class Budgets {
   }
 }
 
-export const usesUp = (usd: number, budget: Budget): boolean => usd + ROUNDING_USD >= budget.usd;
+const usesUp = (usd: number, budget: Budget): boolean => usd + ROUNDING_USD >= budget.usd;
 
 async function refuse(call: Call, sink: Sink, error: ErrorResponse): Promise<Report> {
   sink.refuse(error);

@@ -17,12 +17,13 @@ export async function spend(host: FeatureHost): Promise<Feature> {
     costs.startAtZero(host.config);
   };
   adopt();
-  showBudgets(host, budgets, 'budget_usd', "A client's budget for its day or month.", 'usd');
-  showBudgets(host, budgets, 'budget_spent_usd', 'What is spent of that budget.', 'spent');
+  showBudgets(host, budgets, 'budget_usd', "A client's budget for its day, week or month.", 'limitUsd');
+  showBudgets(host, budgets, 'budget_spent_usd', 'What is spent of that budget.', 'spentUsd');
   return {
     observer: costs,
     stage: (next) => (budgets.areSet ? (call, sink) => budgets.serve(call, sink, next) : next),
     panel: () => spendPanel(costs, budgets.balances(), ledger),
+    budgets: () => budgets.balances(),
     reloaded: adopt,
     close: () => ledger?.close(),
   };
@@ -33,7 +34,7 @@ function showBudgets(
   budgets: Budgets,
   name: string,
   help: string,
-  field: 'usd' | 'spent',
+  field: 'limitUsd' | 'spentUsd',
 ): void {
   new Gauge({
     name: `understudy_${name}`,

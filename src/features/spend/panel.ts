@@ -1,5 +1,5 @@
 import type { Panel } from '../feature.js';
-import { type Balance, usesUp } from './budgets.js';
+import type { Balance } from './budgets.js';
 import type { Costs } from './costs.js';
 import { dollars } from './dollars.js';
 import type { Ledger } from './ledger/ledger.js';
@@ -22,13 +22,12 @@ export function spendPanel({ sinceStart }: Costs, balances: Balance[], ledger: L
   return { title: 'Spend', rows };
 }
 
-function budgetRow(balance: Balance): Row {
-  const { client, usd, per, spent, resetsAt } = balance;
-  const share = usesUp(spent, balance) ? 1 : spent / usd;
+function budgetRow({ client, limitUsd, per, spentUsd, resetsAt }: Balance): Row {
+  const share = spentUsd >= limitUsd ? 1 : spentUsd / limitUsd;
   const reset = per === 'day' ? 'at midnight UTC' : `on ${dayAndMonth.format(resetsAt)}`;
   return {
     label: `Budget of ${client}`,
-    value: `${dollars(spent)} of ${dollars(usd)} a ${per}; resets ${reset}`,
+    value: `${dollars(spentUsd)} of ${dollars(limitUsd)} a ${per}; resets ${reset}`,
     level: share === 1 ? 'bad' : share >= NEARLY_SPENT ? 'warn' : 'ok',
     share,
   };

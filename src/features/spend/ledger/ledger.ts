@@ -4,7 +4,7 @@ import type { FeatureHost } from '../../feature.js';
 import { type Cell, CellCounter } from '../../metrics/counter.js';
 import type { Spent } from '../account.js';
 import type { Budgets } from '../budgets.js';
-import { DAY_MS, dayOf, periodOf } from '../calendar.js';
+import { DAY_MS, dayOf, firstBudgetDay } from '../calendar.js';
 import { Backlog } from './backlog.js';
 import { LedgerFile } from './file.js';
 import { rollUp } from './roll-up.js';
@@ -45,7 +45,7 @@ export class Ledger {
 
   static async open(settings: Settings, host: FeatureHost, budgets: Budgets): Promise<Ledger> {
     const file = await LedgerFile.open(settings.path);
-    budgets.learn(await spentSince(file, periodOf('month', host.clock()).start));
+    budgets.learn(await spentSince(file, firstBudgetDay(host.clock())));
     return new Ledger(file, settings, host, budgets);
   }
 

@@ -1,4 +1,4 @@
-import { DAY_MS, dayOf, periodOf } from '../calendar.js';
+import { DAY_MS, dayOf, firstBudgetDay } from '../calendar.js';
 import type { LedgerFile } from './file.js';
 import { addTo, MEASURE_NAMES, SESSION_TOTALS, type Summary, TOTALS } from './summaries.js';
 
@@ -13,7 +13,7 @@ export async function rollUp(file: LedgerFile, keepDays: number, now: number): P
     ${merge(TOTALS, `start - start % ${DAY_MS} AS start, ${TOTALS.columns}`, `${old} AND start % ${DAY_MS}`)};
     ${merge(SESSION_TOTALS, "start, '' AS session", `${old} AND session <> ''`)};
     UPDATE rolled_up SET until = max(until, ${until});
-    DELETE FROM run_totals WHERE day < ${periodOf('month', now - DAY_MS).start};
+    DELETE FROM run_totals WHERE day < ${firstBudgetDay(now - DAY_MS)};
     DELETE FROM attempts WHERE rowid IN (SELECT rowid FROM attempts WHERE at < ${until} LIMIT ${ROWS_AT_ONCE})`);
   const left = await file.queryInBackground(`SELECT at FROM attempts WHERE at < ${until} LIMIT 1`);
   return left.length === 0;
