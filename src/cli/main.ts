@@ -76,6 +76,11 @@ program
   .action(async (config, options) => (await import('./check.js')).check({ config, ...options }));
 
 program
+  .command('key')
+  .description('print a new key for a client, and the hash to put in the config')
+  .action(async () => (await import('./key.js')).key());
+
+program
   .command('doctor')
   .description('try every key on every target with the smallest call, and say what to mend')
   .argument('[targets...]', 'a chain to try as well, as for serve')

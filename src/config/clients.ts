@@ -1,25 +1,56 @@
-import type { Client } from '../core/index.js';
-import { quote, type Report } from './problems.js';
+import { type Client, HASH_PREFIX, hashOfKey, hashOfWritten } from '../core/index.js';
+import { type Path, quote, type Report } from './problems.js';
 import { checkRouteName } from './routes.js';
+import type { ClientSpec } from './schema/client.js';
 import type { ConfigSpec } from './schema/index.js';
+import { splitList } from './values.js';
+
+function keysOf({ key, keys }: ClientSpec): string[] {
+  if (typeof key !== 'string') return keys ?? key ?? [];
+  const parts = splitList(key);
+  // One key may hold a comma, so the whole counts as well as its parts.
+  const mayBeOne = !parts.some((part) => HASH_PREFIX.test(part));
+  return mayBeOne ? [...new Set([key, ...parts])] : parts;
+}
+
+function flawOf(key: string): string | undefined {
+  if (!HASH_PREFIX.test(key)) return undefined;
+  const hash = hashOfWritten(key);
+  if (!/^[\da-f]{64}$/.test(hash))
+    return 'a hash has 64 hex digits after "sha256:". `understudy key` prints a key with its hash.';
+  if (hash === hashOfKey(''))
+    return 'this is the hash of no key at all, which would let anyone in. Hash the key itself.';
+  return undefined;
+}
 
 export function resolveClients(spec: ConfigSpec, report: Report): Client[] {
-  const owners = new Map<string | undefined, string>([[spec.admin_key, '`admin_key`']]);
-  return Object.entries(spec.clients ?? {}).map(
-    ([name, { key, direct, routes, passthrough = false, rpm, tpm, budget }]) => {
-      const path = ['clients', name];
-      const owner = owners.get(key);
-      if (owner) report([...path, 'key'], `the same key as ${owner}. Give each its own.`);
-      else owners.set(key, `the client ${quote(name)}`);
-      for (const [at, route] of routes?.entries() ?? [])
-        checkRouteName(route, [...path, 'routes', at], spec, report);
-      if (budget && !spec.ledger) {
-        report(
-          [...path, 'budget'],
-          'a budget needs a ledger, to outlast a restart. Add `ledger: usage.db` at the top.',
-        );
-      }
-      return { name, key, direct: direct ?? spec.direct ?? false, routes, passthrough, rpm, tpm, budget };
-    },
-  );
+  const owners = new Map<string, string>();
+  const claim = (keys: readonly string[], owner: string, path: Path) => {
+    for (const key of keys) {
+      const other = owners.get(hashOfWritten(key));
+      const flaw = other ? `the same key as ${other}. Give each its own.` : flawOf(key);
+      if (flaw) report(path, flaw);
+    }
+    for (const key of keys) owners.set(hashOfWritten(key), owner);
+  };
+  if (spec.admin_key) claim([spec.admin_key], '`admin_key`', ['admin_key']);
+
+  return Object.entries(spec.clients ?? {}).map(([name, client]) => {
+    const { direct = spec.direct ?? false, routes, passthrough = false, rpm, tpm, budget } = client;
+    const path = ['clients', name];
+    const keys = keysOf(client);
+    const [key = ''] = keys;
+    if (client.key && client.keys) report(path, 'has `keys` and `key`. Keep one.');
+    if (!key) report(path, 'has no key. Add `keys`: `understudy key` makes one.');
+    claim(keys, `the client ${quote(name)}`, [...path, client.key ? 'key' : 'keys']);
+    for (const [at, route] of routes?.entries() ?? [])
+      checkRouteName(route, [...path, 'routes', at], spec, report);
+    if (budget && !spec.ledger) {
+      report(
+        [...path, 'budget'],
+        'a budget needs a ledger, to outlast a restart. Add `ledger: usage.db` at the top.',
+      );
+    }
+    return { name, key, keys, expiresAt: client.expires, direct, routes, passthrough, rpm, tpm, budget };
+  });
 }

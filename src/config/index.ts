@@ -1,4 +1,11 @@
-export { type ConfigSource, DEFAULT_FILE, type LoadedConfig, loadConfig, loadLedger } from './load.js';
+export {
+  type ConfigSource,
+  DEFAULT_FILE,
+  type LoadedConfig,
+  loadAdminKey,
+  loadConfig,
+  loadLedger,
+} from './load.js';
 export { ConfigError } from './problems.js';
 export { type ResolveOptions, resolveConfig } from './resolve.js';
 export type { ConfigInput } from './schema/index.js';

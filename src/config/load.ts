@@ -1,6 +1,6 @@
 import { dirname, join, resolve } from 'node:path';
 import { parse } from 'dotenv';
-import type { Config } from '../core/index.js';
+import { type Config, HASH_PREFIX } from '../core/index.js';
 import { readDocument } from './document.js';
 import { readText } from './files.js';
 import { ConfigError, type Locate, startsWith } from './problems.js';
@@ -91,4 +91,14 @@ export async function loadLedger(source: ConfigSource = {}): Promise<Config['led
   const { file, baseDir, env } = await readFiles(source);
   if (!file || !isMapping(file.input)) return undefined;
   return resolveLedger(file.input.ledger, { env, baseDir, locate: file.locate });
+}
+
+/** Reads `admin_key` alone. Undefined if the config holds none, or only its hash. */
+export async function loadAdminKey(source: ConfigSource = {}): Promise<string | undefined> {
+  const { file, baseDir, env } = await readFiles(source);
+  if (!file || !isMapping(file.input)) return undefined;
+  // A config must serve something, and this provider needs no key.
+  const input = { providers: { ollama: null }, admin_key: file.input.admin_key };
+  const { adminKey } = resolveConfig(input, { env, baseDir, locate: file.locate });
+  return adminKey && HASH_PREFIX.test(adminKey) ? undefined : adminKey;
 }

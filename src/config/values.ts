@@ -25,15 +25,16 @@ export const dollars = z.number().min(0);
 
 export const orOff = <T extends z.ZodType>(schema: T) => z.union([schema, z.literal(false)]);
 
+export function splitList(items: string | string[]): string[] {
+  const parts = [items].flat().flatMap((each) => each.split(/[,\r\n]/).map((part) => part.trim()));
+  return [...new Set(parts.filter(Boolean))];
+}
+
 /** A list, or one string with commas or line breaks between its items. */
 export function listOf<T>(item: z.ZodType<T, string>) {
-  const split = (items: string | string[]) => {
-    const parts = [items].flat().flatMap((each) => each.split(/[,\r\n]/).map((part) => part.trim()));
-    return [...new Set(parts.filter(Boolean))];
-  };
   return z
     .union([z.string(), z.array(z.string())])
-    .transform(split)
+    .transform(splitList)
     .pipe(z.array(item));
 }
 

@@ -1,6 +1,21 @@
+import { hash } from 'node:crypto';
+
+export const HASH_PREFIX = /^sha256:/i;
+
+export const hashOfKey = (key: string): string => hash('sha256', key);
+
+/** The hash of a key in a config, which may be written as its hash already. */
+export const hashOfWritten = (written: string): string =>
+  HASH_PREFIX.test(written) ? written.replace(HASH_PREFIX, '').toLowerCase() : hashOfKey(written);
+
 export interface Client {
   readonly name: string;
+  /** The first of `keys`. Empty only for the anonymous client. */
   readonly key: string;
+  /** As written: each a key, or its hash as `sha256:HEX`. */
+  readonly keys: readonly string[];
+  /** The time of day from which its keys are refused. */
+  readonly expiresAt?: number;
   /** It may ask for `provider/model`. */
   readonly direct: boolean;
   /** The routes it may use; all of them if undefined. */
@@ -9,13 +24,14 @@ export interface Client {
   readonly passthrough: boolean;
   readonly rpm: number | undefined;
   readonly tpm?: number;
-  readonly budget: { readonly usd: number; readonly per: 'day' | 'month' } | undefined;
+  readonly budget: { readonly usd: number; readonly per: 'day' | 'week' | 'month' } | undefined;
 }
 
 /** Everyone, when no client keys are configured. */
 export const ANONYMOUS: Client = {
   name: 'anonymous',
   key: '',
+  keys: [],
   direct: true,
   routes: undefined,
   passthrough: true,

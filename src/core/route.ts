@@ -22,6 +22,8 @@ export interface TargetOptions extends TargetSettings {
   readonly dialects: readonly DialectName[];
   /** Fields to set; `null` drops one. */
   readonly params?: JsonObject;
+  /** Fields to set where the caller set none. */
+  readonly defaultParams?: JsonObject;
   readonly systemPrompt?: string;
   readonly contextWindow?: number;
   /** One that is not listed is assumed. */

@@ -1,6 +1,14 @@
-import { hash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
-import { ANONYMOUS, type Client, type Config, type ErrorResponse, headerOf } from '../core/index.js';
+import {
+  ANONYMOUS,
+  type Client,
+  type Config,
+  type ErrorResponse,
+  hashOfKey,
+  hashOfWritten,
+  headerOf,
+} from '../core/index.js';
+import { monotonicNow, wallTime } from '../transport/clock.js';
 
 const LOOPBACK = /^(?:(?:[\w-]+\.)*localhost\.?|127(?:\.\d{1,3}){3}|\[::1\])(?::\d+)?$/i;
 
@@ -21,13 +29,18 @@ const FOREIGN_HOST: ErrorResponse = {
     'With no client keys, the proxy answers only to a loopback host name. Set `clients`, or pass --allow-anonymous.',
 };
 
+const expiredKey = (client: string, at: number): ErrorResponse => ({
+  status: 401,
+  code: 'expired_api_key',
+  message: `The API key of the client "${client}" expired at ${new Date(at).toISOString()}. Ask whoever runs this proxy to renew it.`,
+});
+
 export const isLoopback = (host: string): boolean => host === '::1' || LOOPBACK.test(host);
 
-// Through hex, the bytes land in Node's shared pool, which costs far less than a buffer of their own.
-const hashOf = (key: string) => Buffer.from(hash('sha256', key), 'hex');
-
-/** Compares in constant time, whatever the lengths. */
-export const isSameKey = (given: string, key: string): boolean => timingSafeEqual(hashOf(given), hashOf(key));
+// Only hashes are compared or looked up, so the time that it takes tells nothing of a key.
+/** `written` is from the config: a key, or its hash. */
+export const isSameKey = (given: string, written: string): boolean =>
+  hashOfKey(given) === hashOfWritten(written);
 
 export function isOwnOrigin(origin: string, host: string | undefined): boolean {
   return origin === `http://${host}` || origin === `https://${host}`;
@@ -40,26 +53,28 @@ export function keyIn(headers: IncomingHttpHeaders): string {
 
 /** Who may call. */
 export class Access {
-  private readonly clients: { client: Client; keyHash: Buffer }[];
+  private readonly byKeyHash: ReadonlyMap<string, Client>;
 
   constructor(
     private readonly config: Config,
     private readonly allowsAnyHost: boolean,
+    private readonly clock = monotonicNow,
   ) {
-    this.clients = config.clients.map((client) => ({ client, keyHash: hashOf(client.key) }));
+    this.byKeyHash = new Map(
+      config.clients.flatMap((client) => client.keys.map((key) => [hashOfWritten(key), client])),
+    );
   }
 
   identify(headers: IncomingHttpHeaders): Client | ErrorResponse {
-    if (this.clients.length === 0) return this.checkSite(headers) ?? ANONYMOUS;
-    const given = hashOf(keyIn(headers));
-    let found: Client | undefined;
-    for (const { client, keyHash } of this.clients) if (timingSafeEqual(given, keyHash)) found = client;
-    return found ?? BAD_KEY;
+    if (this.config.clients.length === 0) return this.checkSite(headers) ?? ANONYMOUS;
+    const client = this.byKeyHash.get(hashOfKey(keyIn(headers)));
+    if (client?.expiresAt === undefined) return client ?? BAD_KEY;
+    return wallTime(this.clock()) < client.expiresAt ? client : expiredKey(client.name, client.expiresAt);
   }
 
   /** Where no key is asked for, a web page must not be able to call, directly or by rebinding its name. */
   checkSite({ origin, host = '' }: IncomingHttpHeaders): ErrorResponse | undefined {
-    if (this.clients.length > 0) return undefined;
+    if (this.config.clients.length > 0) return undefined;
     if (!this.allowsAnyHost && !LOOPBACK.test(host)) return FOREIGN_HOST;
     const isAllowed = origin === undefined || isOwnOrigin(origin, host) || this.allowsOrigin(origin);
     return isAllowed ? undefined : FOREIGN_ORIGIN;

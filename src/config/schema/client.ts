@@ -1,8 +1,27 @@
 import { z } from 'zod';
-import { dollars, mapping, positiveCount, secret, text } from '../values.js';
+import { dollars, listOf, mapping, positiveCount, refuse, secret, text } from '../values.js';
+
+const DAY_MS = 86_400_000;
+
+const expires = z.string({ error: 'a date such as 2027-01-31' }).transform((written, context) => {
+  if (z.iso.date().safeParse(written).success) return Date.parse(written) + DAY_MS;
+  const time = written.replace(' ', 'T').replace(/(T\d\d:\d\d)(?=[Z+-])/, '$1:00');
+  if (z.iso.datetime({ offset: true }).safeParse(time).success) return Date.parse(time);
+  return refuse(
+    context,
+    'not a date. Write year-month-day, as in 2027-01-31, or a time with its zone, as in 2027-01-31T18:00:00Z.',
+  );
+});
 
 export const client = mapping({
-  key: secret,
+  keys: listOf(secret)
+    .describe('Its keys, each as it is or as `sha256:HEX`: a list, or one comma-separated string.')
+    .optional(),
+  key: z
+    .union([secret, listOf(secret)])
+    .describe('Another name for `keys`.')
+    .optional(),
+  expires: expires.describe('The last day, in UTC, on which its keys work, or the very time.').optional(),
   direct: z.boolean().describe('It may ask for provider/model.').optional(),
   routes: z.array(text).describe('The routes it may use: by default all.').optional(),
   passthrough: z
@@ -11,7 +30,9 @@ export const client = mapping({
     .optional(),
   rpm: positiveCount.describe('Requests a minute.').optional(),
   tpm: positiveCount.describe('Tokens a minute.').optional(),
-  budget: mapping({ usd: dollars, per: z.enum(['day', 'month']) })
+  budget: mapping({ usd: dollars, per: z.enum(['day', 'week', 'month']) })
     .describe('The most it may spend in a calendar day, week or month. It needs a `ledger`.')
     .optional(),
 });
+
+export type ClientSpec = z.output<typeof client>;
