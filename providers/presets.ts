@@ -15,6 +15,8 @@ const BOOKKEEPING = [
   'prompt_cache_retention',
 ];
 
+const VERSIONED = { pathVersion: '/v1' };
+
 function compatible(baseUrl: string | undefined, variable: string, rest: Partial<Preset> = {}): Preset {
   return { wire: 'openai', baseUrl, keyVariables: [variable], endpoints: CHAT, quirks: {}, ...rest };
 }
@@ -34,13 +36,31 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
       foreignFields: 'vendors',
     },
   }),
-  anthropic: compatible('https://api.anthropic.com/v1', 'ANTHROPIC_API_KEY', { wire: 'anthropic' }),
+  anthropic: compatible('https://api.anthropic.com/v1', 'ANTHROPIC_API_KEY', {
+    wire: 'anthropic',
+    quirks: VERSIONED,
+  }),
   gemini: compatible('https://generativelanguage.googleapis.com/v1beta', 'GEMINI_API_KEY', {
     wire: 'gemini',
     // In the order of Google's own SDK.
     keyVariables: ['GOOGLE_API_KEY', 'GEMINI_API_KEY'],
     endpoints: WITH_EMBEDDINGS,
+    quirks: { pathVersion: '/v1beta' },
   }),
+  bedrock: compatible(undefined, 'AWS_BEARER_TOKEN_BEDROCK', {
+    endpoints: ['chat', 'messages'],
+    quirks: {
+      // An application's inference profile does not name its model, which is most often Claude.
+      dialectsByModel: { messages: /claude|:application-inference-profile\// },
+      lacksOperations: ['count_tokens'],
+    },
+  }),
+  vertex: {
+    wire: 'gemini',
+    keyVariables: [],
+    endpoints: ['chat', 'messages'],
+    quirks: { dialectsByModel: { messages: /claude/, gemini: /^(?:google\/|models\/)?gemini/ } },
+  },
   openrouter: compatible('https://openrouter.ai/api/v1', 'OPENROUTER_API_KEY', {
     endpoints: [...ALL, 'messages'],
   }),
@@ -72,7 +92,15 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
   }),
   minimax: compatible('https://api.minimax.io/v1', 'MINIMAX_API_KEY', { quirks: { singleSystem: true } }),
   // These have a Messages endpoint too, but only from some version on, and in part. Translation always works.
-  ollama: compatible('http://localhost:11434/v1', 'OLLAMA_API_KEY', { keyless: true, endpoints: ALL }),
+  ollama: compatible('http://localhost:11434/v1', 'OLLAMA_API_KEY', {
+    keyless: true,
+    endpoints: ALL,
+    quirks: VERSIONED,
+  }),
   'llama.cpp': compatible('http://localhost:8080/v1', 'LLAMA_API_KEY', { keyless: true, endpoints: ALL }),
-  vllm: compatible('http://localhost:8000/v1', 'VLLM_API_KEY', { keyless: true, endpoints: ALL }),
+  vllm: compatible('http://localhost:8000/v1', 'VLLM_API_KEY', {
+    keyless: true,
+    endpoints: ALL,
+    quirks: VERSIONED,
+  }),
 };

@@ -2,7 +2,15 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { hostOf } from '../../providers/hosts/index.js';
 import { PRESETS } from '../../providers/presets.js';
-import { type DialectName, type KeySource, keyOf, type Preset, type Provider } from '../core/index.js';
+import {
+  type DialectName,
+  type Identity,
+  type KeySource,
+  keyOf,
+  type Preset,
+  type Provider,
+} from '../core/index.js';
+import { type Address, AWS_REGION, cloudKeysIn, cloudOf, firstOf } from './clouds.js';
 import { whyUnreadable } from './files.js';
 import { nearest, type Report, suggest } from './problems.js';
 import type { ProviderSpec } from './schema/index.js';
@@ -16,10 +24,10 @@ export interface Scope {
   readonly report: Report;
 }
 
-type Address = Pick<Provider, 'origin' | 'basePath' | 'query'>;
-
 export const PRESET_NAMES = Object.keys(PRESETS);
-const HOSTED_NAMES = PRESET_NAMES.filter((name) => !PRESETS[name]?.keyless);
+/** Configs older than these presets give their names to OpenAI-compatible endpoints. */
+const CLOUD_NAMES = ['bedrock', 'vertex'];
+const HOSTED_NAMES = PRESET_NAMES.filter((name) => !PRESETS[name]?.keyless && !CLOUD_NAMES.includes(name));
 const AZURE_ENDPOINT = 'AZURE_OPENAI_ENDPOINT';
 
 export const presetOf = (name: string): Preset | undefined =>
@@ -33,13 +41,17 @@ function keyVariableOf(preset: Preset, env: Env): string | undefined {
 
 /** The presets that the environment alone is enough for. */
 export function presetsIn(env: Env): string[] {
-  return Object.entries(PRESETS)
-    .filter(([, preset]) => keyVariableOf(preset, env) && (preset.baseUrl || env[AZURE_ENDPOINT]))
-    .map(([name]) => name);
+  const keyed = PRESET_NAMES.filter((name) => keyVariableOf(PRESETS[name] as Preset, env));
+  const ready = keyed.filter((name) => PRESETS[name]?.baseUrl || (name === 'azure' && env[AZURE_ENDPOINT]));
+  // Beside one other provider, Bedrock would take away the route that sends every model there.
+  const addsBedrock = keyed.includes('bedrock') && firstOf(env, ...AWS_REGION) && ready.length !== 1;
+  return addsBedrock ? [...ready, 'bedrock'] : ready;
 }
 
 function typeOf(name: string, spec: ProviderSpec, { report }: Scope): string | undefined {
-  if (spec.type || presetOf(name)) return spec.type ?? name;
+  if (spec.type) return spec.type;
+  if (CLOUD_NAMES.includes(name) && spec.base_url && cloudKeysIn(spec, name).length === 0) return 'openai';
+  if (presetOf(name)) return name;
   if (!spec.base_url) {
     report(
       [],
@@ -59,7 +71,7 @@ function typeOf(name: string, spec: ProviderSpec, { report }: Scope): string | u
 
 function addressOf(type: string, preset: Preset, spec: ProviderSpec, { env, report }: Scope): Address {
   const address = spec.base_url ?? baseUrl.safeParse(preset.baseUrl ?? env[AZURE_ENDPOINT]).data;
-  if (address) return address;
+  if (address) return atRoot(address, preset);
   report(
     [],
     `${type} has no address of its own. Set \`base_url\` or ${AZURE_ENDPOINT} to your resource's https URL.`,
@@ -67,18 +79,27 @@ function addressOf(type: string, preset: Preset, spec: ProviderSpec, { env, repo
   return { origin: '', basePath: '', query: '' };
 }
 
-function keySourceOf(spec: ProviderSpec, { baseDir, report }: Scope): KeySource | undefined {
+/** Only a vendor's own host surely needs the version. Another is asked as it is written, first. */
+function atRoot(address: Address, { wire, baseUrl, quirks: { pathVersion } }: Preset): Address {
+  if (pathVersion && baseUrl === address.origin + pathVersion && !address.basePath)
+    return { ...address, basePath: pathVersion };
+  // Google gives OpenAI's users an address below its own API's.
+  return wire === 'gemini'
+    ? { ...address, basePath: address.basePath.replace(/(?<=\/v\d\w*)\/openai$/, '') }
+    : address;
+}
+
+function keySourceOf(
+  spec: ProviderSpec,
+  identity: Identity | undefined,
+  { baseDir, report }: Scope,
+): KeySource | undefined {
   const { key_file: file, key_command: argv, key_refresh: refreshMs, key_timeout: timeoutMs } = spec;
   const ways = (['keys', 'key', 'key_file', 'key_command'] as const).filter((way) => spec[way]);
   if (ways.length > 1) report([], `has ${ways.map((way) => `\`${way}\``).join(' and ')}. Keep one.`);
-  if (argv)
-    return {
-      kind: 'command',
-      argv,
-      cwd: baseDir,
-      timeoutMs: timeoutMs ?? 10_000,
-      refreshMs: refreshMs ?? 300_000,
-    };
+  const timing = { timeoutMs: timeoutMs ?? 10_000, refreshMs: refreshMs ?? 300_000 };
+  if (identity) return { ...identity, ...timing };
+  if (argv) return { kind: 'command', argv, cwd: baseDir, ...timing };
   if (file) return { kind: 'file', path: resolve(baseDir, file), refreshMs: refreshMs ?? 60_000 };
   if (refreshMs || timeoutMs)
     report(
@@ -123,6 +144,8 @@ function certificatesOf(ca: string, { baseDir, report }: Scope): string | undefi
 
 /** Anthropic and Gemini have one dialect each, whatever a config calls their endpoint for conversations. */
 export function dialectsOf({ type }: Provider, endpoints: Provider['endpoints']): DialectName[] {
+  // Vertex's Gemini models answer what a config calls `chat`.
+  if (type === 'vertex' && endpoints.includes('chat')) return [...endpoints, 'gemini'];
   const own = type === 'anthropic' ? 'messages' : type === 'gemini' ? 'gemini' : undefined;
   return [...new Set(endpoints.map((name) => (name === 'embeddings' ? name : (own ?? name))))];
 }
@@ -132,7 +155,8 @@ export function resolveProvider(name: string, spec: ProviderSpec, scope: Scope):
   const type = typeOf(name, spec, scope);
   const preset = type && presetOf(type);
   if (!preset) return undefined;
-  const keySource = keySourceOf(spec, scope);
+  const { address, identity } = cloudOf(type, spec, scope, keyVariableOf(preset, scope.env) !== undefined);
+  const keySource = keySourceOf(spec, identity, scope);
   const { max_concurrent: maxConcurrent, rpm, tpm } = spec;
   return {
     name,
@@ -140,7 +164,7 @@ export function resolveProvider(name: string, spec: ProviderSpec, scope: Scope):
     host: hostOf(type),
     quirks: preset.quirks,
     endpoints: spec.endpoints ?? preset.endpoints,
-    ...addressOf(type, preset, spec, scope),
+    ...(address ?? addressOf(type, preset, spec, scope)),
     apiVersion: spec.api_version,
     keys: keySource ? [] : secretsOf(type, preset, spec, scope).map(keyOf),
     keySource,

@@ -1,4 +1,5 @@
 import type { EndpointName } from './dialect.js';
+import type { DialectName } from './prompt.js';
 
 /** What is known of a kind of provider. */
 export interface Preset {
@@ -33,4 +34,10 @@ export interface Quirks {
   renames?: Readonly<Record<string, string>>;
   /** Top-level fields that it refuses, and that have no bearing on the answer. */
   drops?: readonly string[];
+  /** The dialects that only some of its models speak. Those models speak no other. */
+  dialectsByModel?: Readonly<Partial<Record<DialectName, RegExp>>>;
+  /** The side calls that it does not serve, by their `operation`. */
+  lacksOperations?: readonly string[];
+  /** The version in its paths, which its own SDK adds, so that people leave it out of a base URL. */
+  pathVersion?: string;
 }

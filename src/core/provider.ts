@@ -1,22 +1,56 @@
-import type { Endpoint, Host } from './dialect.js';
+import type { Endpoint, Host, HttpRequest } from './dialect.js';
 import { digest } from './digest.js';
 import type { Quirks } from './preset.js';
+import type { DialectName } from './prompt.js';
 
 export interface Key {
-  /** Empty for a server that takes no key. */
+  /** Empty for a server that takes no key, and where there is a `credential`. */
   readonly secret: string;
   /** Stands for the key in logs, metrics and shared state. */
   readonly fingerprint: string;
+  readonly credential?: Credential;
 }
+
+/** A request's final form. A body that is streamed is absent. */
+export interface Signable extends Omit<HttpRequest, 'body'> {
+  readonly method: string;
+  readonly origin: string;
+  readonly body?: HttpRequest['body'];
+}
+
+/** What a cloud gave for an `Identity`. */
+export interface Credential {
+  readonly secrets: readonly string[];
+  /** Adds a token or a signature to the headers. Rejects with `NoCredential` if the cloud gave none. */
+  authorize(request: Signable): Promise<void>;
+}
+
+/** Its message names the cause, and holds no secret. */
+export class NoCredential extends Error {}
 
 export function keyOf(secret: string): Key {
   return { secret, fingerprint: secret ? digest(secret).slice(0, 8) : 'none' };
 }
 
+/** Who the proxy is to a cloud. What is not given here, the cloud's library looks for in its usual places. */
+export type Identity =
+  | {
+      kind: 'aws';
+      region: string;
+      service: string;
+      profile?: string;
+      accessKey?: { accessKeyId: string; secretAccessKey: string; sessionToken?: string };
+    }
+  | { kind: 'google'; file?: string; json?: string }
+  | { kind: 'entra'; tenantId?: string; clientId?: string; clientSecret?: string; authorityHost?: string };
+
+export type CloudSource = Identity & { timeoutMs: number; refreshMs: number };
+
 /** Where keys that expire come from. */
 export type KeySource =
   | { kind: 'file'; path: string; refreshMs: number }
-  | { kind: 'command'; argv: readonly string[]; cwd: string; timeoutMs: number; refreshMs: number };
+  | { kind: 'command'; argv: readonly string[]; cwd: string; timeoutMs: number; refreshMs: number }
+  | CloudSource;
 
 export interface Provider {
   readonly name: string;
@@ -47,4 +81,16 @@ export interface ProviderLimits {
   readonly maxConcurrent: number | undefined;
   readonly rpm: number | undefined;
   readonly tpm: number | undefined;
+}
+
+/** Those of a provider's dialects that this model is asked in. */
+export function modelDialects(
+  { quirks: { dialectsByModel } }: Provider,
+  model: string,
+  listed: readonly DialectName[],
+): readonly DialectName[] {
+  if (!dialectsByModel || model.includes('*')) return listed;
+  const own = listed.filter((name) => dialectsByModel[name]?.test(model));
+  const common = listed.filter((name) => !dialectsByModel[name]);
+  return [own, common].find((names) => names.length > 0) ?? listed;
 }

@@ -4,6 +4,8 @@ import { promisify } from 'node:util';
 import type { Logger } from 'pino';
 import { isObject, type Key, type KeySource, keyOf, type Provider, parseJson } from '../core/index.js';
 
+type LocalSource = Extract<KeySource, { kind: 'file' | 'command' }>;
+
 const MAX_OUTPUT_BYTES = 64 * 1024;
 const RETRY_MS = 5000;
 // However many calls are refused, a source that keeps giving a bad key is asked no more often than this.
@@ -59,7 +61,7 @@ export class Credentials {
 
   private async fetch(provider: Provider): Promise<void> {
     const source = provider.keySource;
-    if (!source) return;
+    if (source?.kind !== 'file' && source?.kind !== 'command') return;
     const where = `The key_${source.kind} of provider "${provider.name}"`;
     const text = await read(source).catch((error) =>
       Promise.reject(new Error(`${where} ${whyNot(source, error)}.`)),
@@ -83,7 +85,7 @@ export class Credentials {
   }
 }
 
-async function read(source: KeySource): Promise<string> {
+async function read(source: LocalSource): Promise<string> {
   if (source.kind === 'file') return readFile(source.path, 'utf8');
   const [program = '', ...args] = source.argv;
   const limits = { timeout: source.timeoutMs, killSignal: 'SIGKILL', maxBuffer: MAX_OUTPUT_BYTES } as const;
@@ -91,7 +93,7 @@ async function read(source: KeySource): Promise<string> {
 }
 
 /** The error's own message would quote the command's arguments and output, and either may hold a secret. */
-function whyNot(source: KeySource, { code, killed }: { code?: string | number; killed?: boolean }): string {
+function whyNot(source: LocalSource, { code, killed }: { code?: string | number; killed?: boolean }): string {
   if (source.kind === 'file') return `cannot be read (${code}): ${source.path}`;
   if (typeof code === 'string') return `cannot be run (${code}): ${source.argv[0]}`;
   return killed ? `took over ${source.timeoutMs} ms` : `exited with status ${code}`;

@@ -12,6 +12,7 @@ import {
   secret,
   text,
 } from '../values.js';
+import { CLOUD_KEYS } from './cloud.js';
 import { endpoints } from './endpoints.js';
 
 export const provider = mapping({
@@ -24,12 +25,17 @@ export const provider = mapping({
     .array(z.string(), { error: 'a list of arguments such as [gcloud, auth, print-access-token]' })
     .refine((argv) => argv[0], 'names no program. Put one first in the list.')
     .describe('A program that prints the keys, and its arguments.'),
-  key_refresh: deadline.describe('How often keys are read again: 1m for a file, 5m for a command.'),
-  key_timeout: deadline.describe('How long `key_command` may run: 10s.'),
+  key_refresh: deadline.describe(
+    'How often keys are read again: 1m for a file, 5m for a command or a cloud.',
+  ),
+  key_timeout: deadline.describe('How long `key_command`, or signing in to a cloud, may take: 10s.'),
   key_order: z.enum(['round_robin', 'in_order']),
   headers: z.record(headerName, z.union([headerValue, z.int().transform(String)], { error: 'text' })),
   ca: text.describe('Certificates to trust: the path of a PEM file, or the PEM itself.'),
   api_version: text.describe("Azure's API version, for deployments."),
+  ...CLOUD_KEYS.bedrock,
+  ...CLOUD_KEYS.vertex,
+  ...CLOUD_KEYS.azure,
   stream_usage: z
     .boolean()
     .describe('Ask for token usage in streams. On by default with a ledger or a price.'),
