@@ -1,26 +1,21 @@
-import {
-  type Attempt,
-  allAttempts,
-  type Fact,
-  headerOf,
-  isMisfit,
-  isMistake,
-  type Report,
-} from '../../core/index.js';
+import { type Attempt, allAttempts, type ErrorResponse, type Report } from '../../core/index.js';
+import type { Unrouted } from '../../engine/observer.js';
 import type { Feature, FeatureHost } from '../feature.js';
+import { callerIdOf, historyOfTurnedAway, shownMessage, upstreamIdOf } from '../request-history.js';
+import { StateLog } from './state-log.js';
+import { traceIds } from './trace-ids.js';
 
-/** One line for each request, and one when a key or a breaker changes. No prompt, no key. */
-export function requestLog({ log, state }: FeatureHost): Feature {
-  state.onFact((fact, previous, origin) => {
-    const news = origin === 'here' ? newsOf(fact, previous) : undefined;
-    if (news) log.warn(news.fields, news.message);
-  });
+/** One line for each request, and one when a key or a target changes. No prompt, no key. */
+export function requestLog(host: FeatureHost): Feature {
+  const { log } = host;
+  const stateLog = new StateLog(host);
   return {
     observer: {
-      requestEnded: (report) => log.info(lineOf(report), 'request'),
-      turnedAway(id, { status, code }) {
-        log.info({ id, outcome: status < 500 ? 'client_error' : 'failed', status, error: code }, 'request');
+      requestEnded(report) {
+        log.info(lineOf(report), 'request');
+        stateLog.requestEnded(report);
       },
+      turnedAway: (id, refusal, request) => log.info(lineOfTurnedAway(id, refusal, request), 'request'),
       crashed: (err) => log.error({ err }, 'internal error'),
     },
   };
@@ -31,7 +26,9 @@ function lineOf({ call, attempts, children, rescues, outcome, refusal: error, en
     id: call.id,
     route: call.route.name,
     client: call.client.key ? call.client.name : undefined,
-    caller_request_id: headerOf(call.headers, 'x-request-id')?.slice(0, 128),
+    user: call.user,
+    caller_request_id: callerIdOf(call.headers) ?? undefined,
+    trace_id: traceIds.get(call.headers),
     stream: call.stream || undefined,
     outcome,
     status: error?.status,
@@ -44,33 +41,38 @@ function lineOf({ call, attempts, children, rescues, outcome, refusal: error, en
   };
 }
 
+function lineOfTurnedAway(id: string, refusal: ErrorResponse, request: Unrouted = {}) {
+  const { client, caller_request_id, asked, outcome } = historyOfTurnedAway(id, refusal, 0, request);
+  return {
+    id,
+    path: asked?.path ?? undefined,
+    model: asked?.model ?? undefined,
+    client: client ?? undefined,
+    caller_request_id: caller_request_id ?? undefined,
+    trace_id: request.headers && traceIds.get(request.headers),
+    outcome,
+    status: refusal.status,
+    error: refusal.code,
+  };
+}
+
 function attemptOf(attempt: Attempt) {
   const { target, key, result, failure, startedAt, endedAt = startedAt } = attempt;
-  // A provider's own words can quote the prompt, so only our findings are logged.
-  const isOurs = failure && failure.status === undefined && !isMistake(result) && !isMisfit(result);
-  return {
+  const fields = {
     target: target.id,
     key: key.fingerprint,
     result,
     ms: endedAt - startedAt,
-    status: failure?.status,
-    detail: isOurs ? failure.message : undefined,
-    injected: failure?.injected,
     probe: attempt.probe || undefined,
     rescue: attempt.rescue,
     compression: attempt.compression,
   };
-}
-
-function newsOf(fact: Fact, previous: Fact | undefined) {
-  const seconds = Math.round((fact.until - fact.at) / 1000);
-  if (fact.kind === 'breaker') {
-    const fields = { breaker: fact.id, ...(fact.open && { reason: fact.reason, cooldown_s: seconds }) };
-    return { fields, message: fact.open ? 'breaker opened' : 'breaker closed' };
-  }
-  const wasCooling = previous !== undefined && previous.until > fact.at;
-  if (fact.kind !== 'cooldown' || fact.reason === 'rate_limit' || wasCooling === fact.until > fact.at)
-    return undefined;
-  if (wasCooling) return { fields: { key: fact.id }, message: 'key works again' };
-  return { fields: { key: fact.id, reason: fact.reason, rest_s: seconds }, message: 'key refused' };
+  if (!failure) return fields;
+  return {
+    ...fields,
+    status: failure.status,
+    upstream_id: upstreamIdOf(attempt) ?? undefined,
+    [failure.status === undefined ? 'detail' : 'message']: shownMessage(attempt) ?? undefined,
+    injected: failure.injected,
+  };
 }

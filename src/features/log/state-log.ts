@@ -1,0 +1,82 @@
+import { LRUCache } from 'lru-cache';
+import {
+  type Breaker,
+  cooldownId,
+  type Degradation,
+  type KeyCooldown,
+  killsKey,
+  type Pause,
+  type Report,
+} from '../../core/index.js';
+import type { FeatureHost } from '../feature.js';
+import { findTarget, isDegraded, standIn } from '../target-health.js';
+
+const MAX_REFUSED_KEYS = 1000;
+
+const secondsOf = ({ at, until }: Breaker | KeyCooldown | Pause) => Math.round((until - at) / 1000);
+const rounded = (value: number) => Math.round(value * 100) / 100;
+const isDead = (cooldown: KeyCooldown | undefined, now: number) =>
+  cooldown !== undefined && killsKey(cooldown.reason) && cooldown.until > now;
+
+/** The lines for keys and targets. In a fleet, the replica that finds something out logs it. */
+export class StateLog {
+  /** When each was refused, by its cooldown's id. */
+  private readonly refusedKeys = new LRUCache<string, number>({ max: MAX_REFUSED_KEYS });
+
+  constructor(private readonly host: FeatureHost) {
+    host.state.onFact((fact, previous, origin) => {
+      if (origin !== 'here') return;
+      if (fact.kind === 'cooldown') this.cooldown(fact, previous as KeyCooldown | undefined);
+      if (fact.kind === 'breaker') this.breaker(fact);
+      if (fact.kind === 'degradation') this.degradation(fact, previous as Degradation | undefined);
+      if (fact.kind === 'pause') this.pause(fact);
+    });
+  }
+
+  /** Only an answer shows that a key works: its cooldown also ends by lapsing, or at an operator's word. */
+  requestEnded({ serving }: Report): void {
+    if (this.refusedKeys.size === 0 || serving?.result !== 'ok') return;
+    const { target, key, startedAt } = serving;
+    for (const model of [undefined, target.model]) {
+      const id = cooldownId(target.provider, key, model);
+      const refusedAt = this.refusedKeys.get(id);
+      if (refusedAt === undefined || startedAt < refusedAt) continue;
+      this.refusedKeys.delete(id);
+      this.host.log.warn({ key: id }, 'key works again');
+    }
+  }
+
+  private cooldown(fact: KeyCooldown, previous: KeyCooldown | undefined): void {
+    if (!isDead(fact, fact.at)) return;
+    const wasLogged = this.refusedKeys.has(fact.id) && isDead(previous, fact.at);
+    this.refusedKeys.set(fact.id, fact.at);
+    if (!wasLogged)
+      this.host.log.warn({ key: fact.id, reason: fact.reason, rest_s: secondsOf(fact) }, 'key refused');
+  }
+
+  private breaker(fact: Breaker): void {
+    const { id: breaker, open, reason } = fact;
+    if (open) this.host.log.warn({ breaker, reason, cooldown_s: secondsOf(fact) }, 'breaker opened');
+    else this.host.log.warn({ breaker }, 'breaker closed');
+  }
+
+  private degradation(fact: Degradation, previous: Degradation | undefined): void {
+    const { config, state, log } = this.host;
+    const { id, at, symptom, usual, current } = fact;
+    const found = findTarget(config, id);
+    if (!found) return;
+    const names = { route: found.route.name, target: id.slice(found.route.name.length + 1) };
+    if (!fact.isDegraded) {
+      if (previous?.isDegraded) log.warn(names, 'target recovered');
+    } else if (!isDegraded(previous, at)) {
+      const measures = { symptom, usual: rounded(usual), now: rounded(current) };
+      log.warn({ ...names, ...measures, stand_in: standIn(state, found, at)?.id }, 'target degraded');
+    }
+  }
+
+  private pause(fact: Pause): void {
+    const named = fact.id.includes('/') ? { target: fact.id } : { provider: fact.id };
+    if (fact.isPaused) this.host.log.warn({ ...named, pause_s: secondsOf(fact) }, 'paused');
+    else this.host.log.warn(named, 'resumed');
+  }
+}
