@@ -24,6 +24,11 @@ export interface SharedCache {
 /** What replicas must agree on, rather than merely tell each other. */
 export interface Coordinator {
   mayProbe(breaker: Breaker): boolean;
+  /**
+   * True for the one replica that asks first. The name is free again once none has asked for `lifeMs`.
+   * It never fails: a replica that cannot reach the others wins.
+   */
+  claim(name: string, lifeMs: number): Promise<boolean>;
   /** Ask once for each name, and keep it. */
   limit?(name: string): SharedLimit;
   /** Ask once for each name, and keep it. It is of no interest after `until`. */
@@ -58,5 +63,6 @@ export class LocalTotal implements Total {
 
 export const ALONE: Coordinator = {
   mayProbe: () => true,
+  claim: async () => true,
   total: () => new LocalTotal(),
 };

@@ -36,6 +36,7 @@ export function keysOf({ prefix, cluster }: RedisSettings) {
       ['scratch', 'requests', 'tokens', 'slots', 'line'].map((part) => `${root}limit:{${name}}:${part}`),
     // Release 0.1 keeps a hash under `probe:`, and would fail on a string there.
     probe: (breakerKey: string, epoch: number) => `${root}prober:${epoch}:${breakerKey}`,
+    claim: (name: string) => `${root}claim:${name}`,
     cache: (key: string) => `${root}cache:${key}`,
   };
 }

@@ -3,6 +3,7 @@ import type { Coordinator } from '../../state/coordinator.js';
 import type { State } from '../../state/state.js';
 import type { FeatureHost, Panel } from '../feature.js';
 import { RedisCache } from './cache.js';
+import { Claims } from './claims.js';
 import { createClient } from './client.js';
 import { FACT_COLLECTIONS } from './fact-format.js';
 import { SharedFacts } from './facts.js';
@@ -35,12 +36,14 @@ export function createFleet(
   const { membership } = replica;
   const limits = new RedisLimits(redis, keys, membership, status);
   const probes = new Probes(redis, keys, membership, status);
+  const claims = new Claims(redis, keys, status);
   const totals = new Totals(membership);
   let renewal: NodeJS.Timeout | undefined;
 
   return {
     coordinator: {
       mayProbe: (breaker) => probes.mayProbe(breaker),
+      claim: (name, lifeMs) => claims.take(name, lifeMs),
       limit: (name) => limits.named(name),
       total: (name, until) => totals.get(name, until),
       cache: new RedisCache(cacheClient, keys, status),

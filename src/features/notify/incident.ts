@@ -1,0 +1,106 @@
+import type { Breaker, Degradation } from '../../core/index.js';
+import type { State } from '../../state/state.js';
+import { isDegraded, type RouteTarget } from '../target-health.js';
+import { MINUTE_MS, type Notice } from './notice.js';
+import { describeRecovery, describeTrouble } from './wording.js';
+
+const MAX_TARGETS = 250;
+/** Trouble that returns sooner than this is the same incident. */
+const STEADY_MS = 10 * MINUTE_MS;
+/** A model that fails this long after the last one to be told of gets a message of its own. */
+const SPREAD_MS = 10 * MINUTE_MS;
+const QUIET_MS = MINUTE_MS;
+
+export interface Affected extends RouteTarget {
+  /** The last that was bad news. */
+  readonly fact: Breaker | Degradation;
+}
+
+/**
+ * One provider's trouble, on all its routes and models. It is told of when it begins, worsens and clears.
+ * If it then returns, it is told of once more, and next when it has been clear for `STEADY_MS`.
+ * Replicas share the facts, so each goes through the same steps at about the same time.
+ */
+export class Incident {
+  /** By breaker key. */
+  readonly affected = new Map<string, Affected>();
+  private isDown = false;
+  private isFlapping = false;
+  private clearedAt: number | undefined;
+  /** The target that the trouble last spread to, and when it did or began. */
+  private spread: { to: string; at: number };
+  private lastTold: 'trouble' | 'recovery' | undefined;
+
+  constructor(
+    private readonly provider: string,
+    private readonly state: State,
+    now: number,
+  ) {
+    this.spread = { to: '', at: now };
+  }
+
+  /** Whether more trouble would be a new incident. */
+  isClosed(now: number): boolean {
+    return this.clearedAt !== undefined && now - this.clearedAt >= STEADY_MS;
+  }
+
+  /** Whether it has nothing more to say. */
+  isOver(now: number): boolean {
+    return this.affected.size === 0 || this.isClosed(now - QUIET_MS);
+  }
+
+  add(affected: Affected, now: number): void {
+    const { target, fact } = affected;
+    if (this.lastTold === 'recovery' && !this.isFlapping) {
+      this.isFlapping = true;
+      this.isDown = false;
+    }
+    this.clearedAt = undefined;
+    this.isDown ||= fact.kind === 'breaker';
+    const isNewTarget = ![...this.affected.values()].some((known) => known.target.id === target.id);
+    if (isNewTarget && now - this.spread.at >= SPREAD_MS) this.spread = { to: target.id, at: now };
+    if (this.affected.has(fact.id) || this.affected.size < MAX_TARGETS) this.affected.set(fact.id, affected);
+  }
+
+  wasTold(): void {
+    this.lastTold = this.clearedAt === undefined ? 'trouble' : 'recovery';
+  }
+
+  notices(now: number): Notice[] {
+    const { provider, state, isFlapping } = this;
+    const all = [...this.affected.values()];
+    const unwell = all.filter((each) => this.isUnwell(each, now));
+    if (this.lastTold && this.hasCleared(all, unwell, now)) this.clearedAt ??= now;
+    const notice = (name: string, text: () => string) => [
+      { topic: `provider ${provider}`, name, quietMs: QUIET_MS, text },
+    ];
+
+    const clearMs = this.clearedAt === undefined ? -1 : now - this.clearedAt;
+    const toldAfterMs = isFlapping ? STEADY_MS : 0;
+    if (clearMs >= toldAfterMs) {
+      if (clearMs >= toldAfterMs + QUIET_MS) return [];
+      const name = isFlapping ? 'steady' : 'back';
+      return notice(name, () => describeRecovery(provider, all, unwell, toldAfterMs));
+    }
+    // The name must be free by the time that a new incident could need it.
+    if (clearMs >= STEADY_MS - QUIET_MS) return [];
+    const name = `${this.isDown ? 'down' : 'degraded'} ${isFlapping} ${this.spread.to}`;
+    const shown = unwell.length > 0 ? unwell : all;
+    return notice(name, () => describeTrouble(provider, shown, toldAfterMs, state, now));
+  }
+
+  private isUnwell({ fact: { id } }: Affected, now: number): boolean {
+    return this.state.fact('breaker', id)?.open || isDegraded(this.state.fact('degradation', id), now);
+  }
+
+  /** A quiet route's breaker stays open for want of a probe, so what was learned on others speaks for it. */
+  private hasCleared(all: Affected[], unwell: Affected[], now: number): boolean {
+    const well = all.filter((each) => !unwell.includes(each));
+    const recoveredAt = ({ fact: { kind, id } }: Affected) => this.state.fact(kind, id)?.at ?? 0;
+    return unwell.every(({ target, fact }) =>
+      well.some(
+        (other) => recoveredAt(other) > fact.at && (other.target.id === target.id || fact.until <= now),
+      ),
+    );
+  }
+}
