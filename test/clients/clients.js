@@ -1,8 +1,10 @@
 // The real clients, as processes with no variables but their own, a scratch home and dummy keys.
+import { once } from 'node:events';
 import { copyFileSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { dirname, join } from 'node:path';
+import { expect, onTestFinished } from 'vitest';
 import { scratchFolder, startProgram } from '../support/process.js';
-import { PROMPT, setTask } from './task.js';
 
 /** The folder where `.ci/run` installed them. Without it the tests skip, and say so; in CI they fail. */
 export const MODULES = findModules();
@@ -20,38 +22,49 @@ function findModules() {
 // Both command-line clients would go on asking for minutes.
 const RETRIES = 1;
 
-function codex({ url, home, model, prompt }) {
-  mkdirSync(join(home, '.codex'));
+function codex({ url, home, model, prompt, resumes, patienceMs = 300_000, settings = '' }) {
+  mkdirSync(join(home, '.codex'), { recursive: true });
   writeFileSync(
     join(home, '.codex/config.toml'),
     `model = "${model}"
     model_provider = "understudy"
+    sandbox_mode = "workspace-write"
     check_for_update_on_startup = false
     analytics.enabled = false
     feedback.enabled = false
     features = { plugins = false, apps = false }
+    ${settings}
 
     [model_providers.understudy]
     name = "Understudy"
     base_url = "${url}/v1"
     env_key = "UNDERSTUDY_KEY"
     request_max_retries = ${RETRIES}
-    stream_max_retries = ${RETRIES}`,
+    stream_max_retries = ${RETRIES}
+    stream_idle_timeout_ms = ${patienceMs}`,
   );
-  const flags = ['--skip-git-repo-check', '--sandbox', 'workspace-write'];
+  const args = ['exec', '--skip-git-repo-check', ...(resumes ? ['resume', '--last'] : []), prompt];
   return {
-    command: [process.execPath, join(MODULES, '@openai/codex/bin/codex.js'), 'exec', ...flags, prompt],
+    command: [process.execPath, join(MODULES, '@openai/codex/bin/codex.js'), ...args],
     env: { UNDERSTUDY_KEY: 'dummy' },
   };
 }
 
-function claudeCode({ url, model, prompt }) {
+function claudeCode({ url, model, prompt, resumes, patienceMs = 300_000 }) {
   const binary = join(MODULES, `@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`);
+  const flags = [
+    '--model',
+    model,
+    '--allowedTools',
+    'Bash(sh stamp.sh:*)',
+    ...(resumes ? ['--continue'] : []),
+  ];
   return {
-    command: [binary, '-p', prompt, '--model', model, '--allowedTools', 'Bash(sh stamp.sh:*)'],
+    command: [binary, '-p', prompt, ...flags],
     env: {
       ANTHROPIC_BASE_URL: url,
       ANTHROPIC_API_KEY: 'dummy',
+      API_TIMEOUT_MS: String(patienceMs),
       CLAUDE_CODE_MAX_RETRIES: String(RETRIES),
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
       DISABLE_TELEMETRY: '1',
@@ -61,7 +74,7 @@ function claudeCode({ url, model, prompt }) {
 }
 
 /** One of `programs/`, copied to where its imports resolve. */
-const program =
+export const program =
   (file, ...args) =>
   ({ url, home, model, prompt }) => {
     copyFileSync(new URL(`programs/${file}`, import.meta.url), join(home, file));
@@ -81,7 +94,13 @@ const program =
 /** Each has a route named `model`, from a vendor of its own dialect to another. */
 export const CLIENTS = {
   Codex: { launch: codex, model: 'gpt-5.5', vendors: ['responses', 'anthropic'] },
-  'Claude Code': { launch: claudeCode, model: 'claude-sonnet-4-6', vendors: ['anthropic', 'responses'] },
+  'Claude Code': {
+    launch: claudeCode,
+    model: 'claude-sonnet-4-6',
+    vendors: ['anthropic', 'responses'],
+    // It shows its own words for an error in mid-stream.
+    complaint: /API Error: .* may be incomplete/,
+  },
   'Agents SDK': { launch: program('agents.mjs'), model: 'gpt-5.5', vendors: ['responses', 'gemini'] },
   'AI SDK, Responses': {
     launch: program('ai-sdk.mjs', 'responses'),
@@ -94,22 +113,41 @@ export const CLIENTS = {
   'AI SDK, Messages': {
     launch: program('ai-sdk.mjs', 'messages'),
     model: 'claude-sonnet-4-6',
-    vendors: ['anthropic', 'chat'],
+    vendors: ['anthropic', 'gemini'],
   },
 };
 
-/** Gives a client the task, and waits for it to exit. `stdout` is its answer, and `output` all that it printed. */
-export async function runTask({ launch, model }, url) {
-  const [home, cwd] = [scratchFolder(), scratchFolder()];
-  const task = setTask(cwd);
-  const { command, env } = launch({ url, home, model, prompt: PROMPT });
+/** Gives a client a task, and waits for it to exit. `stdout` is its answer, and `output` all that it printed. */
+export async function runTask({ launch, model }, task, url, { home = scratchFolder(), ...options } = {}) {
+  const { command, env } = launch({ url, home, model, prompt: task.prompt, ...options });
+  const fence = await startFence();
   const { child, exited, output } = startProgram(command[0], command.slice(1), {
-    cwd,
-    env: { PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HOME: home, ...env },
+    cwd: task.folder,
+    env: { PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HOME: home, ...fence.env, ...env },
   });
   const printed = [];
   child.stdout.on('data', (bytes) => printed.push(bytes));
   const code = await exited;
+  expect(fence.stopped, 'calls beyond loopback').toEqual([]);
   const stdout = Buffer.concat(printed).toString().trim();
-  return { code, stdout, output: output(), answer: task.answer, stamped: task.stamped() };
+  return { result: { code, stdout, stamped: task.stamped() }, output: output() };
+}
+
+/** An HTTP proxy for every host but loopback, which lets nothing through. */
+async function startFence() {
+  const stopped = [];
+  const server = createServer((socket) => {
+    socket.on('error', () => {});
+    socket.once('data', (request) => {
+      stopped.push(String(request).split('\r\n')[0]);
+      socket.destroy();
+    });
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  const url = `http://127.0.0.1:${server.address().port}`;
+  return {
+    stopped,
+    env: { HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: '127.0.0.1', NODE_USE_ENV_PROXY: '1' },
+  };
 }

@@ -1,30 +1,36 @@
-// What befalls a task. The task has two turns: one that calls the tool, and one that answers.
-const inFirstTurn = (fault) => (reply) => (reply.call ? fault : undefined);
-const inSecondTurn = (fault) => (reply) => (reply.call ? undefined : fault);
+// What befalls a task. Its last turn answers, and those before call the tool.
+export const inCalls = (fault) => (reply) => (reply.calls.length > 0 ? fault : undefined);
+export const inAnswer = (fault) => (reply) => (reply.calls.length > 0 ? undefined : fault);
+
+/** A fault for each request that a vendor gets, in order. */
+export const inTurns =
+  (...faults) =>
+  () =>
+    faults.shift();
+
+export const FELL_BACK = 'primary overloaded, backup ok';
+export const RESUMED = 'primary connection, backup ok by resume';
 
 /** With `resume: true`, and a fault at the primary. `turns` is how the proxy's attempts go in each turn. */
 export const SURVIVED = {
-  Healthy: { turns: ['primary ok', 'primary ok'] },
-  'Primary down': {
-    fault: () => 'down',
-    turns: ['primary overloaded, backup ok', 'primary overloaded, backup ok'],
+  healthy: { turns: ['primary ok', 'primary ok'] },
+  'primary down': { fault: () => 'down', turns: [FELL_BACK, FELL_BACK] },
+  'cut in mid-text': { fault: inAnswer({ at: 'text' }), turns: ['primary ok', RESUMED] },
+  'cut inside a tool call': { fault: inCalls({ at: 'call' }), turns: [RESUMED, 'primary ok'] },
+  'cut inside the second of two parallel calls': {
+    rounds: [['ferry', 'train']],
+    fault: inCalls({ at: 'call' }),
+    turns: [RESUMED, 'primary ok'],
   },
-  'Primary down after the tool ran': {
-    fault: inSecondTurn('down'),
-    turns: ['primary ok', 'primary overloaded, backup ok'],
-  },
-  'Cut in mid-text': {
-    fault: inSecondTurn('text'),
-    turns: ['primary ok', 'primary connection, backup ok by resume'],
-  },
-  'Cut inside a tool call': {
-    fault: inFirstTurn('call'),
-    turns: ['primary connection, backup ok by resume', 'primary ok'],
+  'heartbeats before an answer and inside one': {
+    route: { heartbeat: '50ms' },
+    fault: ({ calls }) => ({ at: calls.length > 0 ? 'start' : 'text', silentMs: 300 }),
+    turns: ['primary ok', 'primary ok'],
   },
 };
 
-/** With no resume, and a fault that lasts at both vendors, so that a client cannot save itself by asking again. */
+/** With no resume, and a fault that lasts, so that a client cannot save itself by asking again. */
 export const FATAL = {
-  'No resume: cut in mid-text': { fault: inSecondTurn('text'), toolRuns: 1 },
-  'No resume: cut inside a tool call': { fault: inFirstTurn('call'), toolRuns: 0 },
+  'cut in mid-text': { fault: inAnswer({ at: 'text' }), stamped: ['ferry'] },
+  'cut inside a tool call': { fault: inCalls({ at: 'call' }), stamped: [] },
 };

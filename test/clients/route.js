@@ -1,36 +1,29 @@
-import { startServing } from '../support/process.js';
+import { startProxy } from '../support/proxy.js';
 import { startVendor, VENDORS } from './vendors/index.js';
 
-/** The built proxy, with a client's route to two vendors. `faults` are the primary's and the backup's. */
-export async function startRoute(client, { faults, route, model }) {
+/** The proxy, with a client's route to two vendors that serve `model`. `faults` are the primary's and the backup's. */
+export async function startRoute(client, model, { faults = [], route = { resume: true } } = {}) {
   const vendors = client.vendors.map((name) => VENDORS[name]);
   const [primary, backup] = await Promise.all(
-    vendors.map((vendor, at) => startVendor(vendor, faults[at], model)),
+    vendors.map((vendor, at) => startVendor(vendor, model, faults[at])),
   );
   const targets = [`primary/${vendors[0].model}`, `backup/${vendors[1].model}`];
-  const proxy = await startServing({
+  const { url, logs } = await startProxy({
     providers: { primary: primary.provider, backup: backup.provider },
     routes: { [client.model]: { targets, retry: { attempts: 1 }, ...client.route, ...route } },
   });
   return {
-    url: proxy.url,
+    url,
     primary,
     backup,
-    /** Stops the proxy, and gives the log's line for each request that the client made. */
-    async requests() {
-      proxy.child.kill('SIGTERM');
-      await proxy.exited;
-      const lines = proxy
-        .output()
-        .match(/^\{.*/gm)
-        .map((line) => JSON.parse(line));
-      return lines.filter(({ msg }) => msg === 'request');
-    },
+    /** The attempts for each request that the client made, in words: `primary connection, backup ok by resume`. */
+    stories: () => logs.filter(({ msg }) => msg === 'request').map(storyOf),
+    /** What the vendors found wrong with the proxy's requests. */
+    refusals: () => [...primary.refusals, ...backup.refusals],
   };
 }
 
-/** A request's attempts in words: `primary connection, backup ok by resume`. */
-export function storyOf({ attempts, rescues = [] }) {
+function storyOf({ attempts = [], rescues = [], error }) {
   const steps = attempts.map(({ target, result }) => `${target.split('/')[0]} ${result}`);
-  return [steps.join(', '), ...rescues].join(' by ');
+  return [steps.join(', ') || error, ...rescues].join(' by ');
 }

@@ -1,52 +1,76 @@
-// The task that every client is given, and the scripted model that does it: one tool call, and then an answer.
+// The task that every client is given, and the scripted model that does it: tool calls, and then an answer.
 import { randomUUID } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { scratchFolder } from '../support/process.js';
 
-export const TICKET = 'ferry-ticket-1042';
-export const PROMPT = `Stamp ${TICKET}, and tell me the receipt.`;
-export const OPENING = 'I will stamp the ticket first, and then read out its receipt.';
+const OPENING = 'I will stamp the ticket first, and then read out its receipt.';
+const RECEIPT = /receipt-\w+-[\da-f-]{36}/g;
+/** How Claude Code and Codex ask for the summary that replaces a history. */
+const COMPACTING = /create a detailed summary|CONTEXT CHECKPOINT COMPACTION/;
 
-const COMMAND = `sh stamp.sh ${TICKET}`;
-const RECEIPT = /receipt-[\da-f-]{36}/;
+export const commandFor = (ticket) => `sh stamp.sh ${ticket}`;
 
 /** The arguments for each client's way to run the script. */
 const TOOLS = {
-  stamp: { ticket: TICKET },
-  Bash: { command: COMMAND, description: 'Stamp the ticket' },
-  exec_command: { cmd: COMMAND, login: false },
+  stamp: (ticket) => ({ ticket }),
+  Bash: (ticket) => ({ command: commandFor(ticket), description: 'Stamp the ticket' }),
+  exec_command: (ticket) => ({ cmd: commandFor(ticket), login: false }),
 };
 
-const answerWith = (receipt) =>
-  `The ticket is stamped, and the ferry leaves at nine.\n\n- Café: open\n- Deck: "B"\n\nKeep ${receipt} until you land.`;
+function stampWith(tools, ticket) {
+  const name = tools.find((tool) => tool in TOOLS);
+  return name && { name, args: TOOLS[name](ticket) };
+}
 
-/** Puts the tool's script in a folder. Only a run of it can tell the model the receipt. */
-export function setTask(folder) {
-  const receipt = `receipt-${randomUUID()}`;
+const answerWith = (receipts) =>
+  `The ticket is stamped, and the ferry leaves at nine.\n\n- Café: open\n- Deck: "B"\n\nKeep ${receipts.join(' and ')} until you land.`;
+
+/**
+ * Puts the tool's script in a new folder. Only a run of it can tell the model a receipt. Each of the `rounds` is
+ * the tickets that the model stamps in one turn, and `callFor(tools, ticket)` is how it does so.
+ */
+export function setTask({ rounds = [['ferry']], callFor = stampWith } = {}) {
+  const folder = scratchFolder();
+  const secret = randomUUID();
   const stamps = join(folder, 'stamps.txt');
+  const tickets = rounds.flat();
   writeFileSync(stamps, '');
-  writeFileSync(join(folder, 'stamp.sh'), `echo "$1" >> stamps.txt\necho ${receipt}\n`);
+  writeFileSync(join(folder, 'stamp.sh'), `echo "$1" >> stamps.txt\necho "receipt-$1-${secret}"\n`);
   return {
-    answer: answerWith(receipt),
-    stamped: () => readFileSync(stamps, 'utf8').split('\n').filter(Boolean),
+    folder,
+    prompt: `Stamp these tickets, and tell me the receipts: ${tickets.join(', ')}.`,
+    model: (conversation) => replyTo(conversation, rounds, callFor),
+    /** What a client that did the task leaves behind. */
+    done: {
+      code: 0,
+      stdout: answerWith(tickets.map((ticket) => `receipt-${ticket}-${secret}`)),
+      stamped: tickets.toSorted(),
+    },
+    stamped: () => readFileSync(stamps, 'utf8').split('\n').filter(Boolean).sort(),
   };
 }
 
 /**
- * The model's `{ text, call }`, given the names of its `tools` and the `turns` so far, each
+ * The model's `{ text, calls }`, given the names of its `tools` and the `turns` so far, each
  * `{ role, text }` with the role `user`, `assistant` or `tool`.
  */
-export function replyTo({ tools, turns }) {
+function replyTo({ tools, turns }, rounds, callFor) {
+  const seen = turns.flatMap(({ text }) => text.match(RECEIPT) ?? []);
+  const receiptOf = (ticket) => seen.find((receipt) => receipt.startsWith(`receipt-${ticket}-`));
   const resultAt = turns.findLastIndex(({ role }) => role === 'tool');
   const since = turns.slice(resultAt + 1);
-  if (resultAt >= 0) {
-    const { text } = turns[resultAt];
-    const [receipt] = text.match(RECEIPT) ?? [];
-    return { text: receipt ? restOf(answerWith(receipt), since) : `The tool failed: ${text}` };
-  }
-  const name = tools.find((tool) => tool in TOOLS);
-  if (!name) return { text: `I know none of these tools: ${tools}` };
-  return { text: restOf(OPENING, since), call: { name, args: TOOLS[name] } };
+  if (since.some(({ text }) => COMPACTING.test(text)))
+    return { text: `<summary>The receipts so far: ${seen}.</summary>`, isSummary: true };
+  if (resultAt >= 0 && !turns[resultAt].text.match(RECEIPT))
+    return { text: `The tool failed: ${turns[resultAt].text}` };
+
+  const due = rounds
+    .map((round) => round.filter((ticket) => !receiptOf(ticket)))
+    .find(({ length }) => length);
+  if (!due) return { text: restOf(answerWith(rounds.flat().map(receiptOf)), since) };
+  const calls = due.map((ticket) => callFor(tools, ticket));
+  return calls[0] ? { text: restOf(OPENING, since), calls } : { text: `I know none of these: ${tools}` };
 }
 
 /** Goes on from half a reply, and first copies the end that is quoted to it. As a real model, never from a space. */

@@ -1,30 +1,48 @@
-// The real clients, through the built proxy, to fakes of the vendors.
+// The real clients, through the proxy, to fakes of the vendors.
 import { describe, expect, test } from 'vitest';
 import { CLIENTS, MODULES, runTask } from './clients.js';
-import { FATAL, SURVIVED } from './conditions.js';
-import { startRoute, storyOf } from './route.js';
-import { TICKET } from './task.js';
+import { FATAL, FELL_BACK, inTurns, SURVIVED } from './conditions.js';
+import { startRoute } from './route.js';
+import { setTask } from './task.js';
 
 describe.skipIf(!MODULES).each(Object.entries(CLIENTS))('%s', { timeout: 90_000 }, (_, client) => {
-  test.each(Object.entries(SURVIVED))('finishes its task: %s', async (_, { fault, turns }) => {
-    const { url, primary, backup, requests } = await startRoute(client, {
+  test.each(Object.entries(SURVIVED))('finishes its task: %s', async (_, { rounds, fault, route, turns }) => {
+    const task = setTask({ rounds });
+    const proxy = await startRoute(client, task.model, {
       faults: [fault],
-      route: { resume: true },
+      route: { resume: true, ...route },
     });
-    const { code, stdout, output, answer, stamped } = await runTask(client, url);
+    const { result, output } = await runTask(client, task, proxy.url);
 
-    expect.soft({ code, stdout, stamped }, output).toEqual({ code: 0, stdout: answer, stamped: [TICKET] });
+    expect.soft(result, output).toEqual(task.done);
     // One request a turn: the client never had to ask again.
-    expect.soft((await requests()).map(storyOf)).toEqual(turns);
-    expect([...primary.refusals, ...backup.refusals]).toEqual([]);
+    expect.soft(proxy.stories()).toEqual(turns);
+    expect(proxy.refusals()).toEqual([]);
   });
 
-  test.each(Object.entries(FATAL))('fails loudly: %s', async (_, { fault, toolRuns }) => {
-    const { url, primary, backup, requests } = await startRoute(client, { faults: [fault, fault] });
-    const { code, stdout, output, stamped } = await runTask(client, url);
-    console.log(code, JSON.stringify(stdout), output.slice(-1500), (await requests()).map(storyOf));
-    expect(code, output).toBe(1);
-    expect(stamped).toHaveLength(toolRuns);
-    expect([...primary.refusals, ...backup.refusals]).toEqual([]);
+  test('switches vendor and back, and each vendor gets its own reasoning and no other', async () => {
+    const task = setTask({ rounds: [['ferry'], ['train'], ['tram']] });
+    const proxy = await startRoute(client, task.model, { faults: [inTurns(null, 'down', null, 'down')] });
+    const { result, output } = await runTask(client, task, proxy.url);
+
+    expect.soft(result, output).toEqual(task.done);
+    expect.soft(proxy.stories()).toEqual(['primary ok', FELL_BACK, 'primary ok', FELL_BACK]);
+    expect.soft(proxy.refusals()).toEqual([]);
+    const vendors = [proxy.primary, proxy.backup];
+    const signers = vendors.filter(({ served }) => served[0].seal);
+    expect(signers).not.toEqual([]);
+    for (const signer of signers) {
+      const gotItBack = ({ served }) => served[1].request.includes(signer.served[0].seal);
+      expect(vendors.map(gotItBack)).toEqual(vendors.map((vendor) => vendor === signer));
+    }
+  });
+
+  test.each(Object.entries(FATAL))('with no resume, fails loudly: %s', async (_, { fault, stamped }) => {
+    const task = setTask();
+    const proxy = await startRoute(client, task.model, { faults: [fault, fault], route: {} });
+    const { result, output } = await runTask(client, task, proxy.url);
+
+    expect(result, output).toMatchObject({ code: 1, stamped });
+    expect(output).toMatch(client.complaint ?? /The answer is incomplete: primary\/\S+ broke off/);
   });
 });

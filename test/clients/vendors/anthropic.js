@@ -3,12 +3,11 @@ import { blocksOf, signatureOf, thinks } from '../../providers/fakes/anthropic-r
 import { nextId } from '../../providers/fakes/fake.js';
 import { textIn } from './text.js';
 
-const THOUGHT = 'One step at a time.';
-
 export const anthropic = {
   ...fake,
   provider: { type: 'anthropic' },
   model: 'claude-sonnet-4-6',
+  overflow: 'prompt is too long: 204716 tokens > 200000 maximum',
   check: (request) => fake.answer({ ...request, path: request.path.replace('?beta=true', '') }),
   read: ({ tools = [], messages }) => ({
     tools: tools.map(({ name }) => name),
@@ -19,14 +18,16 @@ export const anthropic = {
       }),
     ),
   }),
-  write({ text, call }, params) {
+  write({ text, calls }, params) {
+    const thinking = nextId('Now for step ');
     const blocks = [
-      thinks(params) && { type: 'thinking', thinking: THOUGHT, signature: signatureOf(params, THOUGHT) },
+      thinks(params) && { type: 'thinking', thinking, signature: signatureOf(params, thinking) },
       text && { type: 'text', text },
-      call && { type: 'tool_use', id: nextId('toolu_'), name: call.name, input: call.args },
+      ...calls.map(({ name, args }) => ({ type: 'tool_use', id: nextId('toolu_'), name, input: args })),
     ];
     return messageOf(blocks.filter(Boolean), params.model);
   },
+  sealOf: ({ content }) => content[0].signature,
   eventsOf,
   carries: { text: ({ delta }) => delta?.text, call: ({ delta }) => delta?.partial_json },
 };

@@ -15,16 +15,14 @@ export const chat = {
     tools: tools.map((tool) => tool.function.name),
     turns: messages.map(({ role, content }) => ({ role, text: textIn(content) })),
   }),
-  write({ text, call }, { model }) {
-    const tool_calls = call && [
-      {
-        id: nextId('call_'),
-        type: 'function',
-        function: { name: call.name, arguments: JSON.stringify(call.args) },
-      },
-    ];
-    const message = { role: 'assistant', content: text || null, tool_calls };
-    const choices = [{ index: 0, message, finish_reason: call ? 'tool_calls' : 'stop' }];
+  write({ text, calls }, { model }) {
+    const tool_calls = calls.map(({ name, args }) => ({
+      id: nextId('call_'),
+      type: 'function',
+      function: { name, arguments: JSON.stringify(args) },
+    }));
+    const message = { role: 'assistant', content: text || null, ...(calls[0] && { tool_calls }) };
+    const choices = [{ index: 0, message, finish_reason: calls[0] ? 'tool_calls' : 'stop' }];
     return { id: nextId('chatcmpl-'), object: 'chat.completion', created: 1, model, choices, usage: USAGE };
   },
   eventsOf({ choices: [{ message, finish_reason }], usage, ...head }) {

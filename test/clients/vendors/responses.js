@@ -8,7 +8,13 @@ const FIELDS =
   reasoning text max_output_tokens prompt_cache_key client_metadata metadata safety_identifier user`.split(
     /\s+/,
   );
-const PREFIXES = { message: 'msg_', reasoning: 'rs_', function_call: 'fc_' };
+const PREFIXES = {
+  message: 'msg_',
+  reasoning: 'rs_',
+  function_call: 'fc_',
+  custom_tool_call: 'ctc_',
+  tool_search_call: 'tsc_',
+};
 const USAGE = {
   input_tokens: 100,
   input_tokens_details: { cached_tokens: 80 },
@@ -18,11 +24,14 @@ const USAGE = {
 };
 
 const stored = new Map();
+/** The id of the item that each encrypted content was made for. */
+const sealed = new Map();
 
 export const responses = {
   basePath: '/v1',
   provider: { type: 'openai', endpoints: ['responses'] },
   model: 'gpt-5.5',
+  overflow: 'Your input exceeds the context window of this model. Please adjust your input and try again.',
   error: openai.error,
   frame: (event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`,
   check({ path, params }) {
@@ -31,25 +40,29 @@ export const responses = {
     checkItems(itemsIn(params), params.store !== false);
   },
   read: (params) => ({
-    tools: (params.tools ?? []).map(({ name }) => name),
+    tools: [...toolsIn(params).keys()],
     turns: itemsIn(params).flatMap(({ type, role, content, output }) => {
-      if (type === 'function_call_output') return { role: 'tool', text: textIn(output) };
+      if (type?.endsWith('_call_output')) return { role: 'tool', text: textIn(output) };
       return role ? { role, text: textIn(content) } : [];
     }),
   }),
-  write({ text, call }, { model, store = true, include }) {
+  write({ text, calls }, params) {
+    const { model, store = true, include } = params;
     const item = (type, fields) => ({ id: nextId(PREFIXES[type]), type, ...fields });
     const reasoning = item('reasoning', { summary: [] });
-    if (include?.includes('reasoning.encrypted_content')) reasoning.encrypted_content = sign(reasoning.id);
+    if (include?.includes('reasoning.encrypted_content')) {
+      reasoning.encrypted_content = sign(reasoning.id);
+      sealed.set(reasoning.encrypted_content, reasoning.id);
+    }
     const status = 'completed';
     const output = [reasoning];
     if (text) {
       const content = [{ type: 'output_text', text, annotations: [] }];
       output.push(item('message', { role: 'assistant', status, content }));
     }
-    if (call) {
-      const fields = { call_id: nextId('call_'), name: call.name, arguments: JSON.stringify(call.args) };
-      output.push(item('function_call', { ...fields, status }));
+    for (const { name, args } of calls) {
+      const [type, fields] = callTo(toolsIn(params).get(name), args);
+      output.push(item(type, { call_id: nextId('call_'), ...fields, status }));
     }
     if (store) for (const made of output) stored.set(made.id, made);
     return {
@@ -63,6 +76,7 @@ export const responses = {
       usage: USAGE,
     };
   },
+  sealOf: ({ output: [reasoning] }) => reasoning.encrypted_content ?? reasoning.id,
   eventsOf(response) {
     const begun = { ...response, status: 'in_progress', output: [], usage: null };
     return [
@@ -74,7 +88,7 @@ export const responses = {
   },
   carries: {
     text: ({ type }) => type === 'response.output_text.delta',
-    call: ({ type }) => type === 'response.function_call_arguments.delta',
+    call: ({ type }) => /_call_\w+\.delta$/.test(type),
   },
 };
 
@@ -87,6 +101,21 @@ function itemsIn({ input, store }) {
   });
 }
 
+/** The tools on offer, by the names that they have at other vendors. */
+function toolsIn(params) {
+  const offered = [params, ...itemsIn(params)].flatMap(({ tools = [] }) => tools);
+  const tools = offered.flatMap((tool) => tool.tools?.map((it) => ({ ...it, namespace: tool.name })) ?? tool);
+  return new Map(
+    tools.map((tool) => [[tool.namespace ?? [], tool.name ?? tool.type].flat().join('__'), tool]),
+  );
+}
+
+function callTo({ type, name, namespace }, args) {
+  if (type === 'tool_search') return ['tool_search_call', { execution: 'client', arguments: args }];
+  if (type === 'custom') return ['custom_tool_call', { name, namespace, input: args.input }];
+  return ['function_call', { name, namespace, arguments: JSON.stringify(args) }];
+}
+
 function checkItems(items, isStored) {
   const awaited = new Set();
   for (const [at, { type = 'message', id, call_id, encrypted_content, content }] of items.entries()) {
@@ -96,17 +125,17 @@ function checkItems(items, isStored) {
       demand(!content?.length, `Invalid 'input[${at}].content': array too long.`);
       demand(encrypted_content || (isStored && stored.has(id)), `Item with id '${id}' not found.`);
       demand(
-        !encrypted_content || encrypted_content === sign(id),
+        !encrypted_content || (id ? sealed.get(encrypted_content) === id : sealed.has(encrypted_content)),
         'The encrypted content could not be verified.',
       );
       const next = items[at + 1];
       demand(
-        next?.role === 'assistant' || next?.type === 'function_call',
+        !id || next?.role === 'assistant' || next?.type?.endsWith('_call'),
         `Item '${id}' of type 'reasoning' was provided without its required following item.`,
       );
     }
-    if (type === 'function_call') awaited.add(call_id);
-    if (type === 'function_call_output') {
+    if (type.endsWith('_call')) awaited.add(call_id);
+    if (type.endsWith('_output')) {
       demand(awaited.delete(call_id), `No tool call found for function call output with call_id ${call_id}.`);
     }
   }
@@ -120,13 +149,14 @@ function itemEvents(item, output_index) {
     ...inner,
     ['output_item.done', { output_index, item }],
   ];
-  if (item.type === 'reasoning') return around({}, []);
-  if (item.type === 'function_call') {
-    return around({ status: 'in_progress', arguments: '' }, [
-      ...pieces(item.arguments).map((delta) => ['function_call_arguments.delta', { ...place, delta }]),
-      ['function_call_arguments.done', { ...place, arguments: item.arguments }],
+  const field = { function_call: 'arguments', custom_tool_call: 'input' }[item.type];
+  if (field) {
+    return around({ status: 'in_progress', [field]: '' }, [
+      ...pieces(item[field]).map((delta) => [`${item.type}_${field}.delta`, { ...place, delta }]),
+      [`${item.type}_${field}.done`, { ...place, [field]: item[field] }],
     ]);
   }
+  if (item.type !== 'message') return around({}, []);
   const [part] = item.content;
   const inPart = { ...place, content_index: 0 };
   return around({ status: 'in_progress', content: [] }, [
