@@ -45,6 +45,7 @@ function counting(endpoint: Endpoint, target: TargetDialect, operation: string, 
   return {
     ...sideCall(endpoint, { ...target, relay, reader: () => ({ event: read, whole: read }) }, operation),
     summary: (body) => ({ ...endpoint.summary(body), choices: 0, isEditable: false }),
+    free: true,
     estimate: (body, ratio) =>
       JSON.stringify({ ...envelope, input_tokens: Math.ceil(estimatePrompt(endpoint, body) * ratio) }),
   };

@@ -25,17 +25,43 @@ export interface RequestSummary {
 
 export type EndpointName = Exclude<DialectName, 'gemini'>;
 
+export const isConversational = (name: DialectName): boolean =>
+  name === 'chat' || name === 'responses' || name === 'messages' || name === 'gemini';
+
+/** `events` and `bytes` reach the caller as they come, and the others once they are whole. */
+export type ReplyFormat = 'json' | 'text' | 'events' | 'bytes';
+
 /** One of the calls that the proxy serves. */
 export interface Endpoint {
   readonly name: EndpointName;
-  /** Set on a side call, such as a count of tokens, which is never streamed, translated or recorded. */
+  /** Set on a side call, such as a count of tokens. */
   readonly operation?: string;
-  /** How a side call is sent and read. */
+  /** How it is sent and read, where it is never translated or recorded. */
   readonly relay?: TargetDialect;
+  /** It belongs to one account, and its body is a `PassthroughRequest`. */
+  readonly isPassthrough?: boolean;
+  /** It is not billed by the token, so its usage does not tell its cost. */
+  readonly unpriced?: boolean;
+  /** It costs nothing, and so needs no price. */
+  readonly free?: boolean;
+  /** Its request may be a multipart form. */
+  readonly takesForm?: boolean;
+  /** The name that it is routed by when it gives no `model`. */
+  readonly defaultModel?: string;
+  /** Different models' answers cannot be compared, so it falls back only to the same model. */
+  readonly needsSameModel?: boolean;
+  /** Set where a call holds no conversation: the names that its models usually have. */
+  readonly modelNames?: RegExp;
   /** Set on a count of tokens: its answer by our own estimate, times `ratio`. */
   estimate?(body: Body, ratio: number): string;
-  /** Absent where a call holds no conversation: it is then relayed as it is, and never streams. */
+  /** Absent where a call holds no conversation: it is then relayed as it is. */
   readonly dialect?: CallerDialect;
+  /** Absent where the reply is JSON, or with `stream` a conversation's events. */
+  replyFormat?(body: Body): ReplyFormat;
+  /** Set where a call with no conversation can stream. */
+  writer?(call: Call): AnswerWriter;
+  /** Something that it names and that one account holds, such as "a file". */
+  accountItem?(body: Body): string | undefined;
   /** Throws `BadRequest` if the body is no such request. */
   check(body: Body): void;
   summary(body: Body): RequestSummary;
@@ -61,9 +87,18 @@ export interface Reference {
   readonly needs?: string;
 }
 
+/** Finds and sets, in a caller's request, what a target's `params` call by a name. */
+export interface ParamMap {
+  has(body: Body, name: string): boolean;
+  /** `undefined` drops it. */
+  set(body: Body, name: string, value: unknown): Body;
+}
+
 export interface CallerDialect {
   /** The names that the limit on the answer's tokens goes by, the usual one first. */
   readonly limitFields: readonly string[];
+  /** Absent where the dialect's own names are those of `params`. */
+  readonly params?: ParamMap;
   /** Throws `BadRequest` only for nonsense. What it does not understand is opaque, or among the `needs`. */
   readonly readPrompt: (body: Body) => Prompt;
   /** `base` with the prompt's turns, `maxTokens` and `format` in place of its own. Its other fields stay. */
@@ -119,6 +154,8 @@ export interface Written {
   readonly body: Body;
   /** Those that its content calls for, such as a beta. Names are in lower case. */
   readonly headers?: Readonly<Record<string, string>>;
+  /** Set where the request is not `body`, posted as JSON. */
+  readonly raw?: Pick<HttpRequest, 'method' | 'body' | 'upload'> & { readonly type: string | undefined };
 }
 
 /** Makes events of one reply, parsed but unchecked. It keeps nothing of the request. Throwing fails the attempt. */
@@ -131,6 +168,17 @@ export interface ReplyReader {
   end?(isClean: boolean): readonly AnswerEvent[];
   /** A JSON reply. A server may send one when asked for a stream, and the reverse. */
   whole(json: unknown, text: string): readonly AnswerEvent[];
+  /** Set where the reply is not JSON, and passes as its bytes. */
+  readonly raw?: RawReader;
+}
+
+export interface RawReader {
+  /** Whether a reply of this content type may reach the caller as it comes, unread. */
+  streams(type: string): boolean;
+  /** The events of a reply that was read whole, or with no text those of any piece of one that was not. */
+  read(text?: string): readonly AnswerEvent[];
+  /** The reply's headers that reach the caller. */
+  readonly headers: RegExp;
 }
 
 /** A way round a refusal that leaves the answer's meaning as it is. */
@@ -166,11 +214,15 @@ export interface TargetDialect {
 }
 
 export interface HttpRequest {
+  /** By default POST. */
+  readonly method?: string;
   /** With its query. */
   readonly path: string;
   readonly headers: Record<string, string>;
   /** Whole, or in parts. */
   readonly body: Buffer | Buffer[];
+  /** Opens a body that is still arriving, to send in place of `body`. It can be sent only once. */
+  readonly upload?: () => AsyncIterable<Buffer>;
 }
 
 /** Where and how a provider is reached: address, credentials, signing and framing. */
@@ -192,6 +244,9 @@ export function dialectOf({ dialect }: Endpoint): CallerDialect {
   if (!dialect) throw new TypeError(NO_CONVERSATION);
   return dialect;
 }
+
+export const writerOf = (call: Call): AnswerWriter =>
+  call.endpoint.writer?.(call) ?? dialectOf(call.endpoint).writer(call);
 
 /** Parses a request's history, once for each body. */
 export const promptOf = (endpoint: Endpoint, body: Body): Prompt =>

@@ -10,6 +10,7 @@ import {
   type TargetDialect,
   type Written,
 } from '../../core/index.js';
+import { type Dispatch, post } from '../../transport/transport.js';
 
 /** All that decides the bytes of one attempt. */
 export interface Order {
@@ -34,7 +35,9 @@ export function outgoing(order: Order, forwarded: readonly string[]): Outgoing {
   const { target } = outbound;
   const prompt = promptFor(order);
   const written = write(order, prompt);
-  const headers: Record<string, string> = { 'content-type': 'application/json' };
+  const { raw } = written;
+  const type = raw ? raw.type : 'application/json';
+  const headers: Record<string, string> = type ? { 'content-type': type } : {};
   const forward = (name: string) => {
     const value = headerOf(outbound.headers, name);
     if (value !== undefined) headers[name] ??= value;
@@ -47,11 +50,17 @@ export function outgoing(order: Order, forwarded: readonly string[]): Outgoing {
     headers[name] = [headers[name] ?? [], written.headers[name] as string].flat().join(',');
   }
   Object.assign(headers, target.provider.headers);
+  const request = target.provider.host.request(dialect, outbound, written.body, headers);
   return {
-    request: target.provider.host.request(dialect, outbound, written.body, headers),
+    request: raw ? { ...request, ...raw } : request,
     reader: dialect.reader(outbound, prompt),
     leftOut: prompt?.hostedTools,
   };
+}
+
+export function dispatchOf(origin: string, { method, path, headers, body, upload }: HttpRequest): Dispatch {
+  if (!method) return post(origin, path, headers, body);
+  return { origin, path, method, headers, body: upload?.() as Dispatch['body'], reused: false };
 }
 
 /** A translation is one awaited step, so that a huge one can leave the event loop without the engine knowing. */
