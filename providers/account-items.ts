@@ -32,7 +32,7 @@ function itemOfResponse(body: Body): string | undefined {
   return (mayHold && objectsIn(body.get('tools')).map(itemOfTool).find(Boolean)) || fileIn(body);
 }
 
-const FINDERS: Partial<Record<Endpoint['name'], Endpoint['accountItem']>> = {
+const FINDERS: Record<string, Endpoint['accountItem']> = {
   chat: (body) => (body.mayHave(Trait.media) ? fileIn(body) : undefined),
   responses: itemOfResponse,
   messages: fileIn,

@@ -227,6 +227,8 @@ export interface HttpRequest {
 
 /** Where and how a provider is reached: address, credentials, signing and framing. */
 export interface Host {
+  /** Loads the libraries that only this host needs. Awaited before its provider serves. */
+  load?(): Promise<void>;
   /** Acts last, on the final body and headers, so that it can sign them. It may add to `headers`. */
   request(
     dialect: TargetDialect,

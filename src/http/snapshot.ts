@@ -28,6 +28,7 @@ export async function loadEngine(
   config: Config,
   services: Services,
 ): Promise<Pick<ConfigSnapshot, 'deps' | 'routing'>> {
+  await Promise.all([...config.providers.values()].map(({ host }) => host.load?.()));
   const routing = new Routing(config);
   const deps: EngineDeps = {
     ...services,

@@ -19,7 +19,7 @@ const STREAM_HEADERS = [
 export class SocketSink implements Sink {
   /** The bytes counted against `max_buffered`: first the request's, and later a JSON reply's. */
   private charged = 0;
-  private running: Running | undefined;
+  running: Running | undefined;
   private stopped: Stop | undefined;
   private hasRefused = false;
   private heartbeat: Alarm | undefined;
