@@ -36,7 +36,7 @@ export const fallBack: Policy = {
 
   // The last ready target may be thinking, and cutting it off would gain nothing.
   extendTimeout(context, { target }, evaluate) {
-    if (context.call.route.timeouts.firstTokenIsStrict) return false;
+    if ((target.timeouts ?? context.call.route.timeouts).firstTokenIsStrict) return false;
     if (!mayLeave(context, target, 'timeout')) return true;
     return !context.targets.some((other) => other !== target && evaluate(other).holds.length === 0);
   },

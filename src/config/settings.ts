@@ -1,9 +1,37 @@
-import type { CacheSettings, RouteSettings, TargetSettings } from '../core/index.js';
+import type {
+  CacheSettings,
+  RouteSettings,
+  SlowThresholds,
+  TargetSettings,
+  Timeouts,
+} from '../core/index.js';
 import type { SettingsSpec, TargetSettingsSpec } from './schema/index.js';
 
 const retryOf = ({ retry }: SettingsSpec) => (retry === false ? { attempts: 1 } : retry);
 const breakerOf = ({ breaker }: SettingsSpec) =>
   breaker === false ? { failures: Number.MAX_SAFE_INTEGER } : breaker;
+
+function timeoutsOf(own: SettingsSpec, defaults: SettingsSpec, target?: TargetSettingsSpec): Timeouts {
+  const timeouts = { ...defaults.timeouts, ...own.timeouts, ...target?.timeouts };
+  return {
+    connectMs: timeouts.connect ?? 5000,
+    firstTokenMs: timeouts.first_token ?? 120_000,
+    firstTokenIsStrict: timeouts.first_token !== undefined,
+    idleMs: timeouts.idle ?? 120_000,
+    responseMs: timeouts.response ?? 600_000,
+    totalMs: timeouts.total ?? 900_000 + ((own.wait_out ?? defaults.wait_out) || 0),
+  };
+}
+
+/** `layers` go from the nearest to the target outwards. */
+function slowOf(...layers: SettingsSpec['slow'][]): SlowThresholds | undefined {
+  if (layers.find((layer) => layer !== undefined) === false) return undefined;
+  const stated = layers.filter((layer) => typeof layer === 'object');
+  return {
+    firstTokenMs: stated.find((layer) => layer.first_token)?.first_token,
+    tokensPerSecond: stated.find((layer) => layer.tokens_per_second)?.tokens_per_second,
+  };
+}
 
 function cacheOf(own: SettingsSpec, defaults: SettingsSpec): CacheSettings | undefined {
   const cache = own.cache ?? defaults.cache;
@@ -23,7 +51,6 @@ function cacheOf(own: SettingsSpec, defaults: SettingsSpec): CacheSettings | und
 export function resolveSettings(own: SettingsSpec, defaults: SettingsSpec): RouteSettings {
   const merged = { ...defaults, ...own };
   const retry = { ...retryOf(defaults), ...retryOf(own) };
-  const timeouts = { ...defaults.timeouts, ...own.timeouts };
   const breaker = { ...breakerOf(defaults), ...breakerOf(own) };
   return {
     retry: {
@@ -32,14 +59,7 @@ export function resolveSettings(own: SettingsSpec, defaults: SettingsSpec): Rout
       maxWaitMs: retry.max_wait ?? 2000,
       patienceMs: retry.patience ?? 30_000,
     },
-    timeouts: {
-      connectMs: timeouts.connect ?? 5000,
-      firstTokenMs: timeouts.first_token ?? 120_000,
-      firstTokenIsStrict: timeouts.first_token !== undefined,
-      idleMs: timeouts.idle ?? 120_000,
-      responseMs: timeouts.response ?? 600_000,
-      totalMs: timeouts.total ?? 900_000,
-    },
+    timeouts: timeoutsOf(own, defaults),
     breaker: { failures: breaker.failures ?? 5, cooldownMs: breaker.cooldown ?? 30_000 },
     heartbeatMs: (merged.heartbeat ?? 15_000) || 0,
     fallbackOn: merged.fallback_on || undefined,
@@ -52,7 +72,9 @@ export function resolveSettings(own: SettingsSpec, defaults: SettingsSpec): Rout
     summaryRoute: merged.summary_route || undefined,
     reasoning: merged.reasoning || undefined,
     repairToolCalls: merged.repair_tool_calls ?? false,
-    hedgeMs: merged.hedge || undefined,
+    hedgeMs: (merged.hedge !== 'auto' && merged.hedge) || undefined,
+    hedgesWhenSlow: merged.hedge === 'auto',
+    waitOutMs: merged.wait_out || undefined,
     cache: cacheOf(own, defaults),
   };
 }
@@ -60,8 +82,12 @@ export function resolveSettings(own: SettingsSpec, defaults: SettingsSpec): Rout
 /** A target's own settings, over its route's. */
 export function resolveTargetSettings(
   target: TargetSettingsSpec,
-  _own: SettingsSpec,
-  _defaults: SettingsSpec,
+  own: SettingsSpec,
+  defaults: SettingsSpec,
 ): TargetSettings {
-  return { chaos: target.chaos };
+  return {
+    chaos: target.chaos,
+    timeouts: target.timeouts && timeoutsOf(own, defaults, target),
+    slow: slowOf(target.slow, own.slow, defaults.slow),
+  };
 }

@@ -1,14 +1,37 @@
 import type { Reason } from './failure.js';
 
+/** What a drill can do to a reply that does come. */
+export const SPOILS = ['cut', 'slow', 'trickle'] as const;
+
 export interface Chaos {
   /** The share of attempts to spoil, from 0 to 1. */
   readonly rate: number;
-  readonly faults: readonly (Reason | 'cut')[];
+  readonly faults: readonly (Reason | (typeof SPOILS)[number])[];
+}
+
+export interface Timeouts {
+  connectMs: number;
+  firstTokenMs: number;
+  /** The config set `first_token` itself, so the last ready target is not spared. */
+  firstTokenIsStrict: boolean;
+  idleMs: number;
+  responseMs: number;
+  totalMs: number;
+}
+
+/** What counts as slow. One that is not stated is learned. */
+export interface SlowThresholds {
+  readonly firstTokenMs?: number;
+  readonly tokensPerSecond?: number;
 }
 
 /** How one target is tried. */
 export interface TargetSettings {
   readonly chaos?: Chaos;
+  /** Set where they differ from its route's. Here `totalMs` bounds one attempt. */
+  readonly timeouts?: Timeouts;
+  /** Absent if it is never to be degraded. */
+  readonly slow?: SlowThresholds;
 }
 
 export interface CacheSettings {
@@ -20,15 +43,7 @@ export interface CacheSettings {
 
 export interface RouteSettings {
   readonly retry: { attempts: number; baseDelayMs: number; maxWaitMs: number; patienceMs: number };
-  readonly timeouts: {
-    connectMs: number;
-    firstTokenMs: number;
-    /** The config set `first_token` itself, so the last ready target is not spared. */
-    firstTokenIsStrict: boolean;
-    idleMs: number;
-    responseMs: number;
-    totalMs: number;
-  };
+  readonly timeouts: Timeouts;
   readonly breaker: { failures: number; cooldownMs: number };
   /** 0 turns heartbeats off. */
   readonly heartbeatMs: number;
@@ -47,5 +62,9 @@ export interface RouteSettings {
   readonly reasoning: 'field' | undefined;
   readonly repairToolCalls: boolean;
   readonly hedgeMs: number | undefined;
+  /** A call is raced once it is far past its target's usual. */
+  readonly hedgesWhenSlow?: boolean;
+  /** How long a request that every target has failed is held for one to return. */
+  readonly waitOutMs?: number;
   readonly cache: CacheSettings | undefined;
 }

@@ -16,16 +16,13 @@ export const READ_TOO_SLOWLY: ErrorResponse = {
 };
 
 /** When an attempt in this phase has taken too long. A sign of life puts off `first_token`, but not `response`. */
-export function dueAt(
-  phase: Phase,
-  call: Call,
-  { startedAt, heardAt }: Attempt,
-  isExtended: boolean,
-): number {
-  const { connectMs, firstTokenMs, responseMs, idleMs } = call.route.timeouts;
+export function dueAt(phase: Phase, call: Call, attempt: Attempt, isExtended: boolean): number {
+  const { startedAt, heardAt, target } = attempt;
+  const { connectMs, firstTokenMs, responseMs, idleMs, totalMs } = target.timeouts ?? call.route.timeouts;
+  const endBy = target.timeouts ? Math.min(startedAt + totalMs, call.deadline) : call.deadline;
   const replyBy = startedAt + responseMs;
   const tokenBy = Math.max(heardAt + firstTokenMs, isExtended ? replyBy : 0);
-  const commitBy = Math.min(call.stream ? tokenBy : replyBy, call.deadline);
+  const commitBy = Math.min(call.stream ? tokenBy : replyBy, endBy);
   switch (phase) {
     case 'connecting':
       return Math.min(startedAt + connectMs, commitBy);
@@ -34,14 +31,21 @@ export function dueAt(
     case 'reading-error':
       return Math.min(heardAt + ERROR_BODY_MS, commitBy);
     case 'streaming':
-      return Math.min(heardAt + idleMs, call.deadline);
+      return Math.min(heardAt + idleMs, endBy);
     case 'paused':
       return call.deadline;
   }
 }
 
-export function overdue(phase: Phase, call: Call, { startedAt, heardAt }: Attempt, now: number): RawError {
+export function overdue(
+  phase: Phase,
+  call: Call,
+  { startedAt, heardAt, target }: Attempt,
+  now: number,
+): RawError {
   if (now >= call.deadline) return detected('timeout', 'The request ran out of time (timeouts.total).');
+  if (target.timeouts && now >= startedAt + target.timeouts.totalMs)
+    return detected('timeout', `No whole answer after ${now - startedAt} ms (the target's timeouts.total).`);
   if (phase === 'streaming')
     return detected('timeout', `No progress for ${now - heardAt} ms (timeouts.idle).`);
   const [what, setting] =

@@ -87,7 +87,7 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
     this.learn('started');
     this.alarm.update(record.startedAt);
     try {
-      if (inject && (inject !== 'cut' || !request.call.stream)) {
+      if (inject && inject !== 'slow' && inject !== 'trickle' && (inject !== 'cut' || !request.call.stream)) {
         this.fail(detected(inject === 'cut' ? 'connection' : inject, 'A drill injected this failure.'));
       } else {
         const ready = makeReady(order, request.deps);
@@ -175,7 +175,7 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
     if (request.call.stream) this.enter('streaming');
     request.commit(record, frames);
     this.learn('committed');
-    if (this.prepared.inject) this.fail(DRILL_CUT);
+    if (this.prepared.inject === 'cut') this.fail(DRILL_CUT);
   }
 
   deliver(frame: Frame): void {
