@@ -1,19 +1,19 @@
-import type { Policy, StateView, Target } from '../../src/core/index.js';
+import type { Pause, Policy, StateView, Target } from '../../src/core/index.js';
 
 /** Keeps requests off a target that the config or an operator has taken out for maintenance. */
 export const skipDisabled: Policy = {
-  hold({ state, now }, target) {
-    return target.isDisabled || isPaused(state, target, now)
-      ? { kind: 'out', reason: 'disabled' }
-      : undefined;
-  },
+  hold: ({ state, now }, target) =>
+    isOutForMaintenance(state, target, now) ? { kind: 'out', reason: 'disabled' } : undefined,
 };
 
-function isPaused(state: StateView, { provider, id }: Target, now: number): boolean {
-  return isOn(state, provider.name, now) || isOn(state, id, now);
+export function isOutForMaintenance(state: StateView, target: Target, now: number): boolean {
+  return Boolean(
+    target.isDisabled || pauseOf(state, target.provider.name, now) || pauseOf(state, target.id, now),
+  );
 }
 
-function isOn(state: StateView, id: string, now: number): boolean {
+/** The pause that is in force on a provider, by its name, or on a target, by its id. */
+export function pauseOf(state: StateView, id: string, now: number): Pause | undefined {
   const pause = state.fact('pause', id);
-  return pause?.isPaused === true && pause.until > now;
+  return pause?.isPaused && pause.until > now ? pause : undefined;
 }

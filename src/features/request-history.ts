@@ -20,17 +20,28 @@ export type { AttemptHistory, RequestHistory };
 const MAX_ATTEMPTS = 12;
 const MAX_MESSAGE = 240;
 export const MAX_ID_LENGTH = 128;
+// A caller who leaves sooner has changed its mind, as an editor's autocomplete does at each keystroke.
+const ABANDONED_FROM_MS = 1000;
 const UPSTREAM_ID_HEADERS = ['x-request-id', 'request-id', 'apim-request-id', 'x-amzn-requestid'];
 
 const clippedOrNull = (text: string | undefined) => (text ? clipped(text, MAX_ID_LENGTH) : null);
 const nameOf = (client: Client | undefined) => (client?.key ? client.name : null);
 
-/** Shares nothing with the report, which holds the prompt. An error's message may quote it, so only its code stays. */
+/** The caller waited, was sent nothing, and gave up. A reader who stops a stream is not one. */
+export function wasAbandoned({ call, outcome, attempts, serving, cache, endedAt }: Report): boolean {
+  if (outcome !== 'cancelled' || endedAt - call.startedAt < ABANDONED_FROM_MS) return false;
+  // A stream that the cache merged with another has no attempt to show that it had begun.
+  const mayHaveBegun = serving !== undefined || (cache !== undefined && attempts.length === 0);
+  return !(call.stream && mayHaveBegun);
+}
+
+/** Shares nothing with the report, which holds the prompt. */
 export function historyOf(report: Report): RequestHistory {
   const { call, attempts, fallbacks, rescues, serving, outcome, refusal: error, endedAt, cache } = report;
   const omitted = Math.max(0, attempts.length - MAX_ATTEMPTS);
   const skipped = fallbacks.filter(({ from }) => !attempts.some(({ target }) => target === from));
   const servedBy = cache === 'stale' || cache === 'hit' ? 'cache' : serving?.target.id;
+  const wasUntried = attempts.length === 0 && report.children.length === 0 && cache === undefined;
   return {
     id: call.id,
     caller_request_id: callerIdOf(call.headers),
@@ -41,7 +52,7 @@ export function historyOf(report: Report): RequestHistory {
     stream: call.stream,
     ended_at: iso(endedAt),
     ms: endedAt - call.startedAt,
-    error: error ? { status: error.status, code: error.code } : null,
+    error: error ? errorOf(error, wasUntried) : null,
     served_by: outcome === 'success' ? clippedOrNull(servedBy) : null,
     injected: attempts.some(({ failure }) => failure?.injected),
     rescues: [...new Set(rescues)],
@@ -55,17 +66,28 @@ export function historyOf(report: Report): RequestHistory {
 
 export function historyOfTurnedAway(
   id: string,
-  { status, code }: ErrorResponse,
+  error: ErrorResponse,
   now: number,
   { path, model, client, headers = {} }: Unrouted = {},
 ): RequestHistory {
   return {
-    ...{ id, caller_request_id: callerIdOf(headers), outcome: status >= 500 ? 'failed' : 'client_error' },
+    ...{
+      id,
+      caller_request_id: callerIdOf(headers),
+      outcome: error.status >= 500 ? 'failed' : 'client_error',
+    },
     ...{ route: null, client: nameOf(client), user: null },
     asked: { path: clippedOrNull(path), model: clippedOrNull(model) },
-    ...{ stream: false, ended_at: iso(now), ms: 0, error: { status, code }, served_by: null },
+    ...{ stream: false, ended_at: iso(now), ms: 0, error: errorOf(error, true), served_by: null },
     ...{ injected: false, rescues: [], skipped: [], attempts: [], attempts_omitted: 0 },
   };
+}
+
+/** A message may quote the request if a provider had a part in it, or if it says what is wrong with the body. */
+function errorOf({ status, code, message }: ErrorResponse, wasUntried: boolean): RequestHistory['error'] {
+  return wasUntried && status !== 400
+    ? { status, code, message: clipped(message, MAX_MESSAGE) }
+    : { status, code };
 }
 
 function historyOfAttempt(attempt: Attempt, origin: number): AttemptHistory {

@@ -1,4 +1,5 @@
-import { Counter, type Registry } from 'prom-client';
+import type { Registry } from 'prom-client';
+import { Family, Labels, type Sample } from './family.js';
 
 export interface Cell {
   value: number;
@@ -6,11 +7,11 @@ export interface Cell {
 
 /**
  * A counter whose series are plain numbers. Whoever counts on the hot path keeps the cell, so labels are
- * looked up once, and prom-client sees them only at a scrape. Its own `labels()` children, for counters and
- * histograms together, add about 6% to a small request's CPU.
+ * looked up once. prom-client's own `labels()` children, for counters and histograms together, add about 6%
+ * to a small request's CPU.
  */
-export class CellCounter {
-  private readonly cells = new Map<string, Cell & { labels: Record<string, string> }>();
+export class CellCounter extends Family {
+  private readonly cells = new Map<string, Cell & Sample>();
 
   constructor(
     registry: Registry,
@@ -18,28 +19,22 @@ export class CellCounter {
     help: string,
     private readonly labelNames: readonly string[],
   ) {
-    const { cells } = this;
-    new Counter({
-      name: `understudy_${name}`,
-      help,
-      labelNames,
-      registers: [registry],
-      collect() {
-        this.reset();
-        for (const { labels, value } of cells.values()) this.inc(labels, value);
-      },
-    });
+    super(registry, name, help, 'counter');
+    if (labelNames.length === 0) this.cell();
   }
 
-  /** Takes the labels' values in order. They must come from the config or a fixed list. */
+  /** Takes the labels' values in order. */
   cell(...values: string[]): Cell {
     const key = values.join('\n');
     let cell = this.cells.get(key);
     if (!cell) {
-      const labels = Object.fromEntries(this.labelNames.map((name, index) => [name, values[index] ?? '']));
-      cell = { value: 0, labels };
+      cell = { value: 0, labels: new Labels(this.labelNames, values) };
       this.cells.set(key, cell);
     }
     return cell;
+  }
+
+  *samples() {
+    for (const cell of this.cells.values()) yield [cell];
   }
 }

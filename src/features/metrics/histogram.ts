@@ -1,4 +1,5 @@
-import type { Metric, Registry } from 'prom-client';
+import type { Registry } from 'prom-client';
+import { Family, Labels, type Sample } from './family.js';
 
 /** One series of a histogram. */
 export class Buckets {
@@ -21,9 +22,8 @@ export class Buckets {
 }
 
 /** The histogram that goes with `CellCounter`: its series are plain arrays until a scrape. */
-export class CellHistogram {
-  private readonly name: string;
-  private readonly cells = new Map<string, { labels: Record<string, string>; buckets: Buckets }>();
+export class CellHistogram extends Family {
+  private readonly cells = new Map<string, { labels: Labels; buckets: Buckets }>();
 
   constructor(
     registry: Registry,
@@ -32,35 +32,33 @@ export class CellHistogram {
     private readonly labelNames: readonly string[],
     private readonly bounds: readonly number[],
   ) {
-    this.name = `understudy_${name}`;
-    // prom-client's own Histogram cannot be given counts, and its registry asks for no more than this.
-    const metric = { name: this.name, help, type: 'histogram' };
-    const get = async () => ({ ...metric, values: [...this.samples()] });
-    registry.registerMetric({ ...metric, get } as unknown as Metric);
+    super(registry, name, help, 'histogram');
   }
 
-  /** Takes the labels' values in order. They must come from the config or a fixed list. */
+  /** Takes the labels' values in order. */
   cell(...values: string[]): Buckets {
     const key = values.join('\n');
     let cell = this.cells.get(key);
     if (!cell) {
-      const labels = Object.fromEntries(this.labelNames.map((name, index) => [name, values[index] ?? '']));
-      cell = { labels, buckets: new Buckets(this.bounds) };
+      cell = { labels: new Labels(this.labelNames, values), buckets: new Buckets(this.bounds) };
       this.cells.set(key, cell);
     }
     return cell.buckets;
   }
 
-  private *samples() {
-    const { name, bounds } = this;
+  *samples() {
+    const bounds = [...this.bounds.map(String), '+Inf'];
     for (const { labels, buckets } of this.cells.values()) {
       let total = 0;
-      for (const [at, count] of buckets.counts.entries()) {
+      const samples = buckets.counts.map((count, at): Sample => {
         total += count;
-        yield { metricName: `${name}_bucket`, labels: { ...labels, le: bounds[at] ?? '+Inf' }, value: total };
-      }
-      yield { metricName: `${name}_sum`, labels, value: buckets.sum };
-      yield { metricName: `${name}_count`, labels, value: total };
+        return { labels, value: total, suffix: '_bucket', le: bounds[at] };
+      });
+      samples.push(
+        { labels, value: buckets.sum, suffix: '_sum' },
+        { labels, value: total, suffix: '_count' },
+      );
+      yield samples;
     }
   }
 }

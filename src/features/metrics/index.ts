@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import {
   type Attempt,
   type Breaker,
@@ -9,10 +10,12 @@ import {
   wasSaved,
 } from '../../core/index.js';
 import type { Feature, FeatureHost } from '../feature.js';
+import { wasAbandoned } from '../request-history.js';
 import { registerGauges } from './gauges.js';
 import { instruments } from './instruments.js';
 import { registerProcess } from './process.js';
 import { openBreakers, ownerOf, primariesOf, servedRoutes } from './route-health.js';
+import { scrape } from './scrape.js';
 import { Series, SHEDDING_CODES } from './series.js';
 
 const hasCommitted = ({ committedAt }: Attempt) => committedAt !== undefined;
@@ -50,6 +53,8 @@ export function metrics(host: FeatureHost): Feature {
     const cells = series.ofRoute(route);
     cells.outcomes[report.outcome].value++;
     cells.duration.observe((report.endedAt - startedAt) / 1000);
+    series.ofEndpoint(call.endpoint.name)[report.outcome].value++;
+    if (wasAbandoned(report)) cells.abandoned.value++;
     if (wasSaved(report)) cells.saved.value++;
     if (error && wasTurnedAway(report, error)) all.turnedAway.cell(error.code).value++;
     for (const rescue of report.rescues) cells.rescues[rescue].value++;
@@ -66,10 +71,12 @@ export function metrics(host: FeatureHost): Feature {
     for (const route of servedRoutes(host.config)) {
       const target = ownerOf(route, breaker);
       if (!target) continue;
-      const isOut = (other: Target) => openBreakers(host.state, route, other, host.clock()).length > 0;
+      const now = host.clock();
+      const primaries = primariesOf(host.state, route, now);
+      const isOut = (other: Target) => openBreakers(host.state, route, other, now).length > 0;
       // One replica closes a breaker, so closes sum. All of them lose a primary, so losses do not.
       if (!breaker.open && isOurs) series.ofTarget(route, target).breakerCloses.value++;
-      if (breaker.open && target.priority === 0 && primariesOf(route).every(isOut))
+      if (breaker.open && primaries.includes(target) && primaries.every(isOut))
         series.ofRoute(route).primaryLosses.value++;
     }
   }
@@ -89,6 +96,10 @@ export function metrics(host: FeatureHost): Feature {
       },
       leftQueue: (provider, waitedMs) => all.queueWait.cell(provider.name).observe(waitedMs / 1000),
       crashed: () => void all.internalErrors.cell().value++,
+    },
+    routes(app) {
+      const headers = { 'content-type': host.registry.contentType };
+      app.get('/metrics', (c) => c.body(Readable.toWeb(Readable.from(scrape(host.registry))), 200, headers));
     },
     reloaded: () => series.startAtZero(host.config),
   };

@@ -22,6 +22,8 @@ export function instruments(registry: Registry) {
   return {
     requests: counter('requests', [...ROUTE, 'outcome'], "Callers' requests, by how they ended."),
     saved: counter('requests_saved', ROUTE, 'Requests that succeeded after a failure, or off their primary.'),
+    abandoned: counter('requests_abandoned', ROUTE, 'Requests whose caller gave up waiting for an answer.'),
+    byEndpoint: counter('endpoint_requests', ['endpoint', 'outcome'], "Callers' requests, by endpoint."),
     turnedAway: counter('requests_turned_away', ['code'], 'Requests shed, or refused untried.'),
     attempts: counter('attempts', [...TARGET, 'result'], 'Upstream calls, by how they ended.'),
     injected: counter('injected_failures', [...TARGET, 'reason'], 'Failed attempts that a drill made up.'),

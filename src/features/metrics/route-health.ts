@@ -1,9 +1,10 @@
 // How the config's routes and targets stand in the proxy's state.
-import type { Breaker, Config, Route, Target } from '../../core/index.js';
+import { isOutForMaintenance } from '../../../policies/routing/skip-disabled.js';
+import type { Breaker, Config, Degradation, Route, Target } from '../../core/index.js';
 import type { State } from '../../state/state.js';
 
 // A passed-through model that nobody asks for again is never probed, so its breaker would read open for ever.
-const ABANDONED_AFTER_MS = 5 * 60_000;
+const FORGOTTEN_AFTER_MS = 5 * 60_000;
 
 /** The routes that some caller can reach. */
 export function servedRoutes({ routes, directRoutes, clients }: Config): Route[] {
@@ -11,30 +12,51 @@ export function servedRoutes({ routes, directRoutes, clients }: Config): Route[]
   return [...routes.values(), ...(allowsDirect ? directRoutes.values() : [])];
 }
 
-export const primariesOf = ({ targets }: Route): Target[] => targets.filter(({ priority }) => priority === 0);
+/** The members of the first place that is not out for maintenance. */
+export function primariesOf(state: State, { targets }: Route, now: number): Target[] {
+  const inService = targets.filter((target) => !isOutForMaintenance(state, target, now));
+  return inService.filter(({ priority }) => priority === inService[0]?.priority);
+}
 
-/** The configured target that a breaker belongs to. A `*` target has one for each name it passes through. */
-export function ownerOf({ targets }: Route, { id }: Breaker): Target | undefined {
+/** The configured target that a fact is about. A `*` target has one for each name that it passes through. */
+export function ownerOf({ name, targets }: Route, { id }: Breaker | Degradation): Target | undefined {
   return (
     targets.find(({ breakerKey }) => breakerKey === id) ??
-    targets.find(({ model, breakerKey }) => model === '*' && id.startsWith(breakerKey.slice(0, -1)))
+    targets.find(({ model, provider }) => model === '*' && id.startsWith(`${name} ${provider.name}/`))
   );
+}
+
+function factsOn<K extends 'breaker' | 'degradation'>(state: State, kind: K, route: Route, target: Target) {
+  if (target.model === '*')
+    return state.facts.all(kind).filter((fact) => ownerOf(route, fact as Breaker | Degradation) === target);
+  const fact = state.fact(kind, target.breakerKey);
+  return fact ? [fact] : [];
 }
 
 export function openBreakers(state: State, route: Route, target: Target, now: number): Breaker[] {
-  if (target.model !== '*') {
-    const breaker = state.fact('breaker', target.breakerKey);
-    return breaker?.open ? [breaker] : [];
-  }
-  const isLive = ({ open, until }: Breaker) => open && now < until + ABANDONED_AFTER_MS;
-  return state.facts.all('breaker').filter((one) => isLive(one) && ownerOf(route, one) === target);
+  return factsOn(state, 'breaker', route, target).filter(
+    ({ open, until }) => open && (target.model !== '*' || now < until + FORGOTTEN_AFTER_MS),
+  );
 }
 
-/** Every member of the first place has an open breaker, or no ready key. */
+export const isInForce = ({ isDegraded, until }: Degradation, now: number): boolean =>
+  isDegraded && now < until;
+
+export function degradationOf(
+  state: State,
+  route: Route,
+  target: Target,
+  now: number,
+): Degradation | undefined {
+  if (isOutForMaintenance(state, target, now)) return undefined;
+  return factsOn(state, 'degradation', route, target).find((fact) => isInForce(fact, now));
+}
+
+/** Every primary has an open breaker, or no ready key. */
 export function isOffPrimary(state: State, route: Route, now: number): boolean {
-  return primariesOf(route).every(
-    (target) =>
-      openBreakers(state, route, target, now).length > 0 ||
-      target.provider.keys.every((key) => state.cooldown(target, key, now)),
-  );
+  const primaries = primariesOf(state, route, now);
+  const isOut = (target: Target) =>
+    openBreakers(state, route, target, now).length > 0 ||
+    target.provider.keys.every((key) => state.cooldown(target, key, now));
+  return primaries.length > 0 && primaries.every(isOut);
 }

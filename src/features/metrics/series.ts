@@ -1,5 +1,7 @@
+import { ENDPOINTS } from '../../../providers/index.js';
 import {
   type Config,
+  type Outcome,
   REASONS,
   RESCUES,
   type Route,
@@ -26,6 +28,7 @@ function routeCells(all: Instruments, route: string) {
   return {
     outcomes: cellsBy(OUTCOMES, (outcome) => all.requests.cell(route, outcome)),
     saved: all.saved.cell(route),
+    abandoned: all.abandoned.cell(route),
     rescues: cellsBy(RESCUES, (rescue) => all.rescues.cell(route, rescue)),
     primaryLosses: all.primaryLosses.cell(route),
     duration: all.duration.cell(route),
@@ -54,6 +57,7 @@ type TargetCells = ReturnType<typeof targetCells>;
 /** Finds each route's and target's cells once, so that counting is an addition. */
 export class Series {
   private readonly routes = new Map<string, RouteCells>();
+  private readonly endpoints = new Map<string, Record<Outcome, Cell>>();
   private readonly targets = new WeakMap<Target, TargetCells>();
   /** Each model name that is passed through makes a new target, and they all share one set of cells. */
   private readonly byLabels = new Map<string, TargetCells>();
@@ -62,6 +66,18 @@ export class Series {
 
   ofRoute({ name }: Route): RouteCells {
     return this.routes.get(name) ?? kept(this.routes, name, routeCells(this.all, name));
+  }
+
+  ofEndpoint(name: string): Record<Outcome, Cell> {
+    const known = this.endpoints.get(name);
+    return (
+      known ??
+      kept(
+        this.endpoints,
+        name,
+        cellsBy(OUTCOMES, (outcome) => this.all.byEndpoint.cell(name, outcome)),
+      )
+    );
   }
 
   ofTarget(route: Route, target: Target): TargetCells {
@@ -80,7 +96,7 @@ export class Series {
   /** Prometheus cannot see the rise of a series that is born at 1, so these begin at 0. */
   startAtZero(config: Config): void {
     const { all } = this;
-    all.internalErrors.cell();
+    for (const { name } of ENDPOINTS.values()) this.ofEndpoint(name);
     all.requests.cell('none', 'failed');
     all.requests.cell('none', 'client_error');
     for (const code of SHEDDING_CODES) all.turnedAway.cell(code);

@@ -105,7 +105,8 @@ export interface RequestHistory {
   stream: boolean;
   ended_at: string;
   ms: number;
-  error: { status: number; code: string } | null;
+  /** `message` is there if no provider was asked, so that no attempt says why. */
+  error: { status: number; code: string; message?: string } | null;
   /** The target that answered, or `cache`. */
   served_by: string | null;
   injected: boolean;
