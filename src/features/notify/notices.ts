@@ -6,7 +6,7 @@ import { dollars } from '../spend/dollars.js';
 import { HOUR_MS, MINUTE_MS, type Notice } from './notice.js';
 import { listed } from './text.js';
 
-const NEARLY_SPENT = 0.8;
+const NEARLY_SPENT = 0.9;
 
 const KEY_TROUBLE: Partial<Record<Reason, string>> = {
   auth: 'was refused as invalid or revoked',
