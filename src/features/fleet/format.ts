@@ -11,10 +11,15 @@ export const LEASE_MS = 3000;
 
 /** A collection holds entries that every replica reads. Over this many bytes, it loses the oldest. */
 export const MAX_COLLECTION_BYTES = {
+  /** Cooldowns, breakers and learned limits, for about a day. */
   facts: 16 * 2 ** 20,
+  /** The facts that release 0.1 does not know. */
   'more-facts': 16 * 2 ** 20,
+  /** Session data, for a day. */
   notes: 64 * 2 ** 20,
+  /** Spend by client and process, until an hour past the budget's period. */
   totals: 64 * 2 ** 20,
+  /** Each replica's estimate of its spend in flight. */
   reports: 64 * 2 ** 20,
 };
 

@@ -16,7 +16,10 @@ function verdictOf([lacks, waitMs, , requests, tokens]: ReserveReply): LimitVerd
   return { lacks: lacks || undefined, waitMs, used: { requests, tokens } };
 }
 
-/** Counts limited calls in Redis, with one script call for each. */
+/**
+ * Counts limited calls in Redis, with one script call for each, and a second that nothing waits for when it
+ * ends. Redis never learns of the requests and tokens that it missed, but slots are put back by the renewal.
+ */
 export class RedisLimits {
   private readonly deadline: Deadline;
   private readonly scripts;

@@ -58,7 +58,12 @@ test("a request is a span in its caller's trace, with a child for each attempt a
   });
   const before = Date.now();
   const reply = await proxy.chat(
-    { stream: true, user: 'u-7', messages: [{ role: 'user', content: secret }] },
+    {
+      stream: true,
+      stream_options: { include_usage: true },
+      user: 'u-7',
+      messages: [{ role: 'user', content: secret }],
+    },
     inTrace(),
   );
   await proxy.close();
