@@ -4,7 +4,7 @@ import type { AddressInfo } from 'node:net';
 import type { Logger } from 'pino';
 import { Registry } from 'prom-client';
 import { ConfigError } from './config/index.js';
-import type { Config, EndpointName, Route } from './core/index.js';
+import type { Config, EndpointName, Progress, Route } from './core/index.js';
 import { Memory } from './core/memory.js';
 import { serve } from './engine/loop.js';
 import { type Observer, Observers } from './engine/observer.js';
@@ -13,6 +13,7 @@ import type { BudgetStanding, Feature, FeatureHost, Panel } from './features/fea
 import type { Fleet } from './features/fleet/index.js';
 import { FEATURES, type FeatureEntry } from './features/index.js';
 import { createLogger } from './features/log/logger.js';
+import type { RequestHistory } from './features/request-history.js';
 import { Access, isLoopback } from './http/access.js';
 import { createApp } from './http/app.js';
 import { RequestHandler } from './http/request-handler.js';
@@ -40,7 +41,7 @@ const NEEDS_KEYS =
   'Anyone who can reach that address could spend your keys. Add `clients` to the config, or pass --allow-anonymous.';
 
 const KEEPS_KEYS =
-  'The new config has no client keys, and a reload never turns authentication off. Restart to do that.';
+  'The new config has no `clients`, and a reload never turns authentication off. Write `clients: {}` to let no one in, or restart.';
 
 /** Puts the parts together, and owns what outlives a config: the server, the state and the features. */
 export class ProxyHost implements FeatureHost {
@@ -120,6 +121,18 @@ export class ProxyHost implements FeatureHost {
     return [...this.features.values()].flatMap((feature) => feature.budgets?.() ?? []);
   }
 
+  running(): Progress[] {
+    return this.handler.open.members().flatMap((sink) => sink.running ?? []);
+  }
+
+  async findRequest(id: string): Promise<RequestHistory | undefined> {
+    for (const feature of this.features.values()) {
+      const found = await feature.findRequest?.(id);
+      if (found) return found;
+    }
+    return undefined;
+  }
+
   crashed(error: unknown): void {
     this.observers.crashed(error);
   }
@@ -136,7 +149,7 @@ export class ProxyHost implements FeatureHost {
   reload(next: Config | (() => Promise<Config>)): Promise<void> {
     const change = this.changes.then(async () => {
       const config = typeof next === 'function' ? await next() : next;
-      if (config.clients.length === 0 && this.config.clients.length > 0) throw new ConfigError(KEEPS_KEYS);
+      if (!config.requiresKey && this.config.requiresKey) throw new ConfigError(KEEPS_KEYS);
       if (this.isUnguarded(config)) throw new ConfigError(`The new config has no client keys. ${NEEDS_KEYS}`);
       for (const part of ['redis', 'ledger'] as const) {
         if (JSON.stringify(config[part]) === JSON.stringify(this.config[part])) continue;
@@ -165,8 +178,8 @@ export class ProxyHost implements FeatureHost {
     return this.closing;
   }
 
-  private isUnguarded({ clients }: Config): boolean {
-    return this.isPublic && clients.length === 0 && !this.options.allowAnonymous;
+  private isUnguarded({ requiresKey }: Config): boolean {
+    return this.isPublic && !requiresKey && !this.options.allowAnonymous;
   }
 
   private async adopt(config: Config): Promise<ConfigSnapshot> {
@@ -199,7 +212,7 @@ export class ProxyHost implements FeatureHost {
     return {
       deps,
       routing,
-      access: new Access(config, this.options.allowAnonymous ?? false),
+      access: new Access(config, this.options.allowAnonymous ?? false, clock),
       serve: stages.reduceRight((next, feature) => feature.stage?.(next) ?? next, engine),
     };
   }

@@ -44,7 +44,8 @@ export function finalError(context: PolicyContext, candidates: readonly Candidat
     return unavailable(context, candidates, failure.reason, message, failure.retryAfterMs);
   }
 
-  const able = candidates.find(({ holds }) => !holds.some(({ reason }) => reason === 'unsupported'));
+  const capable = candidates.filter((candidate) => !isHeld(candidate, 'unsupported'));
+  const able = capable.find((candidate) => !isHeld(candidate, 'disabled')) ?? capable[0];
   if (!able) return unsupported(context, candidates, message);
   const own = failureOn(context, able.target);
   if (!own) return unavailable(context, candidates, able.holds[0]?.reason ?? 'timeout', message);
@@ -56,6 +57,8 @@ export function finalError(context: PolicyContext, candidates: readonly Candidat
     outcomes.every(({ failure }) => failure?.reason === own.reason);
   return isAllThereIsToSay ? refusal : { ...refusal, message, body: undefined };
 }
+
+const isHeld = ({ holds }: Candidate, why: SkipReason) => holds.some(({ reason }) => reason === why);
 
 function unavailable(
   { now }: PolicyContext,

@@ -67,6 +67,7 @@ function configOf(spec: ConfigSpec, scope: Scope): Config {
     passthrough: resolvePassthrough(spec, routing, scope.report),
     notify: spec.notify ?? [],
     clients: resolveClients(spec, scope.report),
+    requiresKey: spec.clients !== undefined,
     adminKey: spec.admin_key,
     cors: spec.cors ?? [],
     drainMs: spec.drain ?? 25_000,

@@ -56,6 +56,8 @@ export interface Config {
   /** By provider: the route that serves `provider/model`, whose one target is `provider/*`. */
   readonly directRoutes: ReadonlyMap<string, Route>;
   readonly clients: readonly Client[];
+  /** The config has a `clients` section. An empty one lets no one in. */
+  readonly requiresKey: boolean;
   readonly adminKey: string | undefined;
   /** The origins that may call from a browser; `*` is any. */
   readonly cors: readonly string[];

@@ -8,7 +8,8 @@ import type { Target } from './route.js';
 /** The dialect to ask a target in: one that its errors taught, else the caller's, else the first that translates. */
 export function dialectFor(context: PolicyContext, target: Target): TargetDialect | undefined {
   const { dialects, call } = context;
-  const { name, dialect, relay } = call.endpoint;
+  const { name, dialect, relay, operation } = call.endpoint;
+  if (operation && target.provider.quirks.lacksOperations?.includes(operation)) return undefined;
   const spoken = target.dialects;
   if (!dialect || relay) return spoken.includes(name) ? (relay ?? dialects[name]) : undefined;
   const chosen =

@@ -2,10 +2,11 @@ import type { HttpBindings } from '@hono/node-server';
 import type { Hono } from 'hono';
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
-import type { Config, EndpointName, Route } from '../core/index.js';
+import type { Config, EndpointName, Progress, Route } from '../core/index.js';
 import type { Observer } from '../engine/observer.js';
 import type { Serve } from '../engine/sink.js';
 import type { State } from '../state/state.js';
+import type { RequestHistory } from './request-history.js';
 
 export type App = Hono<{ Bindings: HttpBindings }>;
 
@@ -29,6 +30,10 @@ export interface FeatureHost {
   readonly serve: Serve;
   routeNamed(name: string, endpoint: EndpointName): Route | undefined;
   panels(): Panel[];
+  /** The calls that are being served. */
+  running(): Progress[];
+  /** Asks the features that keep requests, by our id or the caller's own. */
+  findRequest(id: string): Promise<RequestHistory | undefined>;
   budgets(): BudgetStanding[];
   /** Logs and counts a bug of ours. */
   crashed(error: unknown): void;
@@ -61,6 +66,7 @@ export interface Feature {
   stage?(next: Serve): Serve;
   routes?(app: App): void;
   panel?(): Panel | undefined;
+  findRequest?(id: string): Promise<RequestHistory | undefined> | RequestHistory | undefined;
   budgets?(): BudgetStanding[];
   /** `host.config` is the new one. */
   reloaded?(): void;

@@ -3,6 +3,7 @@ import type { Feature, FeatureHost } from './feature.js';
 import { requestLog } from './log/request-log.js';
 import { metrics } from './metrics/index.js';
 import { status } from './status/index.js';
+import { wantsTracing } from './tracing/settings.js';
 
 export interface FeatureEntry {
   isWanted(config: Config, env: FeatureHost['env']): boolean;
@@ -15,6 +16,11 @@ const always = () => true;
 
 /** Stages wrap in this order, the first outermost. An optional feature's code loads only when it is wanted. */
 export const FEATURES: readonly FeatureEntry[] = [
+  // Before the log, whose lines take their trace ids from it.
+  {
+    isWanted: (_config, env) => wantsTracing(env),
+    start: async (host) => (await import('./tracing/index.js')).tracing(host),
+  },
   { isWanted: always, start: metrics },
   { isWanted: always, start: requestLog },
   { isWanted: always, start: status },
@@ -23,7 +29,7 @@ export const FEATURES: readonly FeatureEntry[] = [
     start: async (host) => (await import('./recorder/index.js')).recorder(host),
   },
   {
-    isWanted: ({ clients }) => clients.some(({ rpm }) => rpm !== undefined),
+    isWanted: ({ clients }) => clients.some(({ rpm, tpm }) => rpm !== undefined || tpm !== undefined),
     start: async (host) => (await import('./spend/client-rate.js')).clientRate(host),
   },
   {
@@ -41,5 +47,10 @@ export const FEATURES: readonly FeatureEntry[] = [
   {
     isWanted: (config) => allRoutes(config).some(({ cache }) => cache),
     start: async (host) => (await import('./cache/index.js')).cache(host),
+  },
+  // Last, so that it closes first, while the budgets can still be read.
+  {
+    isWanted: ({ notify }) => notify.length > 0,
+    start: async (host) => (await import('./notify/index.js')).notify(host),
   },
 ];

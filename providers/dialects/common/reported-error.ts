@@ -6,8 +6,10 @@ export function reportsError({ error, object, type, base_resp: status }: JsonObj
   return object === 'error' || type === 'error' || (isObject(status) && Boolean(status.status_code));
 }
 
+const EXPLANATION = /^(?:err(?:or)?|(?:err(?:or)?_?|status_?)?(?:message|msg|details?|description))$/i;
+
 /** For a reply that lacks an answer: whether it gives a reason in its place. */
 export function explainsItself(reply: unknown): boolean {
   const first = Array.isArray(reply) ? reply[0] : reply;
-  return isObject(first) && Boolean(first.error || first.message || first.msg || first.detail);
+  return isObject(first) && Object.entries(first).some(([name, value]) => value && EXPLANATION.test(name));
 }

@@ -64,8 +64,11 @@ export const configSchema = mapping({
       'By the name that callers put in "model", or a pattern such as "claude-*". "*" takes all other names.',
     ),
   defaults: settings.nullable().describe('Settings for every route.'),
-  clients: z.record(text, client).nullable().describe('Who may call. With none, any key is taken.'),
-  admin_key: secret.describe('Opens the status page when there are clients.'),
+  clients: z
+    .record(text, client)
+    .nullable()
+    .describe('Who may call. Left out, any key is taken; empty, none is.'),
+  admin_key: secret.describe('Opens the status page when there are clients. It may be a hash, `sha256:HEX`.'),
   cors: listOf(origin).describe('The origins that may call from a browser.'),
   drain: pause.describe('How long running calls get to finish after SIGTERM: 25s.'),
   direct: z.boolean().describe('Whether clients may ask for provider/model: false.'),
@@ -73,7 +76,9 @@ export const configSchema = mapping({
   passthrough: orOff(text).describe(
     'The provider that takes files, batches and any other call that names no model.',
   ),
-  notify: notify.describe('Webhooks that are told of incidents, such as those of Slack.'),
+  notify: notify.describe(
+    'A webhook URL, or a list, that is told of dead keys, outages, budgets and refused reloads.',
+  ),
   limits: limits.nullable(),
   ledger: z.union([text, ledger]).describe('The SQLite file that records usage.'),
   redis: redis.describe('Shares state between replicas.'),

@@ -37,5 +37,6 @@ function identityOfTarget(target: Target): object {
     ...pick(target, 'model', 'id'),
     slot: target.breakerKey,
     label: target.label,
+    ...(target.defaultParams && { defaultParams: target.defaultParams }),
   };
 }

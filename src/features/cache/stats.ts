@@ -58,7 +58,7 @@ export class CacheStats {
         const share = (cells.hit.value + cells.merged.value + cells.stale.value) / Math.max(1, total);
         const counts = seen.map((result) => `${cells[result].value} ${result}`).join(', ');
         const value =
-          total > 0 ? `${Math.round(share * 100)}% from the cache (${counts})` : 'no requests yet';
+          total > 0 ? `${Math.floor(share * 100 + 1e-9)}% from the cache (${counts})` : 'no requests yet';
         return { label, value, share };
       });
     return { title: 'Cache', rows: [memory, ...routes] };

@@ -41,7 +41,7 @@ export function recorder(host: FeatureHost): Feature {
   const recording =
     (next: Serve): Serve =>
     async (call, sink) => {
-      if (call.endpoint.operation) return next(call, sink);
+      if (call.endpoint.relay) return next(call, sink);
       const body = call.body.bytes();
       const model = call.body.get('model') as string;
       const tap = new Tap(sink, tapped);

@@ -72,7 +72,7 @@ export function recordOf({ report, model, body, reply, replyWasCut }: Capture, c
     format: FORMAT,
     id: call.id,
     time: new Date(call.startedAt).toISOString(),
-    endpoint: call.endpoint.name,
+    endpoint: call.endpoint.name as RequestRecord['endpoint'],
     model: clean(model),
     route: call.route.name,
     client: call.client.key ? call.client.name : undefined,

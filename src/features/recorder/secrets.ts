@@ -42,6 +42,6 @@ export class Secrets {
 export type Clean = (text: string, wasCut?: boolean) => string;
 
 function secretsIn({ providers, clients, adminKey = '' }: Config): string[] {
-  const ours = [adminKey, ...clients.map(({ key }) => key)].filter(Boolean);
+  const ours = [adminKey, ...clients.flatMap(({ keys }) => keys)].filter(Boolean);
   return [...ours, ...[...providers.values()].flatMap(secretsOf).filter(isSecret)];
 }
