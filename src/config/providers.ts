@@ -5,6 +5,7 @@ import { PRESETS } from '../../providers/presets.js';
 import {
   type DialectName,
   type Identity,
+  isConversational,
   type KeySource,
   keyOf,
   type Preset,
@@ -147,7 +148,7 @@ export function dialectsOf({ type }: Provider, endpoints: Provider['endpoints'])
   // Vertex's Gemini models answer what a config calls `chat`.
   if (type === 'vertex' && endpoints.includes('chat')) return [...endpoints, 'gemini'];
   const own = type === 'anthropic' ? 'messages' : type === 'gemini' ? 'gemini' : undefined;
-  return [...new Set(endpoints.map((name) => (name === 'embeddings' ? name : (own ?? name))))];
+  return [...new Set(endpoints.map((name) => (isConversational(name) ? (own ?? name) : name)))];
 }
 
 /** Problems are reported by their path within the provider. */

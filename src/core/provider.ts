@@ -11,11 +11,9 @@ export interface Key {
   readonly credential?: Credential;
 }
 
-/** A request's final form. A body that is streamed is absent. */
-export interface Signable extends Omit<HttpRequest, 'body'> {
-  readonly method: string;
+/** A request's final form. */
+export interface Signable extends HttpRequest {
   readonly origin: string;
-  readonly body?: HttpRequest['body'];
 }
 
 /** What a cloud gave for an `Identity`. */
@@ -46,11 +44,15 @@ export type Identity =
 
 export type CloudSource = Identity & { timeoutMs: number; refreshMs: number };
 
-/** Where keys that expire come from. */
-export type KeySource =
+export type LocalSource =
   | { kind: 'file'; path: string; refreshMs: number }
-  | { kind: 'command'; argv: readonly string[]; cwd: string; timeoutMs: number; refreshMs: number }
-  | CloudSource;
+  | { kind: 'command'; argv: readonly string[]; cwd: string; timeoutMs: number; refreshMs: number };
+
+/** Where keys that expire come from. */
+export type KeySource = LocalSource | CloudSource;
+
+export const isCloud = (source: KeySource | undefined): source is CloudSource =>
+  source !== undefined && source.kind !== 'file' && source.kind !== 'command';
 
 export interface Provider {
   readonly name: string;
@@ -94,3 +96,9 @@ export function modelDialects(
   const common = listed.filter((name) => !dialectsByModel[name]);
   return [own, common].find((names) => names.length > 0) ?? listed;
 }
+
+/** The workaround that adds the preset's `pathVersion` to the base URL. */
+export const VERSIONED_PATH = 'versioned-path';
+
+export const mayLackVersion = ({ quirks, basePath }: Provider): boolean =>
+  quirks.pathVersion !== undefined && !/\/v\d\w*$/.test(basePath);

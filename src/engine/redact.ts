@@ -6,23 +6,28 @@ export const CREDENTIAL_NAME = /key|auth|token|secret|cookie/i;
 const MIN_SECRET = 12;
 
 // By the key in use, since a provider's keys can be replaced while an attempt runs.
-const patterns = new WeakMap<Key, RegExp | undefined>();
+const patterns = new WeakMap<Key, { keys: Provider['keys']; pattern: RegExp | undefined }>();
 
 /** Takes the provider's secrets out of text that came from it. */
 export function redact(text: string, { target, key }: Pick<Attempt, 'target' | 'key'>): string {
-  if (!patterns.has(key))
-    patterns.set(key, patternOf([key.secret, ...secretsOf(target.provider)].filter(isSecret)));
-  const pattern = patterns.get(key);
+  const { keys } = target.provider;
+  if (patterns.get(key)?.keys !== keys) {
+    const secrets = [...secretsIn(key), ...secretsOf(target.provider)].filter(isSecret);
+    patterns.set(key, { keys, pattern: patternOf(secrets) });
+  }
+  const pattern = patterns.get(key)?.pattern;
   return pattern ? text.replace(pattern, REDACTED) : text;
 }
 
 export const isSecret = (text: string): boolean => text.length >= MIN_SECRET;
 
+const secretsIn = ({ secret, credential }: Key) => credential?.secrets ?? [secret];
+
 /** Its keys, and the values of the headers and query fields that are named like credentials. */
 export function secretsOf({ keys, headers, query }: Provider): string[] {
   const fields = [...Object.entries(headers), ...new URLSearchParams(query)];
   const credentials = fields.filter(([name]) => CREDENTIAL_NAME.test(name));
-  return [...keys.map(({ secret }) => secret), ...credentials.map(([, value]) => value.replace(/^\w+ /, ''))];
+  return [...keys.flatMap(secretsIn), ...credentials.map(([, value]) => value.replace(/^\w+ /, ''))];
 }
 
 /** Matches every spelling of these secrets. Undefined if there are none. */

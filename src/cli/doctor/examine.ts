@@ -9,7 +9,7 @@ import type { Environment } from '../../transport/transport.js';
 import type { ProbeTarget } from './probe-targets.js';
 
 const GREETING = { messages: [{ role: 'user', content: 'Hi' }], max_tokens: 1 };
-const SMALLEST_CALLS = {
+const SMALLEST_CALLS: Record<string, object> = {
   chat: GREETING,
   messages: GREETING,
   // OpenAI takes no lower limit here.

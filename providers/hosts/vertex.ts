@@ -1,0 +1,48 @@
+import type { Body, Host, JsonObject } from '../../src/core/index.js';
+import { pathSegment } from '../dialects/common/names.js';
+import { siftBetas, VERTEX_BETAS } from './betas.js';
+import { addBearer } from './credentials.js';
+import { withQuery } from './query.js';
+
+const CLAUDE = { anthropic_version: 'vertex-2023-10-16' };
+
+/** Gemini and Claude in their own dialects, and other models through the OpenAI-compatible API. */
+export const vertex: Host = {
+  request(dialect, outbound, body, headers) {
+    const { provider, model } = outbound.target;
+    // The base path ends in the project and the location.
+    const to = (path: string, sent: Body) => ({
+      path: provider.basePath + withQuery(path, provider.query),
+      headers,
+      body: sent.packets(),
+    });
+    const path = dialect.path(outbound);
+    addBearer(headers, outbound.key.secret);
+    if (dialect.name === 'gemini')
+      return to(`/publishers/google${path.replace('/google%2F', '/')}`, withoutCallIds(body));
+    if (dialect.name !== 'messages') return to(`/endpoints/openapi${path}`, body);
+
+    siftBetas(headers, provider, VERTEX_BETAS);
+    if (path.endsWith('/count_tokens'))
+      return to('/publishers/anthropic/models/count-tokens:rawPredict', body.with(CLAUDE));
+    const name = pathSegment(model).replaceAll('%40', '@');
+    return to(
+      `/publishers/anthropic/models/${name}:${outbound.stream ? 'streamRawPredict' : 'rawPredict'}`,
+      body.with({ model: undefined, ...CLAUDE }),
+    );
+  },
+};
+
+/** Vertex refuses them for some models and regions, and pairs calls with results by their order. */
+function withoutCallIds(body: Body): Body {
+  const anonymous = (call: unknown) => call && { ...call, id: undefined };
+  const contents = body.objects('contents').map((content) => ({
+    ...content,
+    parts: (content.parts as JsonObject[]).map((part) => ({
+      ...part,
+      functionCall: anonymous(part.functionCall),
+      functionResponse: anonymous(part.functionResponse),
+    })),
+  }));
+  return body.with({ contents });
+}
