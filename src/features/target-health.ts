@@ -1,4 +1,5 @@
 // What the facts about a target mean to an operator, for the log and for notifications.
+import { pauseOf } from '../../policies/routing/skip-disabled.js';
 import { allRoutes, type Config, type Degradation, type Route, type Target } from '../core/index.js';
 import type { State } from '../state/state.js';
 
@@ -26,16 +27,12 @@ export const isDegraded = (fact: Degradation | undefined, now: number): fact is 
 
 /** The first of the route's other targets with nothing known against it. A request may still skip it for what it asks. */
 export function standIn(state: State, { route, target }: RouteTarget, now: number): Target | undefined {
-  const isPaused = (id: string) => {
-    const pause = state.fact('pause', id);
-    return pause?.isPaused && pause.until > now;
-  };
   return route.targets.find(
     (other) =>
       other !== target &&
       !other.isDisabled &&
-      !isPaused(other.id) &&
-      !isPaused(other.provider.name) &&
+      !pauseOf(state, other.id, now) &&
+      !pauseOf(state, other.provider.name, now) &&
       !state.fact('breaker', other.breakerKey)?.open &&
       !isDegraded(state.fact('degradation', other.breakerKey), now) &&
       other.provider.keys.some((key) => !state.cooldown(other, key, now)),

@@ -23,7 +23,7 @@ export interface SharedCache {
 
 /** What replicas must agree on, rather than merely tell each other. */
 export interface Coordinator {
-  mayProbe(breaker: Breaker): boolean;
+  mayProbe(breaker: Pick<Breaker, 'id' | 'epoch'>): boolean;
   /**
    * True for the one replica that asks first. The name is free again once none has asked for `lifeMs`.
    * It never fails: a replica that cannot reach the others wins.

@@ -69,7 +69,11 @@ export class StateLog {
     if (!fact.isDegraded) {
       if (previous?.isDegraded) log.warn(names, 'target recovered');
     } else if (!isDegraded(previous, at)) {
-      const measures = { symptom, usual: rounded(usual), now: rounded(current) };
+      const measures = {
+        symptom,
+        usual: usual || symptom === 'failures' ? rounded(usual) : undefined,
+        now: rounded(current),
+      };
       log.warn({ ...names, ...measures, stand_in: standIn(state, found, at)?.id }, 'target degraded');
     }
   }

@@ -95,6 +95,7 @@ export class Incident {
 
   /** A quiet route's breaker stays open for want of a probe, so what was learned on others speaks for it. */
   private hasCleared(all: Affected[], unwell: Affected[], now: number): boolean {
+    if (unwell.some(({ fact }) => isDegraded(this.state.fact('degradation', fact.id), now))) return false;
     const well = all.filter((each) => !unwell.includes(each));
     const recoveredAt = ({ fact: { kind, id } }: Affected) => this.state.fact(kind, id)?.at ?? 0;
     return unwell.every(({ target, fact }) =>

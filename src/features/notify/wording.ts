@@ -23,7 +23,8 @@ function symptomOf({ symptom, usual, current }: Degradation): string {
     tokens_per_second: ['tokens a second at', (rate: number) => String(Number(rate.toFixed(1)))] as const,
     failures: ['failures at', percent] as const,
   }[symptom];
-  return `${what} ${unit(current)}, usually ${unit(usual)}`;
+  // A target with no history has a usual of 0.
+  return `${what} ${unit(current)}${usual ? `, usually ${unit(usual)}` : ''}`;
 }
 
 /** `steadyMs` is set if it has been back before, and is how long it must now stay so. */

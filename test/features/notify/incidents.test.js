@@ -120,6 +120,16 @@ describe('a provider', () => {
     expect(await pass(20_000)).toEqual(['a is back in use: a/m0. Not tried since it failed: a/m1.']);
   });
 
+  test('is not back while it is still degraded on another route', async () => {
+    const { degrade, pass } = notifierOn({ chat: ['a/big'], code: ['a/big'] });
+    degrade(true, { usual: 0 });
+    degrade(true, { usual: 0, id: 'code a/big' });
+    expect(await pass()).toEqual([expect.stringContaining('(first token after 8 s): a/big, on 2 routes')]);
+    degrade(false);
+    expect(await pass(MINUTE)).toEqual([]);
+    expect(await pass(5 * MINUTE)).toEqual([BACK]);
+  });
+
   test('with one model that has long been down is told of again when others follow', async () => {
     const { down, pass } = notifierOn(manyRoutes((n) => `m${n}`));
     down('r0 a/m0');
