@@ -42,7 +42,7 @@ export function createFleet(
 
   return {
     coordinator: {
-      mayProbe: (breaker) => probes.mayProbe(breaker),
+      mayProbe: probes.mayProbe.bind(probes),
       claim: (name, lifeMs) => claims.take(name, lifeMs),
       limit: (name) => limits.named(name),
       total: (name, until) => totals.get(name, until),
