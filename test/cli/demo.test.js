@@ -2,6 +2,7 @@ import { exec } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { promisify } from 'node:util';
+import Anthropic from '@anthropic-ai/sdk';
 import { expect, onTestFinished, test } from 'vitest';
 import { eventually, findProgram, startCli } from '../support/process.js';
 import { clientOf, HELLO } from '../support/proxy.js';
@@ -28,20 +29,24 @@ test('it shows what the proxy did about each failure, and stays up', { timeout: 
   const demo = await startDemo(['--port', '0'], { env: { FORCE_COLOR: '1' } });
   await demo.printed(/Ctrl-C/);
   const output = demo.output();
-  const [opening, calm, throttled, outage, recovery, cut, summary] = output.split('\n\n');
+  const [opening, calm, throttled, outage, recovery, ...rest] = output.split('\n\n');
+
+  const [cuts, [summary]] = [rest.slice(0, 3), rest.slice(3)];
 
   expect(opening).toContain('two simulated providers');
   expect(calm).toMatch(/sim-primary key 1 ok\n.*sim-primary key 2 ok/);
   expect(throttled).toMatch(/key 1 rate_limit → key 2 ok\n *that key cools down for 2 s/);
   expect(outage).toMatch(/overloaded → sim-backup ok\n *breaker open/);
   expect(recovery).toMatch(/ok \(a probe\)\n *breaker closed/);
-  expect(cut).toContain('broke off → sim-backup resumed it');
-  expect(cut).toContain(`"${ANSWER}"`);
+  for (const cut of cuts) {
+    expect(cut).toContain('broke off → sim-backup resumed it');
+    expect(cut).toContain(`"${ANSWER}"`);
+  }
   expect(output).not.toContain('\u001b');
 
   const [whole, sent, failed] = summary.match(/\d+/g).map(Number);
   const attempts = (labels) => demo.metric('attempts_total', labels);
-  expect([whole, sent]).toEqual([10, 10]);
+  expect([whole, sent]).toEqual([12, 12]);
   expect(await demo.metric('requests_total', { outcome: 'success' })).toBe(whole);
   expect((await attempts()) - (await attempts({ result: 'ok' }))).toBe(failed);
 
@@ -52,6 +57,11 @@ test('it shows what the proxy did about each failure, and stays up', { timeout: 
   }
   const stream = demo.openai.chat.completions.stream({ model: 'any-name', messages: HELLO });
   expect(await stream.finalContent()).toBe(ANSWER);
+  const response = await demo.openai.responses.create({ model: 'any-name', input: 'Hello' });
+  expect(response.output_text).toBe(ANSWER);
+  const anthropic = new Anthropic({ baseURL: demo.url, apiKey: 'any' });
+  const message = await anthropic.messages.create({ model: 'any-name', max_tokens: 100, messages: HELLO });
+  expect(message.content).toMatchObject([{ text: ANSWER }]);
   expect((await demo.chat({ messages: [null] })).status).toBe(400);
 
   demo.child.kill('SIGTERM');

@@ -6,14 +6,13 @@ import { FELL_BACK, inCalls, inTurns } from './conditions.js';
 import { startRoute } from './route.js';
 import { setTask } from './task.js';
 
-const { Codex: codex, 'Claude Code': claudeCode } = CLIENTS;
 const PATIENCE_MS = 2000;
 
 describe.skipIf(!MODULES)('a long task', { timeout: 90_000 }, () => {
   test.each(['responses', 'chat', 'gemini'])(
     'Claude Code compacts after an overflow at a %s target',
     async (vendor) => {
-      const client = { ...claudeCode, vendors: ['anthropic', vendor] };
+      const client = { ...CLIENTS['Claude Code'], vendors: ['anthropic', vendor] };
       const task = setTask({ rounds: [['ferry'], ['train'], ['tram']] });
       const proxy = await startRoute(client, task.model, {
         faults: [() => 'down', inTurns(null, null, 'overflow')],

@@ -3,9 +3,10 @@ import { ConfigError } from '../../config/index.js';
 import { isLoopback } from '../../http/access.js';
 import type { ProxyHost } from '../../proxy.js';
 import { paint } from '../paint.js';
+import { CHAT } from './callers.js';
 import { narrate, summarise } from './narrate.js';
 import { scenesFor } from './scenes.js';
-import { REQUEST, Stage } from './stage.js';
+import { Stage } from './stage.js';
 
 export interface DemoOptions {
   port: number;
@@ -47,10 +48,11 @@ export async function demo(options: DemoOptions): Promise<void> {
     '',
     'The proxy is still running. Try it from another terminal:',
     '',
-    `  curl ${url}/v1/chat/completions -H 'content-type: application/json' -d '${JSON.stringify(REQUEST)}'`,
+    `  curl ${url}${CHAT.path} -H 'content-type: application/json' -d '${JSON.stringify(CHAT.request)}'`,
     '',
-    `  Status page  ${paint('underline', `${url}/status`)}`,
-    `  Base URL     ${url}/v1`,
+    `  Status page           ${paint('underline', `${url}/status`)}`,
+    `  OpenAI's base URL     ${url}/v1`,
+    `  Anthropic's base URL  ${url}`,
     '',
     'For real providers, run `understudy init`. Ctrl-C ends the demo.',
   );
@@ -67,7 +69,7 @@ async function perform(stage: Stage, url: string): Promise<void> {
     }
     for (let sent = 0; sent < scene.requests; sent++) {
       await sleep(BEAT_MS);
-      say(...narrate(await stage.request(url, scene.stream ?? false)));
+      say(...narrate(await stage.request(url, scene.caller ?? CHAT, scene.stream ?? false)));
     }
     stage.primary.recover();
   }

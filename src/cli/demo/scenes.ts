@@ -1,24 +1,26 @@
+import { type Caller, MESSAGES, RESPONSES } from './callers.js';
 import type { SimulatedProvider } from './provider.js';
 
 /** What is done to the primary. What the proxy does about it is not scripted. */
 export interface Scene {
   readonly title: string;
   readonly requests: number;
+  /** Chat completions, unless it is given. */
+  readonly caller?: Caller;
   readonly stream?: boolean;
   /** The scene starts once every cooldown has run out. */
   readonly waits?: boolean;
   readonly faults?: Partial<Pick<SimulatedProvider, 'throttledKey' | 'isDown' | 'cutsStreams'>>;
 }
 
+const CUT = { requests: 1, stream: true, faults: { cutsStreams: true } };
+
 export const scenesFor = (primary: SimulatedProvider): Scene[] => [
   { title: 'All is well', requests: 2 },
   { title: 'The primary throttles one of its keys', requests: 2, faults: { throttledKey: primary.keys[0] } },
   { title: 'The primary goes down', requests: 3, faults: { isDown: true } },
   { title: 'The primary comes back', requests: 2, waits: true },
-  {
-    title: 'The primary cuts a stream in mid-answer',
-    requests: 1,
-    stream: true,
-    faults: { cutsStreams: true },
-  },
+  { title: 'The primary cuts a stream in mid-answer', ...CUT },
+  { title: 'It does the same to a Responses caller, such as Codex', ...CUT, caller: RESPONSES },
+  { title: 'And to a Messages caller, such as Claude Code', ...CUT, caller: MESSAGES },
 ];

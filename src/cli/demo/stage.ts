@@ -1,19 +1,14 @@
 import { EventEmitter, once } from 'node:events';
 import { pino } from 'pino';
-import { textOf } from '../../../providers/dialects/chat/fields.js';
 import { resolveConfig } from '../../config/index.js';
-import { dataOf, type Fact, parseJson, type Report } from '../../core/index.js';
+import type { Fact, Report } from '../../core/index.js';
 import { ProxyHost } from '../../proxy.js';
+import type { Caller, Heard } from './callers.js';
 import { SimulatedProvider } from './provider.js';
 
-export const REQUEST = { model: 'chat', messages: [{ role: 'user', content: 'Hello' }] };
-
 /** One of the demo's requests, as its caller and the proxy each saw it. */
-export interface Take {
+export interface Take extends Heard {
   readonly number: number;
-  readonly text: string;
-  /** The caller got a finish reason and no error. */
-  readonly isWhole: boolean;
   readonly report: Report;
   /** What the proxy learned meanwhile. */
   readonly facts: readonly Fact[];
@@ -60,43 +55,23 @@ export class Stage {
   }
 
   /** Calls the proxy as any client would. */
-  async request(url: string, stream: boolean): Promise<Take> {
+  async request(url: string, caller: Caller, stream: boolean): Promise<Take> {
     const number = this.takes.length + 1;
     const id = `demo-${number}`;
     const facts: Fact[] = [];
     const note = (fact: Fact) => facts.push(fact);
     this.events.on('fact', note);
     const reported = once(this.events, `ended ${id}`);
-    const response = await fetch(`${url}/v1/chat/completions`, {
+    const response = await fetch(url + caller.path, {
       method: 'POST',
       headers: { 'content-type': 'application/json', 'x-request-id': id },
-      body: JSON.stringify({ ...REQUEST, stream }),
+      body: JSON.stringify({ ...caller.request, stream }),
     });
-    const answer = answerIn(await response.text(), stream);
+    const answer = caller.read(await response.text(), stream);
     const [report] = await reported;
     this.events.off('fact', note);
     const take = { number, ...answer, report, facts };
     this.takes.push(take);
     return take;
   }
-}
-
-/** A JSON reply, or one event of a stream. */
-interface Reply {
-  choices?: {
-    message?: { content?: unknown };
-    delta?: { content?: unknown };
-    finish_reason: string | null;
-  }[];
-  error?: unknown;
-}
-
-function answerIn(body: string, stream: boolean): Pick<Take, 'text' | 'isWhole'> {
-  const texts = stream ? body.split('\n\n').map((event) => dataOf(event) ?? '') : [body];
-  const replies = texts.flatMap((text) => parseJson(text) ?? []) as Reply[];
-  const choices = replies.flatMap(({ choices }) => choices ?? []);
-  return {
-    text: choices.map(({ message, delta }) => textOf((message ?? delta)?.content)).join(''),
-    isWhole: !replies.some(({ error }) => error) && choices.at(-1)?.finish_reason === 'stop',
-  };
 }
