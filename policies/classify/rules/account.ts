@@ -14,6 +14,7 @@ export const DEAD_KEY: readonly Rule[] = [
       claude_code_key_creator_not_member
       deactivated_workspace invalid_organization token_expired token_invalidated
       UnrecognizedClientException ExpiredTokenException InvalidSignatureException AuthenticationTypeDisabled
+      IncompleteSignatureException
     `,
     says: phrases`
       (?:invalid|incorrect|wrong|bad|expired|missing|revoked)(?: or \w{1,12})? ${KEY}\b
@@ -24,7 +25,7 @@ export const DEAD_KEY: readonly Rule[] = [
       allow unregistered callers|access (?:was |has been )?terminated|\bno api key (?:provided|found)
       (?:pass|provide) a valid ${KEY}|(?:not|n't) provide an ${KEY}|${KEY} (?:is )?required
       authentication is disabled|request signature we calculated does not match
-      no longer a member of the organization
+      no longer a member of the organization|^token tenant \S{1,40} does not match resource tenant
       无效的令牌|令牌已过期|令牌无效|令牌状态不可用|身份验证失败|无法进行身份验证|鉴权失败|认证失败|密钥无效|已被封禁|账户已被锁定
     `,
   },

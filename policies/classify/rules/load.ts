@@ -63,7 +63,7 @@ export const OUTAGE: readonly Rule[] = [
     reason: 'server_error',
     says: phrases`
       ^(?:the )?model (?:has |is |was )?(?:crashed|unloaded)|^(?:failed to load|error loading) (?:the )?model
-      degraded function cannot be invoked|^internal server error\.?$
+      degraded function cannot be invoked|^internal server error\.?$|^service agents are being provisioned
     `,
   },
   {

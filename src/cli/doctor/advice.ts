@@ -1,6 +1,34 @@
-import type { Reason, Target } from '../../core/index.js';
+import { isCloud, type Provider, type Reason, type Target } from '../../core/index.js';
 
 const CHECK_THE_TARGET = "Even the smallest call was refused. Check the model and the target's params.";
+
+const SIGN_IN = {
+  file: "Fix the provider's key_file.",
+  command: "Fix the provider's key_command.",
+  aws: 'Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a `profile`, or run `aws sso login`.',
+  google: 'Set `credentials`, or run `gcloud auth application-default login`.',
+  entra: 'Check `tenant_id`, `client_id` and `client_secret`, or run `az login`.',
+};
+const ROLES = {
+  aws: 'Allow this identity bedrock:InvokeModel and bedrock:InvokeModelWithResponseStream, and enable the model.',
+  google: 'Give this identity the role Vertex AI User, and enable the API and the model in the project.',
+  entra: 'Give this identity the role Cognitive Services OpenAI User on the resource.',
+};
+const MODEL_NAMES: Readonly<Record<string, string>> = {
+  bedrock:
+    'Check the model id and the region. Newer models need an inference profile, such as us.MODEL or global.MODEL.',
+  vertex: 'Check the model, the project and the location, and enable the model in Model Garden.',
+};
+
+export const signInAdvice = ({ keySource }: Provider): string | undefined =>
+  keySource && SIGN_IN[keySource.kind];
+
+function cloudAdvice(reason: Reason, { type, keySource }: Provider): string | undefined {
+  if (reason === 'model_not_found') return MODEL_NAMES[type];
+  if (!isCloud(keySource) || (reason !== 'auth' && reason !== 'forbidden')) return undefined;
+  // Azure answers 401 to a good token that lacks a role.
+  return (reason === 'auth' && keySource.kind !== 'entra' ? SIGN_IN : ROLES)[keySource.kind];
+}
 
 export function adviceFor(reason: Reason, { provider }: Target): string {
   const advice: Record<Reason, string> = {
@@ -24,5 +52,5 @@ export function adviceFor(reason: Reason, { provider }: Target): string {
     bad_request: CHECK_THE_TARGET,
     content_policy: "The provider's filter refused a greeting. Check its settings.",
   };
-  return advice[reason];
+  return cloudAdvice(reason, provider) ?? advice[reason];
 }

@@ -9,7 +9,7 @@ import {
   type Report,
 } from '../../core/index.js';
 import { REDACTED, redact } from '../../engine/redact.js';
-import { adviceFor } from './advice.js';
+import { adviceFor, signInAdvice } from './advice.js';
 import type { ProbeTarget } from './probe-targets.js';
 
 const MAX_MESSAGE = 300;
@@ -38,12 +38,14 @@ export interface Finding {
 const about = ({ target, routes }: ProbeTarget) => ({ target: target.id, routes });
 
 export function notTried(probeTarget: ProbeTarget): Finding {
-  const advice = `It names no model. Try one: understudy doctor ${probeTarget.target.provider.name}/MODEL`;
+  const advice = probeTarget.isProbed
+    ? `It names no model. Try one: understudy doctor ${probeTarget.target.provider.name}/MODEL`
+    : 'Only chat and embedding models are tried.';
   return { ...about(probeTarget), reason: 'not_tried', fault: false, advice };
 }
 
 export function keyless(probeTarget: ProbeTarget, message: string): Finding {
-  const advice = `Fix the provider's key_${probeTarget.target.provider.keySource?.kind}.`;
+  const advice = signInAdvice(probeTarget.target.provider);
   return { ...about(probeTarget), reason: 'no_key', fault: true, message: printable(message), advice };
 }
 

@@ -29,7 +29,7 @@ export async function doctor(chain: string[], options: DoctorOptions): Promise<v
     const { provider, model } = probeTarget.target;
     const keyError = keyErrors.get(provider);
     if (keyError) return [() => keyless(probeTarget, keyError)];
-    if (model === '*') return [() => notTried(probeTarget)];
+    if (model === '*' || !probeTarget.isProbed) return [() => notTried(probeTarget)];
     return provider.keys.map(
       (key) => async () =>
         findingOf(probeTarget, key, await examine(engine, probeTarget, key, options.timeout)),
@@ -48,14 +48,19 @@ export async function doctor(chain: string[], options: DoctorOptions): Promise<v
   console.log([tableOf(findings), notes.join('\n'), verdictOf(findings)].filter(Boolean).join('\n\n'));
 }
 
-/** Reads each `key_file` and runs each `key_command`. Returns why, for those that gave no key. */
+/** Reads each `key_file`, runs each `key_command` and signs in to each cloud. Returns why, for those that gave no key. */
 async function fetchKeys({ providers }: Config): Promise<Map<Provider, string>> {
   const errors = new Map<Provider, string>();
-  const fetchFor = (provider: Provider) =>
-    Credentials.load([provider], console).then(
-      (credentials) => credentials.close(),
-      ({ message }: Error) => errors.set(provider, message),
-    );
+  const fetchFor = async (provider: Provider) => {
+    try {
+      const credentials = await Credentials.load([provider], { warn() {} });
+      const problem = await credentials.problemOf(provider);
+      credentials.close();
+      if (problem) errors.set(provider, problem);
+    } catch (error) {
+      errors.set(provider, (error as Error).message);
+    }
+  };
   await Promise.all([...providers.values()].map(fetchFor));
   return errors;
 }

@@ -1,4 +1,5 @@
-import type { Config, EndpointName, Target } from '../../core/index.js';
+import { ENDPOINTS } from '../../../providers/index.js';
+import { type Config, type EndpointName, isConversational, type Target } from '../../core/index.js';
 
 const EMBEDDING_NAME = /embed|(?:^|[/_-])(?:bge|e5|gte|minilm|voyage)(?:$|[:_-])/i;
 
@@ -7,6 +8,8 @@ export interface ProbeTarget {
   readonly target: Target;
   readonly endpoint: EndpointName;
   readonly routes: string[];
+  /** False for a model of sound or images, or the like, which has no call that is both tiny and sure. */
+  readonly isProbed: boolean;
 }
 
 /** Each distinct target once, however many routes share it. A provider on no route appears as `provider/*`. */
@@ -19,7 +22,12 @@ export function probeTargetsOf({ routes, directRoutes }: Config): ProbeTarget[] 
       const endpoint = endpointOf(target, routeEmbeds || isEmbedding(target, targets));
       // A target's own params can be what a provider refuses.
       const identity = JSON.stringify([target.id, endpoint, target.params]);
-      const probeTarget = probeTargets.get(identity) ?? { target, endpoint, routes: [] };
+      const probeTarget = probeTargets.get(identity) ?? {
+        target,
+        endpoint,
+        routes: [],
+        isProbed: isProbed(target),
+      };
       if (!probeTarget.routes.includes(name)) probeTarget.routes.push(name);
       probeTargets.set(identity, probeTarget);
     }
@@ -28,7 +36,17 @@ export function probeTargetsOf({ routes, directRoutes }: Config): ProbeTarget[] 
   const unrouted = [...directRoutes.values()]
     .flatMap(({ targets }) => targets)
     .filter(({ provider }) => !routed.some(({ target }) => target.provider === provider));
-  return [...routed, ...unrouted.map((target): ProbeTarget => ({ target, endpoint: 'chat', routes: [] }))];
+  return [
+    ...routed,
+    ...unrouted.map((target): ProbeTarget => ({ target, endpoint: 'chat', routes: [], isProbed: true })),
+  ];
+}
+
+const canProbe = (name: Target['dialects'][number]) => isConversational(name) || name === 'embeddings';
+
+function isProbed({ model, dialects }: Target): boolean {
+  const others = [...ENDPOINTS.values()].filter(({ name }) => !canProbe(name) && dialects.includes(name));
+  return dialects.some(canProbe) && !others.some(({ modelNames }) => modelNames?.test(model));
 }
 
 function isEmbedding({ id, model, equivalentTo }: Target, neighbours: readonly Target[]): boolean {
@@ -39,6 +57,8 @@ function isEmbedding({ id, model, equivalentTo }: Target, neighbours: readonly T
 function endpointOf({ provider: { endpoints } }: Target, embeds: boolean): EndpointName {
   const likely: EndpointName[] = embeds ? ['embeddings'] : ['chat', 'responses'];
   return (
-    likely.find((name) => endpoints.includes(name)) ?? endpoints.find((name) => name !== 'messages') ?? 'chat'
+    likely.find((name) => endpoints.includes(name)) ??
+    endpoints.find((name) => name !== 'messages' && canProbe(name)) ??
+    'chat'
   );
 }

@@ -14,6 +14,8 @@ interface Quote {
 /** Presets that the price list knows by another name. */
 const LISTED_AS = new Map(Object.entries({ gemini: 'google', xai: 'x-ai', moonshot: 'moonshotai' }));
 const SELF_HOSTED = new Set(['ollama', 'llama.cpp', 'vllm']);
+const CLOUDS = new Set<string | undefined>(['aws', 'google', 'azure']);
+const REGIONAL_PREMIUM = 1.1;
 // Google's resource prefix, and OpenRouter's ways of choosing a host, name the same model.
 const DECORATIONS = /^models\/|:(?:nitro|floor|exacto|online)(?=:|$)/g;
 // Prices that follow the date or the time of day change on the half hour.
@@ -57,11 +59,11 @@ function quoteFor({ price, provider, model }: Target, now: number): Quote {
   const forGood = (tariff?: Tariff) => ({ tariff, from: -Infinity, until: Infinity });
   if (price) return forGood(tariffFrom(asListed(price)));
   const providerId = sellerOf(provider);
-  const name = model.replace(DECORATIONS, '');
+  const name = model.replace(provider.type === 'vertex' ? /^(?:models|google)\// : DECORATIONS, '');
   const found = providerId && calcPrice({}, name, { providerId, timestamp: new Date(now) });
   if (!found) {
     const unlisted = UNLISTED_PRICES.get(`${providerId}/${name}`);
-    return forGood(unlisted && tariffFrom(unlisted));
+    return forGood(unlisted ? tariffFrom(unlisted) : resoldClaude(providerId, name));
   }
   // An entry with no price for tokens is billed in other units, or not known, unless its name says free.
   const isPriced = found.model_price.input_mtok !== undefined || found.model.id.endsWith(':free');
@@ -69,6 +71,17 @@ function quoteFor({ price, provider, model }: Target, now: number): Quote {
   if (!Array.isArray(found.model.prices)) return forGood(tariff);
   const from = now - (now % HALF_HOUR_MS);
   return { tariff, from, until: from + HALF_HOUR_MS };
+}
+
+/** The clouds sell Claude at Anthropic's price, and the list learns of a new model there later. */
+function resoldClaude(providerId: string | undefined, model: string): Tariff | undefined {
+  const name = CLOUDS.has(providerId) && /claude-[\w-]+?(?=-v\d|@|$)/.exec(model)?.[0];
+  if (!name) return undefined;
+  const prices =
+    calcPrice({}, name, { providerId: 'anthropic' })?.model_price ?? UNLISTED_PRICES.get(`anthropic/${name}`);
+  const tariff = prices && tariffFrom(prices);
+  const isRegional = providerId === 'aws' && !model.includes('global.');
+  return tariff && isRegional ? (usage) => tariff(usage) * REGIONAL_PREMIUM : tariff;
 }
 
 function asListed({ input, cachedInput, output }: Price): ModelPrice {
