@@ -1,13 +1,14 @@
 import type { DialectName, Endpoint, TargetDialect } from '../src/core/index.js';
+import { withAccountItems } from './account-items.js';
 import { chatEndpoint, chatTarget } from './dialects/chat/index.js';
 import { embeddingsEndpoint, embeddingsTarget } from './dialects/embeddings/index.js';
 import { geminiTarget } from './dialects/gemini/index.js';
 import { messagesEndpoint, messagesTarget } from './dialects/messages/index.js';
+import { OTHER_ENDPOINTS, OTHER_TARGETS } from './dialects/other/index.js';
 import { responsesEndpoint, responsesTarget } from './dialects/responses/index.js';
 import { compact, countTokens, inputTokens } from './side-calls.js';
 
-/** The calls that the proxy serves, by their paths under `/v1`. */
-export const ENDPOINTS: ReadonlyMap<string, Endpoint> = new Map([
+const ROUTED: [string, Endpoint][] = [
   ['/chat/completions', chatEndpoint],
   ['/responses', responsesEndpoint],
   ['/messages', messagesEndpoint],
@@ -15,7 +16,13 @@ export const ENDPOINTS: ReadonlyMap<string, Endpoint> = new Map([
   ['/responses/input_tokens', inputTokens],
   ['/responses/compact', compact],
   ['/messages/count_tokens', countTokens],
-]);
+  ...OTHER_ENDPOINTS,
+];
+
+/** The calls that are routed by their `model`, by their paths under `/v1`. */
+export const ENDPOINTS: ReadonlyMap<string, Endpoint> = new Map(
+  ROUTED.map(([path, endpoint]) => [path, withAccountItems(endpoint)]),
+);
 
 export const DIALECTS: Readonly<Record<DialectName, TargetDialect>> = {
   chat: chatTarget,
@@ -23,6 +30,7 @@ export const DIALECTS: Readonly<Record<DialectName, TargetDialect>> = {
   messages: messagesTarget,
   gemini: geminiTarget,
   embeddings: embeddingsTarget,
+  ...OTHER_TARGETS,
 };
 
 /** The caller's headers that go upstream. `forward_headers` adds to them. */

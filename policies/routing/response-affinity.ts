@@ -1,4 +1,5 @@
 import {
+  type Attempt,
   attemptsOn,
   type Body,
   blamesKey,
@@ -10,28 +11,25 @@ import {
   type PolicyContext,
   type Provider,
   type Reference,
+  type SessionStore,
   type Turn,
 } from '../../src/core/index.js';
+import { type Maker, readMaker, writeMaker } from '../../src/core/passthrough.js';
 
 /** A longer history is parsed only if the route could send it astray. */
 const MAX_TOKENS_ALWAYS_READ = 4000;
-/** Marks what its maker has only a part of, because another leg followed. */
-const PARTIAL = 'partial';
 
-interface Made extends Reference {
-  readonly provider: string;
-  readonly fingerprint: string;
-  readonly isPartial: boolean;
-}
+type Made = Reference & Maker;
 
 /** What a reply made belongs to the account that made it. It goes back to that key, and to no other. */
 export const responseAffinity: Policy = {
+  // A stream's response can be cancelled while it runs.
+  committed: ({ call, sessionData }, attempt) =>
+    call.stream && attempt.leg === 0 ? entriesOf(attempt, sessionData, false) : undefined,
+
   ended({ sessionData, attempts, sentToClient }, attempt) {
     const hasJoined = attempt.leg > 0 && (sentToClient || attempt.rescue === 'continuation');
-    return (hasJoined ? attempts : [attempt]).flatMap(({ references, target, key }) => {
-      const maker = `${target.provider.name} ${key.fingerprint}${hasJoined ? ` ${PARTIAL}` : ''}`;
-      return references.map((name) => sessionData.entry(name, maker));
-    });
+    return (hasJoined ? attempts : [attempt]).flatMap((leg) => entriesOf(leg, sessionData, hasJoined));
   },
 
   // Among targets that share the load, the maker goes first.
@@ -91,6 +89,11 @@ export const responseAffinity: Policy = {
   },
 };
 
+function entriesOf({ references, target, key }: Attempt, sessionData: SessionStore, isPartial: boolean) {
+  const maker = writeMaker({ provider: target.provider.name, fingerprint: key.fingerprint, isPartial });
+  return references.map((name) => sessionData.entry(name, maker));
+}
+
 /** What was said and called in a turn, with nothing of its maker's. */
 function retold({ role, index, parts }: Turn): Turn {
   return { role, index, parts: parts.filter(({ kind }) => kind !== 'reasoning' && kind !== 'opaque') };
@@ -106,8 +109,8 @@ function madeIn(context: PolicyContext, body: Body): Made[] {
   const { references } = dialectOf(context.call.endpoint);
   if (!references || (!mayStray(context) && body.roughTokens > MAX_TOKENS_ALWAYS_READ)) return [];
   return body.derive(references).flatMap((reference) => {
-    const [provider, fingerprint = '', mark] = context.sessionData.get(reference.name)?.split(' ') ?? [];
-    return provider === undefined ? [] : { ...reference, provider, fingerprint, isPartial: mark === PARTIAL };
+    const maker = readMaker(context.sessionData.get(reference.name));
+    return maker ? { ...reference, ...maker } : [];
   });
 }
 

@@ -1,11 +1,38 @@
 import type { Config, Provider } from '../core/index.js';
+import { quote, type Report, suggest } from './problems.js';
 import type { ConfigSpec } from './schema/index.js';
+
+/** Their files and batches have APIs of their own, which neither OpenAI's clients nor Anthropic's speak. */
+const UNABLE = ['gemini', 'bedrock', 'vertex'];
 
 /** The provider that takes the calls that belong to one account. */
 export function resolvePassthrough(
-  { passthrough }: ConfigSpec,
-  { providers }: Pick<Config, 'providers' | 'routes'>,
-  _report: import('./problems.js').Report,
+  { passthrough: name, clients = {} }: ConfigSpec,
+  { providers, routes }: Pick<Config, 'providers' | 'routes'>,
+  report: Report,
 ): Provider | undefined {
-  return passthrough ? providers.get(passthrough) : undefined;
+  if (!name) {
+    for (const [client, { passthrough }] of Object.entries(clients)) {
+      if (passthrough && name === undefined)
+        report(
+          ['clients', client, 'passthrough'],
+          'no provider takes these calls. Add `passthrough: NAME` at the top.',
+        );
+    }
+    const takesDefault = name === undefined && Object.keys(clients).length === 0;
+    const provider = takesDefault ? routes.get('*')?.targets[0]?.provider : undefined;
+    return provider && !UNABLE.includes(provider.type) ? provider : undefined;
+  }
+  const provider = providers.get(name);
+  if (!provider) {
+    const names = [...providers.keys()];
+    const fix = names.length > 0 ? suggest(name, names) : 'Add it under `providers`.';
+    report(['passthrough'], `no provider is named ${quote(name)}. ${fix}`);
+  } else if (UNABLE.includes(provider.type)) {
+    report(
+      ['passthrough'],
+      `a provider of type ${provider.type} cannot take files, batches and the like. Name another.`,
+    );
+  }
+  return provider;
 }

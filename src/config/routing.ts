@@ -1,5 +1,13 @@
 import { LRUCache } from 'lru-cache';
-import { type Config, type Endpoint, type Route, type Target, targetOf } from '../core/index.js';
+import { endpointNamed } from '../../providers/index.js';
+import {
+  type Config,
+  type Endpoint,
+  isConversational,
+  type Route,
+  type Target,
+  targetOf,
+} from '../core/index.js';
 
 /** Finds the route for a model name. */
 export class Routing {
@@ -41,9 +49,10 @@ export class Routing {
     const direct = mayGoDirect ? this.direct(model) : undefined;
     if (direct) return direct;
     const fallback = routes.get('*');
-    // A catch-all chain of chat models cannot stand in for an embedding model, so the name goes through.
+    const { modelNames } = endpointNamed(endpoint).endpoint;
+    // A catch-all chain of chat models cannot stand in for a model of another kind, so the name goes through.
     const takesName = (target: Target) =>
-      isOpen(target) || (endpoint === 'embeddings' && !/embed/i.test(target.model));
+      isOpen(target) || (modelNames?.test(target.model) === false && target.dialects.some(isConversational));
     return fallback && filledIn(fallback, model, takesName);
   }
 
@@ -70,9 +79,9 @@ function filledIn(route: Route, matched: string, takesName: (target: Target) => 
     const { id, provider } = target;
     const written = isOpen(target) ? id.slice(provider.name.length + 1) : '*';
     const model = written.replaceAll('*', () => matched);
-    // A price that was set for one model says nothing of another.
-    const price = isOpen(target) ? target.price : undefined;
-    return { ...targetOf(route.name, provider, model, target), label: 'other', price };
+    // What was set for one model says nothing of another.
+    const unset = !isOpen(target) && { price: undefined, params: undefined, defaultParams: undefined };
+    return { ...targetOf(route.name, provider, model, target), label: 'other', ...unset };
   });
   return { ...route, targets };
 }

@@ -3,7 +3,19 @@ import type { Verbatim } from './json/text.js';
 import type { JsonObject } from './json/value.js';
 
 /** A wire format. */
-export type DialectName = 'chat' | 'responses' | 'messages' | 'gemini' | 'embeddings';
+export type DialectName =
+  | 'chat'
+  | 'responses'
+  | 'messages'
+  | 'gemini'
+  | 'embeddings'
+  | 'completions'
+  | 'moderations'
+  | 'rerank'
+  | 'speech'
+  | 'transcriptions'
+  | 'translations'
+  | 'images';
 
 /** Something as its own dialect spelt it. Any other dialect ignores it. */
 export interface Native {

@@ -14,6 +14,8 @@ export interface Sink {
   follow(running: Running): void;
   /** Has no effect once the reply has begun. */
   setHeader(name: string, value: string): void;
+  /** The status, and the headers' names and values, of an answer that is neither JSON nor events. */
+  setHead?(status: number, headers: string[]): void;
   /** Takes a stream's whole events. False asks for a pause until `whenDrained` calls back. */
   write(events: Buffer): boolean;
   whenDrained(resume: () => void): void;

@@ -1,33 +1,34 @@
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { type Context, Hono } from 'hono';
-import { ENDPOINTS, endpointNamed } from '../../providers/index.js';
+import { ENDPOINTS } from '../../providers/index.js';
 import type { ErrorResponse } from '../core/index.js';
 import { BUG } from '../engine/loop.js';
 import type { App, Feature, FeatureHost } from '../features/feature.js';
-import { modelList, modelOf, speaksMessages } from './models.js';
+import { likelyEndpoint, modelList, modelOf } from './models.js';
 import { newRequestId } from './reply.js';
 import type { RequestHandler } from './request-handler.js';
 
-export const CALLS = new Map([...ENDPOINTS].map(([path, endpoint]) => [`/v1${path}`, endpoint]));
 const PAGES = ['/v1/models', '/healthz', '/readyz', '/metrics', '/status', '/status.json'];
 const SERVED = [
-  ...[...CALLS.keys()].map((path) => `POST ${path}`),
+  ...[...ENDPOINTS.keys()].map((path) => `POST /v1${path}`),
   ...PAGES.map((path) => `GET ${path}`),
 ].join(', ');
 
+const NEEDS_PASSTHROUGH = 'Files, batches and the like need `passthrough` in the config. ';
+const BROWSERS_OWN = /^\/(?:favicon\.ico$|status\/)/;
+
 /** An error in the dialect of whoever asked. */
 export function refuse(c: Context, error: ErrorResponse): Response {
-  const isMessages = c.req.path.startsWith('/v1/messages') || speaksMessages(c.env.incoming.headers);
-  const { status, body } = endpointNamed(isMessages ? 'messages' : 'chat').endpoint.error(error);
+  const { status, body } = likelyEndpoint(c.req.path, c.env.incoming.headers).error(error);
   return c.body(body, status as 400, { 'content-type': 'application/json' });
 }
 
 export function createApp(handler: RequestHandler, host: FeatureHost, features: readonly Feature[]): App {
   const app: App = new Hono({ strict: false });
 
-  // Calls write to the raw response, and are kept apart from the pages' middleware and its cost.
-  for (const [path, endpoint] of CALLS) {
-    app.post(path, (c) => {
+  // A call gets this far only if its target is a whole URL. It writes to the raw response.
+  for (const [path, endpoint] of ENDPOINTS) {
+    app.post(`/v1${path}`, (c) => {
       handler.admit(endpoint, c.env.incoming, c.env.outgoing);
       return RESPONSE_ALREADY_SENT;
     });
@@ -49,8 +50,9 @@ function createPages(handler: RequestHandler, host: FeatureHost): App {
     return refusal ? refuse(c, refusal) : next();
   });
 
-  app.options('/v1/*', (c) => {
-    c.header('access-control-allow-methods', 'GET, POST');
+  app.options('*', (c) => {
+    if (c.req.path.startsWith('/status')) return c.notFound();
+    c.header('access-control-allow-methods', 'GET, POST, PUT, PATCH, DELETE');
     c.header('access-control-allow-headers', c.req.header('access-control-request-headers'));
     c.header('access-control-max-age', '600');
     return c.body(null, 204);
@@ -64,7 +66,7 @@ function createPages(handler: RequestHandler, host: FeatureHost): App {
     c.text(await host.registry.metrics(), 200, { 'content-type': host.registry.contentType }),
   );
 
-  app.get('/v1/models/:id{.+}?', (c) => {
+  app.on('GET', ['/v1/models/:id{.+}?', '/models/:id{.+}?'], (c) => {
     const { headers } = c.env.incoming;
     const client = handler.snapshot.access.identify(headers);
     if ('status' in client) return refuse(c, client);
@@ -76,8 +78,18 @@ function createPages(handler: RequestHandler, host: FeatureHost): App {
   });
 
   app.notFound((c) => {
-    const message = `${c.req.method} ${c.req.path.slice(0, 200)} is not served. This proxy serves: ${SERVED}.`;
-    return refuse(c, { status: 404, code: 'unknown_url', message });
+    const { method, path } = c.req;
+    const message = `${method} ${path.slice(0, 200)} is not served. ${host.config.passthrough ? '' : NEEDS_PASSTHROUGH}This proxy serves: ${SERVED}.`;
+    const refusal = { status: 404, code: 'unknown_url', message };
+    const reply = refuse(c, refusal);
+    if (!BROWSERS_OWN.test(path)) {
+      const { deps, access } = handler.snapshot;
+      const { headers } = c.env.incoming;
+      const client = access.identify(headers);
+      const known = { path, headers, client: 'status' in client ? undefined : client };
+      deps.observers.turnedAway(reply.headers.get('x-request-id') as string, refusal, known);
+    }
+    return reply;
   });
   app.onError((error, c) => {
     host.crashed(error);

@@ -26,12 +26,17 @@ export interface Arrival {
   readonly onRelease?: () => void;
 }
 
-/** Makes a call of a request's bytes, or says why it is none. */
-export function callOf(arrival: Arrival, bytes: Rope, routing: Routing, now: number): Call | ErrorResponse {
+export interface Refusal extends ErrorResponse {
+  /** The one that was asked for, if the request got that far. */
+  readonly model?: string;
+}
+
+/** Makes a call of a request's JSON or its form, or says why it is none. */
+export function callOf(arrival: Arrival, given: Rope | Body, routing: Routing, now: number): Call | Refusal {
   const { id, endpoint, client, headers } = arrival;
   try {
-    const body = Body.parse(bytes, arrival.onRelease);
-    const model = body.get('model');
+    const body = given instanceof Body ? given : Body.parse(given, arrival.onRelease);
+    const model = body.get('model') ?? endpoint.defaultModel;
     if (typeof model !== 'string' || model === '' || model.length > MAX_NAME) {
       throw new BadRequest(`"model" is required, and must be a name of at most ${MAX_NAME} characters.`);
     }
@@ -40,9 +45,10 @@ export function callOf(arrival: Arrival, bytes: Rope, routing: Routing, now: num
     if (typeof stream !== 'boolean') throw new BadRequest('"stream" must be true or false.');
 
     const route = routing.find(model, endpoint.name, client.direct);
-    if (!route) return noRoute(model, routing.namesProvider(model));
+    if (!route) return { ...noRoute(model, routing.namesProvider(model)), model };
     const refusal = forbidden(client, route, body);
-    if (refusal) return refusal;
+    if (refusal) return { ...refusal, model };
+    const format = endpoint.replyFormat?.(body);
     const session = headerOf(headers, 'x-session-id') ?? endpoint.session(body, headers);
     return {
       id,
@@ -50,7 +56,9 @@ export function callOf(arrival: Arrival, bytes: Rope, routing: Routing, now: num
       route,
       client,
       body,
-      stream: stream && endpoint.dialect !== undefined && !endpoint.operation,
+      stream: format
+        ? format === 'events' || format === 'bytes'
+        : stream && endpoint.dialect !== undefined && !endpoint.operation,
       session: nameOf(session),
       user: nameOf(endUserOf(body, headers)),
       headers,

@@ -1,8 +1,13 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { Client, Config } from '../core/index.js';
+import { endpointNamed } from '../../providers/index.js';
+import type { Client, Config, Endpoint } from '../core/index.js';
 
 /** Anthropic's clients send their API's version with every call, and expect its shapes. */
-export const speaksMessages = (headers: IncomingHttpHeaders): boolean => 'anthropic-version' in headers;
+const speaksMessages = (headers: IncomingHttpHeaders): boolean => 'anthropic-version' in headers;
+
+/** The endpoint whose errors this caller expects, where it called none. */
+export const likelyEndpoint = (path: string, headers: IncomingHttpHeaders): Endpoint =>
+  endpointNamed(/^(?:\/v1)?\/messages/.test(path) || speaksMessages(headers) ? 'messages' : 'chat').endpoint;
 
 /** A pattern is no name to ask for, so the model behind it is listed instead, if it names one. */
 function modelNames({ routes }: Config, client: Client): string[] {

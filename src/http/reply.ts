@@ -36,5 +36,8 @@ export function sendError(
   if (request.complete) return void response.end(body);
   // Closing on a caller who is still sending resets the connection, and the error would never be read.
   response.write(body);
-  request.once('end', () => response.end()).resume();
+  request
+    .unpipe()
+    .once('end', () => response.end())
+    .resume();
 }

@@ -1,6 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import {
+  type Body,
   type Call,
+  type Client,
   type Endpoint,
   type ErrorResponse,
   outcomeOf,
@@ -10,8 +12,11 @@ import {
 } from '../core/index.js';
 import { errorResponseFor } from '../engine/loop.js';
 import { newBatch } from '../transport/batch.js';
-import { type Arrival, callOf } from './call.js';
+import { type Arrival, callOf, type Refusal } from './call.js';
 import { InFlightSet } from './in-flight-set.js';
+import { likelyEndpoint } from './models.js';
+import { isAboutResponse, passthroughCall } from './passthrough-call.js';
+import { type ApiPath, apiPathOf, BAD_PATH, CALLS, withoutQuery } from './paths.js';
 import { readBody } from './read-body.js';
 import { type HeaderList, newRequestId, sendError } from './reply.js';
 import type { ConfigSnapshot } from './snapshot.js';
@@ -23,6 +28,15 @@ const TOO_BUSY: ErrorResponse = {
   message: 'The proxy has as many calls in flight as it may (limits.max_in_flight). Try again shortly.',
   retryAfterMs: 1000,
 };
+
+// Clients that try a WebSocket first take this status as the sign to use HTTP.
+const NO_WEBSOCKETS: ErrorResponse = {
+  status: 426,
+  code: 'websocket_not_supported',
+  message: 'The proxy does not carry WebSockets. Use HTTP, or connect to the provider directly.',
+  final: true,
+};
+const FORM = /^multipart\/form-data/i;
 
 /** Lets requests in: checks who calls and whether there is room, reads the body, and hands the call on. */
 export class RequestHandler {
@@ -50,21 +64,76 @@ export class RequestHandler {
     return headers;
   }
 
+  /** Takes a call that is routed by its `model`. */
   admit(endpoint: Endpoint, request: IncomingMessage, response: ServerResponse): void {
     const { snapshot } = this;
-    const { config, clock } = snapshot.deps;
     const id = newRequestId();
-    const headers = this.headersFor(request, id);
-    const turnAway = (refusal: ErrorResponse) => {
-      sendError(response, endpoint, refusal, headers);
-      snapshot.deps.observers.turnedAway(id, refusal);
-    };
-
     const client = snapshot.access.identify(request.headers);
-    if ('status' in client) return turnAway(client);
-    if (this.open.size >= config.limits.maxInFlight) return turnAway(TOO_BUSY);
+    if ('status' in client) return this.turnAway(id, response, client, endpoint);
+    const turnAway = (refusal: Refusal) => this.turnAway(id, response, refusal, endpoint, client);
+    if (this.isFull) return turnAway(TOO_BUSY);
 
-    const sink = new SocketSink(response, endpoint, headers, snapshot.deps);
+    const sink = this.openSink(id, endpoint, request, response);
+    const arrival: Arrival = {
+      id,
+      endpoint,
+      client,
+      headers: request.headers,
+      onRelease: () => sink.discharge(),
+    };
+    const begin = (body: Rope | Body) => {
+      const call = callOf(arrival, body, snapshot.routing, snapshot.deps.clock());
+      if ('status' in call) turnAway(call);
+      else serveAndReport(snapshot, call, sink);
+    };
+    readBody(request, sink, snapshot.deps, (bytes) => {
+      if (!(bytes instanceof Rope)) return turnAway(bytes);
+      const type = endpoint.takesForm && request.headers['content-type'];
+      if (!type || !FORM.test(type)) return this.inBatch(() => begin(bytes));
+      import('./read-form.js')
+        .then(({ readForm }) => readForm(bytes.joined(), type))
+        .then(begin)
+        .catch((error) => turnAway(errorResponseFor(error, snapshot.deps)));
+    });
+  }
+
+  /** Takes any other request for a provider's API. False if nothing serves it. */
+  admitOther(request: IncomingMessage, response: ServerResponse): boolean {
+    const path = apiPathOf(request.url as string);
+    const wantsSocket = /websocket/i.test(request.headers.upgrade ?? '');
+    // However it is spelt, a routed call must not get past its route.
+    const routed = path && request.method === 'POST' && CALLS.get(path.meant.toLowerCase());
+    if (!path || wantsSocket) this.turnAway(newRequestId(), response, path ? NO_WEBSOCKETS : BAD_PATH);
+    else if (routed) this.admit(routed, request, response);
+    else if (this.snapshot.deps.config.passthrough || isAboutResponse(path))
+      this.passThrough(path, request, response);
+    else return false;
+    return true;
+  }
+
+  private passThrough(path: ApiPath, request: IncomingMessage, response: ServerResponse): void {
+    const { snapshot } = this;
+    const id = newRequestId();
+    const client = snapshot.access.identify(request.headers);
+    if ('status' in client) return this.turnAway(id, response, client);
+    const call = this.isFull
+      ? TOO_BUSY
+      : passthroughCall({ id, client, path }, request, response, snapshot.deps);
+    if ('status' in call) this.turnAway(id, response, call, undefined, client);
+    else serveAndReport(snapshot, call, this.openSink(id, call.endpoint, request, response));
+  }
+
+  private get isFull(): boolean {
+    return this.open.size >= this.snapshot.deps.config.limits.maxInFlight;
+  }
+
+  private openSink(
+    id: string,
+    endpoint: Endpoint,
+    request: IncomingMessage,
+    response: ServerResponse,
+  ): SocketSink {
+    const sink = new SocketSink(response, endpoint, this.headersFor(request, id), this.snapshot.deps);
     const place = this.open.add(sink);
     const close = () => this.open.remove(sink, place) && sink.closed();
     response.on('close', close);
@@ -73,21 +142,25 @@ export class RequestHandler {
       request.socket.setMaxListeners(0).once('close', close);
       response.on('close', () => request.socket.off('close', close));
     }
-    const arrival: Arrival = {
-      id,
-      endpoint,
-      client,
-      headers: request.headers,
-      onRelease: () => sink.discharge(),
-    };
-    readBody(request, sink, snapshot.deps, (bytes) => {
-      if (!(bytes instanceof Rope)) return turnAway(bytes);
-      this.inBatch(() => {
-        const call = callOf(arrival, bytes, snapshot.routing, clock());
-        if ('status' in call) turnAway(call);
-        else serveAndReport(snapshot, call, sink);
-      });
-    });
+    return sink;
+  }
+
+  private turnAway(
+    id: string,
+    response: ServerResponse,
+    { model, ...refusal }: Refusal,
+    endpoint?: Endpoint,
+    client?: Client,
+  ): void {
+    const { req: request } = response;
+    const path = withoutQuery(request.url as string);
+    sendError(
+      response,
+      endpoint ?? likelyEndpoint(path, request.headers),
+      refusal,
+      this.headersFor(request, id),
+    );
+    this.snapshot.deps.observers.turnedAway(id, refusal, { path, model, client, headers: request.headers });
   }
 }
 

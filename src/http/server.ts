@@ -4,8 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
 import type { ErrorResponse, Limits } from '../core/index.js';
 import type { App } from '../features/feature.js';
-import { CALLS } from './app.js';
+import { CALLS, isForProvider, withoutQuery } from './paths.js';
 import type { RequestHandler } from './request-handler.js';
+import { onClientError } from './upload.js';
 
 // Longer than a load balancer's usual 60 s, so that it is never we who close a socket it is about to use.
 const KEEP_ALIVE_MS = 75_000;
@@ -27,22 +28,19 @@ export function createHttpServer(app: App, handler: RequestHandler, limits: Limi
     autoCleanupIncoming: false,
   });
   const listener: RequestListener = (request, response) => {
-    // A call at its exact path needs no web Request, and making one would cost a twentieth of its CPU.
-    const endpoint = request.method === 'POST' ? CALLS.get(withoutQuery(request.url as string)) : undefined;
+    const { method = '', url = '' } = request;
+    // A call needs no web Request, and making one would cost a twentieth of its CPU.
+    const endpoint = method === 'POST' ? CALLS.get(withoutQuery(url)) : undefined;
     if (endpoint) handler.admit(endpoint, request, response);
-    else viaHono(request, response);
+    else if (!isForProvider(method, url) || !handler.admitOther(request, response))
+      viaHono(request, response);
   };
   const server = createServer(
     { keepAliveTimeout: KEEP_ALIVE_MS, connectionsCheckingInterval: 1000 },
     listener,
-  );
+  ).on('clientError', onClientError);
   applyLimits(server, limits);
   return server;
-}
-
-function withoutQuery(url: string): string {
-  const query = url.indexOf('?');
-  return query < 0 ? url : url.slice(0, query);
 }
 
 export function applyLimits(server: Server, { bodyTimeoutMs }: Limits): void {

@@ -9,10 +9,22 @@ import { type HeaderList, sendError } from './reply.js';
 
 // A client drops what it has not yet read when its connection breaks, and that could be the error itself.
 const ABORT_AFTER_MS = 200;
+// Without this, nginx holds a stream back until its buffer fills.
+const UNBUFFERED = ['x-accel-buffering', 'no'];
 const STREAM_HEADERS = [
-  ...['content-type', 'text/event-stream; charset=utf-8', 'cache-control', 'no-cache'],
-  // Without this, nginx holds a stream back until its buffer fills.
-  ...['x-accel-buffering', 'no'],
+  'content-type',
+  'text/event-stream; charset=utf-8',
+  'cache-control',
+  'no-cache',
+  ...UNBUFFERED,
+];
+// A stored file may be a web page, which must not run as one of the proxy's own.
+const RAW_HEADERS = [
+  'content-security-policy',
+  'sandbox',
+  'x-content-type-options',
+  'nosniff',
+  ...UNBUFFERED,
 ];
 
 /** A caller's socket. */
@@ -24,6 +36,9 @@ export class SocketSink implements Sink {
   private hasRefused = false;
   private heartbeat: Alarm | undefined;
   private wroteAt = 0;
+  private status = 200;
+  /** Set where the answer is neither JSON nor events. */
+  private rawHeaders: HeaderList | undefined;
 
   constructor(
     private readonly response: ServerResponse,
@@ -61,6 +76,11 @@ export class SocketSink implements Sink {
     this.headers.push(name, value);
   }
 
+  setHead(status: number, headers: HeaderList): void {
+    this.status = status;
+    this.rawHeaders = [...headers, ...RAW_HEADERS];
+  }
+
   /** Counts part of the request as held. False if there is no room for it. */
   hold(bytes: number): boolean {
     if (this.response.destroyed || !this.deps.memory.change(bytes, this.deps.config.limits.maxBuffered))
@@ -76,7 +96,9 @@ export class SocketSink implements Sink {
 
   answer(json: Buffer): void {
     const headers = this.described();
-    headers.push('content-type', 'application/json', 'content-length', String(json.length));
+    if (this.rawHeaders) headers.push(...this.rawHeaders);
+    else headers.push('content-type', 'application/json');
+    headers.push('content-length', String(json.length));
     this.response.writeHead(200, headers).end(json);
     if (this.response.writableLength === 0 || this.response.destroyed) return;
     this.deps.memory.change(json.length);
@@ -101,6 +123,7 @@ export class SocketSink implements Sink {
 
   end(): void {
     this.heartbeat?.clear();
+    if (!this.response.headersSent) this.beginStream();
     this.response.end();
     if (this.response.writableLength > 0) this.limitReading();
   }
@@ -113,7 +136,7 @@ export class SocketSink implements Sink {
     if (!response.headersSent || !running) return sendError(response, this.endpoint, error, this.described());
     // Some clients take an error event and a clean end for success. None ignores a broken connection.
     this.limitReading();
-    response.write(running.writer.fail(error), () => setTimeout(() => response.destroy(), ABORT_AFTER_MS));
+    response.write(running.writer.fail(error), () => setTimeout(() => this.abort(), ABORT_AFTER_MS));
   }
 
   dueAt(): number {
@@ -121,13 +144,21 @@ export class SocketSink implements Sink {
   }
 
   onDue(): void {
-    if (this.response.writableNeedDrain) this.wroteAt = this.deps.clock();
-    else this.write(Buffer.from((this.running as Running).writer.heartbeat()));
+    const heartbeat = (this.running as Running).writer.heartbeat();
+    if (this.response.writableNeedDrain || !heartbeat) this.wroteAt = this.deps.clock();
+    else this.write(Buffer.from(heartbeat));
+  }
+
+  private abort(): void {
+    const { response } = this;
+    // In HTTP/1.0, which nginx speaks by default, an orderly close is how a whole body ends.
+    if (this.rawHeaders && !response.chunkedEncoding) response.socket?.resetAndDestroy();
+    response.destroy();
   }
 
   private beginStream(): void {
     const { response } = this;
-    response.writeHead(200, this.described().concat(STREAM_HEADERS));
+    response.writeHead(this.status, this.described().concat(this.rawHeaders ?? STREAM_HEADERS));
     this.headers.length = 0;
     // Node keeps the header text while the stream lasts. Sent alone, it is kept as one string and not forty.
     response.flushHeaders();

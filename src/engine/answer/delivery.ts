@@ -73,6 +73,10 @@ export class Delivery {
     (this.builder ?? this.output)?.add(frame);
   }
 
+  setHead(status: number, headers: string[]): void {
+    this.sink.setHead?.(status, headers);
+  }
+
   flush(chunk?: Buffer, bytes?: string): boolean {
     return this.output?.flush(chunk, bytes) ?? true;
   }

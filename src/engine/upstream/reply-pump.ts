@@ -1,13 +1,22 @@
-import { detected, EventSplitter, type RawError, type ReplyReader } from '../../core/index.js';
+import {
+  type Attempt,
+  detected,
+  EventSplitter,
+  headerOf,
+  type RawError,
+  type ReplyReader,
+} from '../../core/index.js';
 import { OUT_OF_MEMORY } from '../../core/memory.js';
 import type { RequestState } from '../request-state.js';
 import type { CommitGate } from './commit-gate.js';
 import { withInlineThoughts } from './inline-thoughts.js';
 import { isRelayed, type Order } from './outgoing.js';
+import { passedHeaders, RawBody } from './raw-body.js';
 import { ErrorBody, type ReplyBody } from './reply-body.js';
 import { ReplyParser, tooLarge } from './reply-parser.js';
 
 export interface PumpListener {
+  readonly record: Attempt;
   readonly isOver: boolean;
   readonly hasCommitted: boolean;
   fail(error: RawError | string): void;
@@ -20,6 +29,8 @@ export class ReplyPump {
   private readonly body: ReplyBody;
   /** The bytes counted against `max_buffered`. */
   private charged = 0;
+  /** Those of a raw reply, until it commits. */
+  private head: [status: number, headers: string[]] | undefined;
 
   constructor(
     private readonly listener: PumpListener,
@@ -31,8 +42,16 @@ export class ReplyPump {
   ) {
     const { call, deps } = request;
     const { limits } = deps.config;
-    if (status >= 300) {
+    // A file may be kept elsewhere, or be unchanged, and that is for the caller to act on.
+    if (status >= (call.endpoint.isPassthrough ? 400 : 300)) {
       this.body = new ErrorBody(listener, limits.maxErrorBody);
+      return;
+    }
+    if (reader.raw) {
+      const { headers = {} } = listener.record;
+      const type = headerOf(headers, 'content-type') ?? '';
+      this.body = new RawBody(gate, reader.raw, type, call.stream, limits.maxReply);
+      this.head = [status, passedHeaders(headers, reader.raw)];
       return;
     }
     const movesThoughts = call.route.reasoning === 'field' && call.endpoint.dialect !== undefined;
@@ -56,6 +75,10 @@ export class ReplyPump {
       else body.end(cut);
     } catch (error) {
       listener.fail(detected('server_error', `The reply could not be read: ${(error as Error).message}`));
+    }
+    if (this.head && listener.hasCommitted) {
+      request.delivery.setHead(...this.head);
+      this.head = undefined;
     }
     if (listener.isOver) return;
     if (listener.hasCommitted && !request.delivery.flush(chunk, bytes)) listener.pause();

@@ -1,0 +1,52 @@
+import { Form } from '../../../src/core/form.js';
+import type { Body, Endpoint, TargetDialect } from '../../../src/core/index.js';
+import { openAiErrorReply } from '../common/errors.js';
+import { BYTES_WRITER, EVENTS_WRITER } from '../common/relay-writers.js';
+import { OTHER_CALLS, type OtherCall, type OtherName } from './calls.js';
+import { readerFor } from './reader.js';
+
+function targetOf(call: OtherCall): TargetDialect {
+  return {
+    name: call.name,
+    path: () => call.path,
+    relay({ body: given, target: { model } }) {
+      // The provider's own default may differ from ours, and is what the caller would have had.
+      const body = !given.has('model') && model === call.defaultModel ? given : given.with({ model });
+      const form = Form.in(body);
+      return { body, raw: form && { type: form.type, body: form.packets(body) } };
+    },
+    reader: ({ body }) => readerFor(call, body),
+    workarounds: [],
+  };
+}
+
+function endpointOf(call: OtherCall): Endpoint {
+  const replyFormat = (body: Body) => call.format?.(body) ?? 'json';
+  return {
+    ...call,
+    relay: targetOf(call),
+    replyFormat,
+    writer: ({ body }) => (replyFormat(body) === 'bytes' ? BYTES_WRITER : EVENTS_WRITER),
+    // The provider knows its own fields best.
+    check() {},
+    summary(body) {
+      const limit = body.get('max_tokens');
+      return {
+        maxTokens: typeof limit === 'number' ? limit : undefined,
+        choices: call.name === 'completions' ? (call.answers?.(body) ?? 1) : 0,
+        hasTools: false,
+        isEditable: false,
+      };
+    },
+    hasEffects: () => true,
+    session: () => undefined,
+    error: openAiErrorReply,
+  };
+}
+
+/** By their paths. */
+export const OTHER_ENDPOINTS = new Map(OTHER_CALLS.map((call) => [call.path, endpointOf(call)]));
+
+export const OTHER_TARGETS = Object.fromEntries(
+  [...OTHER_ENDPOINTS.values()].map(({ name, relay }) => [name, relay]),
+) as Record<OtherName, TargetDialect>;

@@ -1,0 +1,125 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { responseName } from '../../providers/dialects/responses/items.js';
+import { passthroughEndpoint } from '../../providers/passthrough.js';
+import type { Call, Client, ErrorResponse, Provider, Route } from '../core/index.js';
+import { passthroughBody, readMaker } from '../core/passthrough.js';
+import type { EngineDeps } from '../engine/deps.js';
+import type { ApiPath } from './paths.js';
+import { hasBody, openUpload } from './upload.js';
+
+/** OpenAI's and Anthropic's administration, and the keys and billing of gateways. */
+const ADMINISTRATION =
+  /^\/(?:organi[sz]ations?|projects|admin|dashboard|usage|credits|auth|(?:api[-_])?keys?)\b|\/permissions(?:\/|$)/i;
+const RESPONSES = /^\/responses(?:\/([^/]+)|$)/i;
+
+const NO_ADMINISTRATION: ErrorResponse = {
+  status: 403,
+  code: 'administration_not_passed',
+  message: "An organisation's administration never passes through the proxy. Call the provider directly.",
+};
+const UNKNOWN_RESPONSE: ErrorResponse = {
+  status: 404,
+  code: 'response_not_found',
+  message:
+    'This client made no stored response with that id in the last few hours. One that was translated for its target is not stored there.',
+};
+const JOINED_RESPONSE: ErrorResponse = {
+  status: 409,
+  code: 'response_incomplete',
+  message: 'That response was joined from several, and its provider holds only a part of it.',
+  final: true,
+};
+
+interface Account {
+  readonly provider: Provider;
+  /** That of the key, where it is not the first. */
+  readonly fingerprint?: string;
+}
+
+/** A response goes to its maker, and so needs no passthrough provider. */
+export const isAboutResponse = ({ meant }: ApiPath): boolean => RESPONSES.test(meant);
+
+/** Makes a call of a request that belongs to one account, or says why it may not be made. */
+export function passthroughCall(
+  { id, client, path }: { id: string; client: Client; path: ApiPath },
+  request: IncomingMessage,
+  response: ServerResponse,
+  deps: EngineDeps,
+): Call | ErrorResponse {
+  const { method = '', url = '', headers } = request;
+  const account = isAboutResponse(path)
+    ? makerOf(path, method, client, deps)
+    : sharedAccount(path, client, deps);
+  if ('status' in account) return account;
+  const { provider, fingerprint } = account;
+  const route = routeFrom(deps.config.directRoutes.get(provider.name) as Route);
+  const upload = hasBody(request)
+    ? () => openUpload(request, response, deps.config.limits.bodyTimeoutMs)
+    : undefined;
+  const now = deps.clock();
+  return {
+    id,
+    endpoint: passthroughEndpoint(provider, method, path.meant),
+    route,
+    client,
+    body: passthroughBody({ method, path: path.spelt + queryOf(url), fingerprint, upload }),
+    stream: true,
+    session: undefined,
+    user: undefined,
+    headers,
+    startedAt: now,
+    deadline: now + route.timeouts.totalMs,
+    parent: undefined,
+  };
+}
+
+function sharedAccount({ meant }: ApiPath, client: Client, { config }: EngineDeps): Account | ErrorResponse {
+  if (ADMINISTRATION.test(meant)) return NO_ADMINISTRATION;
+  if (client.passthrough) return { provider: config.passthrough as Provider };
+  const message = `The client "${client.name}" needs \`passthrough: true\` for this call, since all who make it share one account.`;
+  return { status: 403, code: 'passthrough_not_allowed', message };
+}
+
+function makerOf(
+  { meant }: ApiPath,
+  method: string,
+  client: Client,
+  { config, state }: EngineDeps,
+): Account | ErrorResponse {
+  const [whole, id = ''] = RESPONSES.exec(meant) as string[];
+  const maker = readMaker(state.sessionDataOf(client).get(responseName(id)));
+  const provider = maker && config.providers.get(maker.provider);
+  if (!provider) {
+    // Among clients, one that is not known to be this client's may be another's.
+    return config.clients.length === 0 && config.passthrough
+      ? { provider: config.passthrough }
+      : UNKNOWN_RESPONSE;
+  }
+  if (maker.isPartial && method === 'GET' && whole === meant) return JOINED_RESPONSE;
+  return { provider, fingerprint: maker.fingerprint };
+}
+
+/** Which version of Azure's API is used is for the config to say. */
+function queryOf(url: string): string {
+  const pairs = /\?([^#]*)/.exec(url)?.[1]?.split('&') ?? [];
+  const query = pairs.filter((pair) => !pair.startsWith('api-version=')).join('&');
+  return query && `?${query}`;
+}
+
+const routes = new WeakMap<Route, Route>();
+
+/** A provider's own route, with time for an upload and nothing that reads a request or writes in a reply. */
+function routeFrom(direct: Route): Route {
+  const { timeouts, targets } = direct;
+  const route = routes.get(direct) ?? {
+    ...direct,
+    name: 'passthrough',
+    cache: undefined,
+    storeMs: undefined,
+    heartbeatMs: 0,
+    timeouts: { ...timeouts, firstTokenMs: Math.max(timeouts.firstTokenMs, timeouts.responseMs) },
+    targets: targets.map((target) => ({ ...target, dialects: ['responses', 'messages'] })),
+  };
+  routes.set(direct, route);
+  return route;
+}

@@ -1,0 +1,65 @@
+import { ENDPOINTS } from '../../providers/index.js';
+import type { ErrorResponse } from '../core/index.js';
+
+/** The routed calls, with or without `/v1` and a trailing slash. */
+export const CALLS = new Map(
+  [...ENDPOINTS].flatMap(([path, endpoint]) =>
+    [`/v1${path}`, `/v1${path}/`, path, `${path}/`].map((spelling) => [spelling, endpoint] as const),
+  ),
+);
+
+// With no `/v1`, only the vendors' own names count: a browser's or a scanner's stray request must not reach a provider.
+const API_PATH =
+  /^\/(?:v1\/[^?]|(?:assistants|audio|batches|chat|chatkit|containers|conversations|evals|files|fine_tuning|messages|models|organizations?|realtime|responses|skills|threads|uploads|vector_stores|videos)(?:[/?]|$))/;
+const MODELS = /^(?:\/v1)?\/models(?:[/?]|$)/;
+const MAX_DECODINGS = 4;
+
+export const BAD_PATH: ErrorResponse = {
+  status: 400,
+  code: 'bad_path',
+  message:
+    'The path must stay under the API root: no dot segments, empty segments, backslashes or bad escapes.',
+};
+
+/** Whether a request is for a provider's API, and not for one of the proxy's own pages. */
+export function isForProvider(method: string, url: string): boolean {
+  if (method === 'OPTIONS' || !API_PATH.test(url)) return false;
+  return !(MODELS.test(url) && (method === 'GET' || method === 'HEAD'));
+}
+
+export function withoutQuery(url: string): string {
+  const query = url.indexOf('?');
+  return query < 0 ? url : url.slice(0, query);
+}
+
+export interface ApiPath {
+  /** Under the API's root, as the caller spelt it. */
+  readonly spelt: string;
+  /** What the most lenient server would make of it. Every rule is judged on this. */
+  readonly meant: string;
+}
+
+/** Undefined if any server might read it as leaving the API's root. */
+export function apiPathOf(url: string): ApiPath | undefined {
+  const spelt = withoutQuery(url).replace(/^\/v1(?=\/)|\/$/g, '');
+  const decoded = decodedFully(spelt);
+  if (decoded === undefined || /[\\?#\p{Cc}]/u.test(decoded)) return undefined;
+  // Servlet containers drop what follows a semicolon, and some servers trim spaces.
+  const segments = decoded.split('/').map((segment) => segment.replace(/;.*/s, '').trim());
+  if (segments.length < 2 || segments.slice(1).some((segment) => /^[.\s]*$/.test(segment))) return undefined;
+  // Where a provider's root is its whole server, these lead to the same API again.
+  return { spelt, meant: segments.join('/').replace(/^(?:\/(?:v1|beta|openai))+(?=\/)/i, '') };
+}
+
+function decodedFully(path: string): string | undefined {
+  let text = path;
+  for (let round = 0; round < MAX_DECODINGS; round++) {
+    try {
+      text = decodeURIComponent(text).normalize('NFKC');
+    } catch {
+      return undefined;
+    }
+    if (!text.includes('%')) return text;
+  }
+  return undefined;
+}
