@@ -7,19 +7,12 @@ const UNABLE = ['gemini', 'bedrock', 'vertex'];
 
 /** The provider that takes the calls that belong to one account. */
 export function resolvePassthrough(
-  { passthrough: name, clients = {} }: ConfigSpec,
+  { passthrough: name, clients }: ConfigSpec,
   { providers, routes }: Pick<Config, 'providers' | 'routes'>,
   report: Report,
 ): Provider | undefined {
   if (!name) {
-    for (const [client, { passthrough }] of Object.entries(clients)) {
-      if (passthrough && name === undefined)
-        report(
-          ['clients', client, 'passthrough'],
-          'no provider takes these calls. Add `passthrough: NAME` at the top.',
-        );
-    }
-    const takesDefault = name === undefined && Object.keys(clients).length === 0;
+    const takesDefault = name === undefined && Object.keys(clients ?? {}).length === 0;
     const provider = takesDefault ? routes.get('*')?.targets[0]?.provider : undefined;
     return provider && !UNABLE.includes(provider.type) ? provider : undefined;
   }

@@ -105,6 +105,8 @@ export interface CallerDialect {
   writePrompt(prompt: Prompt, base: Body): Body;
   /** `base` with an operator's instructions before the caller's own. */
   instruct(base: Body, instructions: string): Body;
+  /** The fields that set how hard the model thinks, as one short text. It parses no history. */
+  effort?(body: Body): string;
   references?(body: Body): readonly Reference[];
   writer(call: Call): AnswerWriter;
 }

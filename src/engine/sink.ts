@@ -4,6 +4,8 @@ import type { AnswerWriter, Call, ErrorResponse, Progress, Report } from '../cor
 export interface Running extends Progress {
   /** Spells a stream's heartbeats and its error. */
   readonly writer: AnswerWriter;
+  /** Every target has failed it, and it is held until one returns. */
+  readonly isWaitingOut?: boolean;
   /** Ends it early: with this error, or with none because the caller has gone. */
   stop(error?: ErrorResponse): void;
 }

@@ -18,6 +18,7 @@ const STREAM_HEADERS = [
   'no-cache',
   ...UNBUFFERED,
 ];
+const JSON_HEADERS = ['content-type', 'application/json'];
 // A stored file may be a web page, which must not run as one of the proxy's own.
 const RAW_HEADERS = [
   'content-security-policy',
@@ -50,8 +51,9 @@ export class SocketSink implements Sink {
   follow(running: Running): void {
     this.running = running;
     if (this.stopped) return running.stop(this.stopped.error);
-    const { stream, route, startedAt } = running.call;
-    if (!stream || route.heartbeatMs === 0 || this.heartbeat) return;
+    const { stream, route, startedAt, endpoint, body } = running.call;
+    const mayWaitOut = route.waitOutMs && (endpoint.replyFormat?.(body) ?? 'json') === 'json';
+    if (!(stream || mayWaitOut) || route.heartbeatMs === 0 || this.heartbeat) return;
     this.wroteAt = startedAt;
     this.heartbeat = new Alarm(this, this.deps.clock);
     this.heartbeat.update(startedAt);
@@ -95,11 +97,13 @@ export class SocketSink implements Sink {
   }
 
   answer(json: Buffer): void {
-    const headers = this.described();
-    if (this.rawHeaders) headers.push(...this.rawHeaders);
-    else headers.push('content-type', 'application/json');
-    headers.push('content-length', String(json.length));
-    this.response.writeHead(200, headers).end(json);
+    this.heartbeat?.clear();
+    if (!this.response.headersSent) {
+      const headers = this.described();
+      headers.push(...(this.rawHeaders ?? JSON_HEADERS), 'content-length', String(json.length));
+      this.response.writeHead(200, headers);
+    }
+    this.response.end(json);
     if (this.response.writableLength === 0 || this.response.destroyed) return;
     this.deps.memory.change(json.length);
     this.charged += json.length;
@@ -136,7 +140,8 @@ export class SocketSink implements Sink {
     if (!response.headersSent || !running) return sendError(response, this.endpoint, error, this.described());
     // Some clients take an error event and a clean end for success. None ignores a broken connection.
     this.limitReading();
-    response.write(running.writer.fail(error), () => setTimeout(() => this.abort(), ABORT_AFTER_MS));
+    const told = running.call.stream ? running.writer.fail(error) : this.endpoint.error(error).body;
+    response.write(told, () => setTimeout(() => this.abort(), ABORT_AFTER_MS));
   }
 
   dueAt(): number {
@@ -144,9 +149,15 @@ export class SocketSink implements Sink {
   }
 
   onDue(): void {
-    const heartbeat = (this.running as Running).writer.heartbeat();
+    const heartbeat = this.signOfLife(this.running as Running);
     if (this.response.writableNeedDrain || !heartbeat) this.wroteAt = this.deps.clock();
     else this.write(Buffer.from(heartbeat));
+  }
+
+  /** White space may lead a JSON document, but it fixes the status, so only a call that is held gets any. */
+  private signOfLife(running: Running): string {
+    if (running.call.stream) return running.writer.heartbeat();
+    return running.isWaitingOut || this.response.headersSent ? '\n' : '';
   }
 
   private abort(): void {
@@ -158,7 +169,8 @@ export class SocketSink implements Sink {
 
   private beginStream(): void {
     const { response } = this;
-    response.writeHead(this.status, this.described().concat(this.rawHeaders ?? STREAM_HEADERS));
+    const usual = this.running?.call.stream === false ? [...JSON_HEADERS, ...UNBUFFERED] : STREAM_HEADERS;
+    response.writeHead(this.status, this.described().concat(this.rawHeaders ?? usual));
     this.headers.length = 0;
     // Node keeps the header text while the stream lasts. Sent alone, it is kept as one string and not forty.
     response.flushHeaders();
