@@ -62,9 +62,6 @@ function createPages(handler: RequestHandler, host: FeatureHost): App {
   app.get('/readyz', (c) =>
     handler.isDraining ? c.json({ status: 'draining' }, 503) : c.json({ status: 'ready' }),
   );
-  app.get('/metrics', async (c) =>
-    c.text(await host.registry.metrics(), 200, { 'content-type': host.registry.contentType }),
-  );
 
   app.on('GET', ['/v1/models/:id{.+}?', '/models/:id{.+}?'], (c) => {
     const { headers } = c.env.incoming;
