@@ -1,7 +1,8 @@
+import type { Endpoint, ParamMap } from './dialect.js';
 import type { Body } from './json/body.js';
 import type { JsonObject } from './json/value.js';
 import type { DialectName } from './prompt.js';
-import type { Provider } from './provider.js';
+import { modelDialects, type Provider } from './provider.js';
 import type { RouteSettings, TargetSettings } from './settings.js';
 
 export const CAPABILITIES = ['tools', 'vision', 'json_schema'] as const;
@@ -58,16 +59,46 @@ export function targetOf(route: string, provider: Provider, model: string, optio
   const id = `${provider.name}/${model}`;
   const breakerKey = `${route} ${id}`;
   const label = model === '*' ? 'other' : model;
-  return { ...options, provider, model, id, breakerKey, label, place: options.priority, slot: breakerKey };
+  const dialects = modelDialects(provider, model, options.dialects);
+  return {
+    ...options,
+    dialects,
+    provider,
+    model,
+    id,
+    breakerKey,
+    label,
+    place: options.priority,
+    slot: breakerKey,
+  };
 }
 
-/** The body with the target's `params` set. */
-export function withParams(body: Body, { params }: Target): Body {
-  if (!params) return body;
-  const edits = Object.fromEntries(Object.entries(params).map(([name, value]) => [name, value ?? undefined]));
-  // The token limit has two names, and a body with both is refused.
-  const setsLimit = 'max_tokens' in params || 'max_completion_tokens' in params;
-  return body.with(setsLimit ? { max_tokens: undefined, max_completion_tokens: undefined, ...edits } : edits);
+/** For a call that holds no conversation, whose fields have one name each. */
+const AS_NAMED: ParamMap = {
+  has: (body, name) => body.get(name) != null,
+  set: (body, name, value) =>
+    body.with({
+      ...(/^max_(completion_)?tokens$/.test(name) && {
+        max_tokens: undefined,
+        max_completion_tokens: undefined,
+      }),
+      [name]: value,
+    }),
+};
+
+/** The caller's request with the target's `default_params` and `params` set. */
+export function withParams(given: Body, { params, defaultParams }: Target, endpoint?: Endpoint): Body {
+  // A side call, such as a compaction, takes none of an answer's settings.
+  if ((!params && !defaultParams) || (endpoint?.dialect && endpoint.operation)) return given;
+  const { has, set } = endpoint?.dialect?.params ?? AS_NAMED;
+  const fixed = Object.entries(params ?? {});
+  const edits = [
+    ...Object.entries(defaultParams ?? {}).filter(([name, value]) => value !== null && !has(given, name)),
+    // Dropped first, since one setting may have two names.
+    ...fixed.filter(([, value]) => value === null),
+    ...fixed.filter(([, value]) => value !== null),
+  ];
+  return edits.reduce((body, [name, value]) => set(body, name, value ?? undefined), given);
 }
 
 export interface Route extends RouteSettings {

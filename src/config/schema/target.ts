@@ -23,7 +23,10 @@ const params = z.record(z.string(), z.unknown()).superRefine((fields, context) =
 const fullTarget = mapping({
   provider: text,
   model: text.describe("A * stands for what the route's * matched, or for the name that the caller sent."),
-  params: params.describe('Request fields to set; null drops one.').optional(),
+  params: params
+    .describe("Request fields to set, in the names of Chat Completions or the target's own; null drops one.")
+    .optional(),
+  default_params: params.describe('The same, but set only where the caller set none.').optional(),
   endpoints: endpoints.optional(),
   system_prompt: text.optional(),
   context_window: positiveCount.describe('In tokens.').optional(),
@@ -53,8 +56,11 @@ const shortTarget = z.string({ error: '"provider/model"' }).transform((written, 
 
 const target = z.union([shortTarget, fullTarget]).meta({ id: 'target' });
 const group = z.array(target).min(1);
+const route = text.describe(
+  "Another route, whose targets take this place. This route's settings apply to them.",
+);
 export const targets = z
-  .array(z.union([target, group, mapping({ group })]))
+  .array(z.union([target, group, mapping({ group }), mapping({ route })]))
   .min(1)
   .meta({ id: 'targets', description: 'In order of preference. The first is the primary.' });
 
