@@ -1,7 +1,7 @@
-import { dirname, join, resolve } from 'node:path';
-import { parse } from 'dotenv';
+import { basename, dirname, join, resolve } from 'node:path';
 import { type Config, HASH_PREFIX } from '../core/index.js';
 import { readDocument } from './document.js';
+import { parseEnvFile } from './env-file.js';
 import { readText } from './files.js';
 import { ConfigError, type Locate, startsWith } from './problems.js';
 import { presetsIn } from './providers.js';
@@ -10,6 +10,8 @@ import { isMapping } from './tree.js';
 import type { Env } from './variables.js';
 
 export const DEFAULT_FILE = 'understudy.yaml';
+
+const LITELLM_SECTION = /(?:^|(?:^|\{)\s{0,8}")(?:model_list|(?:litellm|router|general)_settings)"?:/m;
 
 export interface ConfigSource {
   file?: string;
@@ -29,11 +31,29 @@ export interface LoadedConfig {
   env: Env;
 }
 
+function refuseLiteLlm(text: string, name: string): void {
+  if (!LITELLM_SECTION.test(text) || /^(?:routes|providers):/m.test(text)) return;
+  const output = basename(name) === DEFAULT_FILE ? 'imported.yaml' : DEFAULT_FILE;
+  throw new ConfigError(
+    `${name}: this is a config for LiteLLM. Convert it with \`understudy import ${name} > ${output}\`.`,
+  );
+}
+
+/** A config file that was given where targets go. */
+async function refuseFileAsTarget({ chain = [], cwd = '.' }: ConfigSource): Promise<void> {
+  const name = chain.find((target) => /\.ya?ml$/i.test(target));
+  if (!name) return;
+  refuseLiteLlm((await readText(resolve(cwd, name))) ?? '', name);
+  throw new ConfigError(`${name} is no target. To use it as the config, write --config ${name}.`);
+}
+
 async function findFile(given: string | undefined, cwd: string) {
   for (const name of given === undefined ? [DEFAULT_FILE, 'understudy.yml'] : [given]) {
     const path = resolve(cwd, name);
     const text = await readText(path);
-    if (text !== undefined) return { path, ...readDocument(text, name) };
+    if (text === undefined) continue;
+    refuseLiteLlm(text, name);
+    return { path, text, ...readDocument(text, name) };
   }
   if (given === undefined) return undefined;
   throw new ConfigError(
@@ -41,8 +61,21 @@ async function findFile(given: string | undefined, cwd: string) {
   );
 }
 
-async function readEnv(files: readonly string[], real: Env): Promise<Env> {
-  const layers = await Promise.all(files.map(async (file) => parse((await readText(file)) ?? '')));
+async function readLayer(file: string, real: Env, config: string): Promise<Env> {
+  const { values, strays } = parseEnvFile((await readText(file)) ?? '');
+  for (const [name, line] of strays) {
+    // The file may be shared with other programs, whose variables are their own affair.
+    const isUsed = config.includes(name) || presetsIn({ [name]: 'set' }).length > 0;
+    if (!isUsed || real[name] !== undefined) continue;
+    throw new ConfigError(
+      `${file}:${line}: this line sets no variable. If it is the rest of ${name}, keep that on one line, with commas between keys.`,
+    );
+  }
+  return values;
+}
+
+async function readEnv(files: readonly string[], real: Env, config = ''): Promise<Env> {
+  const layers = await Promise.all(files.map((file) => readLayer(file, real, config)));
   const entries = [...layers, real].flatMap((layer) => Object.entries(layer));
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
 }
@@ -64,12 +97,13 @@ async function readFiles(source: ConfigSource) {
   const file = await findFile(source.file, cwd);
   const baseDir = file ? dirname(file.path) : cwd;
   const envFiles = [...new Set([join(cwd, '.env'), join(baseDir, '.env')])];
-  return { file, baseDir, envFiles, env: await readEnv(envFiles, source.env ?? process.env) };
+  return { file, baseDir, envFiles, env: await readEnv(envFiles, source.env ?? process.env, file?.text) };
 }
 
 /** Reads the config and `.env` afresh. It leaves `process.env` alone. */
 export async function loadConfig(source: ConfigSource = {}): Promise<LoadedConfig> {
   const { chain = [] } = source;
+  await refuseFileAsTarget(source);
   const { file, baseDir, envFiles, env } = await readFiles(source);
   const locate: Locate = (path) => {
     if (chain.length > 0 && startsWith(path, ['routes', '*'])) return { source: 'command line' };

@@ -1,14 +1,16 @@
-import { type Config, type Provider, type Route, type Target, targetOf } from '../core/index.js';
+import {
+  type Config,
+  type DialectName,
+  type Provider,
+  type Route,
+  type Target,
+  targetOf,
+} from '../core/index.js';
+import { type Member, membersOf, placesOf } from './places.js';
 import { nearest, type Path, quote, type Report, suggest } from './problems.js';
 import { dialectsOf, PRESET_NAMES, presetOf, resolveProvider, type Scope } from './providers.js';
-import type { ConfigSpec, PlacesSpec, SettingsSpec, TargetSpec } from './schema/index.js';
+import type { ConfigSpec, SettingsSpec } from './schema/index.js';
 import { resolveSettings, resolveTargetSettings } from './settings.js';
-
-interface Member {
-  readonly target: TargetSpec;
-  readonly priority: number;
-  readonly path: Path;
-}
 
 interface Plan {
   readonly name: string;
@@ -16,21 +18,29 @@ interface Plan {
   readonly members: readonly Member[];
 }
 
-function membersOf(places: PlacesSpec, base: Path): Member[] {
-  return places.flatMap((entry, priority) => {
-    if ('provider' in entry) return [{ target: entry, priority, path: [...base, priority] }];
-    const [group, path] =
-      'group' in entry ? [entry.group, [...base, priority, 'group']] : [entry, [...base, priority]];
-    return group.map((target, at) => ({ target, priority, path: [...path, at] }));
+function plansOf(spec: ConfigSpec, report: Report): Plan[] {
+  return Object.entries(spec.routes ?? {}).map(([name, route]) => {
+    for (const { entry, path } of placesOf(spec, name))
+      if ('route' in entry) checkRouteName(entry.route, [...path, 'route'], spec, report);
+    return { name, own: Array.isArray(route) ? {} : route, members: membersOf(spec, name, report) };
   });
 }
 
-function plansOf(spec: ConfigSpec): Plan[] {
-  return Object.entries(spec.routes ?? {}).map(([name, route]) =>
-    Array.isArray(route)
-      ? { name, own: {}, members: membersOf(route, ['routes', name]) }
-      : { name, own: route, members: membersOf(route.targets, ['routes', name, 'targets']) },
-  );
+/** Whether a provider is disabled, or is named only by targets that are. */
+function isDisabled(name: string, spec: ConfigSpec, members: readonly Member[]): boolean {
+  if (spec.providers && name in spec.providers) return spec.providers[name]?.enabled === false;
+  return members.every(({ target }) => target.provider !== name || target.enabled === false);
+}
+
+/** YAML joins two items of a list into one text when the dash or comma between them is missing. */
+function checkIsOneTarget({ target, path }: Member, spec: ConfigSpec, report: Report): void {
+  const words = [...target.model.matchAll(/[\s,;]-?([^\s,;/]+)\//g)].map(([, name = '']) => name);
+  const second = words.find((name) => presetOf(name) || Object.hasOwn(spec.providers ?? {}, name));
+  if (second)
+    report(
+      path,
+      `two targets have run together. Start the one on ${quote(second)} with a dash of its own, in line with the one above, or with a comma inside [ ].`,
+    );
 }
 
 /** Those that are listed, and the presets that a target names. */
@@ -42,11 +52,18 @@ function providersOf(spec: ConfigSpec, members: readonly Member[], scope: Scope)
     const isBilled =
       Boolean(spec.ledger) || members.some(({ target }) => target.provider === name && target.price);
     const own = spec.providers?.[name];
+    const problems: Parameters<Report>[] = [];
     const provider = resolveProvider(
       name,
       { ...own, stream_usage: own?.stream_usage ?? isBilled },
-      { ...scope, report },
+      { ...scope, report: (...problem) => problems.push(problem) },
     );
+    // One that is never called needs no key.
+    if (provider && isDisabled(name, spec, members)) {
+      providers.set(name, { ...provider, keySource: undefined });
+      return;
+    }
+    for (const problem of problems) report(...problem);
     if (provider) providers.set(name, provider);
   };
   for (const name of listed)
@@ -65,6 +82,13 @@ function providersOf(spec: ConfigSpec, members: readonly Member[], scope: Scope)
   return providers;
 }
 
+/** Responses has no stop sequences, so a target that sets some is asked in chat where it can be. */
+function dialectsFor(target: Member['target'], provider: Provider): DialectName[] {
+  const dialects = dialectsOf(provider, target.endpoints ?? provider.endpoints);
+  const stops = { ...target.default_params, ...target.params }.stop && dialects.includes('chat');
+  return stops && !target.endpoints ? dialects.filter((name) => name !== 'responses') : dialects;
+}
+
 function targetFor(
   { name, own }: Plan,
   { target, priority }: Member,
@@ -81,8 +105,9 @@ function targetFor(
   const resolved = targetOf(name, provider, target.model, {
     priority,
     weight: target.weight ?? 1,
-    dialects: dialectsOf(provider, target.endpoints ?? provider.endpoints),
+    dialects: dialectsFor(target, provider),
     params: target.params,
+    defaultParams: target.default_params,
     systemPrompt: target.system_prompt,
     contextWindow: target.context_window,
     capabilities: target.capabilities,
@@ -121,14 +146,12 @@ export function resolveRouting(
   spec: ConfigSpec,
   scope: Scope,
 ): Pick<Config, 'providers' | 'routes' | 'directRoutes'> {
-  const plans = plansOf(spec);
+  const plans = plansOf(spec, scope.report);
   const defaults = spec.defaults ?? {};
-  const providers = providersOf(
-    spec,
-    plans.flatMap((plan) => plan.members),
-    scope,
-  );
+  const members = plans.flatMap((plan) => plan.members);
+  const providers = providersOf(spec, members, scope);
 
+  for (const member of members) checkIsOneTarget(member, spec, scope.report);
   checkReferences(defaults, ['defaults'], spec, scope.report);
   for (const { name, own } of plans) {
     checkReferences(own, ['routes', name], spec, scope.report);
@@ -150,8 +173,10 @@ export function resolveRouting(
       return provider ? targetFor(plan, member, provider, spec) : [];
     }),
   });
-  const directTo = (provider: string) =>
-    routeOf({ name: 'direct', own: {}, members: membersOf([{ provider, model: '*' }], []) });
+  const directTo = (provider: string) => {
+    const target = { provider, model: '*', enabled: !isDisabled(provider, spec, members) };
+    return routeOf({ name: 'direct', own: {}, members: [{ target, priority: 0, path: [] }] });
+  };
   return {
     providers,
     routes: new Map(plans.map((plan) => [plan.name, routeOf(plan)])),

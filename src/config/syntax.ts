@@ -4,6 +4,8 @@ import { quote } from './problems.js';
 const INDENT =
   'the indentation is off, or a colon is missing. Line up the keys of one mapping, and quote any value that holds ": ".';
 const NO_ANCHOR = 'an alias has no anchor above it. Add the anchor, or quote a value that starts with "*".';
+const FENCE = /^(?:```|~~~)/;
+const PASTED_FENCE = 'this line is a Markdown code fence, pasted with the config. Remove it, and any other.';
 const QUOTE = 'Put the value in quotes.';
 
 // The library's own messages repeat pieces of the file, which may be secrets.
@@ -69,5 +71,7 @@ export function syntaxFaults(
       if (!alias.resolve(document)) note(lineAt(alias.range?.[0] ?? 0), NO_ANCHOR);
     },
   });
+  const fence = lines.findIndex((line, at) => FENCE.test(at === 0 ? line.trim() : line));
+  if (faults.size > 0 && fence >= 0) return [[fence + 1, PASTED_FENCE]];
   return [...faults].sort(([a], [b]) => a - b);
 }

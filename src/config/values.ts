@@ -103,6 +103,17 @@ export const secret = headerValue
     'looks like the name of a variable. Write it as "${NAME}".',
   );
 
+const looksLikeKey = (word: string) => /[\d_-]/.test(word) || word.length >= 16;
+
+/** Keys, which people also part with spaces or semicolons. A phrase such as "not needed" stays one key. */
+export const keyList = listOf(secret).transform((items) => {
+  const keys = items.flatMap((item) => {
+    const words = item.split(/[\s;]+/).filter(Boolean);
+    return words.every(looksLikeKey) ? words : item;
+  });
+  return [...new Set(keys)];
+});
+
 const FRAMING =
   /^(connection|keep-alive|proxy-connection|te|trailer|transfer-encoding|upgrade|expect|content-(length|type|encoding)|accept-encoding)$/;
 const IDENTITY =

@@ -1,5 +1,5 @@
 import type { Path, Report } from './problems.js';
-import { isMapping } from './tree.js';
+import { isMapping, valueAt } from './tree.js';
 
 export type Env = Record<string, string | undefined>;
 
@@ -32,14 +32,23 @@ function substituteText(text: string, path: Path, env: Env, report: Report): unk
   const isOneVariable = ONE_REFERENCE.test(text);
   if (isOneVariable && filled === '' && typeof path.at(-1) === 'string') return undefined;
   // No schema says what type a request field has, so its spelling does.
-  if (path.includes('params', 3)) return isOneVariable ? typed(filled) : filled;
+  if (path.includes('params', 3) || path.includes('default_params', 3))
+    return isOneVariable ? typed(filled) : filled;
   return path.includes('system_prompt', 3) || path[2] === 'key_command' ? filled : filled.trim();
 }
 
 /** A copy of `input` with variables filled in and stray spaces trimmed. A setting that is an empty `${NAME:-}` is left out. */
 export function substitute(input: unknown, env: Env, report: Report): unknown {
+  // A provider that is disabled needs no credentials.
+  function mayBeUnset([section, name = '', field]: Path): boolean {
+    if (section !== 'providers' || field === 'enabled' || field === 'base_url') return false;
+    const enabled = valueAt(input, [section, name, 'enabled']);
+    return typed(fill(String(enabled), env, () => {}).trim()) === false;
+  }
+
   function visit(value: unknown, path: Path, ancestors: readonly unknown[]): unknown {
-    if (typeof value === 'string') return substituteText(value, path, env, report);
+    if (typeof value === 'string')
+      return substituteText(value, path, env, mayBeUnset(path) ? () => {} : report);
     if (ancestors.includes(value))
       return report(path, 'contains itself. Point the alias at something outside it.');
     const child = (item: unknown, step: PropertyKey) => visit(item, [...path, step], [...ancestors, value]);

@@ -66,7 +66,7 @@ export class Access {
   }
 
   identify(headers: IncomingHttpHeaders): Client | ErrorResponse {
-    if (this.config.clients.length === 0) return this.checkSite(headers) ?? ANONYMOUS;
+    if (!this.config.requiresKey) return this.checkSite(headers) ?? ANONYMOUS;
     const client = this.byKeyHash.get(hashOfKey(keyIn(headers)));
     if (client?.expiresAt === undefined) return client ?? BAD_KEY;
     return wallTime(this.clock()) < client.expiresAt ? client : expiredKey(client.name, client.expiresAt);
@@ -74,7 +74,7 @@ export class Access {
 
   /** Where no key is asked for, a web page must not be able to call, directly or by rebinding its name. */
   checkSite({ origin, host = '' }: IncomingHttpHeaders): ErrorResponse | undefined {
-    if (this.config.clients.length > 0) return undefined;
+    if (this.config.requiresKey) return undefined;
     if (!this.allowsAnyHost && !LOOPBACK.test(host)) return FOREIGN_HOST;
     const isAllowed = origin === undefined || isOwnOrigin(origin, host) || this.allowsOrigin(origin);
     return isAllowed ? undefined : FOREIGN_ORIGIN;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { dollars, listOf, mapping, positiveCount, refuse, secret, text } from '../values.js';
+import { dollars, keyList, mapping, positiveCount, refuse, secret, text } from '../values.js';
 
 const DAY_MS = 86_400_000;
 
@@ -14,13 +14,10 @@ const expires = z.string({ error: 'a date such as 2027-01-31' }).transform((writ
 });
 
 export const client = mapping({
-  keys: listOf(secret)
+  keys: keyList
     .describe('Its keys, each as it is or as `sha256:HEX`: a list, or one comma-separated string.')
     .optional(),
-  key: z
-    .union([secret, listOf(secret)])
-    .describe('Another name for `keys`.')
-    .optional(),
+  key: z.union([secret, keyList]).describe('Another name for `keys`.').optional(),
   expires: expires.describe('The last day, in UTC, on which its keys work, or the very time.').optional(),
   direct: z.boolean().describe('It may ask for provider/model.').optional(),
   routes: z.array(text).describe('The routes it may use: by default all.').optional(),
