@@ -59,7 +59,7 @@ function optionsWith(options: Options, params: JsonObject): Options {
 }
 
 /** The dialect, made to send a target's `params` in its own names, and none that it would refuse. */
-export function takingParams(dialect: TargetDialect, { shares, fit }: OwnParams): TargetDialect {
+export function takingParams({ shares, fit }: OwnParams, dialect: TargetDialect): TargetDialect {
   const { relay, translation } = dialect;
   const isOwn = (name: string, value: unknown) =>
     !(TRANSLATED.has(name) || UNTRANSLATED.has(name)) || shares(name, value);
