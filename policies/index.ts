@@ -74,7 +74,8 @@ function policiesFor(route: Route, endpoint: Endpoint, optional: Optional): Poli
 
     // Each edits the body that the one before left: the target's own fields are repaired too, and compression
     // measures what will be sent. After a refusal, the mend that changes least is tried first.
-    targets.some(({ params, systemPrompt }) => params || systemPrompt) && targetOverrides,
+    targets.some(({ params, defaultParams, systemPrompt }) => params || defaultParams || systemPrompt) &&
+      targetOverrides,
     dialect && route.repairParams && repairParams,
     dialect && !operation && route.compression && compress,
     dialect && !operation && switchDialect,

@@ -46,7 +46,8 @@ export function tokensSaid({ attempts }: PolicyContext): number {
 /** The format that the answer was begun in: the caller's, or that of its target's `params`. */
 export function formatOf({ call, attempts }: PolicyContext): Format | undefined {
   const first = attempts.findLast(({ leg, committedAt }) => leg === 0 && committedAt !== undefined);
-  return promptOf(call.endpoint, first ? withParams(call.body, first.target) : call.body).options.format;
+  return promptOf(call.endpoint, first ? withParams(call.body, first.target, call.endpoint) : call.body)
+    .options.format;
 }
 
 /** Asks a model for the rest of an answer. A turn that was paused goes back as it is. */

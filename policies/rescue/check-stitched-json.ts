@@ -16,7 +16,11 @@ export const checkStitchedJson: Policy = {
   // A target's `params` put their format back on every leg, where it would start a second document.
   prepare(context, target, body) {
     const { endpoint } = context.call;
-    if (!target.params || !isAskingForRest(context) || !promptOf(endpoint, body).options.format)
+    if (
+      !(target.params ?? target.defaultParams) ||
+      !isAskingForRest(context) ||
+      !promptOf(endpoint, body).options.format
+    )
       return undefined;
     return {
       kind: 'revision',

@@ -48,7 +48,7 @@ function whatItLacks(context: PolicyContext, target: Target): string | undefined
   if (!dialect)
     return `calls to the ${[endpoint.name, endpoint.operation ?? []].flat().join('/')} endpoint (endpoints)`;
   if (!endpoint.dialect) return undefined;
-  const body = withParams((dialect.name !== endpoint.name && expandedBody) || context.body, target);
+  const body = withParams((dialect.name !== endpoint.name && expandedBody) || context.body, target, endpoint);
   try {
     return (
       missing(endpoint, body, target) ??

@@ -15,7 +15,7 @@ import { type Address, AWS_REGION, cloudKeysIn, cloudOf, firstOf } from './cloud
 import { whyUnreadable } from './files.js';
 import { nearest, type Report, suggest } from './problems.js';
 import type { ProviderSpec } from './schema/index.js';
-import { baseUrl, listOf, secret } from './values.js';
+import { baseUrl, keyList } from './values.js';
 import type { Env } from './variables.js';
 
 /** What a part of the config is resolved in. */
@@ -118,7 +118,7 @@ function secretsOf(type: string, preset: Preset, spec: ProviderSpec, { env, repo
     preset.baseUrl && spec.base_url && spec.base_url.origin !== new URL(preset.baseUrl).origin;
   const variable = isElsewhere || written ? undefined : keyVariableOf(preset, env);
   if (variable) {
-    const { data, error } = listOf(secret).safeParse(env[variable]);
+    const { data, error } = keyList.safeParse(env[variable]);
     if (error) report([], `${variable} ${error.issues[0]?.message}`);
     return data ?? [];
   }

@@ -2,6 +2,7 @@ import { BadRequest, type Endpoint, headerOf, type TargetDialect } from '../../.
 import { openAiErrorReply } from '../common/errors.js';
 import { choicesOf, LIMIT_FIELDS, limitOf } from './fields.js';
 import { fixRequest } from './fix-request.js';
+import { chatParams, withTargetParams } from './params.js';
 import { readPrompt } from './read-prompt.js';
 import { ChatReader } from './reader.js';
 import { lacks, translate } from './translate.js';
@@ -13,6 +14,7 @@ export const chatEndpoint: Endpoint = {
   name: 'chat',
   dialect: {
     limitFields: LIMIT_FIELDS,
+    params: chatParams,
     readPrompt,
     writePrompt,
     instruct: (base, content) =>
@@ -40,7 +42,9 @@ export const chatTarget: TargetDialect = {
   relay: (outbound) => ({ body: fixRequest(outbound.body, outbound) }),
   translation: {
     lacks,
-    write: (prompt, outbound) => ({ body: fixRequest(translate(prompt, outbound), outbound) }),
+    write: (prompt, outbound) => ({
+      body: fixRequest(withTargetParams(translate(prompt, outbound), outbound), outbound),
+    }),
   },
   reader: (outbound, prompt) => new ChatReader(outbound, prompt),
   workarounds: WORKAROUNDS,

@@ -1,5 +1,8 @@
 // Anthropic's Messages API.
+
 import type { TargetDialect } from '../../../src/core/index.js';
+import { takingParams } from '../common/with-params.js';
+import { ownParams } from './params.js';
 import { MessagesReader } from './reader.js';
 import { relay } from './relay.js';
 import { lacks, write } from './request.js';
@@ -7,7 +10,7 @@ import { workarounds } from './workarounds.js';
 
 export { messagesEndpoint } from './caller/endpoint.js';
 
-export const messagesTarget: TargetDialect = {
+export const messagesTarget: TargetDialect = takingParams(ownParams, {
   name: 'messages',
   path: () => '/messages',
   // The workspace and the organisation go with the key, which is not the caller's.
@@ -16,4 +19,4 @@ export const messagesTarget: TargetDialect = {
   translation: { lacks, write },
   reader: ({ id }, prompt) => new MessagesReader(id, prompt),
   workarounds,
-};
+});

@@ -6,10 +6,9 @@ import {
   forwardHeaders,
   headerName,
   headerValue,
-  listOf,
+  keyList,
   mapping,
   positiveCount,
-  secret,
   text,
 } from '../values.js';
 import { CLOUD_KEYS } from './cloud.js';
@@ -18,8 +17,8 @@ import { endpoints } from './endpoints.js';
 export const provider = mapping({
   type: z.enum(Object.keys(PRESETS)).describe('The preset. Defaults to the name of the provider.'),
   base_url: baseUrl.describe("The root of the API, in place of the preset's."),
-  keys: listOf(secret).describe('A list, or one comma-separated string.'),
-  key: listOf(secret).describe('Another name for `keys`.'),
+  keys: keyList.describe('A list, or one comma-separated string.'),
+  key: keyList.describe('Another name for `keys`.'),
   key_file: text.describe('A file to read the keys from.'),
   key_command: z
     .array(z.string(), { error: 'a list of arguments such as [gcloud, auth, print-access-token]' })

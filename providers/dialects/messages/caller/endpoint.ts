@@ -1,5 +1,6 @@
 import { BadRequest, type Endpoint, headerOf, isObject, parseJson } from '../../../../src/core/index.js';
 import { objectAt } from '../history.js';
+import { messagesParams } from '../params.js';
 import { errorReply } from './errors.js';
 import { isHosted, readPrompt } from './read-prompt.js';
 import { instruct, writePrompt } from './write-prompt.js';
@@ -9,6 +10,7 @@ export const messagesEndpoint: Endpoint = {
   name: 'messages',
   dialect: {
     limitFields: ['max_tokens'],
+    params: messagesParams,
     readPrompt,
     writePrompt,
     instruct,

@@ -1,6 +1,7 @@
 import { BadRequest, type Endpoint, headerOf } from '../../../../src/core/index.js';
 import { openAiErrorReply } from '../../common/errors.js';
 import { inputIncludes, objectsIn, stringOr } from '../items.js';
+import { responsesParams } from '../params.js';
 import { readPrompt } from './read-prompt.js';
 import { references } from './references.js';
 import { instruct, writePrompt } from './write-prompt.js';
@@ -14,6 +15,7 @@ export const responsesEndpoint: Endpoint = {
 
   dialect: {
     limitFields: ['max_output_tokens'],
+    params: responsesParams,
     readPrompt,
     writePrompt,
     instruct,

@@ -1,4 +1,6 @@
 import type { TargetDialect } from '../../../../src/core/index.js';
+import { takingParams } from '../../common/with-params.js';
+import { ownParams } from '../params.js';
 import { mendHistory } from './history.js';
 import { ResponsesReader } from './reader.js';
 import { lacks, write } from './request.js';
@@ -6,7 +8,7 @@ import { workarounds } from './workarounds.js';
 
 const CHAT_ONLY = /not supported (?:with|in|by) the responses api|only supported in v1\/chat\/completions/i;
 
-export const responsesTarget: TargetDialect = {
+export const responsesTarget: TargetDialect = takingParams(ownParams, {
   name: 'responses',
   path: () => '/responses',
   protocolHeaders:
@@ -16,4 +18,4 @@ export const responsesTarget: TargetDialect = {
   reader: ({ key }, prompt) => new ResponsesReader(prompt && key.fingerprint),
   workarounds,
   redirect: ({ message }) => (CHAT_ONLY.test(message) ? 'chat' : undefined),
-};
+});
