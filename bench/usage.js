@@ -1,4 +1,4 @@
-// Times `understudy usage` on a ledger of a million rows, and the CPU that writing a row takes.
+// Times `understudy usage` and `why` on a ledger of a million rows, and the CPU that writing a row takes.
 // Usage: npm run build && node bench/usage.js [rows] [days] [since]
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync, statSync } from 'node:fs';
@@ -30,6 +30,7 @@ function rowAt(n, end) {
     at: Math.floor(end - days * 86_400_000 * (1 - n / rows)),
     request: `req_0123456789ab${n.toString(36).padStart(6, '0')}`,
     session: `session-${Math.floor(n / (20 * ROWS_TO_A_SESSION))}-${n % 20}`,
+    user: `user-${n % 200}`,
     source: sources[n % sources.length],
     key: 'abcd1234',
     result: failed ? 'connection' : 'ok',
@@ -52,7 +53,15 @@ async function fill(file) {
   const end = Date.now();
   const before = process.cpuUsage();
   for (let n = 0; n < rows; n++) {
-    backlog.add(rowAt(n, end));
+    const row = rowAt(n, end);
+    backlog.add(row);
+    backlog.end({
+      request: row.request,
+      at: row.at,
+      ms: 900,
+      stream: true,
+      upstreamId: `req_${String(n).padStart(32, '0')}`,
+    });
     if (backlog.size === ROWS_TO_A_WRITE) await backlog.writeTo(file);
   }
   await backlog.writeTo(file);
@@ -80,12 +89,13 @@ try {
   );
   console.log(`The process alone: ${medianMs(['--version'])} ms`);
   // The file stays open for writing, as it does while a proxy runs.
-  for (const by of ['client', 'route', 'model', 'day', 'session']) {
+  for (const by of ['client', 'route', 'model', 'day', 'session', 'client,user']) {
     const args = ['usage', path, '--since', since, '--by', by];
     const [table, json] = [medianMs(args), medianMs([...args, '--json'])];
-    console.log(`--by ${by.padEnd(7)}  ${table} ms, or ${json} ms with --json`);
+    console.log(`--by ${by.padEnd(11)}  ${table} ms, or ${json} ms with --json`);
     if (Math.max(table, json) > LIMIT_MS) process.exitCode = 1;
   }
+  console.log(`why: ${medianMs(['why', rowAt(1, 0).request, path])} ms`);
   file.close();
 } finally {
   rmSync(folder, { recursive: true, force: true });

@@ -2,42 +2,60 @@ import { realpath } from 'node:fs/promises';
 import { ConfigError, loadLedger } from '../config/index.js';
 import { duration } from '../config/values.js';
 import { printable } from '../core/printable.js';
-import { type By, readUsage } from '../features/spend/report/read.js';
+import { DAY_MS, FOR_EVER, type Period, periodOf, timestamp } from '../features/spend/calendar.js';
+import type { By } from '../features/spend/report/columns.js';
+import { readUsage } from '../features/spend/report/read.js';
 import { asCsv, asJson } from '../features/spend/report/records.js';
 import { asTable } from '../features/spend/report/table.js';
 
 export interface UsageOptions {
   config?: string;
-  since: string;
+  since?: string;
+  until?: string;
+  month?: string;
   by: By;
   json?: boolean;
   csv?: boolean;
 }
 
+const DEFAULT_SPAN_MS = 30 * DAY_MS;
+const MONTH = /^[2-9]\d{3}-(?:0[1-9]|1[0-2])$/;
 const DATE = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d{1,3})?)?)(Z|[+-]\d\d:\d\d)?)?$/;
 
 /** Reports what was spent. It only reads, so proxies may be writing meanwhile. */
-export async function usage(
-  ledgers: string[],
-  { config, since, by, json, csv }: UsageOptions,
-): Promise<void> {
-  const from = Math.max(0, timeOf(since));
+export async function usage(ledgers: string[], options: UsageOptions): Promise<void> {
+  const { config, by, json, csv } = options;
+  const period = periodIn(options);
   const named = ledgers.length > 0 ? ledgers : [await ledgerIn(config)];
   // A file that is named twice counts once.
   const paths = new Set(await Promise.all(named.map((path) => realpath(path).catch(() => path))));
-  const groups = await readUsage([...paths], by, from);
-  console.log(json ? asJson(groups, by) : csv ? asCsv(groups, by) : asTable(groups, by, from));
+  const groups = await readUsage([...paths], by, period);
+  console.log(json ? asJson(groups, by) : csv ? asCsv(groups, by) : asTable(groups, by, period));
 }
 
-function timeOf(since: string): number {
-  const ago = duration.safeParse(since);
-  if (ago.success) return Date.now() - ago.data;
-  const [, day, clock = '00:00', zone = 'Z'] = DATE.exec(since) ?? [];
+function periodIn({ since, until, month }: UsageOptions): Period {
+  if (month !== undefined) {
+    if (MONTH.test(month)) return periodOf('month', Date.parse(month));
+    throw new ConfigError(`--month: "${printable(month)}" is not a month such as 2026-11.`);
+  }
+  const end = until === undefined ? FOR_EVER : timeOf('--until', until);
+  const start = Math.max(
+    0,
+    since === undefined ? Math.min(end, Date.now()) - DEFAULT_SPAN_MS : timeOf('--since', since),
+  );
+  if (start < end) return { start, end };
+  throw new ConfigError(`--until must be later than --since, which is ${timestamp(start)}.`);
+}
+
+function timeOf(option: string, text: string): number {
+  const ago = duration.safeParse(text);
+  if (ago.success) return Math.floor(Date.now() - ago.data);
+  const [, day, clock = '00:00', zone = 'Z'] = DATE.exec(text) ?? [];
   const time = Date.parse(`${day}T${clock}${zone}`);
   // `Date` takes 30 February for a day in March.
   if (day && !Number.isNaN(time) && new Date(day).toISOString().startsWith(day)) return time;
   throw new ConfigError(
-    `--since: "${printable(since)}" is neither a duration such as 7d or 12h, nor a date such as 2026-01-31.`,
+    `${option}: "${printable(text)}" is neither a duration such as 7d or 12h, nor a date such as 2026-01-31.`,
   );
 }
 

@@ -1,4 +1,5 @@
 import type { Coordinator, Total } from '../../state/coordinator.js';
+import { wallTime } from '../../transport/clock.js';
 import { dayOf, type Per, type Period, periodOf } from './calendar.js';
 
 /** What one run of a process has spent for one client in one day. */
@@ -23,6 +24,7 @@ const RECENCY = 0.2;
 export class Account {
   /** A moving average of its billed calls, in dollars. */
   usualCost = 0;
+  sinceStart = 0;
   /** Dollars by day and by run. */
   private readonly days = new Map<number, Map<string, number>>();
   private readonly unsaved = new Set<number>();
@@ -44,7 +46,9 @@ export class Account {
     const period = periodOf(per, now);
     const name = `budget:${this.client}:${per}:${new Date(period.start).toISOString().slice(0, 10)}`;
     const runs = this.byRun(period);
-    const term = { ...period, total: this.coordinator.total(name, period.end), own: runs.get(this.run) ?? 0 };
+    // The coordinator goes by the proxy's own clock.
+    const total = this.coordinator.total(name, period.end - wallTime(0));
+    const term = { ...period, total, own: runs.get(this.run) ?? 0 };
     for (const [run, usd] of runs) term.total.raise(run, usd);
     term.total.expect(this.usdInFlight);
     this.terms[per] = term;
@@ -53,6 +57,8 @@ export class Account {
 
   charge(usd: number, at: number): void {
     this.usualCost += (usd - this.usualCost) * (this.usualCost === 0 ? 1 : RECENCY);
+    // Other replicas show this client's month, whatever its budget.
+    this.term('month', at);
     const day = dayOf(at);
     const runs = this.runsOn(day);
     runs.set(this.run, (runs.get(this.run) ?? 0) + usd);

@@ -36,6 +36,20 @@ export class Budgets {
     return this.host.config.clients.some(({ budget }) => budget);
   }
 
+  /** The time of day, which periods follow. */
+  get now(): number {
+    return wallTime(this.host.clock());
+  }
+
+  /** Those of the config's clients, and of any other that has spent this month, such as one since removed. */
+  everyAccount(): Account[] {
+    const configured = this.host.config.clients.map(({ name }) => this.account(name));
+    const spenders = [...this.accounts.values()].filter(
+      (account) => account.sinceStart > 0 || account.term('month', this.now).total.settled() > 0,
+    );
+    return [...new Set([...configured, ...spenders])];
+  }
+
   account(client: string): Account {
     let account = this.accounts.get(client);
     if (!account) {
@@ -62,7 +76,7 @@ export class Budgets {
     return this.host.config.clients.flatMap(({ name, budget }) => {
       if (!budget) return [];
       const { per, usd: limitUsd } = budget;
-      const { total, start, end } = this.account(name).term(per, wallTime(this.host.clock()));
+      const { total, start, end } = this.account(name).term(per, this.now);
       const settled = total.settled();
       // So that a reader need only compare the two.
       const spentUsd = usesUp(settled, budget) ? Math.max(settled, limitUsd) : settled;
@@ -72,13 +86,13 @@ export class Budgets {
 
   serve(call: Call, sink: Sink, next: Serve): Promise<Report> {
     const { name, budget } = call.client;
-    if (!budget) return next(call, sink);
+    if (!budget || call.endpoint.free) return next(call, sink);
     const account = this.account(name);
     const term = account.term(budget.per, wallTime(call.startedAt));
     if (usesUp(term.total.settled() + term.total.expected(), budget))
       return refuse(call, sink, overBudget(name, budget, term));
     const estimated = estimate(call);
-    if (typeof estimated !== 'number') return refuse(call, sink, unpriced(name, estimated));
+    if (typeof estimated !== 'number') return refuse(call, sink, unpriced(call, estimated));
 
     const expected = Math.max(estimated, account.usualCost);
     const release = () => account.expect(-1, -expected);
@@ -103,7 +117,10 @@ function overBudget(client: string, budget: Budget, { total, end }: Term): Error
   return { status: 429, code: 'budget_exceeded', message, final: true };
 }
 
-function unpriced(client: string, { id }: Target): ErrorResponse {
-  const message = `The client "${client}" has a budget, and ${id} has no price to count against it. Ask for another model, or give the target a \`price\`.`;
+function unpriced({ client, endpoint }: Call, { id }: Target): ErrorResponse {
+  const cause = endpoint.unpriced
+    ? `what this call would cost on ${id} cannot be known. Use a client with no budget, or give the target a \`price\` of 0 if it is free`
+    : `${id} has no price to count against it. Ask for another model, or give the target a \`price\``;
+  const message = `The client "${client.name}" has a budget, and ${cause}.`;
   return { status: 403, code: 'model_unpriced', message, param: 'model', final: true };
 }

@@ -4,6 +4,9 @@ export const DAY_MS = 24 * HOUR_MS;
 const WEEK_MS = 7 * DAY_MS;
 const FIRST_MONDAY = 4 * DAY_MS;
 
+/** The end of a period that has none: the last time that a `Date` can hold. */
+export const FOR_EVER = 8.64e15;
+
 export type Per = 'day' | 'week' | 'month';
 
 export interface Period {

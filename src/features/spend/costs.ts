@@ -7,13 +7,15 @@ import {
   type Target,
 } from '../../core/index.js';
 import type { Observer } from '../../engine/observer.js';
+import { wallTime } from '../../transport/clock.js';
 import type { FeatureHost } from '../feature.js';
 import { type Cell, CellCounter } from '../metrics/counter.js';
 import type { Account } from './account.js';
+import { billOf } from './bill.js';
 import type { Budgets } from './budgets.js';
 import type { Ledger } from './ledger/ledger.js';
 import type { Purpose, Source } from './ledger/rows.js';
-import { costOf, isSurelyUnpriced } from './prices.js';
+import { isSurelyUnpriced } from './prices.js';
 import { directRoutesOf, routesOf } from './reach.js';
 
 // Clients times targets can be a great many series, of which few would ever move.
@@ -67,17 +69,18 @@ export class Costs implements Observer {
   }
 
   attemptEnded(call: Call, attempt: Attempt): void {
-    const { target, usage, result = 'cancelled' } = attempt;
+    const { target, result = 'cancelled' } = attempt;
     const at = endOf(attempt);
     const line = this.lineOf(call, target);
     const purpose = purposeOf(call, attempt);
-    const usd = usage ? costOf(target, usage, at) : 0;
+    const { usage, usd } = billOf(call.endpoint, target, attempt.usage, at);
     if (usage && usd !== undefined) this.countCost(line, target, purpose, usd, at);
     else if (usage) this.countUnpriced(line, target, usage.prompt + usage.completion);
     this.ledger?.add({
       at,
       request: call.id,
       session: call.session,
+      user: call.user,
       source: line,
       key: attempt.key.fingerprint,
       result,
@@ -88,15 +91,16 @@ export class Costs implements Observer {
     });
   }
 
-  requestEnded({ call, serving, attempts }: Report): void {
-    const attempt = serving ?? attempts.at(-1);
-    if (attempt) this.ledger?.count(call.id, this.lineOf(call, attempt.target), endOf(attempt));
+  requestEnded(report: Report): void {
+    const attempt = report.serving ?? report.attempts.at(-1);
+    this.ledger?.end(report, attempt && this.lineOf(report.call, attempt.target));
   }
 
   private countCost(line: Line, target: Target, purpose: Purpose, usd: number, at: number): void {
     line.cost ??= this.costCells(line, target);
     line.cost[purpose].value += usd;
     this.sinceStart[purpose] += usd;
+    line.account.sinceStart += usd;
     if (this.ledger) line.account.charge(usd, at);
   }
 
@@ -126,7 +130,7 @@ export class Costs implements Observer {
   }
 }
 
-const endOf = ({ endedAt, startedAt }: Attempt): number => Math.floor(endedAt ?? startedAt);
+const endOf = ({ endedAt, startedAt }: Attempt): number => Math.floor(wallTime(endedAt ?? startedAt));
 
 function purposeOf({ parent }: Call, { rescue, leg, result, committedAt }: Attempt): Purpose {
   // A caller who stops reading a stream has had the answer that it wanted.

@@ -13,7 +13,9 @@ export async function spend(host: FeatureHost): Promise<Feature> {
     settings && (await (await import('./ledger/ledger.js')).Ledger.open(settings, host, budgets));
   const costs = new Costs(host, budgets, ledger);
   const adopt = () => {
+    // Both tell other replicas what the ledger knows.
     budgets.balances();
+    if (ledger) for (const account of budgets.everyAccount()) account.term('month', budgets.now);
     costs.startAtZero(host.config);
   };
   adopt();
@@ -22,8 +24,9 @@ export async function spend(host: FeatureHost): Promise<Feature> {
   return {
     observer: costs,
     stage: (next) => (budgets.areSet ? (call, sink) => budgets.serve(call, sink, next) : next),
-    panel: () => spendPanel(costs, budgets.balances(), ledger),
+    panel: () => spendPanel(costs, budgets, ledger),
     budgets: () => budgets.balances(),
+    findRequest: async (id) => ledger?.find(id),
     reloaded: adopt,
     close: () => ledger?.close(),
   };

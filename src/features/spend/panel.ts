@@ -1,5 +1,5 @@
 import type { Panel } from '../feature.js';
-import type { Balance } from './budgets.js';
+import type { Balance, Budgets } from './budgets.js';
 import type { Costs } from './costs.js';
 import { dollars } from './dollars.js';
 import type { Ledger } from './ledger/ledger.js';
@@ -9,25 +9,42 @@ type Row = Panel['rows'][number];
 const NEARLY_SPENT = 0.9;
 const dayAndMonth = new Intl.DateTimeFormat('en-GB', { day: 'numeric', month: 'long', timeZone: 'UTC' });
 
-export function spendPanel({ sinceStart }: Costs, balances: Balance[], ledger: Ledger | undefined): Panel {
+/** With a ledger it shows the month, which outlasts a restart. Without one, only this run is known. */
+export function spendPanel({ sinceStart }: Costs, budgets: Budgets, ledger: Ledger | undefined): Panel {
   const { answer, recovery, unpricedTokens } = sinceStart;
+  const span = ledger ? 'this month' : 'since the start';
+  const spent = budgets.everyAccount().map((account) => ({
+    client: account.client,
+    usd: ledger ? account.term('month', budgets.now).total.settled() : account.sinceStart,
+  }));
+  const balances = new Map(budgets.balances().map((balance) => [balance.client, balance]));
   const rows: Row[] = [
-    { label: 'Spent since the start', value: dollars(answer + recovery) },
-    { label: 'Of that, on recovery', value: dollars(recovery) },
+    { label: `Spent ${span}`, value: dollars(spent.reduce((sum, { usd }) => sum + usd, 0)) },
+    { label: 'Recovery, since the start', value: `${dollars(recovery)} of ${dollars(answer + recovery)}` },
+    ...spent
+      .toSorted((a, b) => b.usd - a.usd)
+      .map(({ client, usd }) => {
+        const balance = balances.get(client);
+        return balance
+          ? budgetRow(balance, usd)
+          : { label: `Spent by ${client}`, value: `${dollars(usd)} ${span}` };
+      }),
   ];
-  if (unpricedTokens > 0)
-    rows.push({ label: 'Unpriced tokens', value: unpricedTokens.toLocaleString('en-US'), level: 'warn' });
-  rows.push(...balances.map(budgetRow));
+  if (unpricedTokens > 0) {
+    const value = unpricedTokens.toLocaleString('en-US');
+    rows.push({ label: 'Unpriced tokens, since the start', value, level: 'warn' });
+  }
   if (ledger) rows.push(ledgerRow(ledger));
   return { title: 'Spend', rows };
 }
 
-function budgetRow({ client, limitUsd, per, spentUsd, resetsAt }: Balance): Row {
+function budgetRow({ client, limitUsd, per, spentUsd, resetsAt }: Balance, monthUsd: number): Row {
   const share = spentUsd >= limitUsd ? 1 : spentUsd / limitUsd;
   const reset = per === 'day' ? 'at midnight UTC' : `on ${dayAndMonth.format(resetsAt)}`;
+  const month = dollars(monthUsd) === dollars(spentUsd) ? '' : `; ${dollars(monthUsd)} this month`;
   return {
     label: `Budget of ${client}`,
-    value: `${dollars(spentUsd)} of ${dollars(limitUsd)} a ${per}; resets ${reset}`,
+    value: `${dollars(spentUsd)} of ${dollars(limitUsd)} a ${per}; resets ${reset}${month}`,
     level: share === 1 ? 'bad' : share >= NEARLY_SPENT ? 'warn' : 'ok',
     share,
   };

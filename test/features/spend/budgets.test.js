@@ -1,9 +1,9 @@
 import OpenAI from 'openai';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { eventually } from '../../support/process.js';
 import { HELLO, startProxy } from '../../support/proxy.js';
 import { answers, isDown } from '../../support/upstream.js';
-import { AS_WEB, clockAt, startPriced, WEB } from './support.js';
+import { AS_WEB, clockAt, groupsIn, rowsIn, scratchLedger, startPriced, WEB } from './support.js';
 
 const budgeted = (budget, settings) => startPriced({ a: answers('Hi') }, { web: { budget }, ...settings });
 
@@ -46,8 +46,8 @@ describe('a budget', () => {
     const headers = { authorization: `Bearer ${top.admin_key}` };
     const { panels } = await (await fetch(`${proxy.url}/status.json`, { headers })).json();
     expect(panels.find(({ title }) => title === 'Spend').rows).toMatchObject([
-      { label: 'Spent since the start', value: '$0.10' },
-      { label: 'Of that, on recovery', value: '$0.00' },
+      { label: 'Spent this month', value: '$0.10' },
+      { label: 'Recovery, since the start', value: '$0.00 of $0.10' },
       {
         label: 'Budget of web',
         value: '$0.10 of $0.105 a day; resets at midnight UTC',
@@ -74,6 +74,9 @@ describe('a budget', () => {
     ['month', '2028-02-29T23:59:59.999Z', 2],
     ['month', '2027-12-31T23:59:59.999Z', 2],
     ['month', '2028-02-28T23:59:59.999Z', 0],
+    ['week', '2027-01-03T23:59:59.999Z', 2],
+    ['week', '2027-01-02T23:59:59.999Z', 0],
+    ['week', '2026-12-31T23:59:59.999Z', 0],
     ['day', '2028-02-28T23:59:59.999Z', 2],
   ])('by the %s, spent at %s, has %i calls a moment later, and after a restart', async (per, time, calls) => {
     const clock = clockAt(time);
@@ -84,6 +87,38 @@ describe('a budget', () => {
     await proxy.close();
     const again = await startProxy(config, { clock });
     expect(await again.metric('budget_spent_usd')).toBeCloseTo(0.2);
+  });
+
+  it('keeps the days of last month that its week began in, through roll-ups and restarts', async () => {
+    const clock = clockAt('2026-12-28T00:00:00Z');
+    const ledger = { path: scratchLedger(), keep_days: 1 };
+    const { proxy, config } = await budgeted({ usd: 0.2, per: 'week' }, { ledger, options: { clock } });
+    expect(await callsLeft(proxy)).toBe(2);
+    clock.now = Date.parse('2027-01-03T12:00:00Z');
+    await eventually(() => expect(rowsIn(ledger.path)).toEqual([]));
+    await proxy.close();
+    const { error } = await (await startProxy(config, { clock })).chat({}, AS_WEB);
+    expect(error.message).toContain('$0.20 a week. The budget resets at 2027-01-04T00:00:00Z.');
+  });
+
+  it("follows the time of day when the machine's clock is set", async () => {
+    const { proxy, ledger } = await budgeted({ usd: 0.2, per: 'day' });
+    expect(await callsLeft(proxy)).toBe(2);
+    const realNow = Date.now;
+    const set = vi.spyOn(Date, 'now').mockImplementation(() => realNow() + 86_400_000);
+    onTestFinished(() => set.mockRestore());
+    expect(await callsLeft(proxy)).toBe(2);
+    await proxy.close();
+    expect(await groupsIn(ledger, 'day')).toMatchObject([{ requests: 2 }, { requests: 2 }]);
+  });
+
+  it("is one for all of a client's keys", async () => {
+    const keys = [WEB.key, 'second-0123456789abcdef'];
+    const { proxy, ask } = await budgeted(undefined, {
+      top: { clients: { web: { keys, budget: { usd: 0.3, per: 'day' } } } },
+    });
+    expect((await ask({}, { authorization: `Bearer ${keys[1]}` })).status).toBe(200);
+    expect(await callsLeft(proxy)).toBe(2);
   });
 
   it('counts each earlier run once, however many restarts there are', async () => {
@@ -197,5 +232,84 @@ describe("a client's rpm", () => {
       await proxy.reload({ ...config, clients: { web: { ...WEB, rpm } } });
       expect(await callsLeft(proxy)).toBe(calls);
     }
+  });
+});
+
+describe("a client's tpm", () => {
+  const long = answers('Hi', { usage: { prompt_tokens: 100, completion_tokens: 400 } });
+
+  it('counts the tokens that were used, and not the limit that was asked for', async () => {
+    const clock = clockAt('2027-02-10T08:00:00Z');
+    const { proxy, ask } = await startPriced(
+      { a: long },
+      { web: { tpm: 2000, rpm: 50 }, options: { clock } },
+    );
+    for (let n = 0; n < 2; n++) expect((await ask({ max_tokens: 32_000 })).status).toBe(200);
+    clock.now += 20_000;
+    expect(await callsLeft(proxy)).toBe(2);
+    const { status, headers, error } = await ask();
+    expect([status, error.code, headers['retry-after']]).toEqual([429, 'client_rate_limit', '41']);
+    expect(error.message).toContain('2000 tokens a minute (tpm)');
+    clock.now += 41_000;
+    expect(await callsLeft(proxy)).toBe(2);
+  });
+
+  it('holds a burst to what its prompts leave room for', async () => {
+    const held = [];
+    const { ask } = await startPriced({ a: (...call) => held.push(call) }, { web: { tpm: 2500 } });
+    const messages = [{ role: 'user', content: 'word '.repeat(800) }];
+    const refused = [];
+    const burst = Array.from({ length: 6 }, () =>
+      ask({ messages }).then(({ error }) => error && refused.push(error)),
+    );
+    await eventually(() => expect([held.length, refused.length]).toEqual([2, 4]));
+    for (const call of held) long(...call);
+    await Promise.all(burst);
+  });
+
+  it('names rpm when that is the limit reached', async () => {
+    const { ask } = await startPriced({ a: long }, { web: { tpm: 9000, rpm: 1 } });
+    await ask();
+    expect((await ask()).error.message).toContain('1 requests a minute (rpm)');
+  });
+});
+
+describe('the spend panel', () => {
+  const OPS = { key: 'ops-0123456789abcdef' };
+  const clients = { web: WEB, ops: OPS, idle: { key: 'idle-0123456789abcdef' } };
+  const top = { admin_key: 'admin-0123456789abcdef', clients };
+
+  async function panelOf({ url }) {
+    const { panels } = await (
+      await fetch(`${url}/status.json`, { headers: { authorization: `Bearer ${top.admin_key}` } })
+    ).json();
+    return panels.find(({ title }) => title === 'Spend').rows.map(({ label, value }) => `${label}: ${value}`);
+  }
+
+  it('covers every client after a restart, one that was removed too', async () => {
+    const clock = clockAt('2027-02-10T08:00:00Z');
+    const { proxy, ask, config } = await startPriced({ a: answers('Hi') }, { top, options: { clock } });
+    for (const { key } of [WEB, OPS, OPS, OPS]) await ask({}, { authorization: `Bearer ${key}` });
+    await proxy.close();
+    clock.now += 86_400_000;
+    const later = { idle: clients.idle, web: { ...WEB, budget: { usd: 1, per: 'day' } } };
+    const again = await startProxy({ ...config, clients: later }, { clock });
+    await again.chat({}, AS_WEB);
+    expect(await panelOf(again)).toEqual([
+      'Spent this month: $0.50',
+      'Recovery, since the start: $0.00 of $0.10',
+      'Spent by ops: $0.30 this month',
+      'Budget of web: $0.10 of $1.00 a day; resets at midnight UTC; $0.20 this month',
+      'Spent by idle: $0.00 this month',
+      'Ledger: up to date',
+    ]);
+  });
+
+  it('claims only this run where there is no ledger', async () => {
+    const { proxy, ask } = await startPriced({ a: answers('Hi') }, { top: { ...top, ledger: undefined } });
+    await ask();
+    expect(await panelOf(proxy)).toEqual(
+      expect.arrayContaining(['Spent since the start: $0.10', 'Spent by web: $0.10 since the start']),
+    );
   });
 });

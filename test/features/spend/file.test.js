@@ -1,4 +1,4 @@
-import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
@@ -12,10 +12,12 @@ import { answers } from '../../support/upstream.js';
 import {
   clockAt,
   connect,
+  copyOf,
   groupsIn,
   ledgerOf,
   rowOf,
   rowsIn,
+  run,
   scratchLedger,
   select,
   startPriced,
@@ -25,11 +27,7 @@ const HOUR = 3_600_000;
 const versionOf = (path) => select(path, 'PRAGMA user_version')[0].user_version;
 const open = async (path, migrations) => (await LedgerFile.open(path, migrations)).close();
 
-function copyOfVersion1() {
-  const path = scratchLedger();
-  copyFileSync(new URL('./ledger-v1.sqlite', import.meta.url), path);
-  return path;
-}
+const copyOfVersion1 = () => copyOf('ledger-v1.sqlite');
 
 describe("the ledger's format", () => {
   it('opens a file of version 1, with its rows and its budgets', async () => {
@@ -45,6 +43,40 @@ describe("the ledger's format", () => {
       { names: ['web'], requests: 2, attempts: 3, cost_usd: 0.85, recovery_usd: 0.25 },
       { names: ['ops'], requests: 1, unpriced_tokens: 20 },
     ]);
+  });
+
+  it('reports on a file of version 1 that no proxy has opened, and leaves it as it is', async () => {
+    const ledger = copyOfVersion1();
+    const before = readFileSync(ledger);
+    expect(await groupsIn(ledger, 'client,user')).toMatchObject([
+      { names: ['web', ''], cost_usd: 0.75 },
+      { names: ['ops', ''], unpriced_tokens: 20 },
+    ]);
+    expect(readFileSync(ledger).equals(before)).toBe(true);
+  });
+
+  it('leaves all that the first release reads and writes as it was, so that it can go on with the file', async () => {
+    const [before, after] = [copyOfVersion1(), copyOfVersion1()];
+    await open(after);
+    for (const { name, type, sql } of select(before, 'SELECT * FROM sqlite_schema')) {
+      expect(select(after, `SELECT sql FROM sqlite_schema WHERE name = '${name}'`)).toEqual([{ sql }]);
+      if (type === 'table')
+        expect(select(after, `SELECT * FROM ${name}`)).toEqual(select(before, `SELECT * FROM ${name}`));
+    }
+    expect(versionOf(after)).toBe(1);
+  });
+
+  it('opens a file with users and histories, which the first release wrote to as well', async () => {
+    const ledger = copyOf('ledger-with-users.sqlite');
+    await open(ledger);
+    const groups = await groupsIn(ledger, 'client,user');
+    expect(groups.map(({ names, requests, cost_usd }) => [...names, requests, cost_usd])).toEqual([
+      ['web', '', 3, 0.3],
+      ['web', 'ann', 2, 0.2],
+      ['web', 'bo', 1, 0.1],
+    ]);
+    const { output } = await run(['why', 'order-7', ledger, '--json']);
+    expect(JSON.parse(output)).toMatchObject({ outcome: 'saved', user: 'bo', served_by: 'b/b-model' });
   });
 
   it('takes each later step once, though several open the file together', async () => {
@@ -150,6 +182,65 @@ describe('old rows', () => {
     const sessions = await groupsIn(ledger, 'session');
     expect([sessions.length, sessions[0].names, totalOf(sessions).requests]).toEqual([1 + 3 * 8, [''], 80]);
     expect(await groupsIn(ledger, 'client', start + 30 * HOUR)).toMatchObject([{ requests: 72 }]);
+  });
+
+  it('add up, for any columns and period, to what the rows themselves say', async () => {
+    const maybe = (...names) => fc.constantFrom(undefined, ...names);
+    const time = fc.integer({ min: 0, max: 6 * 48 }).map((halves) => start + (halves * HOUR) / 2);
+    const sources = ['web', 'ops'].map((client) => ({ client, route: 'chat', provider: 'a', model: 'm' }));
+    const fields = {
+      at: time,
+      user: maybe('ann', 'bo'),
+      session: maybe('s1', 's2'),
+      source: fc.constantFrom(...sources),
+    };
+    const rows = fc
+      .sample(fc.record(fields), { seed: 3, numRuns: 300 })
+      .map((row, n) => rowOf({ ...row, request: `req_${n}` }));
+    const ledger = await ledgerOf(rows);
+    const file = await LedgerFile.open(ledger);
+    const rolledUp = start + 48 * HOUR;
+    await rollUp(file, 1, rolledUp + 24 * HOUR);
+    file.close();
+
+    const day = (at) => new Date(at).toISOString().slice(0, 10);
+    const columns = fc.shuffledSubarray(['client', 'user', 'session', 'day'], { minLength: 1 });
+    const check = fc.asyncProperty(
+      columns,
+      time,
+      fc.integer({ min: 1, max: 100 * HOUR }),
+      async (by, from, ms) => {
+        const expected = {};
+        for (const { at, user, session, source } of rows) {
+          const [first, last] =
+            at < rolledUp ? [Date.parse(day(at)), Date.parse(day(at)) + 24 * HOUR - 1] : [at, at];
+          if (last < from || first >= from + ms) continue;
+          const values = { ...source, user, session: at < rolledUp ? '' : session, day: day(at) };
+          const name = by.map((column) => values[column]).join();
+          expected[name] = (expected[name] ?? 0) + 1;
+        }
+        const groups = await groupsIn(ledger, by.join(), from, from + ms);
+        expect(Object.fromEntries(groups.map(({ names, requests }) => [names.join(), requests]))).toEqual(
+          expected,
+        );
+        for (const { requests, cost_usd } of groups) expect(cost_usd).toBeCloseTo(requests / 10, 9);
+      },
+    );
+    await fc.assert(check, { seed: 5, numRuns: 150 });
+  });
+
+  it("keep a day's 10,000 dearest users, and the rest of its spend under no user", async () => {
+    const ledger = await ledgerOf(
+      Array.from({ length: 10_003 }, (_, n) =>
+        rowOf({ at: start, request: `req_${n}`, user: `u${n}`, usd: n < 3 ? 1 : 2 }),
+      ),
+    );
+    const file = await LedgerFile.open(ledger);
+    await rollUp(file, 1, start + 240 * HOUR);
+    file.close();
+    const groups = await groupsIn(ledger, 'user');
+    expect([groups.length, groups[0].names, groups[0].cost_usd]).toEqual([10_001, [''], 3]);
+    expect(select(ledger, 'SELECT * FROM requests')).toEqual([]);
   });
 
   it('go a part at a time, and count once', async () => {

@@ -108,12 +108,12 @@ describe('the ledger', () => {
     const busy = refuses(503, 'Busy.', { headers: { 'retry-after': '20' } });
     const { proxy, ledger } = await startPriced({ a: busy });
     const caller = new AbortController();
-    const asked = proxy.chat({}, { ...AS_WEB, signal: caller.signal }).catch(() => {});
+    const asked = proxy.chat({ user: 'ann' }, { ...AS_WEB, signal: caller.signal }).catch(() => {});
     await eventually(() => expect(rowsIn(ledger)).toMatchObject([{ counted: 0 }]));
     caller.abort();
     await asked;
     await eventually(() => expect(rowsIn(ledger)).toMatchObject([{ counted: 1 }]));
-    for (const by of ['client', 'session'])
+    for (const by of ['client', 'session', 'user'])
       expect(await groupsIn(ledger, by)).toMatchObject([{ requests: 1, attempts: 1 }]);
   });
 

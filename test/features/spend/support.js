@@ -1,6 +1,8 @@
+import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'libsql';
 import { onTestFinished } from 'vitest';
+import { FOR_EVER } from '../../../src/features/spend/calendar.js';
 import { LedgerFile } from '../../../src/features/spend/ledger/file.js';
 import { insertRows } from '../../../src/features/spend/ledger/rows.js';
 import { readUsage } from '../../../src/features/spend/report/read.js';
@@ -13,6 +15,12 @@ export const WEB = { key: 'web-0123456789abcdef' };
 export const AS_WEB = { headers: { authorization: `Bearer ${WEB.key}` } };
 
 export const scratchLedger = () => join(scratchFolder(), 'usage.db');
+
+export function copyOf(fixture) {
+  const path = scratchLedger();
+  copyFileSync(new URL(fixture, import.meta.url), path);
+  return path;
+}
 
 /** A chain whose targets all have `PRICE`, with a ledger and the one client `web`. */
 export async function startPriced(scripts, { ledger = scratchLedger(), web, top, ...settings } = {}) {
@@ -35,7 +43,8 @@ export function connect(path) {
 
 export const select = (path, sql) => connect(path).prepare(sql).all();
 export const rowsIn = (path) => select(path, 'SELECT * FROM attempts ORDER BY at, rowid');
-export const groupsIn = (path, by = 'client', since = 0) => readUsage([path], by, since);
+export const groupsIn = (path, by = 'client', start = 0, end = FOR_EVER) =>
+  readUsage([path], by.split(','), { start, end });
 
 /** Runs the built command to its end. */
 export async function run(args, options) {

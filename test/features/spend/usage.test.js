@@ -45,6 +45,48 @@ describe('understudy usage', () => {
     ]);
   });
 
+  it('groups by several columns, in the order given', async () => {
+    const rows = ROWS.map((row, n) => ({ ...row, request: `req_${n}`, user: ['ann', 'bo', 'ann'][n] }));
+    expect((await report(rows, '--by', 'client, user,model')).split('\n').slice(2, 9)).toEqual([
+      'client  user    model        requests  attempts  tokens in  tokens out  recovery      cost',
+      'web     ann     a/a-model           1         1         12           8     $0.00     $1.50  ████████████████████',
+      'web     bo      a/a-model           0         1         12           8     $0.50     $0.50  ██████▊',
+      'ops     ann     a/a-model           1         1         12           8     $0.00     $0.25  ███▍',
+      'lab     (none)  a/home-made         1         1         12           8            unpriced',
+      'ops     (none)  a/home-made         1         1         12           8            unpriced',
+      'total                               4         5         60          40     $0.50    $2.25+',
+    ]);
+    expect(await report(rows, '--by', 'day,user', '--csv')).toMatch(
+      /^day,user,requests,.*\n2026-03-02,ann,2,.*\n2026-03-02,bo,0,.*\n2026-03-02,,1,.*\n2026-03-03,,1,.*\n$/,
+    );
+  });
+
+  it('takes a month, or an end that is left out', async () => {
+    const times = ['2026-10-31T23:59:59.999Z', '2026-11-01', '2026-11-30T23:59:59.999Z', '2026-12-01'];
+    const ledger = await ledgerOf(times.map((time, n) => rowOf({ at: Date.parse(time), usd: 2 ** n })));
+    const spent = async (...args) =>
+      JSON.parse((await run(['usage', ledger, '--json', ...args])).output)[0].cost_usd;
+    expect(await spent('--month', '2026-11')).toBe(6);
+    expect(await spent('--until', '2026-12-01')).toBe(6);
+    expect(await spent('--since', '2026-10-01', '--until', '2026-11-30T23:59')).toBe(3);
+    expect((await run(['usage', ledger, '--month', '2026-11'])).output).toMatch(
+      /^Since 2026-11-01T00:00:00Z, until 2026-12-01T00:00:00Z\n/,
+    );
+  });
+
+  it.each([
+    ['--month 2026-13', 'not a month'],
+    ['--month 2026-11 --since 7d', 'cannot be used with'],
+    ['--until tomorrow', '--until: "tomorrow" is neither'],
+    ['--since 2026-11-02 --until 2026-11-01', 'must be later'],
+    ['--by client,team', 'Allowed choices are client, user'],
+  ])('refuses %s', async (args, why) => {
+    expect(await run(['usage', ...args.split(' ')])).toEqual({
+      code: 1,
+      output: expect.stringContaining(why),
+    });
+  });
+
   it('adds up several ledgers, and counts one that is named twice once', async () => {
     const [one, two] = [await ledgerOf([rowOf()]), await ledgerOf([rowOf(), rowOf()])];
     const { output } = await run(['usage', one, two, one, '--by', 'route', '--json']);
@@ -67,15 +109,17 @@ describe('understudy usage', () => {
     expect(await report(rows, '--by', 'session')).toMatch(/\(10 more\) +10 .*\$1\.00\ntotal +60 /);
   });
 
-  it("keeps callers' text from steering a terminal or a spreadsheet", async () => {
+  it.each(['session', 'user'])('keeps a %s from steering a terminal or a spreadsheet', async (column) => {
     const sessions = ['=1+1', ' @SUM(A1)', '-2,"x"', 'a;+1', '\u001b[2J\u009b\u202e', 'two\n=lines'];
-    const rows = sessions.map((session, n) => rowOf({ at, session, usd: 9 - n }));
+    const rows = sessions.map((session, n) =>
+      rowOf({ at, request: `req_${n}`, [column]: session, usd: 9 - n }),
+    );
     const [table, csv, json] = await Promise.all(
-      [[], ['--csv'], ['--json']].map((format) => report(rows, '--by', 'session', ...format)),
+      [[], ['--csv'], ['--json']].map((format) => report(rows, '--by', column, ...format)),
     );
     for (const output of [table, csv, json])
       expect(output.replaceAll('\n', '')).not.toMatch(/[\p{Cc}\u202e]/u);
-    expect(JSON.parse(json).map(({ session }) => session)).toEqual(sessions);
+    expect(JSON.parse(json).map((row) => row[column])).toEqual(sessions);
     expect(
       csv
         .trim()

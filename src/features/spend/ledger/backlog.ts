@@ -1,8 +1,11 @@
 import type { Spent } from '../account.js';
 import type { LedgerFile } from './file.js';
+import { type Ending, saveEndings } from './requests.js';
 import { countRow, insertRows, type Row, type RowName, type Source, saveSpent } from './rows.js';
 
 export const MAX_WAITING = 100_000;
+// Fewer, since one with a history is many times the size of a row.
+const MAX_ENDINGS_WAITING = 20_000;
 // Few enough that making their statement does not hold up the event loop.
 const ROWS_AT_ONCE = 2000;
 // A request ends right after its last attempt, and those of the others that were served in its batch.
@@ -14,6 +17,7 @@ export class Backlog {
   /** The first rows, which are in a statement already and can no longer change. */
   private sealed = 0;
   private readonly lateCounts: RowName[] = [];
+  private readonly endings: Ending[] = [];
   private readonly totals = new Map<string, Spent>();
 
   get size(): number {
@@ -21,7 +25,7 @@ export class Backlog {
   }
 
   get isEmpty(): boolean {
-    return this.rows.length + this.lateCounts.length + this.totals.size === 0;
+    return this.rows.length + this.lateCounts.length + this.endings.length + this.totals.size === 0;
   }
 
   /** False if there is no room. */
@@ -31,7 +35,11 @@ export class Backlog {
     return true;
   }
 
-  count(request: string, source: Source, at: number): void {
+  end(ending: Ending): void {
+    if (this.endings.length < MAX_ENDINGS_WAITING) this.endings.push(ending);
+  }
+
+  count(request: string, source: Source): void {
     const { rows } = this;
     for (let index = rows.length - 1; index >= Math.max(this.sealed, rows.length - LOOK_BACK); index--) {
       const row = rows[index] as Row;
@@ -39,7 +47,7 @@ export class Backlog {
       row.counted = true;
       return;
     }
-    if (rows.length + this.lateCounts.length < MAX_WAITING) this.lateCounts.push({ at, request, source });
+    if (rows.length + this.lateCounts.length < MAX_WAITING) this.lateCounts.push({ request, source });
   }
 
   keep(totals: readonly Spent[]): void {
@@ -50,23 +58,29 @@ export class Backlog {
   async writeTo(file: LedgerFile): Promise<void> {
     let rowsLeft = this.rows.length;
     let countsLeft = this.lateCounts.length;
-    while (rowsLeft + countsLeft + this.totals.size > 0) {
+    let endingsLeft = this.endings.length;
+    while (rowsLeft + countsLeft + endingsLeft + this.totals.size > 0) {
       const rows = this.rows.slice(0, Math.min(rowsLeft, ROWS_AT_ONCE));
       rowsLeft -= rows.length;
       // A count must come after its row.
       const counts = this.lateCounts.slice(0, rowsLeft > 0 ? 0 : Math.min(countsLeft, ROWS_AT_ONCE));
       countsLeft -= counts.length;
+      const endings = this.endings.slice(0, Math.min(endingsLeft, ROWS_AT_ONCE));
+      endingsLeft -= endings.length;
       const totals = [...this.totals.values()];
       this.sealed = rows.length;
       try {
         await file.change(
-          [insertRows(rows), counts.flatMap(countRow), totals.map(saveSpent)].flat().join(';'),
+          [insertRows(rows), counts.flatMap(countRow), saveEndings(endings), totals.map(saveSpent)]
+            .flat()
+            .join(';'),
         );
       } finally {
         this.sealed = 0;
       }
       this.rows.splice(0, rows.length);
       this.lateCounts.splice(0, counts.length);
+      this.endings.splice(0, endings.length);
       this.totals.clear();
     }
   }

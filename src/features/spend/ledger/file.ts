@@ -5,15 +5,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import Database from 'libsql/promise';
 import { ConfigError } from '../../../config/problems.js';
-import { APPLICATION_ID, MIGRATIONS } from './format.js';
+import { ADDED_TABLES, ADDITIONS, APPLICATION_ID, MIGRATIONS } from './format.js';
 
 const LOCK_WAIT_MS = 500;
 const OPENING_TRIES = 10;
 const SETTINGS = `
   PRAGMA journal_mode = WAL;
   PRAGMA synchronous = NORMAL;
-  PRAGMA journal_size_limit = 16777216;
-  PRAGMA temp_store = MEMORY`;
+  PRAGMA journal_size_limit = 16777216`;
 
 /** A ledger's SQLite file. `run` and `change` work on the driver's own threads, so they never block. */
 export class LedgerFile {
@@ -32,7 +31,8 @@ export class LedgerFile {
     return LedgerFile.connect(path, 'rwc', async (file) => {
       for (let tries = 1; ; tries++) {
         try {
-          return await file.migrate(migrations);
+          await file.migrate(migrations);
+          return await file.run(ADDITIONS);
         } catch (error) {
           // Another process may be creating the same file.
           if (!isLocked(error) || tries === OPENING_TRIES) throw error;
@@ -49,6 +49,11 @@ export class LedgerFile {
       const version = await file.version(MIGRATIONS.length);
       if (version < MIGRATIONS.length)
         throw new Error('it is empty, or in an older format. Start the proxy on it once.');
+      // Empty tables stand in for those that an older release never made.
+      const present = await file.query<{ name: string }>('SELECT name FROM sqlite_schema');
+      for (const [table, shape] of Object.entries(ADDED_TABLES))
+        if (!present.some(({ name }) => name === table))
+          await file.run(`CREATE TEMP TABLE ${table} ${shape}`);
     });
   }
 
@@ -56,7 +61,7 @@ export class LedgerFile {
     let file: LedgerFile | undefined;
     try {
       file = new LedgerFile(new Database(`${pathToFileURL(path)}?mode=${mode}`, {}), path);
-      await file.run(`PRAGMA busy_timeout = ${LOCK_WAIT_MS}`);
+      await file.run(`PRAGMA busy_timeout = ${LOCK_WAIT_MS}; PRAGMA temp_store = MEMORY`);
       await ready(file);
       return file;
     } catch (error) {
@@ -74,7 +79,7 @@ export class LedgerFile {
     return this.transaction(() => this.run(sql));
   }
 
-  /** Rows are read on the calling thread. */
+  /** Rows are read on the calling thread, which will do for a command but not for the proxy. */
   async query<Row>(sql: string): Promise<Row[]> {
     return (await this.database.prepare(sql)).all();
   }
@@ -130,7 +135,7 @@ export class LedgerFile {
   /** 0 for an empty database. */
   private async version(latest: number): Promise<number> {
     type Marks = { owner: number; version: number; tables: number };
-    const [{ owner, version, tables }] = (await this.query<Marks>(`
+    const [{ owner, version, tables }] = (await this.queryInBackground<Marks>(`
       SELECT application_id AS owner, user_version AS version, (SELECT count(*) FROM sqlite_schema) AS tables
       FROM pragma_application_id, pragma_user_version`)) as [Marks];
     if (owner === 0 && version === 0 && tables === 0) return 0;

@@ -50,3 +50,33 @@ export const MIGRATIONS: readonly string[] = [
   CREATE TABLE rolled_up (until INTEGER NOT NULL);
   INSERT INTO rolled_up VALUES (0)`,
 ];
+
+/**
+ * What was added since, in a way that needs no new version: an older release reads and writes the file as before,
+ * even alongside this one. It inserts by position, so none of its tables can gain a column.
+ */
+export const ADDED_TABLES = {
+  requests: `(
+    request TEXT PRIMARY KEY,
+    at INTEGER NOT NULL,
+    user TEXT,
+    ms INTEGER, -- NULL until it has ended
+    stream INTEGER,
+    caller_request_id TEXT,
+    upstream_id TEXT,
+    history TEXT -- JSON; NULL where its first attempt simply served it
+  )`,
+  user_totals: `(
+    start INTEGER, client TEXT, route TEXT, provider TEXT, model TEXT, user TEXT,
+    requests INTEGER, attempts INTEGER, prompt_tokens INTEGER, completion_tokens INTEGER,
+    cached_tokens INTEGER, estimated_tokens INTEGER, unpriced_tokens INTEGER, cost_usd REAL, recovery_usd REAL,
+    PRIMARY KEY (start, client, route, provider, model, user)
+  ) WITHOUT ROWID`,
+};
+
+export const ADDITIONS = [
+  ...Object.entries(ADDED_TABLES).map(([name, shape]) => `CREATE TABLE IF NOT EXISTS ${name} ${shape}`),
+  'CREATE INDEX IF NOT EXISTS attempts_by_request ON attempts (request)',
+  'CREATE INDEX IF NOT EXISTS requests_by_time ON requests (at)',
+  'CREATE INDEX IF NOT EXISTS requests_by_caller ON requests (caller_request_id) WHERE caller_request_id IS NOT NULL',
+].join(';');

@@ -1,12 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Config } from '../../../core/index.js';
+import type { Config, Report } from '../../../core/index.js';
+import { SlidingCount } from '../../../state/sliding-count.js';
 import type { FeatureHost } from '../../feature.js';
 import { type Cell, CellCounter } from '../../metrics/counter.js';
+import type { RequestHistory } from '../../request-history.js';
 import type { Spent } from '../account.js';
 import type { Budgets } from '../budgets.js';
 import { DAY_MS, dayOf, firstBudgetDay } from '../calendar.js';
 import { Backlog } from './backlog.js';
 import { LedgerFile } from './file.js';
+import { endingOf, findRequest } from './requests.js';
 import { rollUp } from './roll-up.js';
 import type { Row, Source } from './rows.js';
 
@@ -15,6 +18,8 @@ type Settings = NonNullable<Config['ledger']>;
 const WRITE_EVERY_MS = 250;
 const WRITES_TO_A_READ = 4;
 const LAST_WRITE_WITHIN_MS = 4000;
+// Refusals and cache hits cost a caller nothing, so they could fill the disk.
+const MAX_UNSENT_A_MINUTE = 100;
 
 /** Keeps attempts and budgets' totals in the file, in the background. Its failures cost no request. */
 export class Ledger {
@@ -24,7 +29,10 @@ export class Ledger {
   private readonly errors: Cell;
   private readonly backlog = new Backlog();
   private readonly timer = setInterval(() => this.tick(), WRITE_EVERY_MS).unref();
-  private working: Promise<void> | undefined;
+  private readonly unsent = new SlidingCount(60);
+  /** The end of the line for the file's one connection. To use it while it is busy would block the event loop. */
+  private working: Promise<unknown> = Promise.resolve();
+  private isTickWaiting = false;
   private turns = 0;
   private isDropping = false;
   private rolledUpOn: number | undefined;
@@ -40,12 +48,12 @@ export class Ledger {
     const counter = (name: string, help: string) => new CellCounter(host.registry, name, help, []).cell();
     this.errors = counter('ledger_errors_total', 'Writes to the ledger that failed.');
     this.dropped = counter('ledger_dropped_rows_total', 'Attempts that the ledger had no room to keep.');
-    this.readAt = host.clock();
+    this.readAt = budgets.now;
   }
 
   static async open(settings: Settings, host: FeatureHost, budgets: Budgets): Promise<Ledger> {
     const file = await LedgerFile.open(settings.path);
-    budgets.learn(await spentSince(file, firstBudgetDay(host.clock())));
+    budgets.learn(await spentSince(file, firstBudgetDay(budgets.now)));
     return new Ledger(file, settings, host, budgets);
   }
 
@@ -60,9 +68,22 @@ export class Ledger {
     this.isDropping = true;
   }
 
-  /** Makes this attempt the one that stands for its request. */
-  count(request: string, source: Source, at: number): void {
-    this.backlog.count(request, source, at);
+  /** The request is counted under `source`, that of the attempt which stands for it, if it made any. */
+  end(report: Report, source: Source | undefined): void {
+    const { call, outcome, endedAt } = report;
+    if (source) this.backlog.count(call.id, source);
+    else if (outcome !== 'failed') {
+      if (this.unsent.total(endedAt) >= MAX_UNSENT_A_MINUTE) return;
+      this.unsent.add(1, endedAt);
+    }
+    this.backlog.end(endingOf(report));
+  }
+
+  find(id: string): Promise<RequestHistory | undefined> {
+    return this.inTurn(async () => {
+      if (!this.lastError) await this.trying(() => this.write());
+      return this.file && findRequest(this.file, id);
+    });
   }
 
   async close(): Promise<void> {
@@ -78,17 +99,24 @@ export class Ledger {
     await this.file?.checkpointAndClose();
   }
 
-  private tick(): void {
-    this.working ??= this.trying(() => this.work()).finally(() => {
-      this.working = undefined;
-    });
+  private inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const done = this.working.then(work);
+    this.working = done.catch(() => {});
+    return done;
+  }
+
+  private async tick(): Promise<void> {
+    if (this.isTickWaiting) return;
+    this.isTickWaiting = true;
+    await this.inTurn(() => this.trying(() => this.work()));
+    this.isTickWaiting = false;
   }
 
   private async work(): Promise<void> {
     const { budgets } = this;
     const file = await this.write();
-    const now = this.host.clock();
-    if (++this.turns % WRITES_TO_A_READ === 0 && budgets.areSet) {
+    const { now } = budgets;
+    if (++this.turns % WRITES_TO_A_READ === 0) {
       budgets.learn(await spentSince(file, dayOf(this.readAt) - DAY_MS));
       this.readAt = now;
     }

@@ -2,7 +2,8 @@
 // cheaper than binding, once the values that rows share are said a single time.
 import { estimatedUsage, type Usage } from '../../../core/index.js';
 import type { Spent } from '../account.js';
-import { addTo, asRowsOf, keyIn, SUMMARIES } from './summaries.js';
+import { literal, literalOrNull } from './sql.js';
+import { addTo, asRowsOf, keyIn, SUMMARIES, USER_TOTALS } from './summaries.js';
 
 export type Purpose = 'answer' | 'recovery';
 
@@ -16,14 +17,15 @@ export interface Source {
 
 /** Finds a row again. */
 export interface RowName {
-  readonly at: number;
   readonly request: string;
   readonly source: Source;
 }
 
 /** One attempt. */
 export interface Row extends RowName {
+  readonly at: number;
   readonly session: string | undefined;
+  readonly user: string | undefined;
   readonly key: string;
   readonly result: string;
   readonly purpose: Purpose;
@@ -35,18 +37,31 @@ export interface Row extends RowName {
 }
 
 const NOT_BILLED = estimatedUsage(0, 0);
-const NEEDS_CARE = /['\0\p{Cs}]/gu;
-const escaped = (character: string) => (character === "'" ? "''" : '\uFFFD');
-
-/** The only way that text enters a statement. SQLite's text cannot hold a NUL or half a surrogate pair. */
-const literal = (text: string): string => `'${text.replace(NEEDS_CARE, escaped)}'`;
 
 /** Inserts the rows, and adds them to the summaries. */
 export function insertRows(rows: readonly Row[]): string[] {
   if (rows.length === 0) return [];
   // New rows are numbered on from the highest.
   const newest = `rowid > (SELECT max(rowid) FROM attempts) - ${rows.length}`;
-  return [...alike(rows).map(insertAlike), ...SUMMARIES.map((each) => addTo(each, asRowsOf(each, newest)))];
+  const users = insertUsers(rows);
+  const summaries = SUMMARIES.filter((each) => each !== USER_TOTALS || users.length > 0);
+  return [
+    ...alike(rows).map(insertAlike),
+    ...users,
+    ...summaries.map((each) => addTo(each, asRowsOf(each, newest))),
+  ];
+}
+
+/** A request's row begins here if it has a user, since its attempts are summed before it ends. */
+function insertUsers(rows: readonly Row[]): string[] {
+  const values = rows.flatMap(({ request, at, user }) =>
+    user ? `(${literal(request)},${at},${literal(user)})` : [],
+  );
+  return values.length > 0
+    ? [
+        `INSERT INTO requests (request, at, user) VALUES ${values} ON CONFLICT DO UPDATE SET user = excluded.user`,
+      ]
+    : [];
 }
 
 function alike(rows: readonly Row[]): Row[][] {
@@ -78,12 +93,12 @@ function insertAlike(rows: readonly Row[]): string {
 
 function ownValues({ at, request, session, counted, usage = NOT_BILLED, usd }: Row): string {
   const tokens = `${usage.prompt},${usage.completion},${usage.cached},${usage.cacheWrite},${usage.reasoning}`;
-  return `(${at},${literal(request)},${session ? literal(session) : null},${+counted},${tokens},${usd ?? null})`;
+  return `(${at},${literal(request)},${literalOrNull(session)},${+counted},${tokens},${usd ?? null})`;
 }
 
 /** Makes a row that is written already stand for its request. */
-export function countRow({ at, request, source }: RowName): string[] {
-  const row = `rowid = (SELECT max(rowid) FROM attempts WHERE at = ${at} AND request = ${literal(request)}
+export function countRow({ request, source }: RowName): string[] {
+  const row = `rowid = (SELECT max(rowid) FROM attempts WHERE request = ${literal(request)}
     AND provider = ${literal(source.provider)} AND model = ${literal(source.model)})`;
   return [
     `UPDATE attempts SET counted = 1 WHERE ${row}`,

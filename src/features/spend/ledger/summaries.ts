@@ -17,13 +17,20 @@ export type Measure = keyof typeof MEASURES;
 export const MEASURE_NAMES = Object.keys(MEASURES) as Measure[];
 export const SUMS = MEASURE_NAMES.map((name) => `sum(${name})`).join();
 
-/** Sums that are kept up as rows are written, so that a report need not read the rows. */
-export interface Summary {
-  readonly table: string;
+export interface Shape {
   readonly stepMs: number;
   /** Its key besides `start`. */
   readonly columns: readonly string[];
+  /** Which attempts it covers, if not all. */
+  readonly only?: string;
 }
+
+/** Sums that are kept up as rows are written, so that a report need not read the rows. */
+export interface Summary extends Shape {
+  readonly table: string;
+}
+
+const USER = '(SELECT user FROM requests WHERE requests.request = attempts.request)';
 
 export const TOTALS: Summary = {
   table: 'totals',
@@ -31,17 +38,24 @@ export const TOTALS: Summary = {
   columns: ['client', 'route', 'provider', 'model'],
 };
 export const SESSION_TOTALS: Summary = { table: 'session_totals', stepMs: DAY_MS, columns: ['session'] };
-export const SUMMARIES = [TOTALS, SESSION_TOTALS];
+export const USER_TOTALS: Summary = {
+  table: 'user_totals',
+  stepMs: DAY_MS,
+  columns: [...TOTALS.columns, 'user'],
+  only: `${USER} IS NOT NULL`,
+};
+export const SUMMARIES = [TOTALS, SESSION_TOTALS, USER_TOTALS];
 
 /** The key of the summary's row that an attempt belongs to. */
-export function keyIn({ stepMs, columns }: Summary): string {
-  return [`at - at % ${stepMs} AS start`, ...columns.map((name) => `ifnull(${name}, '') AS ${name}`)].join();
+export function keyIn({ stepMs, columns }: Shape): string {
+  const named = columns.map((name) => `ifnull(${name === 'user' ? USER : name}, '') AS ${name}`);
+  return `at - at % ${stepMs} AS start, ${named}`;
 }
 
 /** Selects attempts in the shape of the summary's rows. */
-export function asRowsOf(summary: Summary, where: string): string {
+export function asRowsOf(shape: Shape, where: string): string {
   const measures = Object.entries(MEASURES).map(([name, value]) => `${value} AS ${name}`);
-  return `SELECT ${keyIn(summary)}, ${measures} FROM attempts WHERE ${where}`;
+  return `SELECT ${keyIn(shape)}, ${measures} FROM attempts WHERE ${where} AND ${shape.only ?? 'true'}`;
 }
 
 /** Adds the selected rows, which have the summary's shape, to it. */

@@ -1,48 +1,30 @@
-import { dayOf } from '../calendar.js';
+import type { Period } from '../calendar.js';
 import { LedgerFile } from '../ledger/file.js';
-import {
-  asRowsOf,
-  MEASURE_NAMES,
-  type Measure,
-  SESSION_TOTALS,
-  SUMS,
-  type Summary,
-  TOTALS,
-} from '../ledger/summaries.js';
+import { MEASURE_NAMES, type Measure, SUMS } from '../ledger/summaries.js';
+import { type By, fieldsOf } from './columns.js';
+import { selectUsed } from './select.js';
 
-/** For each `--by`: the columns that name a group, and how they are found in a summary. */
-const GROUPINGS = {
-  client: { client: 'client' },
-  route: { route: 'route' },
-  model: { provider: 'provider', model: 'model' },
-  day: { day: "date(start / 1000, 'unixepoch')" },
-  session: { session: 'session' },
-};
-
-export type By = keyof typeof GROUPINGS;
 export type Sums = Record<Measure, number>;
 
 export interface Group extends Sums {
-  /** The values of `columnsOf(by)`. Calls with no session have an empty one. */
+  /** The values of `fieldsOf(by)`. Calls with no session or user have an empty one. */
   readonly names: readonly string[];
 }
 
-export const columnsOf = (by: By): string[] => Object.keys(GROUPINGS[by]);
-
-/** Adds up the ledgers. Days come in order, and other groups dearest first. */
-export async function readUsage(paths: readonly string[], by: By, since: number): Promise<Group[]> {
+/** Adds up the ledgers. Groups come dearest first, within each day if `day` leads. */
+export async function readUsage(paths: readonly string[], by: By, period: Period): Promise<Group[]> {
   const groups = new Map<string, Group>();
   for (const path of paths) {
-    for (const group of await readOne(path, by, since)) {
+    for (const group of await readOne(path, by, period)) {
       const key = group.names.join('\0');
       const known = groups.get(key);
       if (known) addInto(known, group);
       else groups.set(key, group);
     }
   }
-  const inOrder = (a: Group, b: Group) => (String(a.names) < String(b.names) ? -1 : 1);
+  const byDay = (a: Group, b: Group) => Date.parse(a.names[0] as string) - Date.parse(b.names[0] as string);
   const dearestFirst = (a: Group, b: Group) => b.cost_usd - a.cost_usd || b.requests - a.requests;
-  return [...groups.values()].sort(by === 'day' ? inOrder : dearestFirst);
+  return [...groups.values()].sort((a, b) => (by[0] === 'day' && byDay(a, b)) || dearestFirst(a, b));
 }
 
 export function totalOf(groups: readonly Sums[]): Sums {
@@ -64,13 +46,16 @@ function addInto(total: Sums, part: Sums): void {
   for (const name of MEASURE_NAMES) total[name] += part[name];
 }
 
-async function readOne(path: string, by: By, since: number): Promise<Group[]> {
+async function readOne(path: string, by: By, period: Period): Promise<Group[]> {
   const file = await LedgerFile.read(path);
   try {
-    const [rolledUp] = await file.query<{ until: number }>('SELECT until FROM rolled_up');
-    // Of a day that is rolled up, only the whole is known.
-    const from = since < (rolledUp?.until ?? 0) ? dayOf(since) : since;
-    const rows = await rowsSince(from, by === 'session' ? SESSION_TOTALS : TOTALS, file);
+    // The proxy may write, or roll up, between two queries.
+    await file.run('BEGIN');
+    const rows = await selectUsed(
+      file,
+      fieldsOf(by).filter((name) => name !== 'day'),
+      period,
+    );
     const [answer] = await file.query<{ groups: string }>(selectGroups(by, rows));
     return (JSON.parse(answer?.groups ?? '[]') as [string[], ...number[]][]).map((values) => {
       const group = { names: values[0] } as unknown as Group;
@@ -84,25 +69,8 @@ async function readOne(path: string, by: By, since: number): Promise<Group[]> {
   }
 }
 
-/**
- * Whole steps come from the summary. The step that `from` cuts is made up from the attempts on whichever
- * side has fewer: those after it are added, or those before it are taken from the whole.
- */
-async function rowsSince(from: number, summary: Summary, file: LedgerFile): Promise<string> {
-  const start = from - (from % summary.stepMs);
-  const end = start + summary.stepMs;
-  const before = `at >= ${start} AND at < ${from}`;
-  const after = `at >= ${from} AND at < ${end}`;
-  const count = (where: string) => `(SELECT count(*) FROM attempts WHERE ${where})`;
-  const [sides] = await file.query<{ adds: number }>(`SELECT ${count(after)} < ${count(before)} AS adds`);
-  const steps = (first: number) => `SELECT * FROM ${summary.table} WHERE start >= ${first}`;
-  if (sides?.adds) return `${steps(end)} UNION ALL ${asRowsOf(summary, after)}`;
-  const negated = MEASURE_NAMES.map((name) => `-${name}`);
-  return `${steps(start)} UNION ALL SELECT start, ${summary.columns}, ${negated} FROM (${asRowsOf(summary, before)})`;
-}
-
 function selectGroups(by: By, rows: string): string {
-  const names = Object.values(GROUPINGS[by]);
+  const names = fieldsOf(by).map((name) => (name === 'day' ? "date(start / 1000, 'unixepoch')" : name));
   // One JSON text crosses from the driver many times faster than its rows would.
   return `SELECT '[' || ifnull(group_concat(line), '') || ']' AS groups FROM (
     SELECT json_array(json_array(${names}), ${SUMS}) AS line FROM (${rows})

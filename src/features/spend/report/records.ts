@@ -1,6 +1,7 @@
 import { printable } from '../../../core/printable.js';
 import { MEASURE_NAMES } from '../ledger/summaries.js';
-import { type By, columnsOf, type Group, isUnpriced, rounded } from './read.js';
+import { type By, fieldsOf } from './columns.js';
+import { type Group, isUnpriced, rounded } from './read.js';
 
 type Value = string | number | null;
 
@@ -9,7 +10,7 @@ const FORMULA_START = /^\s*[=+\-@＝＋－＠]/;
 const FORMULA_AFTER_SEMICOLON = /;(?=[ "]{0,256}[=+\-@])/g;
 
 export function asJson(groups: readonly Group[], by: By): string {
-  const fields = fieldsOf(by);
+  const fields = headingsOf(by);
   const lines = groups.map((group) => {
     const record: Record<string, Value> = {};
     valuesOf(group).forEach((value, index) => {
@@ -21,10 +22,10 @@ export function asJson(groups: readonly Group[], by: By): string {
 }
 
 export function asCsv(groups: readonly Group[], by: By): string {
-  return [fieldsOf(by), ...groups.map((group) => valuesOf(group).map(csvCell))].join('\n');
+  return [headingsOf(by), ...groups.map((group) => valuesOf(group).map(csvCell))].join('\n');
 }
 
-const fieldsOf = (by: By) => [...columnsOf(by), ...MEASURE_NAMES];
+const headingsOf = (by: By) => [...fieldsOf(by), ...MEASURE_NAMES];
 
 function valuesOf(group: Group): Value[] {
   const money = (usd: number) => (isUnpriced(group) ? null : rounded(usd));

@@ -1,7 +1,8 @@
 import { printable } from '../../../core/printable.js';
-import { timestamp } from '../calendar.js';
+import { FOR_EVER, type Period, timestamp } from '../calendar.js';
 import { dollars } from '../dollars.js';
-import { type By, type Group, isUnpriced, type Sums, totalOf } from './read.js';
+import { type By, fieldsOf } from './columns.js';
+import { type Group, isUnpriced, type Sums, totalOf } from './read.js';
 
 const MAX_ROWS = 50;
 const MAX_NAME = 48;
@@ -11,41 +12,48 @@ const HEADINGS = ['requests', 'attempts', 'tokens in', 'tokens out', 'recovery',
 
 const count = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 }).format;
 
-export function asTable(groups: readonly Group[], by: By, since: number): string {
-  if (groups.length === 0) return `Nothing was used since ${timestamp(since)}.`;
-  const shown = by === 'day' ? groups : groups.slice(0, MAX_ROWS);
+export function asTable(groups: readonly Group[], by: By, { start, end }: Period): string {
+  const span = timestamp(start) + (end === FOR_EVER ? '' : `, until ${timestamp(end)}`);
+  if (groups.length === 0) return `Nothing was used since ${span}.`;
+  const shown = by[0] === 'day' ? groups : groups.slice(0, MAX_ROWS);
   const others = groups.slice(shown.length);
   const total = totalOf(groups);
   const dearest = Math.max(...shown.map(({ cost_usd }) => cost_usd));
+  const blanks = by.slice(1).map(() => '');
   const rows = [
-    [by, ...HEADINGS],
-    ...shown.map((group) => cellsOf(nameOf(group), group)),
-    ...(others.length > 0 ? [cellsOf(`(${count(others.length)} more)`, totalOf(others))] : []),
-    cellsOf('total', total),
+    [...by, ...HEADINGS],
+    ...shown.map((group) => cellsOf(namesOf(group, by), group)),
+    ...(others.length > 0 ? [cellsOf([`(${count(others.length)} more)`, ...blanks], totalOf(others))] : []),
+    cellsOf(['total', ...blanks], total),
   ];
   const bars = ['', ...shown.map(({ cost_usd }) => bar(cost_usd, dearest))];
-  const lines = aligned(rows).map((line, index) => `${line}  ${bars[index] ?? ''}`.trimEnd());
-  return [`Since ${timestamp(since)}`, '', ...lines, '', ...notesOn(total)].join('\n').trimEnd();
+  const lines = aligned(rows, by.length).map((line, index) => `${line}  ${bars[index] ?? ''}`.trimEnd());
+  return [`Since ${span}`, '', ...lines, '', ...notesOn(total)].join('\n').trimEnd();
 }
 
-function nameOf({ names }: Group): string {
-  const characters = [...printable(names.join('/') || '(none)')];
+function namesOf({ names }: Group, by: By): string[] {
+  const left = [...names];
+  return by.map((column) => shortened(left.splice(0, fieldsOf([column]).length).join('/') || '(none)'));
+}
+
+function shortened(name: string): string {
+  const characters = [...printable(name)];
   return characters.length > MAX_NAME
     ? `${characters.slice(0, MAX_NAME - 1).join('')}…`
     : characters.join('');
 }
 
-function cellsOf(name: string, sums: Sums): string[] {
+function cellsOf(names: readonly string[], sums: Sums): string[] {
   const counts = [sums.requests, sums.attempts, sums.prompt_tokens, sums.completion_tokens].map(count);
-  if (isUnpriced(sums)) return [name, ...counts, '', 'unpriced'];
+  if (isUnpriced(sums)) return [...names, ...counts, '', 'unpriced'];
   const more = sums.unpriced_tokens > 0 ? '+' : '';
-  return [name, ...counts, dollars(sums.recovery_usd), dollars(sums.cost_usd) + more];
+  return [...names, ...counts, dollars(sums.recovery_usd), dollars(sums.cost_usd) + more];
 }
 
-function aligned(rows: readonly string[][]): string[] {
+function aligned(rows: readonly string[][], nameColumns: number): string[] {
   const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
   const pad = (cell: string, column: number) =>
-    column === 0 ? cell.padEnd(widths[0] ?? 0) : cell.padStart(widths[column] ?? 0);
+    column < nameColumns ? cell.padEnd(widths[column] ?? 0) : cell.padStart(widths[column] ?? 0);
   return rows.map((row) => row.map(pad).join('  '));
 }
 

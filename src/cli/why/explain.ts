@@ -1,0 +1,83 @@
+import type { AttemptHistory, RequestHistory } from '../../features/request-history.js';
+import { ADVICE, meaningOf } from './words.js';
+
+/** A request's history in plain words, a line each. They hold callers' and providers' text. */
+export function explain(history: RequestHistory): string[] {
+  const { attempts, attempts_omitted: omitted, skipped, rescues, injected, error } = history;
+  const reasons = [
+    ...attempts.map(({ result }) => result),
+    ...skipped.map(({ reason }) => reason),
+    error?.code,
+  ];
+  const advice = [...new Set(reasons.flatMap((reason) => ADVICE.get(reason) ?? []))];
+  const steps = [
+    ...skipped.map(({ target, reason }) => `-  ${target} was skipped: ${meaningOf(reason)}.`),
+    // It is the middle of a long list that is left out.
+    ...attempts.flatMap((attempt, at) => linesOf(attempt, at + 1 + (at < attempts.length / 2 ? 0 : omitted))),
+    ...(omitted > 0 ? [`${omitted} attempts in the middle are not listed.`] : []),
+    ...(rescues.length > 0 ? [`Rescues: ${rescues.join(', ')}.`] : []),
+    ...(injected ? ['A drill (`chaos`) made up failures for this request.'] : []),
+  ];
+  return [
+    `${history.id} ${verdictOf(history)}.`,
+    factsOf(history),
+    '',
+    ...(steps.length > 0 ? steps : ['No provider was called.']),
+    ...(advice.length > 0 ? ['', 'What to do:', ...advice.map((line) => `-  ${line}`)] : []),
+  ];
+}
+
+function verdictOf({ outcome, served_by: server, error, ms }: RequestHistory): string {
+  const answered = `was answered by ${server === 'cache' ? 'the cache' : server}${after('in', ms)}`;
+  const cause = error ? ` with a ${error.status}: ${meaningOf(error.code)}` : '';
+  return {
+    success: answered,
+    saved: `${answered}, in spite of a failure`,
+    failed: `failed${after('after', ms)}${cause}`,
+    client_error: `was refused${cause}`,
+    cancelled: `was given up by its caller${after('after', ms)}`,
+  }[outcome];
+}
+
+function factsOf({
+  ended_at,
+  route,
+  asked,
+  client,
+  user,
+  caller_request_id,
+  stream,
+}: RequestHistory): string {
+  const named = {
+    route,
+    path: asked?.path,
+    model: asked?.model,
+    client,
+    user,
+    "caller's id": caller_request_id,
+  };
+  const facts = Object.entries(named).flatMap(([name, value]) => (value ? `${name} ${value}` : []));
+  return [`Ended ${ended_at}`, ...facts, ...(stream ? ['streamed'] : [])].join(', ');
+}
+
+function linesOf(attempt: AttemptHistory, number: number): string[] {
+  const { target, key, result, status, message, upstream_id, rescue, probe, start_ms, ms } = attempt;
+  const notes = [
+    `key ${key}`,
+    start_ms > 0 && `at ${duration(start_ms)}`,
+    rescue && `for ${rescue}`,
+    probe && 'as a probe',
+  ];
+  const ending =
+    { ok: `answered${after('in', ms)}`, cancelled: `was cancelled${after('after', ms)}` }[result] ??
+    `failed${after('after', ms)}${status ? ` with a ${status}` : ''}: ${meaningOf(result)}`;
+  return [
+    `${number}. ${target} (${notes.filter(Boolean).join(', ')}) ${ending}.`,
+    ...(message ? [`   "${message}"`] : []),
+    ...(upstream_id ? [`   The provider's id for it is ${upstream_id}.`] : []),
+  ];
+}
+
+const duration = (ms: number) => (ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);
+/** An older release's rows have no times. */
+const after = (word: string, ms: number) => (ms > 0 ? ` ${word} ${duration(ms)}` : '');

@@ -1,0 +1,170 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { LedgerFile } from '../../../src/features/spend/ledger/file.js';
+import { findRequest } from '../../../src/features/spend/ledger/requests.js';
+import { freePort, scratchFolder } from '../../support/process.js';
+import { startProxy } from '../../support/proxy.js';
+import { answers, isDown, refuses } from '../../support/upstream.js';
+import { connect, copyOf, ledgerOf, rowOf, rowsIn, run, select, startPriced } from './support.js';
+
+const ADMIN = { admin_key: 'admin-0123456789abcdef' };
+const ONE_TRY = { retry: { attempts: 1 } };
+const idOf = (reply) => reply.headers['x-request-id'];
+
+function folderWith(config) {
+  const cwd = scratchFolder();
+  writeFileSync(
+    join(cwd, 'understudy.yaml'),
+    JSON.stringify({ providers: { openai: { keys: '${UNSET}' } }, ...config }),
+  );
+  return cwd;
+}
+
+const lookUp = async ({ url }, id) =>
+  (
+    await fetch(`${url}/status/requests/${id}`, { headers: { authorization: `Bearer ${ADMIN.admin_key}` } })
+  ).json();
+
+describe('understudy why', () => {
+  it("tells each attempt and what to do, from the config's ledger, with the proxy gone", async () => {
+    const noCredit = refuses(429, 'You exceeded your current quota.', {
+      code: 'insufficient_quota',
+      headers: { 'x-request-id': 'up_1' },
+    });
+    const { proxy, ask, ledger } = await startPriced({ a: noCredit, b: answers('Hi') });
+    const id = idOf(await ask({ user: 'ann\u001b[2J' }));
+    const next = idOf(await ask());
+    await proxy.close();
+    const cwd = folderWith({ ledger });
+    const { code, output } = await run(['why', id], { cwd });
+    expect([code, ...output.split('\n')]).toEqual([
+      0,
+      expect.stringMatching(`^${id} was answered by b/b-model in .*, in spite of a failure.$`),
+      expect.stringMatching(/^Ended 20.*, route chat, client web, user ann\\u001b\[2J$/),
+      '',
+      expect.stringMatching(/^1\. a\/a-model \(key .* with a 429: the key is out of credit \(billing\)\.$/),
+      '   "You exceeded your current quota."',
+      "   The provider's id for it is up_1.",
+      expect.stringMatching(/^2\. b\/b-model .* answered/),
+      '',
+      'What to do:',
+      expect.stringContaining('Add credit'),
+      '',
+    ]);
+    expect((await run(['why', next], { cwd })).output).toContain(
+      'a/a-model was skipped: the key is out of credit',
+    );
+  });
+
+  it("finds a plain success by the caller's own id, and a refusal that reached no provider", async () => {
+    const { proxy, ask, ledger } = await startPriced(
+      { a: answers('Hi') },
+      { web: { budget: { usd: 0.1, per: 'day' } } },
+    );
+    const id = idOf(await ask({ user: 'ann' }, { 'x-request-id': "order '7'" }));
+    const refused = idOf(await ask());
+    await proxy.close();
+    expect(JSON.parse((await run(['why', "order '7'", ledger, '--json'])).output)).toMatchObject({
+      ...{ id, outcome: 'success', user: 'ann', served_by: 'a/a-model' },
+      attempts: [{ result: 'ok' }],
+    });
+    expect((await run(['why', refused, ledger])).output).toMatch(
+      /was refused with a 429: the client's budget was used up.*No provider was called.*Raise the client's `budget`/s,
+    );
+    expect(await run(['why', 'req_none', ledger])).toEqual({
+      code: 1,
+      output: expect.stringContaining('no request has the id'),
+    });
+  });
+
+  it("reads a first release's ledger", async () => {
+    const ledger = copyOf('ledger-v1.sqlite');
+    const { request } = rowsIn(ledger).find(({ result }) => result !== 'ok');
+    expect((await run(['why', request, ledger])).output).toMatch(
+      /in spite of a failure.*\n1\. .* failed: .*\n2\. .* answered\./s,
+    );
+  });
+
+  it('asks the running proxy where there is no ledger, with the admin key of the config', async () => {
+    const { proxy, ask } = await startPriced(
+      { a: isDown },
+      { top: { ...ADMIN, ledger: undefined }, route: ONE_TRY },
+    );
+    const id = idOf(await ask());
+    const why = (args, cwd) => run(['why', ...args, '--url', `${proxy.url}/v1/`], { cwd });
+    expect(await why([id], folderWith(ADMIN))).toEqual({
+      code: 0,
+      output: expect.stringMatching(/failed.* with a 503/),
+    });
+    expect(await why([id])).toEqual({ code: 1, output: expect.stringContaining('Give it with --key') });
+    expect(await why(['../none?', '--key', ADMIN.admin_key])).toEqual({
+      code: 1,
+      output: expect.stringContaining('says: No '),
+    });
+  });
+
+  it('says so when the proxy cannot be asked', async () => {
+    const closed = `http://127.0.0.1:${await freePort()}`;
+    expect(await run(['why', 'req_1', '--url', closed])).toEqual({
+      code: 1,
+      output: expect.stringContaining('ECONNREFUSED'),
+    });
+    expect((await run(['why', 'req_1', '--url', 'nonsense'])).output).toContain("must be a proxy's address");
+  });
+});
+
+describe("the ledger's histories", () => {
+  it('reach the status page at once, after a restart, and while the file is locked', async () => {
+    const { proxy, ask, config, ledger } = await startPriced({ a: answers('Hi') }, { top: ADMIN });
+    const id = idOf(await ask());
+    expect(await lookUp(proxy, id)).toMatchObject({ id, outcome: 'success' });
+    await proxy.close();
+    const again = await startProxy(config);
+    const lock = connect(ledger);
+    lock.exec('BEGIN IMMEDIATE');
+    const found = await Promise.all([id, 'req_none', id].map((each) => lookUp(again, each)));
+    lock.exec('ROLLBACK');
+    expect(found).toMatchObject([{ id }, { error: { code: 'request_not_found' } }, { id }]);
+  });
+
+  it('hold no prompt, though the provider quotes it', async () => {
+    const content = 'the launch code is swordfish-1234';
+    const { proxy, ask, ledger } = await startPriced(
+      { a: refuses(500, `Cannot parse: ${content}`), b: refuses(400, `Invalid: ${content}`) },
+      { route: ONE_TRY },
+    );
+    await ask({ messages: [{ role: 'user', content }] });
+    await proxy.close();
+    expect(select(ledger, 'SELECT history FROM requests')).toMatchObject([
+      { history: expect.stringContaining('bad_request') },
+    ]);
+    expect(readFileSync(ledger, 'latin1')).not.toMatch(/swordfish|sk-[ab]-0123/);
+  });
+
+  it('keep 100 refusals a minute', async () => {
+    const { proxy, ask, ledger } = await startPriced(
+      { a: answers('Hi') },
+      { web: { budget: { usd: 0, per: 'day' } } },
+    );
+    for (let n = 0; n < 110; n++) await ask();
+    await proxy.close();
+    expect(select(ledger, 'SELECT * FROM requests')).toHaveLength(100);
+  });
+
+  it('are found by indexes alone', async () => {
+    const file = await LedgerFile.open(await ledgerOf([rowOf()]));
+    const steps = [];
+    const planner = {
+      async queryInBackground(sql) {
+        steps.push(...(await file.query(`EXPLAIN QUERY PLAN ${sql}`)).map(({ detail }) => detail));
+        return [];
+      },
+    };
+    await findRequest(planner, 'req_1');
+    file.close();
+    expect(steps.filter((step) => /^(SCAN|SEARCH)/.test(step))).toEqual(
+      Array(3).fill(expect.stringContaining('USING INDEX')),
+    );
+  });
+});
