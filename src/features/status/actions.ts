@@ -1,5 +1,8 @@
-import type { ErrorResponse } from '../../core/index.js';
+import { pauseOf } from '../../../policies/routing/skip-disabled.js';
+import { allRoutes, type ErrorResponse } from '../../core/index.js';
+import { wallTime } from '../../transport/clock.js';
 import type { FeatureHost } from '../feature.js';
+import { openBreakers } from '../metrics/route-health.js';
 import { cooldownsInForce, cooldownsOf } from './keys.js';
 import type { LastErrors } from './last-errors.js';
 
@@ -8,6 +11,8 @@ export type Done = { changed: boolean } | ErrorResponse;
 
 type Query = Record<string, string | undefined>;
 
+const PAUSE_MS = 24 * 3_600_000;
+
 const notFound = (message: string): ErrorResponse => ({ status: 404, code: 'not_found', message });
 const needs = (names: string): ErrorResponse => ({
   status: 400,
@@ -15,37 +20,81 @@ const needs = (names: string): ErrorResponse => ({
   message: `The query needs ${names}.`,
 });
 
-/** Ends all of a key's cooldowns. The higher epoch overrules them on every replica. */
+/** Ends all the cooldowns of these keys. The higher epoch overrules them on every replica. */
 export function clearCooldown({ config, state, clock, log }: FeatureHost, query: Query): Done {
   if (!query.provider || !query.key) return needs('`provider` and `key`, a fingerprint');
   const provider = config.providers.get(query.provider);
-  const key = provider?.keys.find(({ fingerprint }) => fingerprint === query.key);
-  if (!provider || !key) return notFound('No such provider has a key with that fingerprint.');
+  const fingerprints = query.key.split(',');
+  const keys = provider?.keys.filter(({ fingerprint }) => fingerprints.includes(fingerprint)) ?? [];
+  if (!provider || keys.length === 0) return notFound('No such provider has a key with that fingerprint.');
 
   const now = clock();
-  const cooldowns = cooldownsOf(provider, key, cooldownsInForce(state, now));
-  if (cooldowns.length === 0) return { changed: false };
-  log.warn({ provider: provider.name, key: key.fingerprint }, 'an operator woke a key');
-  for (const cooldown of cooldowns)
-    state.apply({ ...cooldown, at: now, until: now, strikes: 0, epoch: cooldown.epoch + 1 });
-  return { changed: true };
+  const inForce = cooldownsInForce(state, now);
+  const resting = keys.filter((key) => cooldownsOf(provider, key, inForce).length > 0);
+  for (const key of resting) {
+    log.warn({ provider: provider.name, key: key.fingerprint }, 'an operator woke a key');
+    for (const cooldown of cooldownsOf(provider, key, inForce))
+      state.apply({ ...cooldown, at: now, until: now, strikes: 0, epoch: cooldown.epoch + 1 });
+  }
+  return { changed: resting.length > 0 };
 }
 
-export function resetBreaker(
-  { config, state, clock, log }: FeatureHost,
-  lastErrors: LastErrors,
-  query: Query,
-): Done {
-  const { route, target } = query;
-  if (!route || !target) return needs('`route` and `target`');
-  const breaker = state.fact('breaker', `${route} ${target}`);
-  const isKnown = breaker || config.routes.get(route)?.targets.some(({ id }) => id === target);
-  if (!isKnown) return notFound('No such route has that target.');
-  if (!breaker?.open) return { changed: false };
+/** Closes one breaker, or all of a provider's. */
+export function resetBreaker(host: FeatureHost, lastErrors: LastErrors, query: Query): Done {
+  const { state, clock, log } = host;
+  const named = query.provider ? breakersOf(host, query.provider) : breakerOf(host, query);
+  if (!Array.isArray(named)) return named;
+  let changed = false;
+  for (const { route, target } of named) {
+    const breaker = state.fact('breaker', `${route} ${target}`);
+    if (!breaker?.open) continue;
+    const now = clock();
+    log.warn({ route, target }, 'an operator reset a breaker');
+    state.apply({ ...breaker, open: false, at: now, until: now, epoch: breaker.epoch + 1 });
+    lastErrors.ofTargets.delete(breaker.id);
+    changed = true;
+  }
+  return { changed };
+}
 
+function breakerOf({ config, state }: FeatureHost, { route, target }: Query) {
+  if (!route || !target) return needs('`route` and `target`, or `provider`');
+  const isKnown =
+    state.fact('breaker', `${route} ${target}`) ||
+    config.routes.get(route)?.targets.some(({ id }) => id === target);
+  return isKnown ? [{ route, target }] : notFound('No such route has that target.');
+}
+
+function breakersOf({ config, state }: FeatureHost, provider: string) {
+  if (!config.providers.has(provider)) return notFound('No provider has that name.');
+  return allRoutes(config).flatMap((route) =>
+    route.targets
+      .filter((target) => target.provider.name === provider)
+      .flatMap((target) => openBreakers(state, route, target, 0))
+      .map(({ id }) => ({ route: route.name, target: id.slice(route.name.length + 1) })),
+  );
+}
+
+/** Takes a provider out, or a target on every route that has it, or puts it back. */
+export function setPaused({ config, state, clock }: FeatureHost, query: Query, isPaused: boolean): Done {
+  const { provider, target } = query;
+  const id = provider || target;
+  if (!id || (provider && target)) return needs('either `provider` or `target`');
   const now = clock();
-  log.warn({ route, target }, 'an operator reset a breaker');
-  state.apply({ ...breaker, open: false, at: now, until: now, epoch: breaker.epoch + 1 });
-  lastErrors.ofTargets.delete(breaker.id);
-  return { changed: true };
+  const wasPaused = pauseOf(state, id, now) !== undefined;
+  const isKnown = provider
+    ? config.providers.has(provider)
+    : allRoutes(config).some(({ targets }) => targets.some((one) => one.id === id && one.model !== '*'));
+  if (!isKnown && !wasPaused) {
+    return notFound(
+      provider
+        ? 'No provider has that name.'
+        : 'No route has that target. For one with a `*`, pause its provider.',
+    );
+  }
+  if (!isPaused && !wasPaused) return { changed: false };
+  // The time as the epoch lets the latest order win, even on a replica that has not heard of those before it.
+  const epoch = Math.max(Math.floor(wallTime(now)), (state.fact('pause', id)?.epoch ?? 0) + 1);
+  state.apply({ kind: 'pause', id, isPaused, at: now, until: isPaused ? now + PAUSE_MS : now, epoch });
+  return { changed: isPaused !== wasPaused };
 }

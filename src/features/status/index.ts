@@ -1,13 +1,21 @@
 import type { Context, MiddlewareHandler } from 'hono';
+import type { ErrorResponse } from '../../core/index.js';
 import { refuse } from '../../http/app.js';
 import type { App, Feature, FeatureHost } from '../feature.js';
-import { clearCooldown, type Done, resetBreaker } from './actions.js';
+import { clearCooldown, type Done, resetBreaker, setPaused } from './actions.js';
 import { type Asset, loadAssets } from './assets.js';
 import { checkAdmin, checkOwnSite, HEADERS } from './guard.js';
 import { StatusObserver } from './observer.js';
 import { snapshotOf } from './snapshot.js';
 
-/** The status page, the JSON behind it, and the two things that an operator can do from it. */
+const NO_SUCH_REQUEST: ErrorResponse = {
+  status: 404,
+  code: 'request_not_found',
+  message:
+    'No request with that id is known here. A replica remembers only its own latest failed, saved and rejected requests, unless it has a `ledger`.',
+};
+
+/** The status page, the JSON behind it, and what an operator can do from it. */
 export function status(host: FeatureHost): Feature {
   const observer = new StatusObserver(host.clock);
   let assets: Map<string, Asset> | undefined;
@@ -45,11 +53,18 @@ export function status(host: FeatureHost): Feature {
       const error = checkKey(c);
       return error ? refuse(c, error) : c.json(snapshotOf(host, observer));
     });
+    app.get('/status/requests/:id{.+}', async (c) => {
+      const error = checkKey(c);
+      const history = error ? undefined : await host.findRequest(c.req.param('id').trim());
+      return history ? c.json(history) : refuse(c, error ?? NO_SUCH_REQUEST);
+    });
+    app.post('/status/pause', (c) => act(c, () => setPaused(host, c.req.query(), true)));
+    app.post('/status/resume', (c) => act(c, () => setPaused(host, c.req.query(), false)));
     app.post('/status/wake', (c) => act(c, () => clearCooldown(host, c.req.query())));
     app.post('/status/reset', (c) => act(c, () => resetBreaker(host, observer.lastErrors, c.req.query())));
   }
 
-  return { observer, routes };
+  return { observer, routes, findRequest: (id) => observer.requests.find(id) };
 }
 
 const harden: MiddlewareHandler = (c, next) => {

@@ -3,7 +3,7 @@ import { type Attempt, blamesKey, cooldownId, type Failure, isMisfit, isMistake 
 import { shownMessage } from '../request-history.js';
 import type { Cause } from './shape.js';
 
-const MAX_KEPT = 500;
+const MAX_KEPT = 2000;
 
 export interface LastError extends Cause {
   at: number;

@@ -1,63 +1,100 @@
-import { type Attempt, type Call, type ErrorResponse, type Report, wasSaved } from '../../core/index.js';
-import type { Observer } from '../../engine/observer.js';
-import { historyOf, historyOfTurnedAway } from '../request-history.js';
+import { LRUCache } from 'lru-cache';
+import {
+  type Attempt,
+  type Call,
+  type Client,
+  type Config,
+  type ErrorResponse,
+  type Report,
+  wasSaved,
+} from '../../core/index.js';
+import type { Observer, Unrouted } from '../../engine/observer.js';
+import { SlidingCount } from '../../state/sliding-count.js';
+import type { State } from '../../state/state.js';
+import { historyOf, historyOfTurnedAway, wasAbandoned } from '../request-history.js';
+import { Activity } from './activity.js';
 import { LastErrors } from './last-errors.js';
-import type { RequestHistory } from './shape.js';
+import { RecentRequests } from './recent-requests.js';
 import { TrafficWindow } from './traffic.js';
 
-const MAX_OF_A_KIND = 20;
+const MAX_TALLIES = 1000;
+
+/** All that one snapshot is made from. */
+export interface Moment {
+  readonly config: Config;
+  readonly state: State;
+  readonly observer: StatusObserver;
+  readonly now: number;
+}
+
+/** How often something has happened to each route or client in the last minute. */
+class Tally {
+  private readonly counts = new LRUCache<string, SlidingCount>({ max: MAX_TALLIES });
+
+  add(name: string, now: number): void {
+    const count = this.counts.get(name) ?? new SlidingCount(60);
+    this.counts.set(name, count);
+    count.add(1, now);
+  }
+
+  /** By name. */
+  read(now: number): { name: string; count: number }[] {
+    const all = [...this.counts].map(([name, count]) => ({ name, count: count.total(now) }));
+    return all.filter(({ count }) => count > 0).sort((a, b) => (a.name < b.name ? -1 : 1));
+  }
+}
 
 /** Remembers what the page needs and the state does not hold. A plain success is only counted. */
 export class StatusObserver implements Observer {
   readonly startedAt: number;
   readonly traffic = new TrafficWindow();
   readonly lastErrors = new LastErrors();
+  readonly activity = new Activity();
+  readonly requests = new RecentRequests();
+  /** By route. */
+  readonly abandoned = new Tally();
+  /** By client. */
+  readonly overBudget = new Tally();
+  readonly overRate = new Tally();
   /** When a request was last refused for want of room. */
   shedAt = Number.NEGATIVE_INFINITY;
-  /** Oldest first, and bounded by outcome, so that a flood of saved requests leaves the failed ones in sight. */
-  private readonly latest: RequestHistory[] = [];
-  private readonly kept = { success: 0, cancelled: 0, saved: 0, failed: 0, client_error: 0 };
 
   constructor(private readonly clock: () => number) {
     this.startedAt = clock();
   }
 
-  get requests(): RequestHistory[] {
-    return this.latest.toReversed();
-  }
-
   attemptEnded(_call: Call, attempt: Attempt): void {
     const { result, failure } = attempt;
+    this.activity.attemptEnded(attempt);
     if (result === 'ok') this.lastErrors.succeeded(attempt);
     if (failure) this.lastErrors.failed(attempt, failure, this.clock());
   }
 
   requestEnded(report: Report): void {
-    const { outcome } = report;
-    const counts = this.traffic.countsAt(report.endedAt);
+    const { call, outcome, refusal, endedAt } = report;
+    const counts = this.traffic.countsAt(endedAt);
     counts[outcome]++;
-    if (outcome === 'failed' || outcome === 'client_error') {
-      this.keep(historyOf(report));
-    } else if (wasSaved(report)) {
-      counts.saved++;
-      this.keep(historyOf(report));
-    }
+    this.activity.requestEnded(report);
+    if (wasSaved(report)) counts.saved++;
+    else if (wasAbandoned(report)) {
+      counts.abandoned++;
+      this.abandoned.add(call.route.name, endedAt);
+    } else if (!refusal) return;
+    if (outcome === 'client_error' && refusal) this.refused(call.client, refusal, endedAt);
+    this.requests.add(historyOf(report));
   }
 
-  turnedAway(id: string, error: ErrorResponse): void {
+  turnedAway(id: string, error: ErrorResponse, request?: Unrouted): void {
     const now = this.clock();
     const isOurFault = error.status >= 500;
     this.traffic.countsAt(now)[isOurFault ? 'failed' : 'client_error']++;
-    if (!isOurFault) return;
-    this.shedAt = now;
-    this.keep(historyOfTurnedAway(id, error, now));
+    if (error.code === 'proxy_overloaded') this.shedAt = now;
+    if (request?.client) this.refused(request.client, error, now);
+    this.requests.add(historyOfTurnedAway(id, error, now, request));
   }
 
-  private keep(summary: RequestHistory): void {
-    const { latest, kept } = this;
-    latest.push(summary);
-    if (kept[summary.outcome] < MAX_OF_A_KIND) return void kept[summary.outcome]++;
-    const oldest = latest.findIndex(({ outcome }) => outcome === summary.outcome);
-    latest.splice(oldest, 1);
+  /** A 429 that is the caller's own doing comes from a limit that the config sets on its client. */
+  private refused({ name }: Client, { status, code }: ErrorResponse, now: number): void {
+    if (status === 429) (code === 'budget_exceeded' ? this.overBudget : this.overRate).add(name, now);
   }
 }

@@ -7,11 +7,15 @@ export interface Snapshot {
   summary: string;
   now: string;
   started_at: string;
+  version: string;
+  config_hash: string;
   in_flight: number;
   buffered_bytes: number;
   last_minute: Traffic;
   last_15_minutes: Traffic;
   problems: Problem[];
+  problems_omitted: number;
+  maintenance: Maintenance[];
   routes: RouteStatus[];
   providers: ProviderStatus[];
   requests: RequestHistory[];
@@ -20,17 +24,19 @@ export interface Snapshot {
   history: (Counts & { at: string })[];
 }
 
-/** `saved` is part of `success`. */
+/** `saved` is part of `success`, and `abandoned` of `cancelled`. */
 export interface Counts {
   success: number;
   saved: number;
   failed: number;
   client_error: number;
   cancelled: number;
+  /** The caller gave up before it was sent anything. */
+  abandoned: number;
 }
 
 export interface Traffic extends Counts {
-  /** `success` over `success + failed`; null with neither. */
+  /** `success` over `success + failed + abandoned`; null with none. */
   success_rate: number | null;
 }
 
@@ -42,11 +48,15 @@ export interface Cause {
 }
 
 export interface Problem {
+  /** The same for as long as the problem lasts. */
+  id: string;
   level: 'warn' | 'bad';
   title: string;
   cause: Cause | null;
   /** What the proxy is doing about it. */
   response: string;
+  /** A line for each route, key or client, where it covers several. */
+  details: string[];
   /** What happens next, and when if that is known. */
   next: string;
   next_at: string | null;
@@ -54,22 +64,49 @@ export interface Problem {
   action: { label: string; path: string } | null;
 }
 
+/** A provider or a target that is out on purpose. */
+export interface Maintenance {
+  /** A provider's name, or `provider/model`. */
+  id: string;
+  state: 'paused' | 'disabled';
+  /** When a pause lapses. */
+  until: string | null;
+}
+
 export interface RouteStatus {
   name: string;
-  /** The first healthy target, or all the healthy members of its group. */
+  /** The targets that have answered in the last minute and still can, or else the ones that are next in line. */
   serving: string[];
   targets: TargetStatus[];
   /** Models that callers named themselves, listed while they are unhealthy. */
   passed_through: TargetStatus[];
 }
 
+export type TargetState =
+  | 'ready'
+  | 'untested'
+  | 'degraded'
+  | 'failing'
+  | 'no_ready_key'
+  | 'breaker_open'
+  | 'probing'
+  | Maintenance['state'];
+
 export interface TargetStatus {
   id: string;
   provider: string;
   /** From 0. The members of a weighted group share one. */
   place: number;
-  state: 'ready' | 'failing' | 'no_ready_key' | 'breaker_open' | 'probing';
+  state: TargetState;
   cause: Cause | null;
+  /** Milliseconds, tokens a second, or a share from 0 to 1. */
+  degradation: {
+    symptom: 'first_token' | 'tokens_per_second' | 'failures';
+    usual: number;
+    current: number;
+  } | null;
+  /** The answers that it gave in the last minute. */
+  answers: number;
   /** When the breaker may be probed, or the first key's cooldown ends. */
   until: string | null;
   keys_ready: number;
@@ -85,6 +122,13 @@ export interface ProviderStatus {
 
 export interface KeyStatus {
   fingerprint: string;
+  /** Its place among the provider's keys, from 1. */
+  number: number;
+  /** `untested`: it was refused, and has not been tried since its cooldown ended. */
+  state: 'ready' | 'cooldown' | 'untested';
+  /** Since this process began. */
+  calls: number;
+  last_success_at: string | null;
   /** Its cooldowns, the longest first. One with no model holds for all of them. */
   rests: (Cause & { model: string | null; until: string; seconds_left: number })[];
 }

@@ -3,9 +3,16 @@ import { iso } from './text.js';
 
 const STEP_MS = 10_000;
 const STEPS = 90;
-const COUNTED = ['success', 'saved', 'failed', 'client_error', 'cancelled'] as const;
+const COUNTED = ['success', 'saved', 'failed', 'client_error', 'cancelled', 'abandoned'] as const;
 
-const noCounts = (): Counts => ({ success: 0, saved: 0, failed: 0, client_error: 0, cancelled: 0 });
+const noCounts = (): Counts => ({
+  success: 0,
+  saved: 0,
+  failed: 0,
+  client_error: 0,
+  cancelled: 0,
+  abandoned: 0,
+});
 
 /** How requests ended over the last 15 minutes, in constant memory. */
 export class TrafficWindow {
@@ -36,6 +43,6 @@ export const lastMinute = (steps: readonly Counts[]): Traffic => trafficOf(steps
 export function trafficOf(steps: readonly Counts[]): Traffic {
   const sum = noCounts();
   for (const step of steps) for (const name of COUNTED) sum[name] += step[name];
-  const judged = sum.success + sum.failed;
+  const judged = sum.success + sum.failed + sum.abandoned;
   return { success_rate: judged > 0 ? sum.success / judged : null, ...sum };
 }

@@ -23,8 +23,11 @@ export async function ask<T>(method: 'GET' | 'POST', path: string): Promise<T> {
     method,
     headers: key ? { authorization: `Bearer ${key}` } : {},
     signal: AbortSignal.timeout(TIMEOUT_MS),
+  }).catch(() => {
+    throw new Error('The proxy does not answer.');
   });
-  const body = await response.json();
-  if (!response.ok) throw new ApiError(body.error.code, body.error.message);
-  return body;
+  const body = await response.json().catch(() => undefined);
+  if (response.ok && body) return body;
+  if (typeof body?.error?.code === 'string') throw new ApiError(body.error.code, body.error.message);
+  throw new Error(`The proxy does not answer: something in front of it sent a ${response.status}.`);
 }

@@ -27,19 +27,25 @@ export const svg = maker('http://www.w3.org/2000/svg');
 
 /** Gives `parent` these children, changing only what differs, so that focus, selection and open rows survive. */
 export function patch(parent: Node, wanted: readonly Node[]): void {
-  wanted.forEach((next, index) => {
-    const old = parent.childNodes[index];
-    if (!old) parent.appendChild(next);
-    else if (identityOf(old) !== identityOf(next)) old.replaceWith(next);
-    else if (old instanceof Element && next instanceof Element) update(old, next);
-    else if (old.nodeValue !== next.nodeValue) old.nodeValue = next.nodeValue;
-  });
-  while (parent.childNodes.length > wanted.length) parent.lastChild?.remove();
+  const spare = new Map<string, ChildNode[]>();
+  for (const old of parent.childNodes) {
+    if (!spare.get(identityOf(old))?.push(old)) spare.set(identityOf(old), [old]);
+  }
+  const pairs = wanted.map((next) => ({ next, old: spare.get(identityOf(next))?.shift() }));
+  for (const old of [...spare.values()].flat()) old.remove();
+
+  let place = parent.firstChild;
+  for (const { next, old } of pairs) {
+    // A node that is moved loses the focus, so the others move around it.
+    if (old && (old === place || old.contains(document.activeElement))) place = old.nextSibling;
+    else parent.insertBefore(old ?? next, place);
+    if (old instanceof Element) update(old, next as Element);
+    else if (old && old.nodeValue !== next.nodeValue) old.nodeValue = next.nodeValue;
+  }
 }
 
-/** A button must never turn into another's between the press and the release. */
 const identityOf = (node: Node) =>
-  node instanceof HTMLElement ? `${node.nodeName} ${node.dataset.action ?? node.dataset.id}` : node.nodeName;
+  node instanceof HTMLElement ? `${node.nodeName} ${node.dataset.id ?? node.id}` : node.nodeName;
 
 function update(old: Element, next: Element): void {
   for (const name of old.getAttributeNames()) {
@@ -50,3 +56,5 @@ function update(old: Element, next: Element): void {
   }
   patch(old, [...next.childNodes]);
 }
+
+export const element = <T extends HTMLElement>(id: string): T => document.getElementById(id) as T;

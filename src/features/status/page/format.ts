@@ -22,3 +22,12 @@ export const timeOfDay = (time: string): string => new Date(time).toLocaleTimeSt
 
 /** `rate_limit` as `rate limit`. */
 export const words = (name: string): string => name.replaceAll('_', ' ');
+
+export const counted = (count: number, noun: string): string =>
+  `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
+
+/** With the date, unless it is today's. */
+export function moment(time: string, now: number): string {
+  const day = (at: string | number) => new Date(at).toLocaleDateString('en-GB', { dateStyle: 'medium' });
+  return day(time) === day(now) ? timeOfDay(time) : `${day(time)}, ${timeOfDay(time)}`;
+}

@@ -1,51 +1,56 @@
-import type { RequestHistory, Snapshot } from '../shape.js';
+import type { Snapshot } from '../shape.js';
+import { act } from './actions.js';
 import { ApiError, adminKey, ask } from './api.js';
-import { h, patch } from './dom.js';
+import { element, h, patch } from './dom.js';
 import { span, timeOfDay } from './format.js';
-import { drills, overview, problems } from './overview.js';
-import { type Filter, requests } from './requests.js';
-import { keys, panels, routes } from './routes.js';
+import { drills, maintenance } from './notices.js';
+import { overview } from './overview.js';
+import { panels } from './panels.js';
+import { problems } from './problems.js';
+import { providers } from './providers.js';
+import { requests } from './requests.js';
+import { routes } from './routes.js';
+import { clearSearch } from './search.js';
+import { keepingPlace } from './steady.js';
+import { type Filter, view } from './view.js';
 
 const REFRESH_MS = 1000;
-const TOAST_MS = 4000;
 
-const element = <T extends HTMLElement>(id: string) => document.getElementById(id) as T;
 const board = element('board');
 const signIn = element<HTMLFormElement>('sign-in');
 const keyField = element<HTMLInputElement>('admin-key');
 
 let snapshot: Snapshot | undefined;
-let listed: readonly RequestHistory[] = [];
-let filter: Filter = 'all';
 let latestRefresh = 0;
 let nextRefresh: number | undefined;
-let toastEnds: number | undefined;
+let isActing = false;
 
 function draw(): void {
   if (!snapshot) return patch(board, []);
+  const { version, config_hash, started_at } = snapshot;
   // The proxy's clock, since the operator's may be wrong.
   const now = Date.parse(snapshot.now);
-  // A row that is being read must not slide away.
-  const isHeld = board.querySelector('details[open]') !== null;
-  if (!isHeld) listed = snapshot.requests;
   const parts = [
     drills(snapshot),
     overview(snapshot),
     problems(snapshot, now),
+    maintenance(snapshot, now),
     routes(snapshot),
-    keys(snapshot, now),
-    requests(listed, filter, isHeld),
+    requests(snapshot, now),
+    providers(snapshot, now),
     panels(snapshot),
     h(
       'footer.note',
-      `This process has run for ${span(now - Date.parse(snapshot.started_at))}, and counts its own requests only.`,
+      h('p', `Understudy ${version} · config `, h('code', config_hash)),
+      h(
+        'p',
+        `This replica has run for ${span(now - Date.parse(started_at))}, and counts its own requests only.`,
+      ),
     ),
   ];
   // Each part has a place of its own, so that one that comes or goes disturbs no other.
-  patch(
-    board,
-    parts.map((part) => h('div', part)),
-  );
+  const places = parts.map((part) => h('div', part));
+  keepingPlace(() => patch(board, places));
 }
 
 function show(connection: 'live' | 'lost' | 'locked', title: string, notice = ''): void {
@@ -53,8 +58,10 @@ function show(connection: 'live' | 'lost' | 'locked', title: string, notice = ''
   document.title = `${title} · Understudy`;
   element('connection').textContent = { live: 'Live', lost: 'Not connected', locked: 'Locked' }[connection];
   if (element('notice').textContent !== notice) element('notice').textContent = notice;
+  document.body.classList.toggle('blank', !snapshot);
   element('sign-out').hidden = connection === 'locked' || adminKey.get() === null;
-  draw();
+  // A button must never turn into another between the press and the release.
+  if (!snapshot || !board.querySelector('button:active, summary:active')) draw();
 }
 
 async function refresh(): Promise<void> {
@@ -70,7 +77,7 @@ async function refresh(): Promise<void> {
     show('lost', 'No status', result.message);
   } else if (result instanceof Error) {
     const since = snapshot ? ` What you see is from ${timeOfDay(snapshot.now)}.` : '';
-    show('lost', 'Not connected', `The proxy does not answer.${since}`);
+    show('lost', 'Not connected', result.message + since);
   } else {
     snapshot = result;
     show('live', snapshot.summary);
@@ -81,28 +88,34 @@ function askForKey(): void {
   element('wrong-key').hidden = adminKey.get() === null;
   adminKey.forget();
   snapshot = undefined;
+  clearSearch();
   signIn.hidden = false;
   show('locked', 'Sign in');
   keyField.focus();
 }
 
-async function act(path: string): Promise<void> {
-  const done = path.startsWith('/status/wake') ? 'The cooldown is cleared.' : 'The breaker is closed.';
-  element('toast').textContent = await ask('POST', path).then(
-    () => done,
-    (error: Error) => `That did not work: ${error.message}`,
-  );
-  clearTimeout(toastEnds);
-  toastEnds = setTimeout(() => element('toast').replaceChildren(), TOAST_MS);
+async function press(path: string): Promise<void> {
+  isActing = true;
+  await act(path, snapshot?.routes ?? []);
   await refresh();
+  isActing = false;
 }
 
-board.addEventListener('click', ({ target }) => {
-  const { action, filter: chosen } = (target as Element).closest('button')?.dataset ?? {};
-  if (action) act(action);
-  if (!chosen) return;
-  filter = chosen as Filter;
-  for (const row of board.querySelectorAll('details')) row.open = false;
+board.addEventListener('click', ({ target, detail: clicks }) => {
+  const button = (target as Element).closest('button');
+  if (!button) return;
+  const { action, filter, fold } = button.dataset;
+  // The second click of a double one would land on whatever the first has put there.
+  if (action && clicks < 2 && !isActing && button.ariaDisabled !== 'true') press(action);
+  if (fold && !view.unfolded.delete(fold)) view.unfolded.add(fold);
+  if (filter) {
+    view.filter = filter as Filter;
+    for (const row of board.querySelectorAll('details')) row.open = false;
+  }
+  draw();
+});
+board.addEventListener('input', ({ target }) => {
+  view.routeQuery = (target as HTMLInputElement).value;
   draw();
 });
 board.addEventListener('toggle', draw, { capture: true });

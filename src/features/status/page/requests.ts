@@ -1,89 +1,110 @@
-import type { AttemptHistory, RequestHistory } from '../shape.js';
+import type { AttemptHistory, RequestHistory, Snapshot } from '../shape.js';
 import { type Child, h, svg } from './dom.js';
-import { duration, timeOfDay, words } from './format.js';
+import { duration, moment, timeOfDay, words } from './format.js';
 import { drillTag, section, type Tone, tag } from './parts.js';
+import { isInUse } from './steady.js';
+import { type Filter, view } from './view.js';
 
 const MAX_UNFILTERED = 8;
 const MIN_WIDTH = 1.5;
-const FILTERS = { all: 'Latest', failed: 'Failed', saved: 'Saved', client_error: 'Rejected' };
-const TONES = {
-  failed: 'bad',
-  saved: 'saved',
-  client_error: 'quiet',
-  success: 'ok',
-  cancelled: 'warn',
-} as const;
+const FILTERS: Record<Filter, string> = {
+  all: 'Latest',
+  failed: 'Failed',
+  cancelled: 'Gave up',
+  saved: 'Saved',
+  client_error: 'Rejected',
+};
+const OUTCOMES: Record<RequestHistory['outcome'], [Tone, string]> = {
+  success: ['ok', 'served'],
+  saved: ['saved', 'saved'],
+  failed: ['bad', 'failed'],
+  cancelled: ['warn', 'gave up'],
+  client_error: ['quiet', 'rejected'],
+};
 
-export type Filter = keyof typeof FILTERS;
+let listed: readonly RequestHistory[] = [];
 
-export function requests(all: readonly RequestHistory[], filter: Filter, isHeld: boolean): Element {
+export function requests(snapshot: Snapshot, now: number): Element {
+  const { filter } = view;
+  const isHeld = isInUse('#requests details') || document.querySelector('#requests [open]') !== null;
+  if (!isHeld) listed = snapshot.requests;
   const shown =
-    filter === 'all' ? all.slice(0, MAX_UNFILTERED) : all.filter(({ outcome }) => outcome === filter);
+    filter === 'all' ? listed.slice(0, MAX_UNFILTERED) : listed.filter(({ outcome }) => outcome === filter);
   const tabs = Object.entries(FILTERS).map(([name, label]) =>
     h('button', { type: 'button', 'data-filter': name, 'aria-pressed': String(name === filter) }, label),
   );
-  const none = `No request has ${filter === 'all' ? 'failed or needed saving' : `been listed as ${FILTERS[filter].toLowerCase()}`}.`;
+  const none = filter === 'all' ? 'No request has failed or needed saving.' : 'No request is listed here.';
+  const rows = shown.map((one) =>
+    h('details', { 'data-id': one.id }, h('summary.line', headline(one)), particulars(one, now)),
+  );
   return section(
     'requests',
-    'Failed and saved requests',
-    [h('span.note', isHeld && 'held while a row is open'), h('div.tabs', tabs)],
-    h('div.card.rows', shown.length > 0 ? shown.map(request) : h('p.empty', none)),
+    'Requests in trouble',
+    [h('span.note', isHeld && 'held while you read'), h('div.tabs', tabs)],
+    h('div.card.rows.requests', rows.length > 0 ? rows : h('p.empty', none)),
   );
 }
 
-function request(summary: RequestHistory): Element {
-  const { id, outcome, route, client, stream, ended_at, ms, attempts, attempts_omitted, rescues } = summary;
-  const facts = [
-    id,
-    client && `client ${client}`,
-    stream && 'stream',
-    rescues.length > 0 && `rescues: ${rescues.join(', ')}`,
-    attempts_omitted > 0 && `${attempts_omitted} attempts in the middle are left out`,
+export function headline(history: RequestHistory): Child {
+  const { outcome, route, asked, ended_at, ms, attempts } = history;
+  const name = route ?? asked?.model ?? asked?.path;
+  return [
+    h('time.note', { datetime: ended_at }, timeOfDay(ended_at)),
+    tag(...OUTCOMES[outcome]),
+    h('span.story', name && h('strong', name), h('span', storyOf(history)), drillTag(history.injected)),
+    timeline(attempts, ms),
+    h('span.note.took', duration(ms)),
   ];
-  return h(
-    'details',
-    { 'data-id': id },
-    h(
-      'summary',
-      h('time.note', { datetime: ended_at }, timeOfDay(ended_at)),
-      tag(TONES[outcome], outcome === 'client_error' ? 'rejected' : outcome),
-      h(
-        'span.story',
-        route !== null && h('strong', route),
-        h('span', storyOf(summary)),
-        drillTag(summary.injected),
-      ),
-      timeline(attempts, ms),
-      h('span.note.took', duration(ms)),
-    ),
+}
+
+export function particulars(history: RequestHistory, now: number): Child {
+  const { id, caller_request_id, client, user, asked, stream, error, rescues, attempts_omitted } = history;
+  const facts = {
+    id,
+    "caller's id": caller_request_id,
+    client,
+    user,
+    path: asked?.path,
+    [stream ? 'stream ended' : 'ended']: moment(history.ended_at, now),
+    rescues: rescues.join(', '),
+    'attempts left out': attempts_omitted > 0 && String(attempts_omitted),
+  };
+  return [
     h(
       'ol.attempts',
-      summary.skipped.map(({ target, reason }) =>
+      error?.message && h('li', h('p.message', error.message)),
+      history.skipped.map(({ target, reason }) =>
         h('li', h('p.story', h('span', target), tag('quiet', `skipped: ${words(reason)}`))),
       ),
-      attempts.map((one) => attempt(one, ms)),
+      history.attempts.map((one) => attempt(one, history.ms)),
     ),
-    h('p.note.facts', facts.filter(Boolean).join(' · ')),
-  );
+    h(
+      'dl.note.facts',
+      Object.entries(facts).map(([name, value]) => value && h('div', h('dt', name), h('dd', value))),
+    ),
+  ];
 }
 
-function storyOf({ attempts, skipped, served_by, error }: RequestHistory): string {
-  const failures = attempts
-    .map(({ result }) => result)
-    .filter((result) => result !== 'ok' && result !== 'cancelled');
-  const reasons = new Set([...skipped.map(({ reason }) => `${reason} (skipped)`), ...failures].map(words));
+/** Who failed and why, and then how it ended. */
+function storyOf({ outcome, attempts, skipped, served_by, error }: RequestHistory): string {
+  const failed = attempts.filter(({ result }) => result !== 'ok' && result !== 'cancelled');
+  const steps = new Set([
+    ...skipped.map(({ target }) => `${target} skipped`),
+    ...failed.map(({ target, result }) => `${target}: ${words(result)}`),
+  ]);
+  const awaited = outcome === 'cancelled' && attempts.at(-1);
   const ending = error ? `${error.status} ${words(error.code)}` : served_by;
-  if (error) reasons.delete(words(error.code));
-  return [[...reasons].join(', '), ending].filter(Boolean).join(' → ');
+  const last = awaited ? `the caller left, waiting for ${awaited.target}` : ending;
+  return [[...steps].join(', '), last].filter(Boolean).join(' → ');
 }
 
 const toneOf = ({ result }: AttemptHistory): Tone =>
   result === 'ok' ? 'ok' : result === 'cancelled' ? 'quiet' : 'bad';
 
 function attempt(one: AttemptHistory, totalMs: number): Element {
-  const { target, key, result, status, message, injected, probe, rescue, ms } = one;
+  const { target, key, result, status, upstream_id, message, injected, probe, rescue, ms } = one;
   const withheld =
-    toneOf(one) === 'bad' && h('p.note.withheld', 'The message is withheld: it may quote the request.');
+    toneOf(one) === 'bad' && h('p.note.aside', 'The message is withheld: it may quote the request.');
   return h(
     'li',
     h(
@@ -98,6 +119,7 @@ function attempt(one: AttemptHistory, totalMs: number): Element {
     timeline([one], totalMs),
     h('span.note.took', duration(ms)),
     message === null ? withheld : h('p.message', message),
+    upstream_id && h('p.note.aside', "The provider's id: ", h('code', upstream_id)),
   );
 }
 

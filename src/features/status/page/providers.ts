@@ -1,0 +1,55 @@
+import type { KeyStatus, ProviderStatus, Snapshot } from '../shape.js';
+import { type Child, h } from './dom.js';
+import { counted, number, span } from './format.js';
+import { pauseButton } from './notices.js';
+import { actionButton, causeTags, fold, section, tag } from './parts.js';
+
+const MAX_UNFOLDED = 4;
+
+export function providers({ providers, maintenance }: Snapshot, now: number): Element {
+  const rows = providers.map((provider) => {
+    const { name, queued, keys } = provider;
+    const out = maintenance.findLast(({ id }) => id === name)?.state;
+    const draw = (some: KeyStatus[]) => some.map((one) => key(provider, one, now));
+    const rest = keys.slice(MAX_UNFOLDED);
+    const resting = rest.filter(({ state }) => state === 'cooldown').length;
+    const label = `${counted(rest.length, 'more key')}${resting > 0 ? `, ${resting} in cooldown` : ''}`;
+    return h(
+      'li.labelled.provider',
+      { 'data-id': name },
+      h('h3', name, out && tag('quiet', out), queued > 0 && tag('warn', `${number(queued)} queued`)),
+      h(
+        'ul.keys',
+        draw(keys.slice(0, MAX_UNFOLDED)),
+        rest.length > 0 && fold(`keys ${name}`, label, () => draw(rest)),
+      ),
+      out !== 'disabled' && pauseButton('provider', name, out === 'paused'),
+    );
+  });
+  const note = h('span.note', "keys are in the config's order");
+  return section('keys', 'Providers', note, h('ul.card.rows', rows));
+}
+
+function key({ name, keys }: ProviderStatus, one: KeyStatus, now: number): Element {
+  const { fingerprint, state, calls, last_success_at, rests } = one;
+  const isKeyless = fingerprint === 'none';
+  const lastSuccess = last_success_at
+    ? `last success ${span(now - Date.parse(last_success_at))} ago`
+    : 'no success';
+  const lines: Child = rests.map((cooldown) =>
+    h(
+      'p.name',
+      causeTags(cooldown, 'warn'),
+      h('span.note', `${span(Date.parse(cooldown.until) - now)} left, for ${cooldown.model ?? 'all models'}`),
+    ),
+  );
+  const path = `/status/wake?${new URLSearchParams({ provider: name, key: fingerprint })}`;
+  return h(
+    `li.key.${{ ready: 'ok', untested: 'quiet', cooldown: 'warn' }[state]}`,
+    { 'data-id': fingerprint },
+    h('span.which', isKeyless ? 'no key' : [`${one.number} of ${keys.length} `, h('code.note', fingerprint)]),
+    h('span.note.use', calls > 0 ? `${counted(calls, 'call')}, ${lastSuccess}` : 'no calls yet'),
+    h('div', lines, state === 'untested' && h('p.note', 'untested since it was refused')),
+    rests.length > 0 && actionButton('Clear', path, { 'aria-label': `Clear key ${one.number} of ${name}` }),
+  );
+}

@@ -1,0 +1,33 @@
+import type { Problem } from '../shape.js';
+
+const MAX_DETAILS = 50;
+
+type Essentials = Pick<Problem, 'id' | 'level' | 'title' | 'response' | 'next'>;
+
+/** Fills in what most problems lack. One detail would only repeat the title. */
+export function problem({ details = [], ...rest }: Essentials & Partial<Problem>): Problem {
+  const shown = details.length > 1 ? details.slice(0, MAX_DETAILS) : [];
+  if (details.length > MAX_DETAILS) shown.push(`and ${details.length - MAX_DETAILS} more`);
+  return { cause: null, next_at: null, action: null, ...rest, details: shown };
+}
+
+export const action = (label: string, path: string, query: Record<string, string>): Problem['action'] => ({
+  label,
+  path: `/status/${path}?${new URLSearchParams(query)}`,
+});
+
+export type Some<T> = [T, ...T[]];
+
+export function groupBy<T>(items: Iterable<T>, idOf: (item: T) => string): Map<string, Some<T>> {
+  const groups = new Map<string, Some<T>>();
+  for (const item of items) {
+    const id = idOf(item);
+    if (!groups.get(id)?.push(item)) groups.set(id, [item]);
+  }
+  return groups;
+}
+
+export const distinct = <T>(items: Iterable<T>): T[] => [...new Set(items)];
+
+export const earliest = (times: readonly (string | null)[]): string | null =>
+  times.reduce((first, time) => (time !== null && (first === null || time < first) ? time : first), null);
