@@ -41,7 +41,12 @@ export function finalError(context: PolicyContext, candidates: readonly Candidat
     if (failure.reason === 'model_not_found' && target.label !== target.model) {
       return { status: 404, code: failure.reason, message, param: 'model' };
     }
-    return unavailable(context, candidates, failure.reason, message, failure.retryAfterMs);
+    const error = unavailable(context, candidates, failure.reason, message, failure.retryAfterMs);
+    // A shorter history would be served now, by the target that it overran.
+    const full = outcomes.find((outcome) => outcome.failure?.reason === 'context_overflow');
+    return full?.failure
+      ? { ...error, overflow: providersOwn(context, full.target, full.failure).overflow }
+      : error;
   }
 
   const capable = candidates.filter((candidate) => !isHeld(candidate, 'unsupported'));

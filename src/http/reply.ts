@@ -26,7 +26,9 @@ export function sendError(
   const body = Buffer.from(text);
   const { retryAfterMs, final } = error;
   headers.push('content-type', 'application/json', 'content-length', String(body.length));
-  if (final) headers.push('x-should-retry', 'false');
+  // Claude Code would end its task on this header, where its own retries could outlast the outage.
+  const isWorthItsRetries = status >= 500 && 'x-claude-code-session-id' in response.req.headers;
+  if (final && !isWorthItsRetries) headers.push('x-should-retry', 'false');
   if (retryAfterMs !== undefined) {
     const ms = Math.max(1, Math.ceil(retryAfterMs));
     headers.push('retry-after', String(Math.ceil(ms / 1000)), 'retry-after-ms', String(ms));

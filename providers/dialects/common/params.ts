@@ -49,7 +49,7 @@ export function paramMap(table: Readonly<Record<string, Spelling>>): ParamMap {
     set(given, name, value) {
       if (value !== undefined && isShared(name) && !spellings.has(name))
         return given.with({ [name]: merged(given.get(name), value) });
-      const { at = [], value: spell = (same) => same } = spellings.get(name) ?? {};
+      const { at = [], value: spell = (same: unknown) => same } = spellings.get(name) ?? {};
       const own = value === undefined ? undefined : spell(value, given);
       return at.reduce(
         (body, path, index) => withValueAt(body, path, index === 0 ? own : undefined),

@@ -24,7 +24,7 @@ function envelope(status: number, message: string) {
 export function errorReply({ status, code, message, body = '', overflow }: ErrorResponse) {
   const own = parseJson(body);
   const words = isObject(own) && own.type === 'error' && isObject(own.error) ? own.error.message : undefined;
-  const isOverflow = code === 'context_length_exceeded';
+  const isOverflow = code === 'context_length_exceeded' || overflow !== undefined;
   if (typeof words === 'string' && (!isOverflow || OVERFLOW_WORDS.test(words)))
     return { status: isOverflow ? 400 : status, body };
   if (!isOverflow) return envelope(code === 'overloaded' && status >= 500 ? 529 : status, message);
