@@ -13,6 +13,11 @@ import { giveUp } from './retry/give-up.js';
 import { heedRateLimits } from './retry/heed-rate-limits.js';
 import { refreshKeys } from './retry/refresh-keys.js';
 import { rotateKey } from './retry/rotate-key.js';
+import { waitOut } from './retry/wait-out.js';
+import { avoidDegraded } from './routing/brownout/avoid.js';
+import { judgeTargets } from './routing/brownout/judge.js';
+import { leaveTrickle } from './routing/brownout/leave-trickle.js';
+import { observeTargets } from './routing/brownout/observe.js';
 import { countOrEstimate } from './routing/count-or-estimate.js';
 import { fallBack } from './routing/fall-back.js';
 import { faultInjection } from './routing/fault-injection.js';
@@ -48,6 +53,7 @@ function policiesFor(route: Route, endpoint: Endpoint, optional: Optional): Poli
       countOrEstimate,
     ];
   }
+  const watchesSpeed = targets.some(({ slow }) => slow);
   const policies = [
     // Which targets can serve at all. The first hold on a target is the reason given for passing it.
     targets.some(({ priority }, index) => priority !== index) && spreadLoad,
@@ -67,10 +73,16 @@ function policiesFor(route: Route, endpoint: Endpoint, optional: Optional): Poli
     backOff,
     circuitBreaker,
     targets.some(({ provider }) => provider.limits) && stayUnderLimits,
+    watchesSpeed && avoidDegraded,
     fallBack,
     targets.some(({ provider }) => provider.keySource) && refreshKeys,
-    route.hedgeMs !== undefined && hedge,
+    (route.hedgeMs !== undefined || route.hedgesWhenSlow) && hedge,
     targets.some(({ chaos }) => chaos) && faultInjection,
+
+    // An attempt becomes evidence, and then its target is judged on all that there is.
+    watchesSpeed && observeTargets,
+    watchesSpeed && judgeTargets,
+    watchesSpeed && dialect && route.resume && leaveTrickle,
 
     // Each edits the body that the one before left: the target's own fields are repaired too, and compression
     // measures what will be sent. After a refusal, the mend that changes least is tried first.
@@ -87,7 +99,8 @@ function policiesFor(route: Route, endpoint: Endpoint, optional: Optional): Poli
     dialect && route.repairToolCalls && optional.repairToolCalls,
     dialect && (route.continuation > 0 || route.resume) && checkStitchedJson,
 
-    // Last, since it always decides.
+    // With no target left. The last always decides.
+    route.waitOutMs && waitOut,
     giveUp,
   ];
   return policies.filter((policy): policy is Policy => Boolean(policy));

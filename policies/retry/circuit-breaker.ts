@@ -85,7 +85,8 @@ function afterFailure(
   });
   if (breaker?.open) {
     const doubledMs = Math.max(firstCooldownMs, Math.min(2 * breaker.cooldownMs, MAX_COOLDOWN_MS));
-    return probe ? [opened(doubledMs)] : [];
+    // Where calls are waiting for it, its return must not go unseen for minutes.
+    return probe ? [opened(call.route.waitOutMs ? firstCooldownMs : doubledMs)] : [];
   }
   const isLastStraw = state.health(target).streak + 1 >= failures;
   return [
@@ -93,11 +94,11 @@ function afterFailure(
   ];
 }
 
-function openBreaker({ state }: PolicyContext, target: Target): Breaker | undefined {
+export function openBreaker({ state }: PolicyContext, target: Target): Breaker | undefined {
   const breaker = state.fact('breaker', target.breakerKey);
   return breaker?.open ? breaker : undefined;
 }
 
-function isDueAProbe({ state, now }: PolicyContext, target: Target, breaker: Breaker): boolean {
+export function isDueAProbe({ state, now }: PolicyContext, target: Target, breaker: Breaker): boolean {
   return now >= breaker.until && !state.health(target).probing && state.mayProbe(breaker);
 }

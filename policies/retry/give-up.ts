@@ -12,7 +12,7 @@ export const giveUp: Policy = {
 };
 
 /** A rejected or filtered answer is better than none, and silence can be right if it was the model's last word. */
-function standsAsAnswer(context: PolicyContext): boolean {
+export function standsAsAnswer(context: PolicyContext): boolean {
   const { setAside, leg } = context;
   if (!setAside || leg > 0) return false;
   return setAside.result !== 'empty_reply' || attemptsOn(context, setAside.target).at(-1) === setAside;

@@ -62,7 +62,7 @@ function startingPoint(context: PolicyContext): number {
 function mayLeave(context: PolicyContext, target: Target, reason: SkipReason): boolean {
   if (reason === 'unsupported' || reason === 'limit' || reason === 'disabled') return true;
   const { fallbackOn } = context.call.route;
-  if (fallbackOn) return fallbackOn.includes(reason as Reason);
+  if (fallbackOn) return fallbackOn.includes(reason === 'degraded' ? 'timeout' : reason);
   return !isMistake(reason) || target.priority > 0 || doubted(context) !== undefined;
 }
 

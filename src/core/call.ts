@@ -83,14 +83,21 @@ export interface Attempt {
   /** A random number from 0 to 1, for the pause that may follow. */
   readonly jitter: number;
   readonly startedAt: number;
-  /** It is the one request that tests an open breaker. */
+  /** It is the one request that tests an open breaker or a degraded target. */
   readonly probe: boolean;
+  /** The kind of call, as `workloadOf` names it. */
+  readonly workload: string;
   /** The hosted tools that its translation left out. */
   readonly leftOut: readonly string[];
   readonly headers: HeaderMap | undefined;
   readonly committedAt: number | undefined;
   /** When the provider last made progress. */
   readonly heardAt: number;
+  /** A stream's pace over its last few seconds, once it has lasted so long. */
+  readonly msPerToken: number | undefined;
+  readonly longestPauseMs: number;
+  /** The caller has read too slowly, so the stream's pace says nothing of the provider. */
+  readonly wasHeldUp: boolean;
   readonly endedAt: number | undefined;
   /** Undefined while it runs. */
   readonly result: 'ok' | 'cancelled' | Reason | undefined;

@@ -45,6 +45,8 @@ export interface Wait {
   readonly kind: 'wait';
   readonly until: number;
   readonly queues?: readonly Provider[];
+  /** Every target has failed the call, and it is held until one returns. */
+  readonly isWaitingOut?: boolean;
 }
 
 export interface RefreshKeys {

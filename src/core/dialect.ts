@@ -106,7 +106,7 @@ export interface CallerDialect {
   /** `base` with an operator's instructions before the caller's own. */
   instruct(base: Body, instructions: string): Body;
   /** The fields that set how hard the model thinks, as one short text. It parses no history. */
-  effort?(body: Body): string;
+  effort(body: Body): string;
   references?(body: Body): readonly Reference[];
   writer(call: Call): AnswerWriter;
 }

@@ -13,7 +13,7 @@ import type {
   Wait,
 } from './decision.js';
 import type { TargetDialect } from './dialect.js';
-import type { Failure } from './failure.js';
+import type { Failure, RawError } from './failure.js';
 import type { Body } from './json/body.js';
 import type { DialectName, ToolCall } from './prompt.js';
 import type { Key, Provider } from './provider.js';
@@ -37,7 +37,11 @@ export interface PolicyContext extends Progress {
   readonly setAside: Attempt | undefined;
   /** Part of the answer has reached the caller. */
   readonly sentToClient: boolean;
+  /** Tells whether another leg could carry the stream on, if it were cut now. */
+  readonly stream: { canExtend(): boolean };
   readonly waitedMs: number;
+  /** It has been held through an outage. */
+  readonly isWaitingOut: boolean;
   /** The provider whose queue has just let this call through. */
   readonly admittedTo: Provider | undefined;
   /** The providers whose keys were refreshed for this call. */
@@ -85,6 +89,8 @@ export type Unavailable =
   | { kind: 'out'; reason: SkipReason; lacks?: string; overBudget?: boolean }
   /** Only when nothing else can serve, and never waited for if `until` is still to come. */
   | { kind: 'last-resort'; reason: SkipReason; until: number }
+  /** Any ready target goes first, but none is waited for. */
+  | { kind: 'demoted'; reason: 'degraded' }
   /** Until its provider's limits have room. */
   | { kind: 'queue'; reason: 'limit' }
   /** Any ready target goes first. */
@@ -122,6 +128,8 @@ export interface Policy {
   extendTimeout?(context: PolicyContext, running: Attempt, evaluate: Evaluate): boolean | undefined;
   /** Asked when `hedgeAfterMs` has passed. */
   hedgeTarget?(context: PolicyContext, running: Attempt, evaluate: Evaluate): Try | undefined;
+  /** Asked after `running`. A failure ends the attempt. */
+  interrupt?(context: PolicyContext, running: Attempt, evaluate: Evaluate): RawError | undefined;
   /** Asked after `ended` has been applied. With no decision, a target is chosen. */
   onFailure?(
     context: PolicyContext,
@@ -137,6 +145,8 @@ export interface Policy {
 
   // What to remember, at each step of an attempt's life.
   started?(context: PolicyContext, attempt: Attempt): Learned;
+  /** Called once or twice a second while it lasts. */
+  running?(context: PolicyContext, attempt: Attempt): Learned;
   committed?(context: PolicyContext, attempt: Attempt): Learned;
   ended?(context: PolicyContext, attempt: Attempt): Learned;
 }

@@ -1,4 +1,5 @@
 import type { Reason } from './failure.js';
+import type { PerformanceEvent, PerformanceView, Symptom } from './performance.js';
 import type { Key, Provider } from './provider.js';
 import type { Target } from './route.js';
 
@@ -59,10 +60,13 @@ export interface Degradation extends Dated {
   /** False once it has recovered. */
   readonly isDegraded: boolean;
   /** Measured in milliseconds, in tokens a second, and as a share from 0 to 1. */
-  readonly symptom: 'first_token' | 'tokens_per_second' | 'failures';
+  readonly symptom: Symptom;
   readonly usual: number;
   readonly current: number;
 }
+
+export const isDegraded = (fact: Degradation | undefined, now: number): fact is Degradation =>
+  fact?.isDegraded === true && fact.until > now;
 
 /** An operator has taken a provider or a target out, until `until` at the latest. Its id is the name or the target's `id`. */
 export interface Pause extends Dated {
@@ -82,7 +86,7 @@ export type LocalEvent =
     }
   | { kind: 'dead-key-tried'; id: string; at: number };
 
-export type StateEvent = Fact | LocalEvent;
+export type StateEvent = Fact | LocalEvent | PerformanceEvent;
 
 /** A cooldown with no model holds for all of them. */
 export function cooldownId(provider: Provider, key: Key, model?: string): string {
@@ -130,14 +134,15 @@ export function hasRetryBudget(health: Health, now: number): boolean {
 }
 
 export interface StateView {
+  readonly performances: PerformanceView;
   /** The latest fact with this id, even if it has lapsed. */
   fact<K extends Fact['kind']>(kind: K, id: string): Extract<Fact, { kind: K }> | undefined;
-  /** The longest rest that holds this key back from this target now. */
+  /** The longest cooldown that holds this key back from this target now. */
   cooldown(target: Target, key: Key, now: number): KeyCooldown | undefined;
   learned<T extends keyof LearnedLimits>(target: Target, topic: T, now: number): LearnedLimits[T] | undefined;
   health(target: Target): Health;
-  /** Whether this process may send the probe of a breaker that has cooled down. */
-  mayProbe(breaker: Breaker): boolean;
+  /** Whether this process may send the probe that is due. */
+  mayProbe(fact: Breaker | Degradation): boolean;
   /** How many attempts a provider has had: the place in its round of keys. */
   turn(provider: Provider): number;
   deadKeyTriedAt(cooldown: KeyCooldown): number;

@@ -14,9 +14,11 @@ export function hooksOf(policies: readonly Policy[]): Hooks {
     prepare: all('prepare'),
     extendTimeout: all('extendTimeout'),
     hedgeTarget: all('hedgeTarget'),
+    interrupt: all('interrupt'),
     onFailure: all('onFailure'),
     atFinish: all('atFinish'),
     started: all('started'),
+    running: all('running'),
     committed: all('committed'),
     ended: all('ended'),
   };

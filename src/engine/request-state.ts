@@ -52,6 +52,7 @@ export class RequestState implements Running {
   #serving: Attempt | undefined;
   #leg: Leg;
   #waitedMs = 0;
+  #isWaitingOut = false;
   #writer: AnswerWriter | undefined;
   readonly #random: number;
 
@@ -83,6 +84,10 @@ export class RequestState implements Running {
     return this.#serving;
   }
 
+  get isWaitingOut(): boolean {
+    return this.#isWaitingOut;
+  }
+
   get leg(): Leg {
     return this.#leg;
   }
@@ -112,7 +117,9 @@ export class RequestState implements Running {
       answer: delivery.answer,
       setAside: delivery.setAside?.attempt,
       sentToClient: delivery.sentToClient,
+      stream: delivery,
       waitedMs: this.#waitedMs,
+      isWaitingOut: this.#isWaitingOut,
       admittedTo,
       refreshed: this.#refreshed,
       requestRandom: this.#random,
@@ -157,6 +164,10 @@ export class RequestState implements Running {
 
   used(rescue: Rescue): void {
     this.#rescues = [...this.#rescues, rescue];
+  }
+
+  waitOut(): void {
+    this.#isWaitingOut = true;
   }
 
   waited(ms: number): void {

@@ -19,10 +19,11 @@ const QUEUE_FULL: ErrorResponse = {
 /** Waits until a time, or until one of the providers lets the call through. Returns that provider. */
 export async function wait(
   request: RequestState,
-  { until, queues = [] }: Wait,
+  { until, queues = [], isWaitingOut }: Wait,
 ): Promise<Provider | undefined> {
   const { deps, call } = request;
   const since = deps.clock();
+  if (isWaitingOut) request.waitOut();
   // With no client keys, callers can be told apart only by the token they send.
   const lane = call.client.key
     ? call.client.name

@@ -1,6 +1,6 @@
 // What the facts about a target mean to an operator, for the log and for notifications.
 import { pauseOf } from '../../policies/routing/skip-disabled.js';
-import { allRoutes, type Config, type Degradation, type Route, type Target } from '../core/index.js';
+import { allRoutes, type Config, isDegraded, type Route, type Target } from '../core/index.js';
 import type { State } from '../state/state.js';
 
 export interface RouteTarget {
@@ -21,9 +21,6 @@ export function findTarget(config: Config, breakerKey: string): RouteTarget | un
   }
   return wildcard;
 }
-
-export const isDegraded = (fact: Degradation | undefined, now: number): fact is Degradation =>
-  fact?.isDegraded === true && fact.until > now;
 
 /** The first of the route's other targets with nothing known against it. A request may still skip it for what it asks. */
 export function standIn(state: State, { route, target }: RouteTarget, now: number): Target | undefined {

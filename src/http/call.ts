@@ -64,7 +64,11 @@ export function callOf(arrival: Arrival, given: Rope | Body, routing: Routing, n
       headers,
       startedAt: now,
       deadline:
-        now + Math.min(route.timeouts.totalMs, endpoint.estimate ? MAX_COUNT_MS : Number.POSITIVE_INFINITY),
+        now +
+        Math.min(
+          route.timeouts.totalMs + (route.waitOutMs ?? 0),
+          endpoint.estimate ? MAX_COUNT_MS : Number.POSITIVE_INFINITY,
+        ),
       parent: undefined,
     };
   } catch (error) {

@@ -3,6 +3,7 @@ import {
   type Breaker,
   type Client,
   cooldownId,
+  type Degradation,
   digest,
   type Fact,
   type Health,
@@ -18,6 +19,7 @@ import {
 } from '../core/index.js';
 import { ALONE } from './coordinator.js';
 import { Facts, MAX_SESSION_DATA_LENGTH, outranks } from './facts.js';
+import { Performances } from './performances.js';
 import { ProviderLimiter } from './provider-limiter.js';
 import { SlidingCount } from './sliding-count.js';
 
@@ -45,6 +47,7 @@ class TargetHealth implements Health {
 /** All that outlives a request. Keyed by names and fingerprints, so it outlives a reload too. */
 export class State implements StateView {
   readonly facts = new Facts();
+  readonly performances = new Performances();
   private readonly listeners: FactListener[] = [];
   private readonly healths = new LRUCache<string, TargetHealth>({ max: MAX_TARGETS });
   private readonly deadKeyTrials = new LRUCache<string, number>({ max: 1000 });
@@ -85,6 +88,11 @@ export class State implements StateView {
       case 'dead-key-tried':
         this.deadKeyTrials.set(event.id, event.at);
         break;
+      case 'observed':
+      case 'attempt-began':
+      case 'attempt-ended':
+        this.performances.apply(event);
+        break;
       default:
         this.merge(event, 'here');
     }
@@ -96,6 +104,7 @@ export class State implements StateView {
     if (fact.kind === 'session-data' && fact.text.length > MAX_SESSION_DATA_LENGTH) return;
     this.facts.set(fact);
     if (fact.kind === 'breaker') this.healthOf(fact.id).streak = 0;
+    if (fact.kind === 'degradation') this.performances.judged(fact);
     for (const listener of this.listeners) listener(fact, previous, origin);
   }
 
@@ -125,8 +134,9 @@ export class State implements StateView {
     return this.healthOf(target.breakerKey);
   }
 
-  mayProbe(breaker: Breaker): boolean {
-    return this.coordinator.mayProbe(breaker);
+  mayProbe({ kind, id, epoch }: Breaker | Degradation): boolean {
+    // The two kinds count their epochs apart, and must not take each other's lease.
+    return this.coordinator.mayProbe({ id, epoch: kind === 'breaker' ? epoch : -epoch });
   }
 
   turn(provider: Provider): number {
@@ -157,13 +167,13 @@ export class State implements StateView {
   sessionDataOf(client: Client): SessionStore {
     let sessionData = this.sessionData.get(client);
     if (!sessionData) {
-      sessionData = this.newNotes(client);
+      sessionData = this.newSessionStore(client);
       this.sessionData.set(client, sessionData);
     }
     return sessionData;
   }
 
-  private newNotes(client: Client): SessionStore {
+  private newSessionStore(client: Client): SessionStore {
     return {
       get: (name) => {
         const note = this.fact('session-data', digest(client.name, name));

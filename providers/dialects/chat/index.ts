@@ -1,4 +1,11 @@
-import { BadRequest, type Endpoint, headerOf, type TargetDialect } from '../../../src/core/index.js';
+import {
+  BadRequest,
+  type Endpoint,
+  effortOf,
+  headerOf,
+  memberOf,
+  type TargetDialect,
+} from '../../../src/core/index.js';
 import { openAiErrorReply } from '../common/errors.js';
 import { choicesOf, LIMIT_FIELDS, limitOf } from './fields.js';
 import { fixRequest } from './fix-request.js';
@@ -19,6 +26,7 @@ export const chatEndpoint: Endpoint = {
     writePrompt,
     instruct: (base, content) =>
       base.with({ messages: [{ role: 'system', content }, ...base.objects('messages')] }),
+    effort: (body) => effortOf(body.get('reasoning_effort') ?? memberOf(body.get('reasoning'), 'effort')),
     writer: (call) => new ChatWriter(call),
   },
   check(body) {

@@ -12,3 +12,6 @@ export function parseJson(text: string): unknown {
     return undefined;
   }
 }
+
+export const memberOf = (value: unknown, name: string): unknown =>
+  isObject(value) ? value[name] : undefined;

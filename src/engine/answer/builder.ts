@@ -70,19 +70,24 @@ export class AnswerBuilder {
       parts.splice(-1, 1, whole);
     }
     parts.push(...held.slice(given.open ? 1 : 0));
-    const isExtensible =
-      given.open?.kind !== 'opaque' &&
-      !given.parts.some(({ kind }) => kind === 'tool-call') &&
-      !given.extras.some(({ isOutput }) => isOutput);
     return {
       parts,
       // The next leg cannot supply the other half of a character.
       text: finish?.reason === 'stop' ? textOf(parts) : withoutHalfCharacter(textOf(parts)),
       toolCalls: partsOf(parts, 'tool-call'),
       finish: finish?.reason,
-      isExtensible,
+      isExtensible: this.isExtensible,
       seam: join && { addedText: join.addedText, repeatedQuote: join.seam.repeatedQuote },
     };
+  }
+
+  get isExtensible(): boolean {
+    const { open, parts, extras } = this.given;
+    return (
+      open?.kind !== 'opaque' &&
+      !parts.some(({ kind }) => kind === 'tool-call') &&
+      !extras.some(({ isOutput }) => isOutput)
+    );
   }
 
   /** Another leg has committed, and relates to this one as `next` says. */

@@ -38,6 +38,10 @@ export class Delivery {
     return this.output?.hasSent ?? false;
   }
 
+  canExtend(): boolean {
+    return this.builder !== undefined && !this.ending && this.sentToClient && this.builder.isExtensible;
+  }
+
   /** The bytes of the answer that it keeps. */
   get held(): number {
     return this.builder?.held ?? 0;

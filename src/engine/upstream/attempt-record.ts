@@ -5,6 +5,7 @@ import {
   type Revision,
   type TargetDialect,
   type Try,
+  workloadOf,
 } from '../../core/index.js';
 import type { RequestState } from '../request-state.js';
 import { type Order, writtenBody } from './outgoing.js';
@@ -44,7 +45,7 @@ export function orderOf(request: RequestState, prepared: Prepared): Order {
 }
 
 export function recordOf(
-  { leg, attempts, deps }: RequestState,
+  { call, leg, attempts, deps }: RequestState,
   prepared: Prepared,
   order: Order,
 ): AttemptRecord {
@@ -64,10 +65,14 @@ export function recordOf(
     jitter: deps.random(),
     startedAt: now,
     probe: false,
+    workload: workloadOf(call, prepared.body),
     leftOut: NONE,
     headers: undefined,
     committedAt: undefined,
     heardAt: now,
+    msPerToken: undefined,
+    longestPauseMs: 0,
+    wasHeldUp: false,
     endedAt: undefined,
     result: undefined,
     failure: undefined,

@@ -1,10 +1,13 @@
 import {
   type AnswerEvent,
+  type Attempt,
   detected,
+  type Evaluate,
   estimatedUsage,
   type Failure,
   type Frame,
   type HeaderMap,
+  type PolicyContext,
   type RawError,
   type ReplyReader,
 } from '../../core/index.js';
@@ -19,8 +22,10 @@ import { CommitGate, type GateListener } from './commit-gate.js';
 import { abandoned, dueAt, overdue, type Phase, READ_TOO_SLOWLY } from './deadlines.js';
 import { makeReady, whyUnready } from './dispatch.js';
 import type { Order, Outgoing } from './outgoing.js';
+import { Pace } from './pace.js';
 import { ReplyCheck } from './reply-check.js';
 import { type PumpListener, ReplyPump } from './reply-pump.js';
+import { SlowDrill } from './slow-drill.js';
 import { type CallListener, UpstreamCall } from './upstream-call.js';
 
 export type { Prepared };
@@ -28,6 +33,8 @@ export type { Prepared };
 // A dead socket shows itself within a round trip. Later than this, the provider had the request.
 const STALE_WITHIN_MS = 2000;
 const MAX_REFERENCES = 256;
+/** How often the policies look at an attempt that has not committed, and at one that has. */
+const REVIEW_MS = { waiting: 500, streaming: 1000 };
 const DRILL_CUT = detected('connection', 'A drill cut this stream.');
 
 /** One attempt, from its start to its end. It joins the parts that do the work, and alone writes its record. */
@@ -40,6 +47,9 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
   private readonly gate: CommitGate;
   private readonly alarm: Alarm;
   private readonly promptTokens: number;
+  private readonly drill: SlowDrill | undefined;
+  private pace: Pace | undefined;
+  private reviewAt: number;
   private reader: ReplyReader | undefined;
   private pump: ReplyPump | undefined;
   private status = 0;
@@ -57,7 +67,12 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
     this.order = orderOf(request, prepared);
     this.record = recordOf(request, prepared, this.order);
     this.promptTokens = prepared.compression?.after ?? prepared.body.roughTokens;
-    this.call = new UpstreamCall(this, deps.inBatch);
+    if (prepared.inject === 'slow' || prepared.inject === 'trickle') {
+      const flow = (isOn: boolean) => (isOn ? this.call.resume() : this.call.pause());
+      this.drill = new SlowDrill(this, prepared.inject === 'trickle' && call.stream, flow);
+    }
+    this.call = new UpstreamCall(this.drill ?? this, deps.inBatch);
+    this.reviewAt = request.hooks.running.length > 0 ? this.record.startedAt + REVIEW_MS.waiting : Infinity;
     this.check = new ReplyCheck(plan);
     this.gate = new CommitGate(
       this,
@@ -166,13 +181,20 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
   }
 
   progressed(): void {
-    this.record.heardAt = this.request.deps.clock();
+    const { record, pace } = this;
+    const gapMs = this.request.deps.clock() - record.heardAt;
+    if (gapMs === 0) return;
+    record.heardAt += gapMs;
+    if (!pace) return;
+    if (gapMs > record.longestPauseMs) record.longestPauseMs = gapMs;
+    record.msPerToken = pace.add(gapMs, this.check.outputTokens) ?? record.msPerToken;
   }
 
   commit(frames: readonly Frame[]): void {
     const { request, record } = this;
     record.committedAt = request.deps.clock();
     if (request.call.stream) this.enter('streaming');
+    if (request.call.stream) this.pace = new Pace(this.check.outputTokens);
     request.commit(record, frames);
     this.learn('committed');
     if (this.prepared.inject === 'cut') this.fail(DRILL_CUT);
@@ -206,27 +228,42 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
   // What the alarm asks.
 
   dueAt(): number {
-    return dueAt(this.phase, this.request.call, this.record, this.isExtended);
+    return Math.min(this.timeoutAt(), this.reviewAt);
   }
 
   onDue(): void {
     const { request, phase, record } = this;
     const { call } = request;
-    if (phase === 'waiting' && call.stream) this.isExtended ||= this.deservesMoreTime();
     const now = request.deps.clock();
-    if (now < this.dueAt()) return;
+    if (now < this.timeoutAt()) return this.review(now);
+    if (phase === 'waiting' && call.stream)
+      this.isExtended ||= this.consult(request.hooks.extendTimeout) ?? false;
+    if (now < this.timeoutAt()) return;
     if (phase === 'paused') request.stop(READ_TOO_SLOWLY);
     else this.ended(overdue(phase, call, record, now));
   }
 
-  private deservesMoreTime(): boolean {
-    const { hooks } = this.request;
+  private timeoutAt(): number {
+    return dueAt(this.phase, this.request.call, this.record, this.isExtended);
+  }
+
+  private review(now: number): void {
+    this.reviewAt = now + (this.hasCommitted ? REVIEW_MS.streaming : REVIEW_MS.waiting);
+    this.learn('running');
+    const error = this.consult(this.request.hooks.interrupt);
+    if (error) this.fail(error);
+  }
+
+  private consult<Answer>(
+    hooks: readonly ((context: PolicyContext, running: Attempt, evaluate: Evaluate) => Answer | undefined)[],
+  ): Answer | undefined {
+    if (hooks.length === 0) return undefined;
     try {
       const context = this.request.context();
-      return ask(hooks.extendTimeout, context, this.record, evaluator(hooks, context)) ?? false;
+      return ask(hooks, context, this.record, evaluator(this.request.hooks, context));
     } catch {
       // This runs from a timer. The loop will meet the same error when it chooses, and can answer it.
-      return false;
+      return undefined;
     }
   }
 
@@ -246,6 +283,7 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
   pause(): void {
     if (this.phase === 'paused') return;
     this.phase = 'paused';
+    this.record.wasHeldUp = true;
     this.call.pause();
     this.request.delivery.whenDrained(() => {
       if (!this.isOver) this.enter('streaming');
@@ -259,7 +297,7 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
     this.alarm.update(this.record.heardAt);
   }
 
-  private learn(step: 'started' | 'committed' | 'ended'): void {
+  private learn(step: 'started' | 'running' | 'committed' | 'ended'): void {
     const { request, record } = this;
     const context = request.context();
     for (const hook of request.hooks[step]) {
@@ -285,6 +323,7 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
       record.usage = { ...check.usage, completion: Math.ceil(check.outputTokens), estimated: true };
     }
     this.alarm.clear();
+    this.drill?.close();
     this.call.close(outcome === 'ok');
     this.pump?.close();
     this.resolve?.(outcome === 'ok');

@@ -25,6 +25,7 @@ export class Caller implements Running {
   progress: Progress | undefined;
   /** The engine's work for whichever caller's stream this one shares. */
   shared: Running | undefined;
+  flight: { readonly isWaitingOut: boolean } | undefined;
   /** The bytes written since its socket filled. Undefined while it keeps up. */
   behind: number | undefined;
   onLeave: ((refusal: ErrorResponse | undefined) => void) | undefined;
@@ -50,6 +51,10 @@ export class Caller implements Running {
 
   get writer(): AnswerWriter {
     return this.shared?.writer ?? dialectOf(this.call.endpoint).writer(this.call);
+  }
+
+  get isWaitingOut(): boolean {
+    return this.flight?.isWaitingOut ?? false;
   }
 
   get attempts(): readonly Attempt[] {

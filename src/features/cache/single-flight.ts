@@ -34,6 +34,10 @@ export class SingleFlight implements Sink {
     return this.replay !== undefined && !this.abandoned;
   }
 
+  get isWaitingOut(): boolean {
+    return this.running?.isWaitingOut ?? false;
+  }
+
   get isAbandoned(): boolean {
     return this.abandoned !== undefined;
   }
@@ -45,6 +49,7 @@ export class SingleFlight implements Sink {
 
   join(caller: Caller): void {
     this.callers.add(caller);
+    caller.flight = this;
     caller.onLeave = (refusal) => this.leave(caller, refusal);
     if (!this.hasSent) return;
     this.tell(caller, (this.replay as ReplayBuffer).bytes);

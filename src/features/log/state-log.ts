@@ -3,13 +3,14 @@ import {
   type Breaker,
   cooldownId,
   type Degradation,
+  isDegraded,
   type KeyCooldown,
   killsKey,
   type Pause,
   type Report,
 } from '../../core/index.js';
 import type { FeatureHost } from '../feature.js';
-import { findTarget, isDegraded, standIn } from '../target-health.js';
+import { findTarget, standIn } from '../target-health.js';
 
 const MAX_REFUSED_KEYS = 1000;
 

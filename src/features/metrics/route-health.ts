@@ -1,6 +1,13 @@
 // How the config's routes and targets stand in the proxy's state.
 import { isOutForMaintenance } from '../../../policies/routing/skip-disabled.js';
-import type { Breaker, Config, Degradation, Route, Target } from '../../core/index.js';
+import {
+  type Breaker,
+  type Config,
+  type Degradation,
+  isDegraded,
+  type Route,
+  type Target,
+} from '../../core/index.js';
 import type { State } from '../../state/state.js';
 
 // A passed-through model that nobody asks for again is never probed, so its breaker would read open for ever.
@@ -39,9 +46,6 @@ export function openBreakers(state: State, route: Route, target: Target, now: nu
   );
 }
 
-export const isInForce = ({ isDegraded, until }: Degradation, now: number): boolean =>
-  isDegraded && now < until;
-
 export function degradationOf(
   state: State,
   route: Route,
@@ -49,7 +53,7 @@ export function degradationOf(
   now: number,
 ): Degradation | undefined {
   if (isOutForMaintenance(state, target, now)) return undefined;
-  return factsOn(state, 'degradation', route, target).find((fact) => isInForce(fact, now));
+  return factsOn(state, 'degradation', route, target).find((fact) => isDegraded(fact, now));
 }
 
 /** Every primary has an open breaker, or no ready key. */

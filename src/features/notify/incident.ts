@@ -1,6 +1,6 @@
-import type { Breaker, Degradation } from '../../core/index.js';
+import { type Breaker, type Degradation, isDegraded } from '../../core/index.js';
 import type { State } from '../../state/state.js';
-import { isDegraded, type RouteTarget } from '../target-health.js';
+import type { RouteTarget } from '../target-health.js';
 import { MINUTE_MS, type Notice } from './notice.js';
 import { describeRecovery, describeTrouble } from './wording.js';
 

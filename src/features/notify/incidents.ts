@@ -1,6 +1,7 @@
 import type { Fact } from '../../core/index.js';
+import { isDegraded } from '../../core/index.js';
 import type { FeatureHost } from '../feature.js';
-import { findTarget, isDegraded } from '../target-health.js';
+import { findTarget } from '../target-health.js';
 import { Incident } from './incident.js';
 import type { Notice } from './notice.js';
 

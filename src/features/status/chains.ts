@@ -1,5 +1,4 @@
-import { type Route, type Target, targetOf } from '../../core/index.js';
-import { isInForce } from '../metrics/route-health.js';
+import { isDegraded, type Route, type Target, targetOf } from '../../core/index.js';
 import type { Moment } from './observer.js';
 import type { RouteStatus, TargetState, TargetStatus } from './shape.js';
 import { EVIDENCE_LASTS_MS, isInMaintenance, isSound, statusOf } from './targets.js';
@@ -50,7 +49,7 @@ function servingOf(targets: TargetStatus[], chosen: TargetStatus[]): TargetStatu
 /** The breaker keys of all the targets that may be unhealthy. */
 function suspectsOf({ state, observer, now }: Moment): string[] {
   const open = state.facts.all('breaker').filter(({ open }) => open);
-  const degraded = state.facts.all('degradation').filter((fact) => isInForce(fact, now));
+  const degraded = state.facts.all('degradation').filter((fact) => isDegraded(fact, now));
   const failing = [...observer.lastErrors.ofTargets].filter(([, { at }]) => now < at + EVIDENCE_LASTS_MS);
   return [...new Set([...[...open, ...degraded].map(({ id }) => id), ...failing.map(([id]) => id)])];
 }

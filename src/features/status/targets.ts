@@ -1,6 +1,5 @@
 import { isOutForMaintenance } from '../../../policies/routing/skip-disabled.js';
-import { cooldownId, type Target } from '../../core/index.js';
-import { isInForce } from '../metrics/route-health.js';
+import { cooldownId, isDegraded, type Target } from '../../core/index.js';
 import { causeOf } from './last-errors.js';
 import type { Moment } from './observer.js';
 import type { TargetStatus } from './shape.js';
@@ -52,7 +51,7 @@ function standingOf(target: Target, hasNoKey: boolean, moment: Moment): Standing
   if (hasNoKey) return withNoKey(target, moment);
 
   const degraded = state.fact('degradation', target.breakerKey);
-  if (degraded && isInForce(degraded, now)) {
+  if (isDegraded(degraded, now)) {
     const { symptom, usual, current } = degraded;
     const cause = symptom === 'failures' && lastError ? causeOf(lastError.reason, lastError) : null;
     return { state: 'degraded', cause, degradation: { symptom, usual, current } };

@@ -1,4 +1,11 @@
-import { BadRequest, type Endpoint, headerOf, isObject, parseJson } from '../../../../src/core/index.js';
+import {
+  BadRequest,
+  type Endpoint,
+  effortOf,
+  headerOf,
+  isObject,
+  parseJson,
+} from '../../../../src/core/index.js';
 import { objectAt } from '../history.js';
 import { messagesParams } from '../params.js';
 import { errorReply } from './errors.js';
@@ -14,6 +21,10 @@ export const messagesEndpoint: Endpoint = {
     readPrompt,
     writePrompt,
     instruct,
+    effort(body) {
+      const { type, budget_tokens } = objectAt(body, 'thinking');
+      return effortOf(budget_tokens ?? type) + effortOf(objectAt(body, 'output_config').effort);
+    },
     writer: (call) => new MessagesWriter(call),
   },
   check(body) {

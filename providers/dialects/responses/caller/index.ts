@@ -1,4 +1,4 @@
-import { BadRequest, type Endpoint, headerOf } from '../../../../src/core/index.js';
+import { BadRequest, type Endpoint, effortOf, headerOf, memberOf } from '../../../../src/core/index.js';
 import { openAiErrorReply } from '../../common/errors.js';
 import { inputIncludes, objectsIn, stringOr } from '../items.js';
 import { responsesParams } from '../params.js';
@@ -20,6 +20,7 @@ export const responsesEndpoint: Endpoint = {
     writePrompt,
     instruct,
     references,
+    effort: (body) => effortOf(memberOf(body.get('reasoning'), 'effort')),
     writer: (call) => new ResponsesWriter(call),
   },
 
