@@ -1,4 +1,11 @@
-import { allRoutes, type Config, type Endpoint, type Policy, type Route } from '../src/core/index.js';
+import {
+  allRoutes,
+  type Config,
+  type Endpoint,
+  mayLackVersion,
+  type Policy,
+  type Route,
+} from '../src/core/index.js';
 import { checkStitchedJson } from './rescue/check-stitched-json.js';
 import { compress } from './rescue/compress/index.js';
 import { continueAnswer } from './rescue/continue-answer.js';
@@ -6,6 +13,7 @@ import { repairParams } from './rescue/repair-params.js';
 import { resume } from './rescue/resume.js';
 import { splitBatch } from './rescue/split-batch.js';
 import { vendorWorkarounds } from './rescue/vendor-workarounds.js';
+import { addPathVersion } from './retry/add-path-version.js';
 import { backOff } from './retry/back-off.js';
 import { circuitBreaker } from './retry/circuit-breaker.js';
 import { flagBrokenStream } from './retry/flag-broken-stream.js';
@@ -14,6 +22,7 @@ import { heedRateLimits } from './retry/heed-rate-limits.js';
 import { refreshKeys } from './retry/refresh-keys.js';
 import { rotateKey } from './retry/rotate-key.js';
 import { waitOut } from './retry/wait-out.js';
+import { accountAffinity } from './routing/account-affinity.js';
 import { avoidDegraded } from './routing/brownout/avoid.js';
 import { judgeTargets } from './routing/brownout/judge.js';
 import { leaveTrickle } from './routing/brownout/leave-trickle.js';
@@ -22,8 +31,9 @@ import { countOrEstimate } from './routing/count-or-estimate.js';
 import { fallBack } from './routing/fall-back.js';
 import { faultInjection } from './routing/fault-injection.js';
 import { hedge } from './routing/hedge.js';
+import { passThrough } from './routing/pass-through.js';
 import { responseAffinity } from './routing/response-affinity.js';
-import { sameEmbeddingModel } from './routing/same-embedding-model.js';
+import { sameModel } from './routing/same-model.js';
 import { skipDisabled } from './routing/skip-disabled.js';
 import { skipUnable } from './routing/skip-unable.js';
 import { spreadLoad } from './routing/spread-load.js';
@@ -40,7 +50,7 @@ interface Optional {
  * The policies, in the order they are asked, which is part of their behaviour: of several that could decide,
  * the first does. One that a route has no use for is left out, and costs nothing.
  */
-function policiesFor(route: Route, endpoint: Endpoint, optional: Optional): Policy[] {
+function policiesFor(config: Config, route: Route, endpoint: Endpoint, optional: Optional): Policy[] {
   const { targets } = route;
   const { dialect, operation } = endpoint;
   // A count heeds cooldowns and breakers, and sets none: its limits and its failures are its own.
@@ -53,14 +63,18 @@ function policiesFor(route: Route, endpoint: Endpoint, optional: Optional): Poli
       countOrEstimate,
     ];
   }
+  // Nor does a file that is missing, or a batch that is refused, say anything of a provider's models.
+  if (endpoint.isPassthrough)
+    return [skipDisabled, flagBrokenStream, passThrough, refreshKeys, backOff, fallBack, giveUp];
   const watchesSpeed = targets.some(({ slow }) => slow);
   const policies = [
     // Which targets can serve at all. The first hold on a target is the reason given for passing it.
     targets.some(({ priority }, index) => priority !== index) && spreadLoad,
     skipUnable,
     skipDisabled,
-    !dialect && sameEmbeddingModel,
-    // Before `rotateKey`, whose choice of key it overrules.
+    endpoint.needsSameModel && sameModel,
+    // Before `rotateKey`, whose choice of key they overrule.
+    endpoint.accountItem && accountAffinity(config, route),
     dialect?.references && responseAffinity,
 
     // A stream that broke is resumed if it can be, and else flagged, before anything could retry it from its start.
@@ -91,7 +105,8 @@ function policiesFor(route: Route, endpoint: Endpoint, optional: Optional): Poli
     dialect && route.repairParams && repairParams,
     dialect && !operation && route.compression && compress,
     dialect && !operation && switchDialect,
-    dialect && vendorWorkarounds,
+    targets.some(({ provider }) => mayLackVersion(provider)) && addPathVersion,
+    (dialect || targets.some(({ provider }) => mayLackVersion(provider))) && vendorWorkarounds,
     endpoint.batch && splitBatch,
 
     // An answer is completed before it is checked.
@@ -110,5 +125,5 @@ function policiesFor(route: Route, endpoint: Endpoint, optional: Optional): Poli
 export async function loadPolicies(config: Config): Promise<(route: Route, endpoint: Endpoint) => Policy[]> {
   const repairs = allRoutes(config).some((route) => route.repairToolCalls);
   const optional: Optional = repairs ? await import('./rescue/repair-tool-calls/index.js') : {};
-  return (route, endpoint) => policiesFor(route, endpoint, optional);
+  return (route, endpoint) => policiesFor(config, route, endpoint, optional);
 }

@@ -4,6 +4,7 @@ const CHAT: EndpointName[] = ['chat'];
 const WITH_EMBEDDINGS: EndpointName[] = ['chat', 'embeddings'];
 const WITH_RESPONSES: EndpointName[] = ['chat', 'responses'];
 const ALL: EndpointName[] = ['chat', 'responses', 'embeddings'];
+const AUDIO: EndpointName[] = ['speech', 'transcriptions', 'translations'];
 
 /** OpenAI's fields for its own storage, caching and abuse tracking. */
 const BOOKKEEPING = [
@@ -23,11 +24,12 @@ function compatible(baseUrl: string | undefined, variable: string, rest: Partial
 
 export const PRESETS: Readonly<Record<string, Preset>> = {
   openai: compatible('https://api.openai.com/v1', 'OPENAI_API_KEY', {
-    endpoints: ALL,
+    // OpenAI has no rerank, but this type also stands for any server that copies its API.
+    endpoints: [...ALL, ...AUDIO, 'images', 'moderations', 'completions', 'rerank'],
     quirks: { currentOpenAi: true, toolIds: 'short' },
   }),
   azure: compatible(undefined, 'AZURE_OPENAI_API_KEY', {
-    endpoints: ALL,
+    endpoints: [...ALL, ...AUDIO, 'images', 'completions'],
     quirks: {
       keyHeader: 'api-key',
       deployments: true,
@@ -62,18 +64,18 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     quirks: { dialectsByModel: { messages: /claude/, gemini: /^(?:google\/|models\/)?gemini/ } },
   },
   openrouter: compatible('https://openrouter.ai/api/v1', 'OPENROUTER_API_KEY', {
-    endpoints: [...ALL, 'messages'],
+    endpoints: [...ALL, 'messages', 'completions'],
   }),
   deepseek: compatible('https://api.deepseek.com', 'DEEPSEEK_API_KEY', {
     endpoints: WITH_RESPONSES,
     quirks: { reasoningFields: 'require' },
   }),
   groq: compatible('https://api.groq.com/openai/v1', 'GROQ_API_KEY', {
-    endpoints: WITH_RESPONSES,
+    endpoints: [...WITH_RESPONSES, ...AUDIO],
     quirks: { reasoningFields: 'drop', foreignFields: 'all', drops: BOOKKEEPING },
   }),
   mistral: compatible('https://api.mistral.ai/v1', 'MISTRAL_API_KEY', {
-    endpoints: WITH_EMBEDDINGS,
+    endpoints: [...WITH_EMBEDDINGS, 'transcriptions', 'moderations'],
     quirks: {
       toolIds: 'nine',
       reasoningFields: 'drop',
@@ -82,8 +84,10 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
       drops: [...BOOKKEEPING, 'user', 'service_tier', 'stream_options'],
     },
   }),
-  xai: compatible('https://api.x.ai/v1', 'XAI_API_KEY', { endpoints: WITH_RESPONSES }),
-  together: compatible('https://api.together.xyz/v1', 'TOGETHER_API_KEY', { endpoints: WITH_EMBEDDINGS }),
+  xai: compatible('https://api.x.ai/v1', 'XAI_API_KEY', { endpoints: [...WITH_RESPONSES, 'images'] }),
+  together: compatible('https://api.together.xyz/v1', 'TOGETHER_API_KEY', {
+    endpoints: [...WITH_EMBEDDINGS, ...AUDIO, 'images', 'completions', 'rerank'],
+  }),
   dashscope: compatible('https://dashscope-intl.aliyuncs.com/compatible-mode/v1', 'DASHSCOPE_API_KEY', {
     endpoints: ALL,
   }),
@@ -94,13 +98,16 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
   // These have a Messages endpoint too, but only from some version on, and in part. Translation always works.
   ollama: compatible('http://localhost:11434/v1', 'OLLAMA_API_KEY', {
     keyless: true,
-    endpoints: ALL,
+    endpoints: [...ALL, 'completions'],
     quirks: VERSIONED,
   }),
-  'llama.cpp': compatible('http://localhost:8080/v1', 'LLAMA_API_KEY', { keyless: true, endpoints: ALL }),
+  'llama.cpp': compatible('http://localhost:8080/v1', 'LLAMA_API_KEY', {
+    keyless: true,
+    endpoints: [...ALL, 'completions', 'rerank'],
+  }),
   vllm: compatible('http://localhost:8000/v1', 'VLLM_API_KEY', {
     keyless: true,
-    endpoints: ALL,
+    endpoints: [...ALL, 'completions', 'rerank', 'transcriptions', 'translations'],
     quirks: VERSIONED,
   }),
 };

@@ -183,9 +183,11 @@ export class ProxyHost implements FeatureHost {
   }
 
   private async adopt(config: Config): Promise<ConfigSnapshot> {
-    const credentials = await Credentials.load(config.providers.values(), this.log).catch((error: Error) => {
-      throw new ConfigError(error.message);
-    });
+    const credentials = await Credentials.load(config.providers.values(), this.log, this.credentials).catch(
+      (error: Error) => {
+        throw new ConfigError(error.message);
+      },
+    );
     const previous = this.config;
     try {
       for (const entry of FEATURES) await entry.check?.(config);

@@ -46,7 +46,8 @@ test('a policy imports the core and its own group, and nothing else of ours', ()
 
 test('a provider imports the core, its own folder and what all dialects share', () => {
   const isAllowed = (name, file) =>
-    file === 'providers/index.ts' ||
+    // The files at the top are the tables of all the others.
+    dirname(file) === 'providers' ||
     name === 'node:crypto' ||
     ['src/core', 'providers/dialects/common', ownFolder(file)].some((folder) => isIn(name, folder));
   expect(strays('providers', isAllowed)).toEqual([]);
@@ -61,4 +62,17 @@ test('policies and providers are handed the clock and the random source', () => 
   const files = ['src/core', 'policies', 'providers'].flatMap(filesIn);
   const impure = /Date\.now\(|new Date\(\)|Math\.random\(|randomUUID|setTimeout\(|process\.env/;
   expect(files.filter((file) => impure.test(readFileSync(file, 'utf8')))).toEqual([]);
+});
+
+test('the engine and the policies name no dialect and no vendor', () => {
+  // The classifier's rules are about vendors' own words.
+  const files = ['src/engine', 'policies']
+    .flatMap(filesIn)
+    .filter((file) => !isIn(file, 'policies/classify'));
+  const named =
+    /openai|anthropic|claude|gemini|bedrock|vertex|azure|groq|mistral|'(?:chat|messages|responses)'|\bchoices\b['[]|finish_reason|\[DONE\]/i;
+  const codeOf = (file) => readFileSync(file, 'utf8').replace(/\/\*[\s\S]*?\*\/|\/\/ .*/g, '');
+  expect(files.flatMap((file) => named.exec(codeOf(file))?.map((word) => `${file}: ${word}`) ?? [])).toEqual(
+    [],
+  );
 });

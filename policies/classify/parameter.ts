@@ -1,6 +1,6 @@
+import { isLimitField } from '../../src/core/fields.js';
 import type { Failure } from '../../src/core/index.js';
 import type { Evidence } from './evidence.js';
-import { isLimitField } from './fields.js';
 import { eachOf, phrases, Q } from './pattern.js';
 
 const FIELD = String.raw`(?<![\w.\]-])${Q}(?<field>[a-z][\w.\[\]]{0,63}(?<!\.))${Q}`;

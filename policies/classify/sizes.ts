@@ -1,6 +1,6 @@
+import { isLimitField, LIMIT } from '../../src/core/fields.js';
 import type { Body, Failure } from '../../src/core/index.js';
 import type { Evidence } from './evidence.js';
-import { isLimitField, LIMIT } from './fields.js';
 import { eachOf, Q } from './pattern.js';
 
 /** With less room than this, and less than half of what was asked, an answer is not worth having. */

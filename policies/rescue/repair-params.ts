@@ -1,3 +1,4 @@
+import { isLimitField, isSamplingField } from '../../src/core/fields.js';
 import {
   type Attempt,
   again,
@@ -10,7 +11,6 @@ import {
   type PolicyContext,
   type Target,
 } from '../../src/core/index.js';
-import { isLimitField, isSamplingField } from '../classify/fields.js';
 
 type Repair = LearnedLimits['params'];
 

@@ -3,6 +3,7 @@ import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { ConfigError } from '../config/index.js';
 import { deadline } from '../config/values.js';
 import { VERSION } from '../version.js';
+import { addLedgerCommands } from './ledger-commands.js';
 
 function portNumber(text: string): number {
   if (!/^\d{1,5}$/.test(text) || Number(text) > 65535)
@@ -45,7 +46,7 @@ program
   .description('run the proxy')
   .argument(
     '[targets...]',
-    'a chain to serve under any model name, such as openai/gpt-4.1 groq/openai/gpt-oss-120b',
+    'a chain to serve under any model name, such as openai/gpt-5.5 anthropic/claude-sonnet-5-5',
   )
   .addOption(configOption())
   .addOption(portOption())
@@ -74,6 +75,12 @@ program
   .addOption(configOption())
   .option('--schema', 'print the JSON Schema of the config, for editors')
   .action(async (config, options) => (await import('./check.js')).check({ config, ...options }));
+
+program
+  .command('import')
+  .description("print a config made from LiteLLM's, and list what could not be carried over")
+  .argument('<file>', "LiteLLM's config")
+  .action(async (file) => (await import('./import/index.js')).importConfig(file));
 
 program
   .command('key')
@@ -105,20 +112,7 @@ program
   .option('--json', 'print the two outcomes as JSON')
   .action(async (file, options) => (await import('./replay.js')).replay(file, options));
 
-program
-  .command('usage')
-  .description('report what was spent, from the ledger')
-  .argument('[ledgers...]', "ledger files to add up (default: the config's)")
-  .addOption(configOption())
-  .option('--since <when>', 'a duration such as 7d, or a date', '30d')
-  .addOption(
-    new Option('--by <column>', 'what to group by')
-      .choices(['client', 'route', 'model', 'day', 'session'])
-      .default('model'),
-  )
-  .addOption(new Option('--json', 'print an array of rows').conflicts('csv'))
-  .option('--csv', 'print CSV that is safe to open in a spreadsheet')
-  .action(async (ledgers, options) => (await import('./usage.js')).usage(ledgers, options));
+addLedgerCommands(program, configOption);
 
 try {
   await program.parseAsync();

@@ -1,6 +1,7 @@
 import {
   type Config,
   type DialectName,
+  keyOf,
   type Provider,
   type Route,
   type Target,
@@ -60,7 +61,11 @@ function providersOf(spec: ConfigSpec, members: readonly Member[], scope: Scope)
     );
     // One that is never called needs no key.
     if (provider && isDisabled(name, spec, members)) {
-      providers.set(name, { ...provider, keySource: undefined });
+      providers.set(name, {
+        ...provider,
+        keySource: undefined,
+        keys: provider.keys.length > 0 ? provider.keys : [keyOf('')],
+      });
       return;
     }
     for (const problem of problems) report(...problem);

@@ -260,3 +260,6 @@ export const promptOf = (endpoint: Endpoint, body: Body): Prompt =>
 export function editPrompt(endpoint: Endpoint, body: Body, edit: (prompt: Prompt) => Prompt): Body {
   return dialectOf(endpoint).writePrompt(edit(promptOf(endpoint, body)), body);
 }
+
+export const writerFor = (call: Call): AnswerWriter =>
+  call.endpoint.writer?.(call) ?? dialectOf(call.endpoint).writer(call);

@@ -4,7 +4,6 @@ import {
   type Body,
   type Call,
   type Continue,
-  dialectOf,
   type ErrorResponse,
   type Fallback,
   type Frame,
@@ -14,6 +13,7 @@ import {
   type Provider,
   type Report,
   type Rescue,
+  writerFor,
 } from '../core/index.js';
 import { Delivery } from './answer/delivery.js';
 import { Cancellation } from './cancellation.js';
@@ -93,7 +93,7 @@ export class RequestState implements Running {
   }
 
   get writer(): AnswerWriter {
-    this.#writer ??= dialectOf(this.call.endpoint).writer(this.call);
+    this.#writer ??= writerFor(this.call);
     return this.#writer;
   }
 

@@ -44,7 +44,9 @@ describe('when nothing fails', () => {
       const events = (call) =>
         `: hi\n\n${chunk(call, { role: 'assistant' })}${chunk(call, { content: '界' })}: ping\r\n\r\n${chunk(call, { content: '!' }, 'stop')}${sse({ choices: [], usage: {} })}${DONE}`;
       const { proxy, a } = await startChain({ a: streams(events) }, { route });
-      expect((await proxy.chat(stream)).raw).toBe(events(a.calls[0]));
+      expect((await proxy.chat({ ...stream, stream_options: { include_usage: true } })).raw).toBe(
+        events(a.calls[0]),
+      );
     },
   );
 

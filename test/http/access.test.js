@@ -96,7 +96,7 @@ describe('routing', () => {
   });
 
   test('any other path is a 404 that lists what is served', async () => {
-    const response = await (await startChain({ a })).proxy.post('/v1/images/generations', {});
+    const response = await (await startChain({ a })).proxy.post('/v1/nothing', {});
     expect([response.status, response.headers.has('x-request-id')]).toEqual([404, true]);
     expect((await response.json()).error.message).toContain('POST /v1/embeddings');
   });

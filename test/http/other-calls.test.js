@@ -1,155 +1,135 @@
+// Audio, images and the other calls that are routed by `model`, through OpenAI's SDK.
+import { toFile } from 'openai';
 import { describe, expect, test } from 'vitest';
+import { AS_WEB, startPriced } from '../features/spend/support.js';
 import { startChain } from '../support/proxy.js';
-import { inOrder, isDown, refuses, sendJson, sse } from '../support/upstream.js';
+import { DONE, isDown, sendJson, sse } from '../support/upstream.js';
 
+const BYTES = Buffer.from(Array.from({ length: 3000 }, (_, at) => at % 256));
+const file = () => toFile(BYTES, 'clip.wav');
+const json = (value) => (_call, response) => sendJson(response, 200, value);
+const sends = (type, body) => (_call, response) =>
+  response.writeHead(200, { 'content-type': type }).end(body);
+const cut = (type, start) => (_call, response) =>
+  response
+    .writeHead(200, { 'content-type': type })
+    .write(start, () => setImmediate(() => response.destroy()));
+const formOf = ({ bytes, headers }) =>
+  new Response(bytes, { headers: { 'content-type': headers['content-type'] } }).formData();
+const model = 'chat';
 const route = { retry: false };
+const IMAGES = { data: [{ b64_json: 'AAAA' }] };
+const SCORES = { results: [{ flagged: false }] };
 
-describe('responses', () => {
-  const event = (type, fields) => `event: ${type}\n${sse({ type, ...fields })}`;
-  const responseOf = ({ key, number }, status) => ({
-    id: `resp_${key}_${number}`,
-    object: 'response',
-    status,
-    output: [],
-    usage: { input_tokens: 3, output_tokens: 4 },
-  });
-  const created = (call) => event('response.created', { response: responseOf(call, 'in_progress') });
-  const delta = event('response.output_text.delta', { delta: 'Hi' });
-  const whole = (call) =>
-    created(call) + delta + event('response.completed', { response: responseOf(call, 'completed') });
-  const failed = event('response.failed', {
-    response: { status: 'failed', error: { code: 'server_error', message: 'Broke.' } },
-  });
-  const streams = (make) => (call, response) =>
-    response.writeHead(200, { 'content-type': 'text/event-stream' }).end(make(call));
-  const responds = (call, response) =>
-    call.body.stream
-      ? streams(whole)(call, response)
-      : sendJson(response, 200, responseOf(call, 'completed'));
-  const ask = { model: 'chat', input: 'Hello' };
+test.each([
+  [
+    '/audio/transcriptions',
+    { text: 'Hei' },
+    async (sdk) => sdk.audio.transcriptions.create({ file: await file(), model }),
+  ],
+  [
+    '/audio/translations',
+    { text: 'Hi' },
+    async (sdk) => sdk.audio.translations.create({ model, file: await file() }),
+  ],
+  ['/images/generations', IMAGES, (sdk) => sdk.images.generate({ model, prompt: 'A ferry' })],
+  ['/images/edits', IMAGES, async (sdk) => sdk.images.edit({ image: await file(), prompt: 'Red', model })],
+  ['/images/variations', IMAGES, async (sdk) => sdk.images.createVariation({ image: await file(), model })],
+  [
+    '/completions',
+    { choices: [{ text: 'Hi', finish_reason: 'stop' }] },
+    (sdk) => sdk.completions.create({ model, prompt: 'Say' }),
+  ],
+  [
+    '/rerank',
+    { results: [{ index: 0 }] },
+    (sdk) => sdk.post('/rerank', { body: { model, query: 'q', documents: ['d'] } }),
+  ],
+])('%s fails over, and is counted', async (path, reply, ask) => {
+  const { proxy, a, b } = await startChain({ a: isDown, b: json(reply) }, { route });
+  expect(await ask(proxy.openai)).toEqual(reply);
+  const [call] = b.calls;
+  expect([a.calls.length, call.path]).toEqual([1, `/v1${path}`]);
+  expect(call.body?.model ?? (await formOf(call)).get('model')).toBe('b-model');
+  expect(await proxy.metric('fallbacks_total')).toBe(1);
+});
 
-  test('are relayed unchanged, and a failure before the first output is invisible', async () => {
-    const { proxy, b } = await startChain(
-      { a: streams((call) => created(call) + failed), b: responds },
-      { route },
-    );
-    expect(await (await proxy.post('/v1/responses', { ...ask, stream: true })).text()).toBe(
-      whole(b.calls[0]),
-    );
-    expect(b.calls[0]).toMatchObject({ path: '/v1/responses', body: { ...ask, model: 'b-model' } });
-    expect(await proxy.metric('tokens_total', { provider: 'b' })).toBe(7);
-  });
-
-  test('that failed inside a 200 fall back, past targets that do not speak them', async () => {
-    const a = (_call, response) =>
-      sendJson(response, 200, {
-        status: 'failed',
-        output: [],
-        error: { code: 'server_error', message: 'Broke.' },
-      });
-    const { proxy, b } = await startChain(
-      { a, b: responds, c: responds },
-      { route, providers: { b: { endpoints: ['embeddings'] } } },
-    );
-    expect([(await proxy.openai.responses.create(ask)).id, b.calls.length]).toEqual([
-      'resp_sk-c-0123456789_1',
-      0,
-    ]);
-  });
-
-  test.each([[failed], ['']])('make the SDK throw if they end in %j after output', async (ending) => {
-    const { proxy } = await startChain({ a: streams((call) => created(call) + delta + ending) });
-    const types = [];
-    const read = async () => {
-      for await (const { type } of await proxy.openai.responses.create({ ...ask, stream: true }))
-        types.push(type);
-    };
-    await expect(read()).rejects.toThrow(/incomplete/);
-    expect(types).toEqual(['response.created', 'response.output_text.delta']);
-  });
-
-  test.each([false, true])(
-    'stay with the provider and key that made the previous one (stream: %s)',
-    async (stream) => {
-      const scripts = { a: inOrder(isDown, responds), b: inOrder(responds, responds, responds, isDown) };
-      const { proxy, a, b } = await startChain(scripts, {
-        route,
-        providers: { b: { keys: ['one', 'two', 'three'] } },
-      });
-      await (await proxy.post('/v1/responses', { ...ask, stream })).text();
-      const follow = () => proxy.post('/v1/responses', { ...ask, previous_response_id: 'resp_one_1' });
-      expect([(await follow()).status, (await follow()).status, (await follow()).status]).toEqual([
-        200, 200, 503,
-      ]);
-      expect([a.calls.length, b.calls.map(({ key }) => key)]).toEqual([1, ['one', 'one', 'one', 'one']]);
-    },
+test('a form passes byte for byte but for its model, even where a file spells one', async () => {
+  const { proxy, a } = await startChain({ a: json({ text: 'Hi' }) });
+  const part = (head, value) => `--b\r\nContent-Disposition: form-data; ${head}\r\n\r\n${value}\r\n`;
+  const form = (name) =>
+    `${part('name="file"; filename="a.wav"', 'name="model"\r\n\r\nchat')}${part('name="model"', name)}${part('name="x[]"', 'é')}--b--\r\n`;
+  const headers = { 'content-type': 'multipart/form-data; boundary=b' };
+  expect((await proxy.post('/audio/transcriptions', form('chat'), { headers })).status).toBe(200);
+  expect(a.calls[0].text).toBe(form('a-model'));
+  expect((await proxy.post('/v1/audio/transcriptions', form('chat').slice(0, -20), { headers })).status).toBe(
+    400,
   );
 });
 
-describe('embeddings', () => {
-  const embeds = ({ body }, response) => {
-    const data = [body.input]
-      .flat()
-      .map((text, index) => ({ object: 'embedding', index, embedding: [Number(text)] }));
-    sendJson(response, 200, {
-      object: 'list',
-      model: body.model,
-      data: data.reverse(),
-      usage: { prompt_tokens: data.length, total_tokens: data.length },
-    });
-  };
-  const embed = (proxy, input, model = 'chat') =>
-    proxy.openai.embeddings.create({ model, input, encoding_format: 'float' });
-  const numbers = (count) => Array.from({ length: count }, (_, at) => String(at));
-
-  test('fall back only to the same model, or to one declared equivalent', async () => {
-    const scripts = { a: isDown, b: embeds, c: inOrder(embeds, isDown), d: inOrder(embeds, isDown) };
-    const { proxy, b } = await startChain(scripts, {
-      route,
-      targets: { c: { model: 'a-model' }, d: { equivalent_to: 'a-model' } },
-    });
-    expect([(await embed(proxy, '1')).model, (await embed(proxy, '1')).model]).toEqual([
-      'a-model',
-      'd-model',
-    ]);
-    await expect(embed(proxy, '1')).rejects.toMatchObject({ status: 503 });
-    expect(b.calls).toHaveLength(0);
-  });
-
-  test.each([
-    [refuses(413, 'Payload too large.')],
-    [refuses(400, 'batch size is invalid, it should not be larger than 10.')],
-    [refuses(400, "Invalid 'input': array length must be 10 or less.")],
-  ])('are split when a batch is too large, and rejoined in order', async (refusal) => {
-    const { proxy } = await startChain({
-      a: (call, response) => (call.body.input.length > 10 ? refusal : embeds)(call, response),
-    });
-    const { data, usage } = await embed(proxy, numbers(45));
-    expect(data.map(({ index, embedding }) => [index, embedding[0]])).toEqual(
-      numbers(45).map((_, at) => [at, at]),
+describe('a reply that is not JSON', () => {
+  const speak = async ({ openai }) =>
+    Buffer.from(
+      await (await openai.audio.speech.create({ model, input: 'Hi', voice: 'alloy' })).arrayBuffer(),
     );
-    expect([usage.total_tokens, await proxy.metric('requests_total')]).toEqual([45, 1]);
+
+  test('is relayed, after a failover', async () => {
+    const { proxy } = await startChain({ a: isDown, b: sends('audio/mpeg', BYTES) }, { route });
+    expect(await speak(proxy)).toEqual(BYTES);
   });
 
-  test("give the provider's error, after few calls, when splitting does not help", async () => {
-    const { proxy, a } = await startChain({
-      a: refuses(400, "This model's maximum context length is 8192 tokens."),
-    });
-    await expect(embed(proxy, numbers(1024))).rejects.toMatchObject({ status: 400 });
-    expect(a.calls.length).toBeLessThanOrEqual(21);
+  test('fails loudly if audio is cut', async () => {
+    await expect(
+      speak((await startChain({ a: cut('audio/mpeg', BYTES) }, { route })).proxy),
+    ).rejects.toThrow();
   });
 
-  test('that are fewer than the inputs are no answer', async () => {
+  test('is asked of the next target if a transcript is cut', async () => {
     const { proxy } = await startChain(
-      { a: (call, response) => embeds({ body: { ...call.body, input: ['1'] } }, response) },
+      { a: cut('text/plain', 'Half'), b: sends('text/plain', 'Whole') },
       { route },
     );
-    await expect(embed(proxy, numbers(2))).rejects.toThrow(/1 embeddings for 2 inputs/);
+    const request = { model, file: await file(), response_format: 'text' };
+    expect(await proxy.openai.audio.transcriptions.create(request)).toBe('Whole');
   });
 
-  test('keep their own model under a catch-all chain of chat models', async () => {
-    const { proxy, config } = await startChain({ a: embeds });
-    await proxy.reload({ ...config, routes: { '*': ['a/big-chat'] } });
-    expect((await embed(proxy, '1', 'text-embedding-3-small')).model).toBe('text-embedding-3-small');
+  test('makes the SDK throw if a stream of completions is cut', async () => {
+    const piece = (finish_reason) => sse({ choices: [{ index: 0, text: 'Hi', finish_reason }] });
+    const read = async (body) => {
+      const { proxy } = await startChain({ a: sends('text/event-stream', body) }, { route });
+      const texts = [];
+      for await (const { choices } of await proxy.openai.completions.create({
+        model,
+        prompt: 'Say',
+        stream: true,
+      }))
+        texts.push(choices[0].text);
+      return texts;
+    };
+    expect(await read(piece(null) + piece('stop') + DONE)).toEqual(['Hi', 'Hi']);
+    await expect(read(piece(null))).rejects.toThrow(/incomplete/);
   });
+});
+
+test('moderations fall back only to the same model', async () => {
+  const { proxy, b } = await startChain(
+    { a: isDown, b: json(SCORES), c: json(SCORES) },
+    { route, targets: { c: { model: 'a-model' } } },
+  );
+  expect([await proxy.openai.moderations.create({ model, input: 'Hi' }), b.calls]).toEqual([SCORES, []]);
+});
+
+test('a catch-all chain of chat models passes the name through', async () => {
+  const { proxy, a } = await startChain(
+    { a: json(IMAGES) },
+    { route: { targets: [] }, top: { routes: { '*': ['a/gpt-5.5'] } } },
+  );
+  await proxy.openai.images.generate({ model: 'gpt-image-1', prompt: 'A ferry' });
+  expect(a.calls[0].body.model).toBe('gpt-image-1');
+});
+
+test('a call whose cost cannot be known is refused to a client with a budget', async () => {
+  const { proxy, a } = await startPriced({ a: json(IMAGES) }, { web: { budget: { usd: 5, per: 'day' } } });
+  const reply = await proxy.post('/v1/images/generations', { model, prompt: 'A ferry' }, AS_WEB);
+  expect([reply.status, await reply.text(), a.calls]).toEqual([403, expect.stringContaining('budget'), []]);
 });

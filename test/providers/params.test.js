@@ -46,7 +46,7 @@ const OWN = {
   messages: { max_tokens: 77, temperature: 0.9, output_config: { effort: 'high' } },
 };
 const COMMON = { max_tokens: 4000, reasoning_effort: 'low', response_format: asSchema };
-const SAMPLED = { temperature: 0.25, stop: 'END', seed: 7, top_k: 5 };
+const SAMPLED = { temperature: 0.25, stop: ['END'], seed: 7, top_k: 5 };
 
 describe.each(Object.keys(CALLERS))('for a caller of %s', (caller) => {
   describe.each([
@@ -70,7 +70,7 @@ describe.each(Object.keys(CALLERS))('for a caller of %s', (caller) => {
       expect(body).toMatchObject({
         max_output_tokens: 4000,
         reasoning: { effort: 'low' },
-        text: { format: { type: 'json_schema', name: 'a', schema } },
+        text: { format: { type: 'json_schema', schema } },
         truncation: 'auto',
         service_tier: 'flex',
       });

@@ -149,6 +149,8 @@ export async function simulate(
 function play({ status = 200, headers = {}, chunks = [], afterMs = 0, reset }, call, handler) {
   let timer;
   const controller = {
+    pause() {},
+    resume() {},
     abort() {
       call.aborted = true;
       clearTimeout(timer);

@@ -65,6 +65,7 @@ export function runTraffic({ perSecond, ms, seed, primary = healthy, stopsWhenDe
     if (target !== targets[0]) return void result.moved++;
     const reply = primary(random, call, now - START);
     const attempt = {
+      leg: 0,
       target,
       workload: workloadOf(call, call.body),
       startedAt: now,

@@ -7,7 +7,7 @@ import { parseJson } from '../../src/core/index.js';
 
 /**
  * Starts a provider that lasts for the current test. `script(call, response)` answers each call;
- * `calls` keeps them: `{ number, path, headers, key, text, body, closed }`.
+ * `calls` keeps them: `{ number, method, path, headers, key, bytes, text, body, closed }`.
  */
 export async function startUpstream(script) {
   const calls = [];
@@ -15,12 +15,23 @@ export async function startUpstream(script) {
     const bytes = await buffer(request).catch(() => undefined);
     if (!bytes) return;
     const text = bytes.toString();
-    const { url: path, headers } = request;
+    const { method, url: path, headers } = request;
     const key = headers.authorization?.slice('Bearer '.length);
     const closed = once(response, 'close');
-    const call = { number: calls.length + 1, path, headers, key, text, body: parseJson(text), closed };
+    const call = {
+      number: calls.length + 1,
+      method,
+      path,
+      headers,
+      key,
+      bytes,
+      text,
+      body: parseJson(text),
+      closed,
+    };
     calls.push(call);
-    await (call.body ? script : refuses(400, 'The body is not JSON.'))(call, response);
+    const isJson = method === 'POST' && /json/.test(headers['content-type']);
+    await (call.body || !isJson ? script : refuses(400, 'The body is not JSON.'))(call, response);
   });
   await once(server.listen({ port: 0, host: '127.0.0.1', backlog: 4096 }), 'listening');
   const stop = () => void server.close().closeAllConnections();

@@ -4,7 +4,7 @@ import { isLoopback } from '../../http/access.js';
 import type { ProxyHost } from '../../proxy.js';
 import { paint } from '../paint.js';
 import { CHAT } from './callers.js';
-import { narrate, summarise } from './narrate.js';
+import { narrate, narrateBusy, summarise } from './narrate.js';
 import { scenesFor } from './scenes.js';
 import { Stage } from './stage.js';
 
@@ -18,6 +18,8 @@ export interface DemoOptions {
 
 // Time to read a line before the next one comes.
 const BEAT_MS = 300;
+
+const BUSY_GAP_MS = 100;
 
 const say = (...lines: string[]) => console.log(lines.join('\n'));
 
@@ -67,9 +69,12 @@ async function perform(stage: Stage, url: string): Promise<void> {
       const ends = stage.takes.flatMap(({ facts }) => facts.map(({ until }) => until));
       await sleep(Math.max(0, Math.max(...ends) - Date.now()));
     }
-    for (let sent = 0; sent < scene.requests; sent++) {
-      await sleep(BEAT_MS);
-      say(...narrate(await stage.request(url, scene.caller ?? CHAT, scene.stream ?? false)));
+    const request = () => stage.request(url, scene.caller ?? CHAT, scene.stream ?? false);
+    if (scene.isBusy) {
+      const takes = Array.from({ length: scene.requests }, (_, at) => sleep(at * BUSY_GAP_MS).then(request));
+      say(...narrateBusy(await Promise.all(takes)));
+    } else {
+      for (let sent = 0; sent < scene.requests; sent++) say(...narrate(await sleep(BEAT_MS).then(request)));
     }
     stage.primary.recover();
   }

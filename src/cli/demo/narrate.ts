@@ -16,6 +16,19 @@ export function narrate({ number, text, isWhole, report, facts }: Take): string[
   ];
 }
 
+/** Of many requests, the first and the last, and what the proxy made of them. */
+export function narrateBusy(takes: readonly Take[]): string[] {
+  const brief = (take: Take | undefined) => (take ? narrate(take).slice(0, 1) : []);
+  const verdict = takes.flatMap(({ facts }) => facts).find(({ kind }) => kind === 'degradation');
+  const moved = takes.filter(({ report }) =>
+    report.fallbacks.some(({ reason }) => reason === 'degraded'),
+  ).length;
+  const news =
+    verdict &&
+    `degraded after ${SECONDS.format((verdict.at - (takes[0] as Take).report.call.startedAt) / 1000)} s: ${moved} of ${takes.length} requests went round it`;
+  return [...brief(takes[0]), ...(news ? [INDENT + paint('cyan', news)] : []), ...brief(takes.at(-1))];
+}
+
 export function summarise(takes: readonly Take[]): string {
   const whole = takes.filter(({ isWhole }) => isWhole).length;
   const failures = takes.flatMap(({ report }) => report.attempts).filter(({ failure }) => failure).length;

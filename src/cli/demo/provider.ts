@@ -11,6 +11,7 @@ type ChatMessage = { role: string; content?: unknown };
 const ANSWER = 'This is a simulated answer from a simulated provider. No model wrote it.';
 const WORD_MS = 10;
 const WORDS_BEFORE_CUT = 7;
+const SLOW_MS = 3000;
 const THROTTLE_S = 2;
 
 /** A pretend OpenAI-compatible provider on loopback, which can be told to misbehave. */
@@ -19,6 +20,7 @@ export class SimulatedProvider {
   throttledKey: string | undefined;
   isDown = false;
   cutsStreams = false;
+  isSlow = false;
   private calls = 0;
   private readonly server = createServer((request, response) => {
     this.answer(request, response).catch(() => refuse(response, 400, 'That is not a chat request.'));
@@ -39,7 +41,7 @@ export class SimulatedProvider {
 
   recover(): void {
     this.throttledKey = undefined;
-    this.isDown = this.cutsStreams = false;
+    this.isDown = this.cutsStreams = this.isSlow = false;
   }
 
   private async answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -51,6 +53,7 @@ export class SimulatedProvider {
       return refuse(response.setHeader('retry-after', THROTTLE_S), 429, 'Simulated rate limit reached.');
     }
 
+    if (this.isSlow) await sleep(SLOW_MS);
     const words = restOfAnswer(messages).split(/(?<= )/);
     const head = {
       id: `${this.name}-${++this.calls}`,

@@ -10,7 +10,9 @@ export interface Scene {
   readonly stream?: boolean;
   /** The scene starts once every cooldown has run out. */
   readonly waits?: boolean;
-  readonly faults?: Partial<Pick<SimulatedProvider, 'throttledKey' | 'isDown' | 'cutsStreams'>>;
+  readonly faults?: Partial<Pick<SimulatedProvider, 'throttledKey' | 'isDown' | 'cutsStreams' | 'isSlow'>>;
+  /** Callers come ten a second, whatever becomes of those before them. */
+  readonly isBusy?: boolean;
 }
 
 const CUT = { requests: 1, stream: true, faults: { cutsStreams: true } };
@@ -23,4 +25,11 @@ export const scenesFor = (primary: SimulatedProvider): Scene[] => [
   { title: 'The primary cuts a stream in mid-answer', ...CUT },
   { title: 'It does the same to a Responses caller, such as Codex', ...CUT, caller: RESPONSES },
   { title: 'And to a Messages caller, such as Claude Code', ...CUT, caller: MESSAGES },
+  {
+    title: 'The primary turns slow, with no error at all',
+    requests: 32,
+    stream: true,
+    isBusy: true,
+    faults: { isSlow: true },
+  },
 ];

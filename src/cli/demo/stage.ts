@@ -20,6 +20,7 @@ export class Stage {
   readonly backup = new SimulatedProvider('sim-backup', 1);
   readonly takes: Take[] = [];
   proxy!: ProxyHost;
+  private sent = 0;
   private readonly events = new EventEmitter();
 
   async open(allowAnonymous: boolean | undefined): Promise<void> {
@@ -35,6 +36,8 @@ export class Stage {
       retry: { attempts: 2 },
       breaker: { failures: 3, cooldown: '2s' },
       resume: true,
+      // So few requests teach no baseline.
+      slow: { first_token: '400ms' },
     };
     const input = {
       providers: Object.fromEntries(providers),
@@ -51,12 +54,13 @@ export class Stage {
         requestEnded: (report) => this.events.emit(`ended ${report.call.headers['x-request-id']}`, report),
       },
     });
+    this.events.setMaxListeners(0);
     this.proxy.state.onFact((fact) => this.events.emit('fact', fact));
   }
 
   /** Calls the proxy as any client would. */
   async request(url: string, caller: Caller, stream: boolean): Promise<Take> {
-    const number = this.takes.length + 1;
+    const number = ++this.sent;
     const id = `demo-${number}`;
     const facts: Fact[] = [];
     const note = (fact: Fact) => facts.push(fact);

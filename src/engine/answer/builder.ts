@@ -135,8 +135,13 @@ export class AnswerBuilder {
     this.give(held, rest, toolCalls ?? partsOf(held, 'tool-call'));
   }
 
-  /** Gives the output all that was held. */
-  release(): void {
+  /** Gives the output all that was held. After an edit it must write the ending, even if nothing else was written. */
+  end(): void {
+    this.release();
+    if (this.isEdited) this.output.add({ events: [{ kind: 'alive' }] });
+  }
+
+  private release(): void {
     for (const frame of this.queue) this.pass(frame);
     this.clear();
   }

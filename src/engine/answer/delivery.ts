@@ -123,7 +123,7 @@ export class Delivery {
     }
     if (!output || !ending) throw new TypeError('There is no answer to deliver.');
     this.finish = this.hasAnswer ? ending.reason : undefined;
-    this.builder?.release();
+    this.builder?.end();
     output.end(ending, sumUsage(legs.flatMap(({ usage }) => usage ?? [])));
   }
 }

@@ -13,7 +13,6 @@ import {
 } from '../../core/index.js';
 import { Alarm } from '../../transport/alarm.js';
 import { wallTime } from '../../transport/clock.js';
-import { post } from '../../transport/transport.js';
 import { ask, evaluator } from '../hooks.js';
 import { redact } from '../redact.js';
 import type { Cancellable, RequestState } from '../request-state.js';
@@ -21,7 +20,7 @@ import { type AttemptRecord, orderOf, type Prepared, recordOf } from './attempt-
 import { CommitGate, type GateListener } from './commit-gate.js';
 import { abandoned, dueAt, overdue, type Phase, READ_TOO_SLOWLY } from './deadlines.js';
 import { makeReady, whyUnready } from './dispatch.js';
-import type { Order, Outgoing } from './outgoing.js';
+import { dispatchOf, type Order, type Outgoing } from './outgoing.js';
 import { Pace } from './pace.js';
 import { ReplyCheck } from './reply-check.js';
 import { type PumpListener, ReplyPump } from './reply-pump.js';
@@ -272,12 +271,13 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
     const { record } = this;
     const { attempts, deps } = this.request;
     const { provider } = record.target;
-    const needsFreshSocket = attempts.at(-2)?.failure?.staleSocket === true;
+    // An upload cannot be sent twice, so it takes no socket that may have gone stale.
+    const needsFreshSocket = http.upload !== undefined || attempts.at(-2)?.failure?.staleSocket === true;
     this.reader = reader;
     if (leftOut) record.leftOut = leftOut;
     record.body.trim();
     const pool = needsFreshSocket ? deps.transport.freshPool(provider) : deps.transport.pool(provider);
-    this.call.send(pool, post(provider.origin, http.path, http.headers, http.body));
+    this.call.send(pool, dispatchOf(provider.origin, http));
   }
 
   pause(): void {

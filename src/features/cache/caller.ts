@@ -2,13 +2,13 @@ import {
   type AnswerWriter,
   type Attempt,
   type Call,
-  dialectOf,
   type ErrorResponse,
   type Outcome,
   outcomeOf,
   type Progress,
   type Report,
   type Target,
+  writerFor,
 } from '../../core/index.js';
 import type { Running, Sink } from '../../engine/sink.js';
 import { headerSafe } from '../../http/reply.js';
@@ -50,7 +50,7 @@ export class Caller implements Running {
   }
 
   get writer(): AnswerWriter {
-    return this.shared?.writer ?? dialectOf(this.call.endpoint).writer(this.call);
+    return this.shared?.writer ?? writerFor(this.call);
   }
 
   get isWaitingOut(): boolean {

@@ -1,5 +1,5 @@
 import { errorOf, type Locate, type Problem } from '../../config/problems.js';
-import type { Client, Config } from '../../core/index.js';
+import type { Client, Config, Target } from '../../core/index.js';
 import { isSurelyUnpriced } from './prices.js';
 import { directRoutesOf, routesOf } from './reach.js';
 
@@ -18,14 +18,16 @@ export async function checkBudgets(config: Config, locate?: Locate): Promise<voi
   passed.add(config);
 }
 
+const needsPrice = (target: Target) => !target.isDisabled && isSurelyUnpriced(target);
+
 function problemsOf(client: Client, config: Config): Problem[] {
   const routed = routesOf(client, config).flatMap(({ name, targets }) =>
     targets
-      .filter(isSurelyUnpriced)
+      .filter(needsPrice)
       .map(({ id }) => `the route "${name}" reaches ${id}, which has no price. ${ADD_PRICE}`),
   );
   const direct = directRoutesOf(client, config)
-    .flatMap(({ targets }) => targets.filter(isSurelyUnpriced))
+    .flatMap(({ targets }) => targets.filter(needsPrice))
     .map(({ id }) => `\`direct\` reaches ${id}, which has no price. ${NOT_DIRECT}`);
   return [...routed, ...direct].map((message) => ({ path: ['clients', client.name, 'budget'], message }));
 }

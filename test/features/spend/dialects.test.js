@@ -43,7 +43,10 @@ describe('the end user', () => {
     ['messages', claudeCode(), named('bo'), 'bo'],
     ['messages', { metadata: { user_id: 'user_d1_account__session_s1' } }, {}, 'd1'],
   ])('is read from %s, case %#', async (path, body, headers, user) => {
-    const { proxy, ledger } = await startPriced({ a: answers('Hi') });
+    const { proxy, ledger } = await startPriced(
+      { a: answers('Hi') },
+      { providers: { a: { endpoints: ['chat'] } } },
+    );
     expect((await send(proxy, path, body, headers)).status).toBe(200);
     await proxy.close();
     expect(await groupsIn(ledger, 'user')).toMatchObject([{ names: [user], requests: 1, cost_usd: 0.1 }]);
@@ -55,7 +58,7 @@ describe.each(PATHS)('a caller of /v1/%s', (path) => {
     const web = { budget: { usd: 0.2, per: 'week' } };
     const { proxy, ledger } = await startPriced(
       { a: answers('Hi') },
-      { web, providers: { a: { stream_usage: true } } },
+      { web, providers: { a: { stream_usage: true, endpoints: ['chat'] } } },
     );
     for (const stream of [false, true]) expect((await send(proxy, path, { stream })).status).toBe(200);
     expect(await send(proxy, path)).toEqual({

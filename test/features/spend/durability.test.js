@@ -195,7 +195,7 @@ describe('a ledger that cannot be written', () => {
     const path = scratchLedger();
     const opened = vi.spyOn(LedgerFile, 'open');
     const host = { registry: new Registry(), clock: Date.now, log: pino({ enabled: false }) };
-    const budgets = { learn() {}, takeUnsaved: () => [] };
+    const budgets = { now: Date.now(), learn() {}, takeUnsaved: () => [] };
     const ledger = await Ledger.open({ path, keepDays: 90 }, host, budgets);
     const file = await opened.mock.results[0].value;
     opened.mockRestore();

@@ -108,6 +108,7 @@ describe.skipIf(!chromium)('the page in Chromium', () => {
     await sees('#overview', '2 of 2 requests');
     expect(await page.locator('details').count()).toBe(1);
     await page.locator('details[open] summary').click();
+    await page.mouse.move(0, 0);
     await page.locator('details').nth(1).waitFor();
     await page.getByRole('button', { name: 'Failed' }).click();
     await sees('#requests', 'No request');
@@ -123,6 +124,75 @@ describe.skipIf(!chromium)('the page in Chromium', () => {
     await page.route('**/status.json', (route) => route.fulfill({ json }));
     await sees('#panels .warn', HOSTILE);
     expect(await page.locator('#panels rect').getAttribute('width')).toBe('90%');
+  });
+
+  describe.each([
+    ['a desktop', { width: 1280, height: 800 }],
+    ['a phone', { width: 390, height: 844 }],
+  ])('with 40 routes and a dead provider, on %s', (name, viewport) => {
+    async function visitCompany() {
+      const names = Array.from({ length: 40 }, (_, at) => `team-${at}`);
+      const routes = Object.fromEntries(
+        names.map((route, at) => [route, at < 30 ? [`a/m${at}`, 'b/spare'] : ['b/spare']]),
+      );
+      const broke = refuses(429, 'You exceeded your current quota.', { code: 'insufficient_quota' });
+      const { proxy } = await startWatched(
+        {
+          a: isDown,
+          b: (call, response) => (call.key === 'sk-two-0123456789' ? broke : fine)(call, response),
+        },
+        {
+          route: { targets: [] },
+          top: { routes, defaults: TRIPS_AT_ONCE },
+          providers: { b: { keys: ['one', 'two', 'three'].map((key) => `sk-${key}-0123456789`) } },
+        },
+      );
+      for (const model of names) await proxy.chat({ model }, { headers: { 'x-request-id': `id-${model}` } });
+      const visited = await visit(`${proxy.url}/status`, { viewport });
+      await visited.sees('#problems', 'Key 2 of 3');
+      return { proxy, ...visited };
+    }
+
+    test('the first screen has one problem for it and one for the dead key, and the rest folds', async () => {
+      const { page, sees } = await visitCompany();
+      const problems = page.locator('#problems .problem h3');
+      expect([await problems.count(), (await problems.last().boundingBox()).y < viewport.height]).toEqual([
+        2,
+        true,
+      ]);
+      const { scrollWidth, scrollHeight } = await page.evaluate(() => {
+        const { scrollWidth, scrollHeight } = document.documentElement;
+        return { scrollWidth, scrollHeight };
+      });
+      expect([scrollWidth, scrollHeight < 5 * viewport.height]).toEqual([viewport.width, true]);
+      if (process.env.SCREENSHOTS)
+        await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png`, fullPage: true });
+      await sees('#routes', '10 healthy routes');
+      await page.locator('#route-filter').pressSequentially('team-39');
+      await sees('#routes', '1 of 40');
+    });
+
+    test('the keyboard finds a request, keeps its place through updates, and pauses a provider', async () => {
+      const { page, proxy, sees } = await visitCompany();
+      await page.locator('#request-id').pressSequentially('id-team-0');
+      await page.keyboard.press('Enter');
+      await sees('#found', 'a/m0');
+
+      await page.locator('#requests summary').first().focus();
+      await page.keyboard.press('Tab');
+      const focused = () => page.evaluate(() => document.activeElement.parentElement.dataset.id);
+      const before = await focused();
+      await proxy.chat({ model: 'team-1' });
+      await sees('#overview', '41 of 41');
+      await page.keyboard.press('Enter');
+      expect([await focused(), await page.locator('details[open]').getAttribute('data-id')]).toEqual([
+        before,
+        before,
+      ]);
+
+      await page.getByRole('button', { name: 'Pause a', exact: true }).press('Enter');
+      await sees('#maintenance', 'Resumes by itself');
+    });
   });
 
   test('follows the colour scheme', async () => {

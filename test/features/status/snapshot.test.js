@@ -31,6 +31,7 @@ describe('are users being served', () => {
       last_minute: { success_rate: 0.5, client_error: 2 },
     });
     expect(snapshot.requests).toMatchObject([
+      { outcome: 'client_error', asked: { model: 'unknown' } },
       { outcome: 'failed', error: { status: 503, code: 'overloaded' } },
       { outcome: 'client_error' },
     ]);
@@ -117,7 +118,9 @@ describe('what is broken, and until when', () => {
       { rests: [{ reason: 'rate_limit', model: 'a-model', seconds_left: 15 }] },
       { rests: [] },
     ]);
-    expect(problems.map(({ title }) => title)).toEqual([`Key ${fingerprintOf(keys[0])} of a is refused`]);
+    expect(problems.map(({ title }) => title)).toEqual([
+      `Key 1 of 3 (${fingerprintOf(keys[0])}) of a is refused`,
+    ]);
     expect(routes[0].targets[0]).toMatchObject({ state: 'ready', keys_ready: 1, keys: 3 });
   });
 

@@ -207,12 +207,14 @@ describe('what is kept', () => {
     });
   });
 
-  test('messages of any shape are survived', async () => {
+  test('messages of any shape are compressed, or refused as a bad request', async () => {
     const { simulation, send } = await start();
     const role = fc.constantFrom('user', 'assistant', 'tool', 'system', 7);
     const odd = fc.array(fc.record({ role, content: fc.jsonValue(), tool_calls: fc.jsonValue() }));
-    const shrinks = async (messages) =>
-      (await send([...messages, ...conversation(20)])).compression !== undefined;
+    const shrinks = async (messages) => {
+      const { compression, calls } = await send([...messages, ...conversation(20)]);
+      return compression !== undefined || calls === 0;
+    };
     await fc.assert(fc.asyncProperty(odd, shrinks), { seed: 4, numRuns: 50 });
     expect(simulation.crashes).toEqual([]);
   });

@@ -24,7 +24,7 @@ test('code, hashes and CJK are denser than prose, and indentation is not', () =>
 test('an image costs the same whatever its bytes', () => {
   const image = (url, detail) => prompt([{ type: 'image_url', image_url: { url, detail } }]);
   expect(image(`data:image/png;base64,${'A'.repeat(500_000)}`)).toBe(image('https://example.com/a.png'));
-  expect(image('a.png', 'low')).toBeLessThan(image('a.png') / 5);
+  expect(image('https://example.com/a.png', 'low')).toBeLessThan(image('https://example.com/a.png') / 5);
 });
 
 test('encoded data in a part that is not understood counts as a file', () => {

@@ -69,8 +69,12 @@ describe('in a stream', () => {
     expect([text, args, calls[1].body.messages[1].content]).toEqual(['On it. ', RIGHT, 'On it. ']);
   });
 
-  test('held text outlives a continuation that breaks', async () => {
-    const { args } = await served(answers(START, { finish: 'length' }), breaksAfter('"Os'), answers(END));
+  test('a call in held text is made afresh if its continuation breaks', async () => {
+    const { args } = await served(
+      answers(START, { finish: 'length' }),
+      breaksAfter('"Os'),
+      answers(START + END),
+    );
     expect(args).toBe(RIGHT);
   });
 

@@ -116,7 +116,7 @@ describe('the final error', () => {
       "Function tools with reasoning_effort are not supported. Set reasoning_effort to 'none'.",
     );
     const a = sequence(first, status(400, "Unsupported value: 'none'."));
-    const fields = { reasoning_effort: 'low', tools: [{ type: 'function', function: { name: 'f' } }] };
+    const fields = { tools: [{ type: 'function', function: { name: 'f' } }] };
     const { attempts, refusal } = await outcomeOf(
       { a },
       { providers: { a: { endpoints: ['chat'] } } },

@@ -84,7 +84,7 @@ test('when nothing else can serve, a dead key is tried every 5 s, and a top-up t
   );
 });
 
-test('a success that reports nothing left rests the key before any 429', async () => {
+test('a success that reports nothing left cools the key down until it has room for one more', async () => {
   const headers = {
     'x-ratelimit-limit-requests': '60',
     'x-ratelimit-remaining-requests': '0',
@@ -92,5 +92,5 @@ test('a success that reports nothing left rests the key before any 429', async (
   };
   const sim = await simulate({ a: sequence((call) => ({ ...ok(call), headers }), ok) });
   await inTurn(sim, 2);
-  expect(sim.trace()).toBe('a1@0 a1@3000');
+  expect(sim.trace()).toBe('a1@0 a1@50');
 });

@@ -81,7 +81,10 @@ test('a rival that fails leaves the first attempt running, and JSON is never hed
 
 test("a caller's mistake is relayed once, even if a rival was running and failed later", async () => {
   const sim = await simulate(
-    { a: after(400, status(400)), b: after(500, status(503)) },
+    {
+      a: after(400, status(400, "Invalid value for 'temperature': expected a number.")),
+      b: after(500, status(503)),
+    },
     { route: { hedge: '300ms' } },
   );
   expect([(await sim.request(stream)).refusal.status, sim.trace()]).toEqual([400, 'a1@0 b1@300']);

@@ -116,7 +116,7 @@ describe('the Azure host', () => {
 
 describe("a target's dialects", () => {
   it.each([
-    [{ type: 'openai' }, {}, ['chat', 'responses', 'embeddings']],
+    [{ type: 'dashscope' }, {}, ['chat', 'responses', 'embeddings']],
     [{ type: 'openai' }, { endpoints: ['responses'] }, ['responses']],
     [{ type: 'vllm', endpoints: ['messages', 'chat'] }, {}, ['messages', 'chat']],
     [{ type: 'anthropic' }, {}, ['messages']],

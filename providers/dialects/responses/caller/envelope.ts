@@ -42,10 +42,8 @@ export const IN_PROGRESS = {
   usage: null,
 };
 
-export const seconds = (): number => Math.floor(Date.now() / 1000);
-
-export function endingOf(reason: Finish): JsonObject & { status: string } {
-  if (reason === 'stop' || reason === 'tool_calls') return { status: 'completed', completed_at: seconds() };
+export function endingOf(reason: Finish, at: number): JsonObject & { status: string } {
+  if (reason === 'stop' || reason === 'tool_calls') return { status: 'completed', completed_at: at };
   const why = reason === 'content_filter' ? reason : 'max_output_tokens';
   return { status: 'incomplete', incomplete_details: { reason: why } };
 }

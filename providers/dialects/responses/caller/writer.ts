@@ -15,7 +15,7 @@ import {
   type Usage,
 } from '../../../../src/core/index.js';
 import { nativeIn, newId, stringOr } from '../items.js';
-import { endingOf, IN_PROGRESS, seconds, settingsOf, streamError, usageOf } from './envelope.js';
+import { endingOf, IN_PROGRESS, settingsOf, streamError, usageOf } from './envelope.js';
 import { Output } from './output.js';
 import { toolboxOf } from './tools.js';
 
@@ -44,6 +44,11 @@ export class ResponsesWriter implements AnswerWriter {
       (name, fields) => this.event(`response.${name}`, fields),
       !isCodex(call.headers),
     );
+  }
+
+  /** A writer has no clock, so every time that it tells is that of the call's start. */
+  private get seconds(): number {
+    return Math.floor(this.call.startedAt / 1000);
   }
 
   relay({ raw = '', json, events }: Frame): string {
@@ -82,7 +87,7 @@ export class ResponsesWriter implements AnswerWriter {
 
   end({ reason }: EventOf<'finish'>, usage: Usage): string {
     this.readRequest();
-    const ending = endingOf(reason);
+    const ending = endingOf(reason, this.seconds);
     const before = this.start() + this.output.closeAll(ending.status);
     return before + this.event(`response.${ending.status}`, { response: this.finished(ending, usage) });
   }
@@ -104,7 +109,7 @@ export class ResponsesWriter implements AnswerWriter {
   whole({ start, parts, finish, usage }: Answer): string {
     this.write(start ?? { kind: 'start' });
     for (const event of parts.flatMap(eventsOf)) this.write(event);
-    const ending = endingOf(finish?.reason ?? 'stop');
+    const ending = endingOf(finish?.reason ?? 'stop', this.seconds);
     this.output.closeAll(ending.status);
     return JSON.stringify(this.finished(ending, usage));
   }
@@ -113,7 +118,7 @@ export class ResponsesWriter implements AnswerWriter {
     if (this.head) return '';
     const given = event && nativeIn(event);
     const { model = this.model } = event ?? {};
-    this.head = { id: newId('resp'), object: 'response', created_at: seconds(), model, ...given };
+    this.head = { id: newId('resp'), object: 'response', created_at: this.seconds, model, ...given };
     const response = this.response({});
     return this.event('response.created', { response }) + this.event('response.in_progress', { response });
   }

@@ -33,7 +33,7 @@ export const jsonOf = (body) => JSON.parse(body.bytes());
 export const read = (request) => messagesEndpoint.dialect.readPrompt(bodyOf(request));
 
 export function outbound(model, { provider, ...rest } = {}) {
-  const target = targetOf('chat', { name: 'anthropic', type: 'anthropic', ...provider }, model, {
+  const target = targetOf('chat', { name: 'anthropic', type: 'anthropic', quirks: {}, ...provider }, model, {
     priority: 0,
     weight: 1,
   });

@@ -1,9 +1,8 @@
 import type { Policy, Target } from '../../src/core/index.js';
 
 /** Different models' vectors, or their moderation scores, cannot be compared, so a fallback would do harm silently. */
-export const sameEmbeddingModel: Policy = {
+export const sameModel: Policy = {
   hold({ call }, target) {
-    if (!call.endpoint.needsSameModel) return undefined;
     const primary = call.route.targets[0] as Target;
     const names = namesOf(primary);
     if (namesOf(target).some((name) => names.includes(name))) return undefined;
