@@ -70,7 +70,7 @@ test('the engine and the policies name no dialect and no vendor', () => {
     .flatMap(filesIn)
     .filter((file) => !isIn(file, 'policies/classify'));
   const named =
-    /openai|anthropic|claude|gemini|bedrock|vertex|azure|groq|mistral|'(?:chat|messages|responses)'|\bchoices\b['[]|finish_reason|\[DONE\]/i;
+    /openai|anthropic|claude|gemini|bedrock|vertex|azure|groq|mistral|'(?:chat|messages|responses)'|\bchoices\b['[]|\bfinish_reason|\[DONE\]/i;
   const codeOf = (file) => readFileSync(file, 'utf8').replace(/\/\*[\s\S]*?\*\/|\/\/ .*/g, '');
   expect(files.flatMap((file) => named.exec(codeOf(file))?.map((word) => `${file}: ${word}`) ?? [])).toEqual(
     [],

@@ -20,11 +20,11 @@ test('callers who wait unanswered, and then give up, are a failure', async () =>
   );
 });
 
-test('a refused reload is a problem and a metric, until one succeeds', async () => {
+test('a refused reload is a problem until one succeeds', async () => {
   const { proxy, config, status } = await startWatched({ a: fine }, { top: LOCKED });
   const problems = async () => (await status(bearer(ADMIN_KEY))).problems.map(({ title }) => title);
   await expect(proxy.reload({ ...config, clients: undefined })).rejects.toThrow();
-  expect(await problems()).toEqual([expect.stringMatching(/reload/i)]);
+  expect(await problems()).toEqual(['The new config was refused']);
   await proxy.reload(config);
   expect(await problems()).toEqual([]);
 });
@@ -60,21 +60,18 @@ test('a wrong key and an unknown path are listed as rejected', async () => {
 });
 
 test('a degraded target is told with its usual, its present and its stand-in', async () => {
-  const { proxy, status } = await startWatched({ a: fine, b: fine });
-  const at = Date.UTC(2030, 0, 1);
-  const measures = { symptom: 'first_token', usual: 150, current: 8000 };
-  proxy.host.state.apply({
-    kind: 'degradation',
-    id: 'chat a/a-model',
-    isDegraded: true,
-    ...measures,
-    at,
-    until: at + 630_000,
-    epoch: 1,
-  });
-  expect((await proxy.chat()).headers['x-understudy-provider']).toBe('b');
+  let waitMs = 150;
+  const a = (call, response) => {
+    pass(waitMs);
+    return fine(call, response);
+  };
+  const { proxy, status, pass } = await startWatched({ a, b: fine });
+  const server = async () => (await proxy.chat({ stream: true })).headers['x-understudy-provider'];
+  for (let call = 0; call < 10; call++) await server();
+  waitMs = 8000;
+  await eventually(async () => expect(await server()).toBe('b'));
   const { status: verdict, problems, routes } = await status();
-  expect([verdict, routes[0].targets[0].degradation]).toEqual(['degraded', measures]);
+  expect([verdict, routes[0].targets[0].degradation]).toEqual(['degraded', { symptom: 'first_token', usual: 150, current: 8000 }]);
   expect(problems[0].response).toMatch(/8(\.0)? s.*150 ms.*b\/b-model/);
   expect(await proxy.metric('degraded', { provider: 'a' })).toBe(1);
 });
