@@ -3,7 +3,15 @@
 import { compress } from '../dist/policies/rescue/compress/index.js';
 import { chatEndpoint } from '../dist/providers/dialects/chat/index.js';
 import { resolveConfig } from '../dist/src/config/index.js';
-import { ANONYMOUS, Body, estimatePrompt, estimateTurn, promptOf, Rope } from '../dist/src/core/index.js';
+import {
+  ANONYMOUS,
+  atOnce,
+  Body,
+  estimatePrompt,
+  estimateTurn,
+  promptOf,
+  Rope,
+} from '../dist/src/core/index.js';
 import { RequestState } from '../dist/src/engine/request-state.js';
 import { MemorySink } from '../dist/src/engine/sink.js';
 import { callOf } from '../dist/src/http/call.js';
@@ -27,7 +35,9 @@ function compressedTo(body, contextWindow) {
   const arrival = { id: 'bench', endpoint: chatEndpoint, client: ANONYMOUS, headers: {} };
   const call = callOf(arrival, new Rope().add(body.bytes()), routing, Date.now());
   const context = new RequestState(call, new MemorySink(), deps).context();
-  const revision = compress.prepare(context, { ...context.targets[0], contextWindow }, call.body);
+  const revision = atOnce(
+    compress.prepare(context, { ...context.targets[0], contextWindow }, call.body).steps,
+  );
   return { ...revision.compression, messages: revision.body.get('messages') };
 }
 

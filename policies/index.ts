@@ -32,6 +32,7 @@ import { fallBack } from './routing/fall-back.js';
 import { faultInjection } from './routing/fault-injection.js';
 import { hedge } from './routing/hedge.js';
 import { passThrough } from './routing/pass-through.js';
+import { readAhead } from './routing/read-ahead.js';
 import { responseAffinity } from './routing/response-affinity.js';
 import { sameModel } from './routing/same-model.js';
 import { skipDisabled } from './routing/skip-disabled.js';
@@ -70,6 +71,7 @@ function policiesFor(config: Config, route: Route, endpoint: Endpoint, optional:
   const policies = [
     // Which targets can serve at all. The first hold on a target is the reason given for passing it.
     targets.some(({ priority }, index) => priority !== index) && spreadLoad,
+    dialect && readAhead,
     skipUnable,
     skipDisabled,
     endpoint.needsSameModel && sameModel,

@@ -10,6 +10,7 @@ import type { Key, Provider } from './provider.js';
 import type { Target } from './route.js';
 import type { Chaos } from './settings.js';
 import type { StateEvent } from './state.js';
+import type { Steps } from './steps.js';
 
 /** How one attempt differs from the plain request. Each policy's fields override those of the ones before. */
 export interface Revision {
@@ -109,8 +110,14 @@ export interface GiveUp {
   readonly error: ErrorResponse;
 }
 
+/** Work that is too long to do at once, and what comes of it. */
+export interface Work<Result = undefined> {
+  readonly kind: 'work';
+  readonly steps: Steps<Result>;
+}
+
 /** What the loop carries out. */
-export type Decision = Try | Wait | RefreshKeys | Subrequest | Continue | Amend | Deliver | GiveUp;
+export type Decision = Work | Try | Wait | RefreshKeys | Subrequest | Continue | Amend | Deliver | GiveUp;
 
 /** Repeats an attempt at no cost in tries. The `prepare` hooks see its failure and mend the body. */
 export function again({ target, key }: Attempt, revision?: Try['revision']): Try {

@@ -9,6 +9,7 @@ import type { Key } from './provider.js';
 import type { Target } from './route.js';
 import type { Splitter } from './sse.js';
 import type { LearnedLimits } from './state.js';
+import type { Steps } from './steps.js';
 
 // The caller's side.
 
@@ -205,7 +206,7 @@ export interface TargetDialect {
   readonly translation?: {
     /** What the prompt asks that this target cannot honour, in a few words. `prompt.needs` is checked elsewhere. */
     lacks(prompt: Prompt, target: Target): string | undefined;
-    write(prompt: Prompt, outbound: Outbound): Written;
+    write(prompt: Prompt, outbound: Outbound): Steps<Written>;
   };
   /** `prompt` is given if the request was translated. */
   reader(outbound: Outbound, prompt?: Prompt): ReplyReader;
@@ -260,6 +261,3 @@ export const promptOf = (endpoint: Endpoint, body: Body): Prompt =>
 export function editPrompt(endpoint: Endpoint, body: Body, edit: (prompt: Prompt) => Prompt): Body {
   return dialectOf(endpoint).writePrompt(edit(promptOf(endpoint, body)), body);
 }
-
-export const writerFor = (call: Call): AnswerWriter =>
-  call.endpoint.writer?.(call) ?? dialectOf(call.endpoint).writer(call);

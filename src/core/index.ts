@@ -23,6 +23,7 @@ export * from './route.js';
 export * from './settings.js';
 export * from './sse.js';
 export * from './state.js';
+export * from './steps.js';
 export * from './thoughts.js';
 export * from './tokens.js';
 export * from './translation.js';

@@ -11,6 +11,7 @@ import type {
   Subrequest,
   Try,
   Wait,
+  Work,
 } from './decision.js';
 import type { TargetDialect } from './dialect.js';
 import type { Failure, RawError } from './failure.js';
@@ -107,6 +108,8 @@ export interface Candidate {
 
 export type Evaluate = (target: Target) => Candidate;
 
+export type Preparation = Revision | Subrequest | undefined;
+
 export type Learned = StateEvent | readonly StateEvent[] | undefined;
 
 /**
@@ -121,9 +124,9 @@ export interface Policy {
   choose?(
     context: PolicyContext,
     evaluate: Evaluate,
-  ): Try | Wait | RefreshKeys | Deliver | GiveUp | undefined;
+  ): Work | Try | Wait | RefreshKeys | Deliver | GiveUp | undefined;
   /** Runs before every attempt, on the body as the policies before it left it. */
-  prepare?(context: PolicyContext, target: Target, body: Body, key: Key): Revision | Subrequest | undefined;
+  prepare?(context: PolicyContext, target: Target, body: Body, key: Key): Preparation | Work<Preparation>;
   /** Asked when `first_token` has passed. True gives the attempt as long as a whole reply would have. */
   extendTimeout?(context: PolicyContext, running: Attempt, evaluate: Evaluate): boolean | undefined;
   /** Asked when `hedgeAfterMs` has passed. */

@@ -183,10 +183,13 @@ export function textIn(parts: readonly Part[], separator = ''): string {
 
 /** The media of a prompt, those in tool results included. */
 export function mediaIn({ turns }: Prompt): Media[] {
-  const parts = turns.flatMap(({ parts }) =>
-    parts.flatMap((part): readonly Part[] | Part => (part.kind === 'tool-result' ? part.parts : part)),
-  );
-  return partsOf(parts, 'media');
+  const media: Media[] = [];
+  const visit = (part: Part) => {
+    if (part.kind === 'media') media.push(part);
+    else if (part.kind === 'tool-result') part.parts.forEach(visit);
+  };
+  for (const { parts } of turns) parts.forEach(visit);
+  return media;
 }
 
 /** The answer must be a tool call. */

@@ -2,6 +2,7 @@ import type { CallerDialect, Endpoint } from './dialect.js';
 import type { Body } from './json/body.js';
 import { BadRequest } from './json/bytes.js';
 import type { Part, Prompt, Turn } from './prompt.js';
+import { atOnce, mapInSteps, type Steps } from './steps.js';
 
 const PER_TURN = 5;
 const PER_TOOL = 18;
@@ -94,12 +95,23 @@ export function estimateTools({ tools, options }: Prompt): number {
   );
 }
 
+const sizes = new WeakMap<Prompt, readonly number[]>();
+
+/** The tokens of each turn, worked out once for each prompt. */
+export function* estimateTurns(prompt: Prompt): Steps<readonly number[]> {
+  const known = sizes.get(prompt) ?? (yield* mapInSteps(prompt.turns, estimateTurn));
+  sizes.set(prompt, known);
+  return known;
+}
+
 const estimators = new WeakMap<CallerDialect, (body: Body) => number>();
 
 const estimatorFor = (dialect: CallerDialect) => (body: Body) => {
   try {
     const prompt = body.derive(dialect.readPrompt);
-    return Math.ceil(prompt.turns.reduce((total, turn) => total + estimateTurn(turn), estimateTools(prompt)));
+    return Math.ceil(
+      atOnce(estimateTurns(prompt)).reduce((total, size) => total + size, estimateTools(prompt)),
+    );
   } catch (error) {
     if (error instanceof BadRequest) return body.roughTokens;
     throw error;

@@ -4,6 +4,7 @@ import {
   type Reject,
   type Rescue,
   type Revision,
+  type Steps,
   type Subrequest,
   type Try,
   tokensWanted,
@@ -23,8 +24,9 @@ interface Ended {
 
 /** Makes an attempt, and a hedge if it is slow. Returns what the policies make of how it ended. */
 export async function attempt(request: RequestState, choice: Try): Promise<Decision | undefined> {
-  const prepared = prepare(request, choice);
-  if (prepared.kind === 'subrequest') return prepared;
+  const preparing = request.work(prepare(request, choice));
+  const prepared = preparing instanceof Promise ? await preparing : preparing;
+  if (prepared?.kind !== 'revision') return prepared;
   const ended = await (prepared.hedgeAfterMs === undefined ? run : race)(request, prepared);
   if (!ended || request.cancellation.stopped) return undefined;
   const { attempt, verdict } = ended;
@@ -33,7 +35,7 @@ export async function attempt(request: RequestState, choice: Try): Promise<Decis
 }
 
 /** Gathers the policies' revisions, unless one of them needs a subrequest first. */
-function prepare(request: RequestState, choice: Try): Prepared | Subrequest {
+function* prepare(request: RequestState, choice: Try): Steps<Prepared | Subrequest> {
   const context = request.context();
   const rescues: Rescue[] = [];
   let prepared: Prepared = { kind: 'revision', choice, body: context.body };
@@ -43,7 +45,8 @@ function prepare(request: RequestState, choice: Try): Prepared | Subrequest {
     request.learn(revision.learned);
   };
   for (const hook of request.hooks.prepare) {
-    const revision = hook(context, choice.target, prepared.body, choice.key);
+    const given = hook(context, choice.target, prepared.body, choice.key);
+    const revision = given?.kind === 'work' ? yield* given.steps : given;
     if (revision?.kind === 'subrequest') return revision;
     if (revision) apply(revision);
   }
@@ -92,8 +95,9 @@ async function race(request: RequestState, prepared: Prepared): Promise<Ended | 
       return await first;
     const context = request.context();
     const choice = ask(hooks.hedgeTarget, context, slow, evaluator(hooks, context));
-    const hedge = choice && prepare(request, choice);
-    if (hedge?.kind !== 'revision') return await first;
+    const hedge = choice && (await request.work(prepare(request, choice)));
+    if (hedge?.kind !== 'revision' || slow.endedAt !== undefined || slow.committedAt !== undefined)
+      return await first;
 
     const ends: Ended[] = [];
     const note = (ended: Ended | undefined) => ended && ends.push(ended);

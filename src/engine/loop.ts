@@ -35,6 +35,9 @@ export async function serve(deps: EngineDeps, call: Call, sink: Sink): Promise<R
         case 'try':
           decision = await attempt(request, decision);
           break;
+        case 'work':
+          decision = await request.work(decision.steps);
+          break;
         case 'wait':
           decision = choose(request, await wait(request, decision));
           break;

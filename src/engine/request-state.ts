@@ -13,13 +13,15 @@ import {
   type Provider,
   type Report,
   type Rescue,
-  writerFor,
+  type Steps,
+  writerOf,
 } from '../core/index.js';
 import { Delivery } from './answer/delivery.js';
 import { Cancellation } from './cancellation.js';
 import type { EngineDeps } from './deps.js';
 import type { Hooks } from './hooks.js';
 import type { Running, Sink } from './sink.js';
+import { inSlices } from './slices.js';
 
 const NONE: readonly never[] = [];
 const NO_PLAN: Plan = {};
@@ -93,7 +95,7 @@ export class RequestState implements Running {
   }
 
   get writer(): AnswerWriter {
-    this.#writer ??= writerFor(this.call);
+    this.#writer ??= writerOf(this.call);
     return this.#writer;
   }
 
@@ -125,6 +127,10 @@ export class RequestState implements Running {
       requestRandom: this.#random,
       random: deps.random(),
     };
+  }
+
+  work<Result>(steps: Steps<Result>): Result | Promise<Result | undefined> {
+    return inSlices(steps, this.deps.clock, () => !this.cancellation.stopped);
   }
 
   /** Applies the events that a policy returned. */

@@ -176,8 +176,9 @@ export class State implements StateView {
   private newSessionStore(client: Client): SessionStore {
     return {
       get: (name) => {
-        const note = this.fact('session-data', digest(client.name, name));
-        return note && note.until > this.clock() ? note.text : undefined;
+        if (this.facts.none('session-data')) return undefined;
+        const data = this.facts.get('session-data', digest(client.name, name));
+        return data && data.until > this.clock() ? data.text : undefined;
       },
       entry: (name, text) => {
         const id = digest(client.name, name);

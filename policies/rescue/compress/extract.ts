@@ -1,4 +1,4 @@
-import { estimateText } from '../../../src/core/index.js';
+import { estimateText, type Steps } from '../../../src/core/index.js';
 import { type Passage, quote } from './passages.js';
 import { rank, type Sentence } from './rank.js';
 
@@ -8,14 +8,15 @@ const MAX_DIGEST_BYTES = 180_000;
 const BETWEEN_SENTENCES = 0.2;
 
 /** The sentences that carry the most, in their first order, in `room` tokens or fewer. */
-export function extract(passages: readonly Passage[], question: string, room: number): string {
-  const sentences = rank(passages, question);
+export function* extract(passages: readonly Passage[], question: string, room: number): Steps<string> {
+  const sentences = yield* rank(passages, question);
   const chosen = new Set<Sentence>();
   const lines = new Map<number, string[]>();
   let tokensLeft = room;
   let bytesLeft = MAX_DIGEST_BYTES;
   for (const sentence of sentences.toSorted((one, other) => other.score - one.score)) {
     if (sentence.tokens > tokensLeft) continue;
+    yield;
     const opening = lines.has(sentence.passage) ? '' : `\n> ${passages[sentence.passage]?.label}: `;
     const tokens = sentence.tokens + BETWEEN_SENTENCES + estimateText(opening);
     const bytes = Buffer.byteLength(JSON.stringify(opening + sentence.text));

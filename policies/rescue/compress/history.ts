@@ -1,11 +1,13 @@
 import {
   type Body,
   estimateTools,
-  estimateTurn,
+  estimateTurns,
   headerOf,
+  mapInSteps,
   type PolicyContext,
   partsOf,
   promptOf,
+  type Steps,
   type Turn,
   textIn,
 } from '../../../src/core/index.js';
@@ -33,7 +35,7 @@ export function sum(numbers: readonly number[]): number {
   return numbers.reduce((total, number) => total + number, 0);
 }
 
-export function readHistory({ call, body: legBody }: PolicyContext, body: Body): History {
+export function* readHistory({ call, body: legBody }: PolicyContext, body: Body): Steps<History> {
   const prompt = promptOf(call.endpoint, body);
   const { turns } = prompt;
   const callers = promptOf(call.endpoint, call.body).turns;
@@ -45,7 +47,9 @@ export function readHistory({ call, body: legBody }: PolicyContext, body: Body):
       ?.split(',')
       .map((pin) => pin.trim()),
   );
-  const pins = new Set(callers.flatMap(({ index }, place) => (named.has(`${index}`) ? first + place : [])));
+  const pins = new Set<number>();
+  if (named.size > 0)
+    for (const [place, { index }] of callers.entries()) if (named.has(`${index}`)) pins.add(first + place);
 
   const asked = own.findLastIndex(({ role }) => role === 'user');
   // Words beside a tool's result may be a new request or a mere reminder, so they do not displace the question.
@@ -56,7 +60,8 @@ export function readHistory({ call, body: legBody }: PolicyContext, body: Body):
   const isRequired = ({ role }: Turn, index: number) =>
     role === 'system' || pins.has(index) || index === asked || index === added || index >= latest;
 
-  const steps = startsOf(turns).map((start, place, starts) => {
+  const starts = yield* startsOf(turns);
+  const steps = yield* mapInSteps(starts, (start, place) => {
     const end = starts[place + 1] ?? turns.length;
     return { start, end, required: turns.slice(start, end).some((turn, at) => isRequired(turn, start + at)) };
   });
@@ -66,7 +71,7 @@ export function readHistory({ call, body: legBody }: PolicyContext, body: Body):
   );
   return {
     turns,
-    sizes: turns.map(estimateTurn),
+    sizes: yield* estimateTurns(prompt),
     toolTokens: estimateTools(prompt),
     steps,
     pins,
@@ -76,10 +81,10 @@ export function readHistory({ call, body: legBody }: PolicyContext, body: Body):
 }
 
 /** Where each step starts. One reply may be a run of turns: its reasoning, its text and each of its calls. */
-function startsOf(turns: readonly Turn[]): number[] {
+function* startsOf(turns: readonly Turn[]): Steps<number[]> {
   const starts: number[] = [];
   const calledAt = new Map<string, number>();
-  turns.forEach(({ role, parts }, index) => {
+  yield* mapInSteps(turns, ({ role, parts }, index) => {
     const follows = role === 'tool' || (role === 'assistant' && turns[index - 1]?.role === 'assistant');
     if (index === 0 || !follows) starts.push(index);
     for (const { id } of partsOf(parts, 'tool-call')) calledAt.set(id, index);

@@ -1,5 +1,6 @@
 import {
   again,
+  atOnce,
   attemptsOn,
   type Body,
   type Endpoint,
@@ -8,8 +9,9 @@ import {
   estimateText,
   type Policy,
   type PolicyContext,
+  type Preparation,
   type Revision,
-  type Subrequest,
+  type Steps,
   type Target,
 } from '../../../src/core/index.js';
 import { type Budget, budgetFor, overflowed } from './budget.js';
@@ -19,7 +21,7 @@ import { type Layout, layOut } from './layout.js';
 import { lessonsFrom } from './lessons.js';
 import { leftOut } from './passages.js';
 import { applyPrefix, type Prefix } from './prefix.js';
-import { recall, remember, suits } from './recall.js';
+import { filing, recall, suits } from './recall.js';
 import { MAX_SUMMARY_TOKENS, summarise } from './summary.js';
 
 const MAX_COMPRESSIONS = 2;
@@ -40,7 +42,7 @@ export const compress: Policy = {
 
   prepare(context, target, body) {
     const budget = isOn(context) ? budgetFor(context, target, body) : undefined;
-    return budget && shrink(context, target, body, budget);
+    return budget && { kind: 'work', steps: shrink(context, target, body, budget) };
   },
 
   onFailure(context, attempt) {
@@ -52,33 +54,31 @@ export const compress: Policy = {
     // A body that was compressed no longer shows which turns are the caller's.
     const body = attempt.compression ? context.body : attempt.body;
     const budget = budgetFor(context, target, attempt.body);
-    const fits = budget && layOut(readHistory(context, body), budget, extractShare);
+    const fits = budget && layOut(atOnce(readHistory(context, body)), budget, extractShare);
     return fits ? again(attempt, { rescue: 'compression' }) : undefined;
   },
 
   ended: (context, attempt) => (isOn(context) ? lessonsFrom(context, attempt) : undefined),
 };
 
-function shrink(
-  context: PolicyContext,
-  target: Target,
-  body: Body,
-  budget: Budget,
-): Revision | Subrequest | undefined {
+function* shrink(context: PolicyContext, target: Target, body: Body, budget: Budget): Steps<Preparation> {
   const { endpoint } = context.call;
-  const history = readHistory(context, body);
+  const history = yield* readHistory(context, body);
   const scope = `${context.call.route.compression} ${budget.scope}`;
   let earlier: Prefix | undefined;
-  for (const prefix of recall(context.sessionData, history, scope)) {
+  for (const prefix of yield* recall(context.sessionData, history, scope)) {
     const revision = suits(prefix, history) && revise(endpoint, body, history, prefix);
     if (revision && estimatePrompt(endpoint, revision.body) <= budget.limit) return revision;
     if (prefix.summarised && prefix.cut > (earlier?.cut ?? 0)) earlier = prefix;
   }
 
+  yield;
   const layout = wantsSummary(context, body, budget) && layOut(history, budget, summaryShare);
-  const passages = layout && layout.room >= MIN_SUMMARY_TOKENS ? leftOut(history, layout, earlier) : [];
+  const passages =
+    layout && layout.room >= MIN_SUMMARY_TOKENS ? yield* leftOut(history, layout, earlier) : [];
   if (layout && passages.some(({ voice }) => voice !== 'summary')) {
     const room = Math.min(layout.room, MAX_SUMMARY_TOKENS);
+    const file = yield* filing(history, scope, layout);
     return summarise(context, {
       passages,
       question: history.question,
@@ -86,7 +86,7 @@ function shrink(
       window: budget.ceiling,
       // With no summary, the next `prepare` finds nothing filed, and extracts.
       done(digest, { sessionData }) {
-        const learned = digest ? remember(sessionData, history, scope, prefixOf(layout, digest, true)) : [];
+        const learned = digest ? file(sessionData, prefixOf(layout, digest, true)) : [];
         // Choosing afresh would pass over a target that has just overflowed.
         const last = attemptsOn(context, target).at(-1);
         return {
@@ -97,11 +97,11 @@ function shrink(
     });
   }
 
-  const prefix = extracted(history, budget, earlier);
+  const prefix = yield* extracted(history, budget, earlier);
   const revision = prefix && revise(endpoint, body, history, prefix);
   if (!revision || estimatePrompt(endpoint, revision.body) >= estimatePrompt(endpoint, body))
     return undefined;
-  return { ...revision, learned: remember(context.sessionData, history, scope, prefix) };
+  return { ...revision, learned: (yield* filing(history, scope, prefix))(context.sessionData, prefix) };
 }
 
 /** A request has one summary written at most, so lost session data cannot start a loop. */
@@ -111,19 +111,24 @@ function wantsSummary({ call, children }: PolicyContext, body: Body, { goal }: B
   return mode === 'summary' || 1 - goal / estimatePrompt(call.endpoint, body) > MUCH;
 }
 
-function extracted(history: History, budget: Budget, earlier: Prefix | undefined): Prefix | undefined {
-  const write = (layout: Layout) => {
-    const passages = leftOut(history, layout, earlier);
-    const digest = extract(passages, history.question, layout.room);
+function* extracted(
+  history: History,
+  budget: Budget,
+  earlier: Prefix | undefined,
+): Steps<Prefix | undefined> {
+  function* write(layout: Layout): Steps<Prefix> {
+    yield;
+    const passages = yield* leftOut(history, layout, earlier);
+    const digest = yield* extract(passages, history.question, layout.room);
     return prefixOf(layout, digest, passages[0]?.voice === 'summary');
-  };
+  }
   const layout = layOut(history, budget, extractShare);
   if (!layout) return undefined;
-  const prefix = write(layout);
+  const prefix = yield* write(layout);
   const needed = estimateText(prefix.digest);
   if (layout.cut === 0 || needed > layout.room * 0.8) return prefix;
   // A history that repeats itself makes a short digest, which leaves room for more whole turns.
-  return write(layOut(history, budget, () => needed * 1.05) ?? layout);
+  return yield* write(layOut(history, budget, () => needed * 1.05) ?? layout);
 }
 
 function prefixOf({ cut, kept, clips }: Layout, digest: string, summarised: boolean): Prefix {

@@ -1,4 +1,4 @@
-import { partsOf, type Turn } from '../../../src/core/index.js';
+import { mapInSteps, partsOf, type Steps, stretchesInSteps, type Turn } from '../../../src/core/index.js';
 import { fairCap, slice, wordsIn } from './clip.js';
 import type { History } from './history.js';
 import type { Layout } from './layout.js';
@@ -26,7 +26,7 @@ export function quote(label: string, text: string): string {
 export const summaryOf = (text: string): Passage => ({ voice: 'summary', label: 'summary', text });
 
 /** What a layout leaves out. An earlier summary stands in for the turns that it covers. */
-export function leftOut({ turns }: History, { cut, kept }: Layout, earlier?: Prefix): Passage[] {
+export function* leftOut({ turns }: History, { cut, kept }: Layout, earlier?: Prefix): Steps<Passage[]> {
   const basis = earlier?.summarised && earlier.cut <= cut ? earlier : undefined;
   const stays = new Set(kept);
   const stayed = new Set(basis?.kept);
@@ -35,11 +35,14 @@ export function leftOut({ turns }: History, { cut, kept }: Layout, earlier?: Pre
   if (gone.length > MAX_OLDEST_TURNS + MAX_NEWEST_TURNS) {
     gone.splice(MAX_OLDEST_TURNS, gone.length - MAX_OLDEST_TURNS - MAX_NEWEST_TURNS);
   }
-  const passages = gone.flatMap(passagesOf).filter(({ text }) => text !== '');
+  const passages = (yield* stretchesInSteps(gone, (stretch) => stretch.flatMap(passagesOf)))
+    .flat()
+    .filter(({ text }) => text !== '');
+  yield;
   if (basis) passages.unshift(summaryOf(basis.digest.replaceAll('> summary: ', '')));
   const sizes = passages.map(({ text }) => Buffer.byteLength(text));
   const cap = fairCap(sizes, MAX_BYTES);
-  return passages.map((passage, place) => endsOf(passage, cap / (sizes[place] as number)));
+  return yield* mapInSteps(passages, (passage, place) => endsOf(passage, cap / (sizes[place] as number)));
 }
 
 function endsOf(passage: Passage, share: number): Passage {

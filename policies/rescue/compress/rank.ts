@@ -1,4 +1,4 @@
-import { estimateText } from '../../../src/core/index.js';
+import { estimateText, mapInSteps, type Steps } from '../../../src/core/index.js';
 import type { Passage, Voice } from './passages.js';
 import { sentencesOf, wordsOf } from './sentences.js';
 
@@ -36,18 +36,18 @@ const WEIGHT: Record<Voice, number> = { summary: 3, user: 1.4, assistant: 1, cal
 const QUESTION_LENGTH = 4000;
 
 /** Each distinct sentence, in order, scored by what it carries for its length. */
-export function rank(passages: readonly Passage[], question: string): Sentence[] {
-  const read = distinct(passages);
+export function* rank(passages: readonly Passage[], question: string): Steps<Sentence[]> {
+  const read = yield* distinct(passages);
   const wordCounts = new Map<string, number>();
   const shapeCounts = new Map<string, number>();
-  for (const { words, shape, times } of read) {
+  yield* mapInSteps(read, ({ words, shape, times }) => {
     for (const word of words) wordCounts.set(word, (wordCounts.get(word) ?? 0) + times);
     shapeCounts.set(shape, (shapeCounts.get(shape) ?? 0) + 1);
-  }
+  });
   const asked = new Set(wordsOf(question.slice(-QUESTION_LENGTH)));
   const rarity = (word: string) => 1 / Math.sqrt(wordCounts.get(word) ?? 1);
 
-  const sentences = read.map(({ passage, text, words, shape }): Sentence => {
+  const sentences = yield* mapInSteps(read, ({ passage, text, words, shape }): Sentence => {
     const tokens = estimateText(text);
     let novelty = 0;
     let relevance = 0;
@@ -70,10 +70,10 @@ export function rank(passages: readonly Passage[], question: string): Sentence[]
   return sentences;
 }
 
-function distinct(passages: readonly Passage[]) {
+function* distinct(passages: readonly Passage[]): Steps<Reading[]> {
   const byText = new Map<string, Reading>();
-  passages.forEach(({ text: whole, voice }, passage) => {
-    sentencesOf(whole).forEach((text, place) => {
+  for (const [passage, { text: whole, voice }] of passages.entries()) {
+    yield* mapInSteps(sentencesOf(whole), (text, place) => {
       // "Yes." means something new after each question.
       const replies = place === 0 && voice === 'user' && ASKS.test(passages[passage - 1]?.text ?? '');
       const key = `${replies ? passage : voice} ${text}`;
@@ -82,7 +82,7 @@ function distinct(passages: readonly Passage[]) {
       byText.delete(key);
       byText.set(key, seen ? { ...seen, passage, times: seen.times + 1 } : reading(passage, text));
     });
-  });
+  }
   return [...byText.values()];
 }
 

@@ -1,4 +1,11 @@
-import { digest, parseJson, type SessionData, type SessionStore } from '../../../src/core/index.js';
+import {
+  digest,
+  parseJson,
+  type SessionData,
+  type SessionStore,
+  type Steps,
+  stretchesInSteps,
+} from '../../../src/core/index.js';
 import type { History } from './history.js';
 import type { Prefix } from './prefix.js';
 
@@ -10,9 +17,11 @@ const MAX_LOOKBACK = 20_000;
 
 const hintName = (scope: string, count: number, tokens: number) => `prefix? ${scope} ${count} ${tokens}`;
 
-function entryName({ turns }: History, scope: string, count: number): string {
-  const written = turns.slice(0, count).map((turn) => turn.native?.value ?? turn);
-  return `prefix ${digest(scope, JSON.stringify(written))}`;
+function* entryName({ turns }: History, scope: string, count: number): Steps<string> {
+  const hashes = yield* stretchesInSteps(turns.slice(0, count), (stretch) =>
+    digest(JSON.stringify(stretch.map((turn) => turn.native?.value ?? turn))),
+  );
+  return `prefix ${digest(scope, hashes.join())}`;
 }
 
 /** The tokens before each turn, and after the last. */
@@ -22,31 +31,35 @@ function runningTotals({ sizes }: History): number[] {
   return totals;
 }
 
-/** The events that file a prefix for later requests. */
-export function remember(
-  sessionData: SessionStore,
+/** Gives the way to the events that file a prefix with this layout for later requests. */
+export function* filing(
   history: History,
   scope: string,
-  prefix: Prefix,
-): SessionData[] {
-  const count = prefix.clips.reduce((most, [index]) => Math.max(most, index + 1), prefix.cut);
-  return [
-    sessionData.entry(hintName(scope, count, runningTotals(history)[count] as number), 'yes'),
-    sessionData.entry(entryName(history, scope, count), JSON.stringify(prefix)),
+  { cut, clips }: Pick<Prefix, 'cut' | 'clips'>,
+): Steps<(sessionData: SessionStore, prefix: Prefix) => SessionData[]> {
+  const count = clips.reduce((most, [index]) => Math.max(most, index + 1), cut);
+  const hint = hintName(scope, count, runningTotals(history)[count] as number);
+  const name = yield* entryName(history, scope, count);
+  return (sessionData, prefix) => [
+    sessionData.entry(hint, 'yes'),
+    sessionData.entry(name, JSON.stringify(prefix)),
   ];
 }
 
 /** The prefixes made for starts of this very history, furthest first. */
-export function* recall(sessionData: SessionStore, history: History, scope: string): Generator<Prefix> {
+export function* recall(sessionData: SessionStore, history: History, scope: string): Steps<Prefix[]> {
+  const found: Prefix[] = [];
   const totals = runningTotals(history);
   const { length } = history.turns;
   let hashes = 0;
   for (let count = length; count > Math.max(0, length - MAX_LOOKBACK) && hashes < MAX_HASHES; count--) {
+    yield;
     if (sessionData.get(hintName(scope, count, totals[count] as number)) === undefined) continue;
     hashes++;
-    const prefix = parseJson(sessionData.get(entryName(history, scope, count)) ?? '');
-    if (prefix) yield prefix as Prefix;
+    const prefix = parseJson(sessionData.get(yield* entryName(history, scope, count)) ?? '');
+    if (prefix) found.push(prefix as Prefix);
   }
+  return found;
 }
 
 /** Whether a prefix keeps all that this request must keep, and parts no call from its result. */

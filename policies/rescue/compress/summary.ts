@@ -1,4 +1,5 @@
 import {
+  atOnce,
   Body,
   dialectOf,
   type Endpoint,
@@ -89,7 +90,7 @@ function requestFor(endpoint: Endpoint, piece: string, words: number, maxTokens:
 function piecesOf({ passages, question }: SummaryOrder, size: number): string[] {
   const most = size * MAX_PIECES * 0.8;
   let lines = passages.map(({ label, text }) => quote(label, text));
-  if (estimateText(lines.join('\n')) > most) lines = extract(passages, question, most).split('\n');
+  if (estimateText(lines.join('\n')) > most) lines = atOnce(extract(passages, question, most)).split('\n');
   const pieces: string[] = [];
   let left = 0;
   for (const line of lines) {
@@ -118,7 +119,7 @@ function summaryIn(result: SubrequestResult): string {
 
 function digestOf(summaries: readonly string[], { question, room }: SummaryOrder): string {
   const digest = summaries.map((summary) => quote('summary', summary)).join('\n');
-  return estimateText(digest) <= room ? digest : extract(summaries.map(summaryOf), question, room);
+  return estimateText(digest) <= room ? digest : atOnce(extract(summaries.map(summaryOf), question, room));
 }
 
 /** What the summariser can hold, if it refused a piece for its size; else 0. */

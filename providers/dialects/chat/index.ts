@@ -50,9 +50,9 @@ export const chatTarget: TargetDialect = {
   relay: (outbound) => ({ body: fixRequest(outbound.body, outbound) }),
   translation: {
     lacks,
-    write: (prompt, outbound) => ({
-      body: fixRequest(withTargetParams(translate(prompt, outbound), outbound), outbound),
-    }),
+    *write(prompt, outbound) {
+      return { body: fixRequest(withTargetParams(yield* translate(prompt, outbound), outbound), outbound) };
+    },
   },
   reader: (outbound, prompt) => new ChatReader(outbound, prompt),
   workarounds: WORKAROUNDS,

@@ -49,12 +49,11 @@ function readTurn(message: JsonObject, index: number, needs: Set<string>): Turn 
   } else if (role === 'assistant') {
     const refusal = stringOr(message.refusal);
     const calls = optional(asList, message.tool_calls, `${where}.tool_calls`) ?? [];
-    parts = [
-      ...readReasoning(message),
-      ...content,
-      ...(refusal ? [{ kind: 'text', text: refusal, isRefusal: true } as const] : []),
-      ...calls.flatMap((call, at) => readCall(call, `${where}.tool_calls[${at}]`)),
-    ];
+    const reasoning = readReasoning(message);
+    if (reasoning.length > 0) parts = [...reasoning, ...content];
+    if (refusal) parts.push({ kind: 'text', text: refusal, isRefusal: true });
+    for (let at = 0; at < calls.length; at++)
+      parts.push(...readCall(calls[at], `${where}.tool_calls[${at}]`));
   }
   return {
     role: role ?? 'user',

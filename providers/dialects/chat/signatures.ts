@@ -11,6 +11,7 @@ const reasoning = (text: string, signature?: Signature): Reasoning => ({
 
 /** A message's reasoning, apart from any that its calls carry. */
 export function readReasoning(message: JsonObject): Reasoning[] {
+  if (!message.thinking_blocks && !message.reasoning_details && !thoughtsOf(message)) return [];
   const signed = [
     ...objectsIn(message.thinking_blocks).flatMap(readThinkingBlock),
     ...objectsIn(message.reasoning_details).flatMap(readPacked),

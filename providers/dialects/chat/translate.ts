@@ -2,12 +2,14 @@
 import {
   Body,
   type JsonObject,
+  mapInSteps,
   mediaIn,
   type Options,
   type Outbound,
   type Part,
   type Prompt,
   type Reasoning,
+  type Steps,
   type Target,
   type Turn,
   textPart,
@@ -38,15 +40,15 @@ export function lacks(prompt: Prompt, { model }: Target): string | undefined {
   return media && describe(media);
 }
 
-export function translate(prompt: Prompt, { target: { model }, stream }: Outbound): Body {
-  const { system, turns } = conversationOf(prompt);
-  const spelt: Turn[] = turns.map((turn) =>
+export function* translate(prompt: Prompt, { target: { model }, stream }: Outbound): Steps<Body> {
+  const { system, turns } = yield* conversationOf(prompt);
+  const spelt: Turn[] = yield* mapInSteps(turns, (turn) =>
     turn.role === 'user' ? userTurn(turn, model) : assistantTurn(turn, model),
   );
   if (system.length > 0) spelt.unshift({ role: 'system', parts: system.map((part) => plain(part, model)) });
   return Body.lazy({
     model,
-    messages: spelt.flatMap(messagesOf),
+    messages: (yield* mapInSteps(spelt, messagesOf)).flat(),
     ...toolFields(prompt, model),
     ...optionFields(prompt.options, model),
     ...(stream && { stream, stream_options: { include_usage: true } }),

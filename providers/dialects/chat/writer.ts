@@ -28,6 +28,7 @@ export class ChatWriter implements AnswerWriter {
   private readonly gatherThoughts: ReturnType<typeof thoughtGatherer> | undefined;
   private start: EventOf<'start'> | undefined;
   private head: JsonObject | undefined;
+  private deltaStart: string | undefined;
   private hasRelayedFinish = false;
   private hasOtherChoices = false;
 
@@ -51,7 +52,11 @@ export class ChatWriter implements AnswerWriter {
 
   write(event: AnswerEvent): string {
     const choice = this.choiceOf(event);
-    return choice ? this.chunk({ choices: [choice] }) : '';
+    if (!choice) return '';
+    if (event.kind !== 'delta') return this.chunk({ choices: [choice] });
+    // All but the delta is the same in nearly every chunk, and is spelt once.
+    this.deltaStart ??= `data: ${JSON.stringify(this.envelope).slice(0, -1)},"choices":[{"index":0,"delta":`;
+    return `${this.deltaStart}${JSON.stringify(choice.delta)},"finish_reason":null}]}\n\n`;
   }
 
   end(finish: EventOf<'finish'>, usage: Usage): string {

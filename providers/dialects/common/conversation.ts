@@ -2,10 +2,13 @@
 import {
   isObject,
   type Media,
+  mapInSteps,
+  mayBeInexact,
   type Part,
   type Prompt,
   parseJson,
   type Reasoning,
+  type Steps,
   type Text,
   type ToolCall,
   type ToolResult,
@@ -65,9 +68,9 @@ export const isBlank = (part: Part): boolean => part.kind === 'text' && part.tex
 const isContent = (part: Part): part is Content => part.kind === 'text' || part.kind === 'media';
 
 /** System messages all move to the front, unless the later ones are wanted in place. */
-export function conversationOf({ turns }: Prompt, { systemInPlace = false } = {}): Conversation {
+export function* conversationOf({ turns }: Prompt, { systemInPlace = false } = {}): Steps<Conversation> {
   const builder = new ConversationBuilder(systemInPlace);
-  for (const turn of turns) builder.add(turn);
+  yield* mapInSteps(turns, (turn) => builder.add(turn));
   return builder.finish();
 }
 
@@ -83,11 +86,11 @@ class ConversationBuilder {
   constructor(private readonly systemInPlace: boolean) {}
 
   add({ role, parts, name }: Turn): void {
-    const said = parts.filter((part) => !isBlank(part));
     // Few vendors have a field for who is speaking.
-    if (role === 'user' && name && said.length > 0) said.unshift(textPart(`${name}:`));
-    if (role === 'user' || role === 'tool') this.reasoning = [];
-    for (const part of said) {
+    if (role === 'user' && name && !parts.every(isBlank)) this.user().parts.push(textPart(`${name}:`));
+    if ((role === 'user' || role === 'tool') && this.reasoning.length > 0) this.reasoning = [];
+    for (const part of parts) {
+      if (isBlank(part)) continue;
       if (part.kind === 'tool-result') this.result(part);
       else if (part.kind === 'reasoning') this.reasoning.push(part);
       else if (part.kind === 'tool-call') this.assistant(this.paired(part));
@@ -131,9 +134,9 @@ class ConversationBuilder {
     if (turn.role === 'user') {
       turn = { role: 'assistant', parts: [], calls: [] };
       this.turns.push(turn);
-      this.waiting.clear();
+      if (this.waiting.size > 0) this.waiting.clear();
     }
-    for (const thought of this.reasoning.splice(0)) turn.parts.push(thought);
+    if (this.reasoning.length > 0) for (const thought of this.reasoning.splice(0)) turn.parts.push(thought);
     turn.parts.push(part);
     if (part.kind === 'text') return;
     turn.calls.push(part);
@@ -144,7 +147,20 @@ class ConversationBuilder {
 
   private paired(call: ToolCall): PairedCall {
     const id = unusedId(call.id, this.ids);
-    return { ...call, id, givenId: call.id, args: argumentsOf(call), result: NO_RESULT };
+    const { kind, name, text, cache, native, isFreeform } = call;
+    // Spelt out, since a spread takes as long as all the rest.
+    return {
+      kind,
+      id,
+      name,
+      text,
+      cache,
+      native,
+      isFreeform,
+      givenId: call.id,
+      args: argumentsOf(call),
+      result: NO_RESULT,
+    };
   }
 
   /** A result whose call was trimmed from the history is still worth reading. */
@@ -173,5 +189,7 @@ export function unusedId(given: string, used: Set<string>): string {
 /** Vendors take only an object. Whatever else a model once wrote is kept, wrapped in one. */
 export function argumentsOf({ text }: ToolCall): Verbatim {
   const json = text.trim() || '{}';
-  return new Verbatim(isObject(parseJson(json)) ? json : JSON.stringify({ arguments: json }));
+  const value = parseJson(json);
+  if (!isObject(value)) return new Verbatim(JSON.stringify({ arguments: json }));
+  return new Verbatim(json, mayBeInexact(json) ? undefined : value);
 }

@@ -76,10 +76,10 @@ export function takingParams({ shares, fit }: OwnParams, dialect: TargetDialect)
     relay: relay && ((outbound) => relay(hasParams(outbound) ? relayed(outbound) : outbound)),
     translation: translation && {
       ...translation,
-      write(prompt, outbound) {
-        if (!hasParams(outbound)) return translation.write(prompt, outbound);
+      *write(prompt, outbound) {
+        if (!hasParams(outbound)) return yield* translation.write(prompt, outbound);
         const options = optionsWith(prompt.options, paramsIn(outbound));
-        const written = translation.write({ ...prompt, options }, outbound);
+        const written = yield* translation.write({ ...prompt, options }, outbound);
         const takes = (name: string, value: unknown) => !TRANSLATED.has(name) && isOwn(name, value);
         return { ...written, body: addParams(written.body, outbound, takes) };
       },

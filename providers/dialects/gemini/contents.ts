@@ -1,5 +1,12 @@
 import type { Content as GeminiContent, Part as GeminiPart } from '@google/genai';
-import { type Media, type Outbound, textIn, textPart } from '../../../src/core/index.js';
+import {
+  type Media,
+  mapInSteps,
+  type Outbound,
+  type Steps,
+  textIn,
+  textPart,
+} from '../../../src/core/index.js';
 import {
   type AssistantTurn,
   type Content,
@@ -21,9 +28,13 @@ export function takesMedia({ type, url }: Media, model: Model): boolean {
   return MEDIA_TYPE.test(type) && (!url || (model.takesLinks && /^https:/i.test(url)));
 }
 
-export function contentsOf(turns: StrictTurn[], model: Model, sessionData: SessionData): GeminiContent[] {
+export function contentsOf(
+  turns: StrictTurn[],
+  model: Model,
+  sessionData: SessionData,
+): Steps<GeminiContent[]> {
   const ended = turns.at(-1)?.role === 'user' ? turns : [...turns, userTurn(textPart(GO_ON))];
-  return ended.map((turn) =>
+  return mapInSteps(ended, (turn) =>
     turn.role === 'user'
       ? { role: 'user', parts: userParts(turn, model) }
       : { role: 'model', parts: modelParts(turn, model, sessionData) },

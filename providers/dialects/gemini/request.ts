@@ -16,6 +16,7 @@ import {
   type Options,
   type Outbound,
   type Prompt,
+  type Steps,
   type Target,
   type Written,
 } from '../../../src/core/index.js';
@@ -55,10 +56,10 @@ export function lacks(prompt: Prompt, target: Target): string | undefined {
   return tool && `a tool named ${quoted(tool.name)}`;
 }
 
-export function write(prompt: Prompt, { body, target, sessionData }: Outbound): Written {
+export function* write(prompt: Prompt, { body, target, sessionData }: Outbound): Steps<Written> {
   const model = modelOf(target.model);
-  const conversation = conversationOf(prompt);
-  const contents = contentsOf(conversation.turns, model, sessionData);
+  const conversation = yield* conversationOf(prompt);
+  const contents = yield* contentsOf(conversation.turns, model, sessionData);
   const system = conversation.system.map(partOf);
   if (model.isPlain && contents[0]?.parts) contents[0].parts = [...system, ...contents[0].parts];
   return {

@@ -21,22 +21,34 @@ export function takesMedia({ type, url }: Media, model: Model): boolean {
 export const marked = (cache: CacheMark | undefined) =>
   cache && { cache_control: { type: 'ephemeral', ...cache } };
 
-export const contentBlock = (part: Content): Block => ({
-  ...(part.kind === 'text' ? textBlock(part.text) : mediaBlock(part)),
-  ...marked(part.cache),
-});
+function withMark(block: Block, cache: CacheMark | undefined): Block {
+  return cache ? Object.assign(block, marked(cache)) : block;
+}
+
+const unmarkedBlock = (part: Content): Block =>
+  part.kind === 'text' ? textBlock(part.text) : mediaBlock(part);
+
+export const contentBlock = (part: Content): Block => withMark(unmarkedBlock(part), part.cache);
 
 /** Results must lead the turn. */
 export function userContent({ answers, parts }: UserTurn): Block[] {
-  return [...answers.map(resultBlock), ...parts.map(contentBlock)];
+  const blocks = answers.map(resultBlock);
+  for (const part of parts) blocks.push(contentBlock(part));
+  return blocks;
 }
 
 /** The turn as Claude laid it out, if that was kept and it is still the same turn. */
 export function assistantContent({ parts, calls }: AssistantTurn, slots: Slot[] | undefined): Block[] {
-  const blocks = parts.flatMap<Block>((part) => {
-    if (part.kind === 'reasoning') return thoughtOf(part) ?? [];
-    return part.kind === 'text' ? contentBlock(part) : useBlock(part);
-  });
+  const blocks: Block[] = [];
+  for (const part of parts) {
+    const block =
+      part.kind === 'reasoning'
+        ? thoughtOf(part)
+        : part.kind === 'text'
+          ? contentBlock(part)
+          : useBlock(part);
+    if (block) blocks.push(block);
+  }
   if (!slots) return thoughtFirst(blocks);
   const said = textIn(parts);
   const length = slots.reduce((sum, slot) => sum + (slot.type === 'text' ? slot.length : 0), 0);
@@ -54,24 +66,17 @@ export function assistantContent({ parts, calls }: AssistantTurn, slots: Slot[] 
 }
 
 function useBlock({ id, name, args, cache }: PairedCall): Block {
-  return { type: 'tool_use', id, name, input: args, ...marked(cache) };
-}
-
-function resultBlock({ id, result: { parts, isError, cache } }: PairedCall): Block {
-  return { type: 'tool_result', tool_use_id: id, ...resultFields(parts, isError, cache) };
+  return withMark({ type: 'tool_use', id, name, input: args }, cache);
 }
 
 /** A cache mark may sit on the result, but not inside it. An error must say something. */
-function resultFields(parts: Content[], isError: boolean | undefined, cache: CacheMark | undefined): Block {
-  const blocks = parts
-    .filter((part) => !isBlank(part))
-    .map((part) => contentBlock({ ...part, cache: undefined }));
-  const [only] = blocks;
-  return {
-    content: blocks.length > 1 || (only && only.type !== 'text') ? blocks : only?.text,
-    is_error: (isError && only !== undefined) || undefined,
-    ...marked(cache ?? parts.findLast((part) => part.cache)?.cache),
-  };
+function resultBlock({ id, result: { parts, isError, cache } }: PairedCall): Block {
+  const blocks = parts.filter((part) => !isBlank(part)).map(unmarkedBlock);
+  const only = blocks[0];
+  const content = blocks.length > 1 || (only && only.type !== 'text') ? blocks : only?.text;
+  const block: Block = { type: 'tool_result', tool_use_id: id, content };
+  if (isError && only) block.is_error = true;
+  return withMark(block, cache ?? parts.findLast((part) => part.cache)?.cache);
 }
 
 function mediaBlock({ type, url, data, name }: Media): Block {

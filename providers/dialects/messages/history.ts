@@ -4,6 +4,7 @@ import {
   isObject,
   itemsOf,
   type JsonObject,
+  mayBeInexact,
   type Native,
   textAt,
   Verbatim,
@@ -11,9 +12,6 @@ import {
 
 export type Block = JsonObject;
 export type Message = JsonObject;
-
-/** What parsing would round or reorder: a long number, or a key that is one. */
-const INEXACT = /[:,[]\s*-?[\d.]{16}|"\d+"\s*:/;
 
 export const native = (value: JsonObject): Native => ({ dialect: 'messages', value });
 
@@ -45,11 +43,11 @@ const has = ({ content }: Message, type: string) => blocksIn(content).some((bloc
 export function messagesIn(body: Body): readonly Message[] {
   const messages = body.objects('messages');
   const json = body.raw('messages') as string;
-  if (!INEXACT.test(json)) return messages;
+  if (!mayBeInexact(json)) return messages;
   const texts = itemsOf(json);
   return messages.map((message, index) => {
     const text = texts[index] as string;
-    if (!Array.isArray(message.content) || !INEXACT.test(text)) return message;
+    if (!Array.isArray(message.content) || !mayBeInexact(text)) return message;
     return { ...message, content: withExactInputs(message.content, text) };
   });
 }

@@ -4,10 +4,12 @@ import {
   digest,
   forcesTool,
   type JsonObject,
+  mapInSteps,
   mediaIn,
   type Options,
   type Outbound,
   type Prompt,
+  type Steps,
   type Target,
   textPart,
   type Written,
@@ -17,7 +19,7 @@ import { conversationOf, type StrictTurn } from '../common/conversation.js';
 import { describe } from '../common/media.js';
 import { flattenUnion } from '../common/schema.js';
 import { assistantContent, contentBlock, marked, takesMedia, userContent } from './blocks.js';
-import { blocksIn, isMidwayWithoutThoughts, isThought, type Message } from './history.js';
+import { type Block, isMidwayWithoutThoughts, isThought, type Message } from './history.js';
 import { settleEnding, withoutThoughts } from './mends.js';
 import { type Model, modelOf } from './models.js';
 import { enforceable, isRecursive } from './schema.js';
@@ -51,28 +53,30 @@ export function lacks(prompt: Prompt, target: Target): string | undefined {
   return tool && `a tool named ${quoted(tool.name)}`;
 }
 
-export function write(prompt: Prompt, { target, stream, sessionData, learned }: Outbound): Written {
+export function* write(prompt: Prompt, { target, stream, sessionData, learned }: Outbound): Steps<Written> {
   const { options } = prompt;
   const model = modelOf(target.model);
-  const conversation = conversationOf(prompt, { systemInPlace: model.takesSystemTurns });
+  const conversation = yield* conversationOf(prompt, { systemInPlace: model.takesSystemTurns });
   const maxTokens = options.maxTokens ?? Math.min(model.maxOutput, learned?.outputCap ?? Infinity);
 
-  let messages = conversation.turns.flatMap((turn) => messagesOf(turn, sessionData));
+  let messages = yield* messagesOf(conversation.turns, sessionData);
   let { thinking, effort } = thinkingOf(options, model, maxTokens);
   if (thinking?.type === 'enabled' && isMidwayWithoutThoughts(messages)) thinking = undefined;
-  if (!thinking && !model.thinksUnasked) messages = withoutThoughts(messages);
+  const hasThoughts = messages.some(({ content }) => (content as Block[]).some(isThought));
+  if (hasThoughts && !thinking && !model.thinksUnasked) messages = withoutThoughts(messages);
   messages = settleEnding(messages, model.takesPrefill && !thinking && !options.format);
 
   const tools = toolsOf(prompt, model, stream);
   const system = [...conversation.system, ...(wantsAnyJson(options) ? [textPart(JSON_ONLY)] : [])].map(
     contentBlock,
   );
-  const blocks = [...tools, ...system, ...messages.flatMap(({ content }) => blocksIn(content))];
-  keepLastMarks(blocks, MAX_CACHE_MARKS - (options.cache ? 1 : 0));
+  keepLastMarks(
+    [{ content: tools }, { content: system }, ...messages],
+    MAX_CACHE_MARKS - (options.cache ? 1 : 0),
+  );
   const schema = options.format?.schema && enforceable(options.format.schema);
   // The clouds refuse a beta that they do not know.
-  const dropsStale =
-    thinking && model.bindsThoughts && target.provider.type === 'anthropic' && blocks.some(isThought);
+  const dropsStale = thinking && model.bindsThoughts && target.provider.type === 'anthropic' && hasThoughts;
 
   const body = Body.lazy({
     model: target.model,
@@ -92,19 +96,26 @@ export function write(prompt: Prompt, { target, stream, sessionData, learned }: 
   return { body, headers: dropsStale ? { 'anthropic-beta': BINDING_BETA } : undefined };
 }
 
-function messagesOf(turn: StrictTurn, sessionData: Outbound['sessionData']): Message[] {
-  if (turn.role === 'assistant')
-    return [{ role: 'assistant', content: assistantContent(turn, recall(sessionData, turn)) }];
-  const instructions = turn.system ? [{ role: 'system', content: turn.system.map(contentBlock) }] : [];
-  return [{ role: 'user', content: userContent(turn) }, ...instructions];
+function* messagesOf(turns: readonly StrictTurn[], sessionData: Outbound['sessionData']): Steps<Message[]> {
+  const messages: Message[] = [];
+  yield* mapInSteps(turns, (turn) => {
+    const content =
+      turn.role === 'user' ? userContent(turn) : assistantContent(turn, recall(sessionData, turn));
+    messages.push({ role: turn.role, content });
+    if (turn.role === 'user' && turn.system)
+      messages.push({ role: 'system', content: turn.system.map(contentBlock) });
+  });
+  return messages;
 }
 
 /** Anthropic refuses an id that looks like an email address. */
 const opaqueId = (user: string) => (/^[\w.:-]{1,256}$/.test(user) ? user : digest(user));
 
 /** A later mark covers all that comes before it, so the earliest are the ones to lose. */
-function keepLastMarks(blocks: JsonObject[], room: number): void {
-  const marks = blocks.filter((block) => block.cache_control);
+function keepLastMarks(messages: readonly Message[], room: number): void {
+  const marks: Block[] = [];
+  for (const { content } of messages)
+    for (const block of content as Block[]) if (block.cache_control) marks.push(block);
   for (const block of marks.slice(0, -room)) block.cache_control = undefined;
 }
 

@@ -68,6 +68,7 @@ export function recall(
   sessionData: Outbound['sessionData'],
   { calls: [first] }: AssistantTurn,
 ): Slot[] | undefined {
-  const kept = first && parseJson(sessionData.get(nameFor(first.givenId)) ?? '');
+  const text = first && sessionData.get(nameFor(first.givenId));
+  const kept = text && parseJson(text);
   return Array.isArray(kept) ? kept : undefined;
 }

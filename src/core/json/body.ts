@@ -1,7 +1,8 @@
+import type { Steps } from '../steps.js';
 import { BadRequest, decode } from './bytes.js';
 import { Rope } from './rope.js';
 import { type Member, type Outline, scan } from './scan.js';
-import { asOneBuffer, asPackets, splice } from './splice.js';
+import { asOneBuffer, asPackets, serialiseList, splice } from './splice.js';
 import { stringify } from './text.js';
 import type { Trait } from './traits.js';
 import { isObject, type JsonObject } from './value.js';
@@ -137,6 +138,15 @@ export class Body {
     return this.derived.get(read) as T;
   }
 
+  hasDerived(read: (body: Body) => unknown): boolean {
+    return this.derived?.has(read) ?? false;
+  }
+
+  /** The bytes that came, before any edit. */
+  get sourceLength(): number {
+    return this.source.outline.length;
+  }
+
   /** A copy with these top-level fields set. `undefined` drops one. */
   with(edits: JsonObject): Body {
     return new Body(this.source, this.edits === NO_EDITS ? edits : { ...this.edits, ...edits });
@@ -150,7 +160,15 @@ export class Body {
   /** The bytes to send: a large body in several parts, so that it need not be copied. */
   packets(): Buffer | Buffer[] {
     const { bytes, outline } = this.source;
-    return bytes.length < LARGE_BODY ? this.bytes() : asPackets(bytes, splice(outline, this.edits));
+    if (this.edits === NO_EDITS && bytes.length < LARGE_BODY) return bytes.joined();
+    const pieces = splice(outline, this.edits);
+    const isLarge = bytes.length >= LARGE_BODY || pieces.some(Buffer.isBuffer);
+    return isLarge ? asPackets(bytes, pieces) : asOneBuffer(bytes.joined(), pieces);
+  }
+
+  /** Writes out the lists that edits have set, so that `packets` finds that done. */
+  *serialise(): Steps<void> {
+    for (const value of Object.values(this.edits)) if (Array.isArray(value)) yield* serialiseList(value);
   }
 
   /** Keeps the bytes, and forgets what was parsed from them, which takes several times the room. */

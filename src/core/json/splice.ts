@@ -1,3 +1,4 @@
+import { type Steps, stretchesInSteps } from '../steps.js';
 import type { Rope } from './rope.js';
 import type { Outline } from './scan.js';
 import { stringify } from './text.js';
@@ -6,8 +7,23 @@ import type { JsonObject } from './value.js';
 // Smaller buffers are cheaper to join than to send one by one.
 const SMALL_PACKET = 16 * 1024;
 
-/** New text, or a range of the source. */
-export type Piece = string | [start: number, end: number];
+/** New text or bytes, or a range of the source. */
+export type Piece = string | Buffer | [start: number, end: number];
+
+const MIN_LONG_LIST = 1000;
+const serialised = new WeakMap<object, Buffer[]>();
+
+/** Writes a long list ahead of `splice`, a stretch at a time. */
+export function* serialiseList(list: readonly unknown[]): Steps<void> {
+  if (list.length < MIN_LONG_LIST) return;
+  const stretches = yield* stretchesInSteps(list, (stretch) => Buffer.from(stringify(stretch)));
+  // Each stretch's closing bracket goes, and its opening one becomes a comma.
+  const parts = stretches.map((bytes, index) => bytes.fill(index > 0 ? ',' : '[', 0, 1).subarray(0, -1));
+  serialised.set(list, [...parts, Buffer.from(']')]);
+}
+
+const piecesOf = (value: unknown): Piece[] =>
+  (Array.isArray(value) && serialised.get(value)) || [stringify(value)];
 
 /** The pieces of a JSON object with some of its fields set, or dropped where the edit is `undefined`. */
 export function splice({ members, opening, length }: Outline, edits: JsonObject): Piece[] {
@@ -24,7 +40,7 @@ export function splice({ members, opening, length }: Outline, edits: JsonObject)
       pieces.push([copied, anyKept ? previousEnd : keyStart]);
       copied = end;
     } else {
-      pieces.push([copied, start], stringify(edits[name]));
+      pieces.push([copied, start], ...piecesOf(edits[name]));
       copied = end;
       anyKept = true;
     }
@@ -33,7 +49,7 @@ export function splice({ members, opening, length }: Outline, edits: JsonObject)
   for (const name in edits) {
     if (edits[name] === undefined || members.some((member) => member.name === name)) continue;
     const tail = previousEnd || opening + 1;
-    pieces.push([copied, tail], `${anyKept ? ',' : ''}${JSON.stringify(name)}:${stringify(edits[name])}`);
+    pieces.push([copied, tail], `${anyKept ? ',' : ''}${JSON.stringify(name)}:`, ...piecesOf(edits[name]));
     copied = tail;
     anyKept = true;
   }
@@ -43,12 +59,12 @@ export function splice({ members, opening, length }: Outline, edits: JsonObject)
 
 export function asOneBuffer(source: Buffer, pieces: Piece[]): Buffer {
   let size = 0;
-  for (const piece of pieces)
-    size += typeof piece === 'string' ? Buffer.byteLength(piece) : piece[1] - piece[0];
+  for (const piece of pieces) size += Array.isArray(piece) ? piece[1] - piece[0] : Buffer.byteLength(piece);
   const bytes = Buffer.allocUnsafe(size);
   let at = 0;
   for (const piece of pieces) {
-    at += typeof piece === 'string' ? bytes.write(piece, at) : source.copy(bytes, at, piece[0], piece[1]);
+    if (Array.isArray(piece)) at += source.copy(bytes, at, piece[0], piece[1]);
+    else at += typeof piece === 'string' ? bytes.write(piece, at) : piece.copy(bytes, at);
   }
   return bytes;
 }
@@ -62,7 +78,8 @@ export function asPackets(source: Rope, pieces: Piece[]): Buffer[] {
     small = [];
   };
   for (const piece of pieces) {
-    for (const buffer of typeof piece === 'string' ? [Buffer.from(piece)] : source.views(...piece)) {
+    const given = typeof piece === 'string' ? Buffer.from(piece) : piece;
+    for (const buffer of Array.isArray(given) ? source.views(...given) : [given]) {
       if (buffer.length >= SMALL_PACKET) joinSmall();
       (buffer.length < SMALL_PACKET ? small : packets).push(buffer);
     }

@@ -67,15 +67,25 @@ export function compact(json: string): string {
   return kept + json.slice(from);
 }
 
+const INEXACT = /[:,[]\s*-?(?:[\d.]{16}|[\d.]+[eE])|"\d+"\s*:/;
+
+/** Parsing it could round a number, or reorder keys that are numbers. */
+export const mayBeInexact = (json: string): boolean => INEXACT.test(json);
+
 // Stands in for each verbatim value while `JSON.stringify` runs. No caller can guess it.
 const PLACEHOLDER = randomBytes(12).toString('hex');
 let replaced: string[] | undefined;
 
 /** JSON that is passed on as it was written. */
 export class Verbatim {
-  constructor(readonly json: string) {}
+  /** `exact` is its value, where that is known to lose nothing. It is quicker to write. */
+  constructor(
+    readonly json: string,
+    private readonly exact?: object,
+  ) {}
 
   toJSON(): unknown {
+    if (this.exact) return this.exact;
     return replaced?.push(this.json) ? PLACEHOLDER : JSON.parse(this.json);
   }
 }

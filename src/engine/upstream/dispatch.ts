@@ -7,13 +7,20 @@ import {
   VERSIONED_PATH,
 } from '../../core/index.js';
 import type { EngineDeps } from '../deps.js';
+import { inSlices } from '../slices.js';
 import { isRelayed, type Order, type Outgoing, outgoing, translated } from './outgoing.js';
 
-/** Makes an attempt's request ready to send. A relay is ready at once, and is spared the promise. */
-export function makeReady(given: Order, { forwardedHeaders }: EngineDeps): Outgoing | Promise<Outgoing> {
+/** Makes an attempt's request ready to send, unless the attempt ends first. A relay is spared the promise. */
+export function makeReady(
+  given: Order,
+  { forwardedHeaders, clock }: EngineDeps,
+  attempt: { readonly isOver: boolean },
+): Outgoing | Promise<Outgoing | undefined> {
   const order = given.workarounds.includes(VERSIONED_PATH) ? versioned(given) : given;
   const { key, target } = order.outbound;
-  const ready = (isRelayed(order) ? outgoing : translated)(order, forwardedHeaders);
+  const ready = isRelayed(order)
+    ? outgoing(order, forwardedHeaders)
+    : inSlices(translated(order, forwardedHeaders), clock, () => !attempt.isOver);
   return key.credential ? authorized(ready, key.credential, target.provider.origin) : ready;
 }
 
@@ -26,12 +33,12 @@ function versioned(order: Order): Order {
 
 /** A signature covers the final bytes, and the time, so each attempt has its own. */
 async function authorized(
-  ready: Outgoing | Promise<Outgoing>,
+  ready: Outgoing | Promise<Outgoing | undefined>,
   credential: Credential,
   origin: string,
-): Promise<Outgoing> {
+): Promise<Outgoing | undefined> {
   const written = await ready;
-  await credential.authorize({ ...written.request, origin });
+  if (written) await credential.authorize({ ...written.request, origin });
   return written;
 }
 

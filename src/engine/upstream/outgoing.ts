@@ -1,4 +1,5 @@
 import {
+  atOnce,
   type Body,
   type Endpoint,
   type HttpRequest,
@@ -7,6 +8,7 @@ import {
   type Prompt,
   promptOf,
   type ReplyReader,
+  type Steps,
   type TargetDialect,
   type Written,
 } from '../../core/index.js';
@@ -30,11 +32,10 @@ export interface Outgoing {
 export const isRelayed = ({ endpoint, dialect }: Order): boolean => endpoint.name === dialect.name;
 
 /** The dialect writes the request, and the host acts last. Throws `BadRequest` if the request makes no sense. */
-export function outgoing(order: Order, forwarded: readonly string[]): Outgoing {
+export function outgoing(order: Order, forwarded: readonly string[], written = write(order)): Outgoing {
   const { dialect, outbound } = order;
   const { target } = outbound;
   const prompt = promptFor(order);
-  const written = write(order, prompt);
   const { raw } = written;
   const type = raw ? raw.type : 'application/json';
   const headers: Record<string, string> = type ? { 'content-type': type } : {};
@@ -63,20 +64,30 @@ export function dispatchOf(origin: string, { method, path, headers, body, upload
   return { origin, path, method, headers, body: upload?.() as Dispatch['body'], reused: false };
 }
 
-/** A translation is one awaited step, so that a huge one can leave the event loop without the engine knowing. */
-export const translated = async (order: Order, forwarded: readonly string[]): Promise<Outgoing> =>
-  outgoing(order, forwarded);
+/** The same for a translation, in steps, since a history can be megabytes. */
+export function* translated(order: Order, forwarded: readonly string[]): Steps<Outgoing> {
+  const written = mended(order, yield* translation(order));
+  yield;
+  yield* written.body.serialise();
+  return outgoing(order, forwarded, written);
+}
 
 /** The body as the target gets it. */
-export const writtenBody = (order: Order): Body => write(order, promptFor(order)).body;
+export const writtenBody = (order: Order): Body => write(order).body;
 
 const promptFor = (order: Order) =>
   isRelayed(order) ? undefined : promptOf(order.endpoint, order.outbound.body);
 
-function write({ dialect, workarounds, outbound }: Order, prompt: Prompt | undefined): Written {
-  const written = (
-    prompt ? dialect.translation?.write(prompt, outbound) : dialect.relay?.(outbound)
-  ) as Written;
+const translation = (order: Order) =>
+  order.dialect.translation?.write(promptFor(order) as Prompt, order.outbound) as Steps<Written>;
+
+const write = (order: Order) =>
+  mended(
+    order,
+    isRelayed(order) ? (order.dialect.relay?.(order.outbound) as Written) : atOnce(translation(order)),
+  );
+
+function mended({ dialect, workarounds, outbound }: Order, written: Written): Written {
   if (workarounds.length === 0) return written;
   const chosen = dialect.workarounds.filter(({ name }) => workarounds.includes(name));
   const body = chosen.reduce(

@@ -104,10 +104,10 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
       if (inject && inject !== 'slow' && inject !== 'trickle' && (inject !== 'cut' || !request.call.stream)) {
         this.fail(detected(inject === 'cut' ? 'connection' : inject, 'A drill injected this failure.'));
       } else {
-        const ready = makeReady(order, request.deps);
+        const ready = makeReady(order, request.deps, this);
         if (ready instanceof Promise)
           ready
-            .then((outgoing) => this.send(outgoing))
+            .then((outgoing) => outgoing && this.send(outgoing))
             .catch((error) => this.fail(whyUnready(error, request.deps)));
         else this.send(ready);
       }

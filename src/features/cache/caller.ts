@@ -8,7 +8,7 @@ import {
   type Progress,
   type Report,
   type Target,
-  writerFor,
+  writerOf,
 } from '../../core/index.js';
 import type { Running, Sink } from '../../engine/sink.js';
 import { headerSafe } from '../../http/reply.js';
@@ -50,7 +50,7 @@ export class Caller implements Running {
   }
 
   get writer(): AnswerWriter {
-    return this.shared?.writer ?? writerFor(this.call);
+    return this.shared?.writer ?? writerOf(this.call);
   }
 
   get isWaitingOut(): boolean {

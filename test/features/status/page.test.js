@@ -63,7 +63,8 @@ describe.skipIf(!chromium)('the page in Chromium', () => {
     await sees('#requests', HOSTILE);
     await sees('#routes', model);
     expect(await page.locator('main :is(img, script, [onload])').count()).toBe(0);
-    const tooWide = (all) => all.filter((one) => one.getBoundingClientRect().right > 320).map((one) => one.outerHTML.slice(0, 80));
+    const tooWide = (all) =>
+      all.filter((one) => one.getBoundingClientRect().right > 320).map((one) => one.outerHTML.slice(0, 80));
     expect((await page.locator('body *').evaluateAll(tooWide)).join()).toBe('');
     await page.getByRole('button', { name: 'Reset breaker' }).click();
     await page.locator('#problems').waitFor({ state: 'detached' });

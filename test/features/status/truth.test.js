@@ -71,7 +71,10 @@ test('a degraded target is told with its usual, its present and its stand-in', a
   waitMs = 8000;
   await eventually(async () => expect(await server()).toBe('b'));
   const { status: verdict, problems, routes } = await status();
-  expect([verdict, routes[0].targets[0].degradation]).toEqual(['degraded', { symptom: 'first_token', usual: 150, current: 8000 }]);
+  expect([verdict, routes[0].targets[0].degradation]).toEqual([
+    'degraded',
+    { symptom: 'first_token', usual: 150, current: 8000 },
+  ]);
   expect(problems[0].response).toMatch(/8(\.0)? s.*150 ms.*b\/b-model/);
   expect(await proxy.metric('degraded', { provider: 'a' })).toBe(1);
 });

@@ -3,10 +3,12 @@ import {
   Body,
   digest,
   type JsonObject,
+  mapInSteps,
   mediaIn,
   type Options,
   type Outbound,
   type Prompt,
+  type Steps,
   textIn,
   textPart,
   type Written,
@@ -30,13 +32,16 @@ export function lacks(prompt: Prompt): string | undefined {
   return sound && describe(sound);
 }
 
-export function write(prompt: Prompt, outbound: Outbound): Written {
+export function* write(prompt: Prompt, outbound: Outbound): Steps<Written> {
   const { target, stream, learned } = outbound;
-  const { system, turns } = conversationOf(prompt);
+  const { system, turns } = yield* conversationOf(prompt);
+  const items = yield* mapInSteps(turns, (turn) =>
+    turn.role === 'user' ? userItems(turn) : assistantItems(turn, outbound),
+  );
   const fields: JsonObject = {
     model: target.model,
     instructions: textIn(system, PARAGRAPH) || undefined,
-    input: turns.flatMap((turn) => (turn.role === 'user' ? userItems(turn) : assistantItems(turn, outbound))),
+    input: items.flat(),
     ...toolFields(prompt),
     ...settingFields(prompt.options, outbound),
     store: false,

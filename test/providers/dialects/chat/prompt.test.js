@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { chatEndpoint, chatTarget } from '../../../../providers/dialects/chat/index.js';
-import { BadRequest, textTurn } from '../../../../src/core/index.js';
+import { atOnce, BadRequest, textTurn } from '../../../../src/core/index.js';
 import { openai } from '../../fakes/openai.js';
 import {
   assistant,
@@ -26,7 +26,7 @@ const RUNS = { seed: 5, numRuns: 250 };
 const PICTURE = image(`data:image/png;base64,${PNG}`);
 const file = (file) => ({ type: 'file', file });
 const translate = (prompt, id = 'vllm/m', request) =>
-  chatTarget.translation.write(prompt, outbound(id, request)).body;
+  atOnce(chatTarget.translation.write(prompt, outbound(id, request))).body;
 const translated = (request, id) => jsonOf(translate(promptOf(request), id, request));
 
 const words = fc.oneof(fc.constantFrom('', ' '), fc.string({ unit: 'grapheme', maxLength: 12 }));

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { chatTarget } from '../../../../providers/dialects/chat/index.js';
-import { Answer } from '../../../../src/core/index.js';
+import { Answer, atOnce } from '../../../../src/core/index.js';
 import { call, chunk, ending, framesOf, outbound, promptOf, tool } from './support.js';
 
 const USAGE = { prompt_tokens: 9, completion_tokens: 2 };
@@ -97,7 +97,7 @@ describe('a stream', () => {
   it("gives another dialect's caller a gateway's signature before the call, and the tool's full name", () => {
     const name = 'n'.repeat(80);
     const prompt = promptOf({ tools: [tool(name)] });
-    const { body } = chatTarget.translation.write(prompt, outbound('vllm/m'));
+    const { body } = atOnce(chatTarget.translation.write(prompt, outbound('vllm/m')));
     const detail = (more) => chunk({ reasoning_details: [{ type: 'reasoning.text', index: 0, ...more }] });
     const calling = calls({ index: 0, ...call('a', '{}', body.get('tools')[0].function.name) });
     const chunks = [detail({ text: 'H' }), detail({ text: 'm' }), detail({ signature: 's' }), calling];

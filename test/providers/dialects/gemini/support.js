@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { chatEndpoint } from '../../../../providers/dialects/chat/index.js';
 import { geminiTarget } from '../../../../providers/dialects/gemini/index.js';
 import { resolveConfig } from '../../../../src/config/index.js';
-import { Body, promptOf } from '../../../../src/core/index.js';
+import { atOnce, Body, promptOf } from '../../../../src/core/index.js';
 
 export const FLASH = 'gemini-3.6-flash';
 export const OLD = 'gemini-2.5-flash';
@@ -48,7 +48,7 @@ export function send(model, request = {}, sessionData = new Map()) {
   const stream = given.get('stream') === true;
   const outbound = { id: randomUUID(), stream, body: given, headers: {}, target, key: keys[0], sessionData };
   const prompt = promptOf(chatEndpoint, given);
-  const { body } = geminiTarget.translation.write(prompt, outbound);
+  const { body } = atOnce(geminiTarget.translation.write(prompt, outbound));
   const { path, headers } = host.request(geminiTarget, outbound, body, {});
   const text = body.bytes().toString();
   return { path, headers, body, text, json: JSON.parse(text), reader: geminiTarget.reader(outbound, prompt) };

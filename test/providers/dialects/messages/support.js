@@ -1,6 +1,14 @@
 import { MessageStream } from '@anthropic-ai/sdk/lib/MessageStream';
 import { messagesEndpoint, messagesTarget } from '../../../../providers/dialects/messages/index.js';
-import { Body, dataOf, EventSplitter, keyOf, targetOf, textTurn } from '../../../../src/core/index.js';
+import {
+  atOnce,
+  Body,
+  dataOf,
+  EventSplitter,
+  keyOf,
+  targetOf,
+  textTurn,
+} from '../../../../src/core/index.js';
 import { eventsOf } from '../../fakes/anthropic.js';
 
 export const HAIKU = 'claude-haiku-4-5';
@@ -65,7 +73,9 @@ export const resultTurn = (id, parts = [{ kind: 'text', text: 'Sunny' }]) => ({
 
 /** What translation makes of a prompt's fields. */
 export function translate(model, fields, settings) {
-  const { body, headers } = messagesTarget.translation.write(promptOf(fields), outbound(model, settings));
+  const { body, headers } = atOnce(
+    messagesTarget.translation.write(promptOf(fields), outbound(model, settings)),
+  );
   return { body, headers, json: jsonOf(body) };
 }
 

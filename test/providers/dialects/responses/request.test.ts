@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { packSignature } from '../../../../providers/dialects/common/signatures.js';
 import { responsesEndpoint, responsesTarget } from '../../../../providers/dialects/responses/index.js';
-import { Body, editPrompt, keyOf, textPart, textTurn } from '../../../../src/core/index.js';
+import { atOnce, Body, editPrompt, keyOf, textPart, textTurn } from '../../../../src/core/index.js';
 import {
   bodyOf,
   dialect,
@@ -21,7 +21,11 @@ const HISTORY = [USER, reasoning('Hm.'), message('Saving.'), functionCall('{}'),
 const promptOf = (fields: object) => dialect.readPrompt(bodyOf(fields));
 const relayed = (fields: object, more = {}) => responsesTarget.relay?.(outboundOf(fields, more)).body as Body;
 const translated = (fields: object, more = {}) =>
-  jsonOf(responsesTarget.translation?.write(promptOf(fields), outboundOf({}, more)).body as Body);
+  jsonOf(
+    atOnce<{ body: Body }>(
+      responsesTarget.translation?.write(promptOf(fields), outboundOf({}, more)) as never,
+    ).body,
+  );
 
 describe("a caller's request", () => {
   it('is a turn for each item, and is written back as it came', () => {
