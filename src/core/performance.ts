@@ -39,6 +39,8 @@ export interface Evidence {
 /** How a target has performed in this process. */
 export interface Performance {
   readonly evidence: Readonly<Record<Symptom, Evidence>>;
+  /** There is some evidence against it. While there is none, a good call changes nothing. */
+  readonly isSuspect: boolean;
   /** Its attempts under way. */
   readonly running: number;
   /** When it last gave a first token. */

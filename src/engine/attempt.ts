@@ -73,6 +73,7 @@ async function run(request: RequestState, prepared: Prepared): Promise<Ended | u
     if (request.cancellation.stopped) return undefined;
     running = new RunningAttempt(request, prepared);
     const isWhole = await running.run();
+    if (running.hasCommitted) request.delivery.endLeg(isWhole, running.hasAnswer);
     const answer = isWhole && request.delivery.answer;
     if (answer) verdict = ask(hooks.atFinish, request.context(), running.record, answer);
     return { attempt: running.record, verdict: verdict?.kind === 'reject' ? undefined : verdict };

@@ -13,6 +13,7 @@ import {
   type Provider,
   type Report,
   type Rescue,
+  type SessionStore,
   type Steps,
   writerOf,
 } from '../core/index.js';
@@ -57,6 +58,7 @@ export class RequestState implements Running {
   #isWaitingOut = false;
   #writer: AnswerWriter | undefined;
   readonly #random: number;
+  readonly #sessionData: SessionStore;
 
   constructor(
     readonly call: Call,
@@ -67,6 +69,7 @@ export class RequestState implements Running {
     this.delivery = new Delivery(this, sink);
     this.#leg = { number: 0, body: call.body, rescue: undefined };
     this.#random = deps.random();
+    this.#sessionData = deps.state.sessionDataOf(call.client);
     for (const hook of this.hooks.plan) this.plan = { ...this.plan, ...hook(this.context()) };
   }
 
@@ -111,7 +114,7 @@ export class RequestState implements Running {
       children: this.#children,
       now: deps.clock(),
       state: deps.state,
-      sessionData: deps.state.sessionDataOf(call.client),
+      sessionData: this.#sessionData,
       dialects: deps.dialects,
       targets: this.plan.targets ?? call.route.targets,
       leg: this.#leg.number,

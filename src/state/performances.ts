@@ -14,25 +14,30 @@ import {
 import { Cusum } from './cusum.js';
 import { Sampler, sampleOf } from './sampler.js';
 
-const MAX_TARGETS = 10_000;
-const MAX_BASELINES = 4096;
+const MAX_TARGETS = 2000;
+const MAX_WORKLOADS = 32;
 const MAX_PENDING = 64;
 const FAILURE_SMOOTHING = 0.002;
 
 class TargetPerformance implements Performance {
   readonly evidence = { first_token: new Cusum(), tokens_per_second: new Cusum(), failures: new Cusum() };
+  readonly samplers = new Map<string, Sampler>();
   running = 0;
   answeredAt = 0;
   usualFailureShare = 0;
   degradedUntil = 0;
   /** Samples from a run of slow calls. They are learned if it passes, and dropped if it was a brown-out. */
   pending: [Sampler, Sample][] = [];
+
+  get isSuspect(): boolean {
+    const { first_token, tokens_per_second, failures } = this.evidence;
+    return first_token.score + tokens_per_second.score + failures.score > 0;
+  }
 }
 
 /** Every target's baselines and evidence. They stay in this process: replicas share only the verdict. */
 export class Performances implements PerformanceView {
   private readonly targets = new LRUCache<string, TargetPerformance>({ max: MAX_TARGETS });
-  private readonly samplers = new LRUCache<string, Sampler>({ max: MAX_BASELINES });
 
   of({ breakerKey }: Pick<Target, 'breakerKey'>): TargetPerformance {
     let performance = this.targets.get(breakerKey);
@@ -44,19 +49,19 @@ export class Performances implements PerformanceView {
   }
 
   baseline({ breakerKey }: Target, workload: string, now: number): Baseline | undefined {
-    const sampler = this.samplers.get(`${breakerKey} ${workload}`);
+    const sampler = this.targets.peek(breakerKey)?.samplers.get(workload);
     return sampler?.isStale(now) ? undefined : sampler?.baseline;
   }
 
   apply(event: PerformanceEvent): void {
     const { attempt, at } = event;
     const performance = this.of(attempt.target);
+    performance.answeredAt = Math.max(performance.answeredAt, attempt.committedAt ?? 0);
     if (event.kind === 'observed') {
       performance.evidence[event.symptom].add(event);
-      performance.answeredAt = Math.max(performance.answeredAt, attempt.committedAt ?? 0);
     } else if (event.kind === 'attempt-began') {
       performance.running++;
-      if (at >= performance.degradedUntil) this.samplerOf(attempt, at).offer(attempt, at);
+      if (at >= performance.degradedUntil) samplerOf(performance, attempt, at).offer(attempt, at);
     } else {
       performance.running = Math.max(0, performance.running - 1);
       this.learn(performance, event);
@@ -80,7 +85,7 @@ export class Performances implements PerformanceView {
   ): void {
     const { attempt, at, isFailure, isExplained } = event;
     const { evidence, pending } = performance;
-    const sampler = this.samplerOf(attempt, at);
+    const sampler = samplerOf(performance, attempt, at);
     const isSample = sampler.take(attempt);
     if (isExplained) sampler.add(sampleOf(attempt), at);
     if (at < performance.degradedUntil) return;
@@ -91,14 +96,15 @@ export class Performances implements PerformanceView {
     if (pending.length === 0 || evidence.first_token.score + evidence.tokens_per_second.score > 0) return;
     for (const [owner, sample] of pending.splice(0)) owner.add(sample, at);
   }
+}
 
-  private samplerOf({ target, workload }: Attempt, now: number): Sampler {
-    const key = `${target.breakerKey} ${workload}`;
-    let sampler = this.samplers.get(key);
-    if (!sampler || sampler.isStale(now)) {
-      sampler = new Sampler(now);
-      this.samplers.set(key, sampler);
-    }
-    return sampler;
+function samplerOf({ samplers }: TargetPerformance, { workload }: Attempt, now: number): Sampler {
+  let sampler = samplers.get(workload);
+  if (!sampler || sampler.isStale(now)) {
+    // The newest gives way, so that a caller who invents workloads cannot push out those that are known.
+    if (!sampler && samplers.size >= MAX_WORKLOADS) samplers.delete([...samplers.keys()].at(-1) as string);
+    sampler = new Sampler(now);
+    samplers.set(workload, sampler);
   }
+  return sampler;
 }

@@ -1,8 +1,10 @@
 /** Smaller differences are the two clocks' own drift. */
 const MIN_STEP_MS = 1000;
 
+const { timeOrigin } = performance;
+
 /** Milliseconds that look like the time of day but never step, so deadlines and rates survive a change of the clock. */
-export const monotonicNow = (): number => Math.floor(performance.timeOrigin + performance.now());
+export const monotonicNow = (): number => Math.floor(timeOrigin + performance.now());
 
 /** The time of day at a reading of `monotonicNow`, for whatever is shown, stored or compared with a date. */
 export function wallTime(time: number): number {

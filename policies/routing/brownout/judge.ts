@@ -28,6 +28,7 @@ function judge(context: PolicyContext, attempt: Attempt): Degradation | undefine
   if (!target.slow) return undefined;
   const performance = state.performances.of(target);
   const fact = state.fact('degradation', target.breakerKey);
+  if (!fact?.isDegraded && !performance.isSuspect) return undefined;
   const until = now + call.route.breaker.cooldownMs + LAPSE_MS;
   const epoch = (fact?.epoch ?? 0) + 1;
   if (!fact?.isDegraded) {

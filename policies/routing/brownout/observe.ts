@@ -20,6 +20,7 @@ const FAILURE_SHARES = { least: 0.08, most: 0.2, rise: 0.3 };
 const PROBES: Record<Symptom, number> = { first_token: 3, tokens_per_second: 3, failures: 6 };
 /** A caller who leaves sooner has changed their mind. */
 const MIN_ABANDONED_MS = 1000;
+const MIN_SLOW_MS = 2000;
 
 /** Turns each attempt into evidence for or against its target. It counts once for each symptom. */
 export const observeTargets: Policy = {
@@ -39,6 +40,8 @@ export const observeTargets: Policy = {
     const { target, result, failure } = attempt;
     const isFailure =
       isOutage(result) && !failure?.staleSocket && !failure?.isModelsOwn && failure?.status !== 403;
+    if (result === 'ok' && isPlainlyFine(context, attempt))
+      return { kind: 'attempt-ended', attempt, at: now, isFailure: false, isExplained: false };
     const events: (StateEvent | undefined)[] = [];
     let isExplained = false;
     if (result === 'ok') {
@@ -56,6 +59,9 @@ export const observeTargets: Policy = {
     return events.filter((event) => event !== undefined);
   },
 };
+
+const isPlainlyFine = ({ state, now }: PolicyContext, { target, startedAt }: Attempt) =>
+  now - startedAt < Math.min(MIN_SLOW_MS, target.slow?.firstTokenMs ?? MIN_SLOW_MS) && !state.performances.of(target).isSuspect;
 
 const isHeld = ({ state }: PolicyContext, attempt: Attempt, symptom: Symptom) =>
   state.performances.of(attempt.target).evidence[symptom].holds(attempt);

@@ -87,8 +87,12 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
     return this.record.committedAt !== undefined;
   }
 
+  get hasAnswer(): boolean {
+    return this.check.hasAnswer;
+  }
+
   /** Resolves when the reply is over, to whether it was whole. `conclude` must follow, whatever happens. */
-  async run(): Promise<boolean> {
+  run(): Promise<boolean> {
     const { request, record, order } = this;
     const { inject, choice } = this.prepared;
     const ended = new Promise<boolean>((resolve) => {
@@ -114,9 +118,7 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
     } catch (error) {
       this.fail(whyUnready(error, request.deps));
     }
-    const isWhole = await ended;
-    if (record.committedAt !== undefined) request.delivery.endLeg(isWhole, this.check.hasAnswer);
-    return isWhole;
+    return ended;
   }
 
   /** Records how it ended, or that its answer was rejected, and gives back what it took. */
