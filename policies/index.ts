@@ -6,7 +6,6 @@ import {
   type Policy,
   type Route,
 } from '../src/core/index.js';
-import { checkStitchedJson } from './rescue/check-stitched-json.js';
 import { compress } from './rescue/compress/index.js';
 import { continueAnswer } from './rescue/continue-answer.js';
 import { repairParams } from './rescue/repair-params.js';
@@ -45,6 +44,7 @@ import { targetOverrides } from './routing/target-overrides.js';
 /** The policies whose libraries are loaded only if a route needs them. */
 interface Optional {
   readonly repairToolCalls?: Policy;
+  readonly checkStitchedJson?: Policy;
 }
 
 /**
@@ -114,7 +114,7 @@ function policiesFor(config: Config, route: Route, endpoint: Endpoint, optional:
     // An answer is completed before it is checked.
     dialect && route.continuation > 0 && continueAnswer,
     dialect && route.repairToolCalls && optional.repairToolCalls,
-    dialect && (route.continuation > 0 || route.resume) && checkStitchedJson,
+    dialect && (route.continuation > 0 || route.resume) && optional.checkStitchedJson,
 
     // With no target left. The last always decides.
     route.waitOutMs && waitOut,
@@ -125,7 +125,10 @@ function policiesFor(config: Config, route: Route, endpoint: Endpoint, optional:
 
 /** Loads the policies that a config needs, and returns the way to those of a route and an endpoint. */
 export async function loadPolicies(config: Config): Promise<(route: Route, endpoint: Endpoint) => Policy[]> {
-  const repairs = allRoutes(config).some((route) => route.repairToolCalls);
-  const optional: Optional = repairs ? await import('./rescue/repair-tool-calls/index.js') : {};
+  const routes = allRoutes(config);
+  const optional: Optional = {
+    ...(routes.some((route) => route.repairToolCalls) && (await import('./rescue/repair-tool-calls/index.js'))),
+    ...(routes.some((route) => route.resume || route.continuation > 0) && (await import('./rescue/check-stitched-json.js'))),
+  };
   return (route, endpoint) => policiesFor(config, route, endpoint, optional);
 }

@@ -41,7 +41,7 @@ export class Body {
   private constructor(
     private source: Source,
     private edits: JsonObject,
-    private readonly onRelease?: () => void,
+    private onRelease?: () => void,
   ) {}
 
   static parse(given: Buffer | Rope, onRelease?: () => void): Body {
@@ -195,6 +195,7 @@ export class Body {
     this.edits = NO_EDITS;
     this.derived = undefined;
     this.onRelease?.();
+    this.onRelease = undefined;
   }
 
   /** An edit has set a list, such as the history, of which the scan knows nothing. */

@@ -72,7 +72,9 @@ export class UpstreamCall implements Dispatcher.DispatchHandler {
     this.listener.connected();
   }
 
-  onResponseStart(_controller: Controller, status: number, headers: HeaderMap): void {
+  onResponseStart(controller: Controller, status: number, headers: HeaderMap): void {
+    // undici would keep these, and the bytes that they came in, until the stream ends: a tenth of its memory.
+    controller.rawHeaders = null;
     if (status < 200 || this.isClosed) return;
     this.dispatch = undefined;
     this.decoder = decoderFor(headerOf(headers, 'content-encoding'))

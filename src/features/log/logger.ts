@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Logger, pino } from 'pino';
 
 const FLUSH_AFTER_MS = 50;
+const MAX_BATCH = 16 * 1024;
 const LAST_WRITE_WITHIN_MS = 2000;
 // If nothing reads the log, lines are dropped rather than kept without end.
 const MAX_UNWRITTEN_BYTES = 16 * 2 ** 20;
@@ -12,6 +13,8 @@ let batch = '';
 function write(line: string): void {
   if (!batch) setTimeout(flush, FLUSH_AFTER_MS).unref();
   batch += line;
+  // A longer batch would outlive the young generation.
+  if (batch.length > MAX_BATCH) flush();
 }
 
 function flush(): void {
