@@ -27,7 +27,7 @@ import { judgeTargets } from './routing/brownout/judge.js';
 import { leaveTrickle } from './routing/brownout/leave-trickle.js';
 import { observeTargets } from './routing/brownout/observe.js';
 import { countOrEstimate } from './routing/count-or-estimate.js';
-import { fallBack } from './routing/fall-back.js';
+import { failOnFilter, fallBack } from './routing/fall-back.js';
 import { faultInjection } from './routing/fault-injection.js';
 import { hedge } from './routing/hedge.js';
 import { passThrough } from './routing/pass-through.js';
@@ -91,6 +91,7 @@ function policiesFor(config: Config, route: Route, endpoint: Endpoint, optional:
     targets.some(({ provider }) => provider.limits) && stayUnderLimits,
     watchesSpeed && avoidDegraded,
     fallBack,
+    route.fallbackOn?.includes('content_policy') && failOnFilter,
     targets.some(({ provider }) => provider.keySource) && refreshKeys,
     (route.hedgeMs !== undefined || route.hedgesWhenSlow) && hedge,
     targets.some(({ chaos }) => chaos) && faultInjection,
@@ -127,8 +128,10 @@ function policiesFor(config: Config, route: Route, endpoint: Endpoint, optional:
 export async function loadPolicies(config: Config): Promise<(route: Route, endpoint: Endpoint) => Policy[]> {
   const routes = allRoutes(config);
   const optional: Optional = {
-    ...(routes.some((route) => route.repairToolCalls) && (await import('./rescue/repair-tool-calls/index.js'))),
-    ...(routes.some((route) => route.resume || route.continuation > 0) && (await import('./rescue/check-stitched-json.js'))),
+    ...(routes.some((route) => route.repairToolCalls) &&
+      (await import('./rescue/repair-tool-calls/index.js'))),
+    ...(routes.some((route) => route.resume || route.continuation > 0) &&
+      (await import('./rescue/check-stitched-json.js'))),
   };
   return (route, endpoint) => policiesFor(config, route, endpoint, optional);
 }

@@ -12,11 +12,11 @@ import {
 } from '../../src/core/index.js';
 import { doubted, noUseAsking } from './second-opinion.js';
 
+/** Makes an answer that a filter stopped a failure, for a route that falls back on that. */
+export const failOnFilter: Policy = { plan: () => ({ failsOnFilter: true }) };
+
 /** Goes down the list for a target that is ready, and failing that for the best one to wait for. */
 export const fallBack: Policy = {
-  plan: ({ call }) =>
-    call.route.fallbackOn?.includes('content_policy') ? { failsOnFilter: true } : undefined,
-
   hold: noUseAsking,
 
   choose(context, evaluate) {

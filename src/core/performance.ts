@@ -76,7 +76,8 @@ export interface PerformanceView {
 export const DEGRADED_SCORE = 12;
 
 /** 0 up to `first`, and one more for each factor of four beyond it. */
-const sizeClass = (size: number, first: number) => Math.max(0, Math.ceil(Math.log2(size / first) / 2));
+const sizeClass = (size: number, first: number) =>
+  size <= first ? 0 : Math.ceil(Math.log2(size / first) / 2);
 
 /** Names the kind of call, by what makes one slow by nature. Only calls of one kind are compared. */
 export function workloadOf({ endpoint, stream }: Call, body: Body): string {

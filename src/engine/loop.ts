@@ -87,7 +87,7 @@ export function errorResponseFor(error: unknown, { observers }: EngineDeps): Err
 
 /** The last policy always has an answer. */
 function choose(request: RequestState, admittedTo?: Provider): Decision {
-  const context = request.context(admittedTo);
+  const context = request.context(undefined, admittedTo);
   return ask(request.hooks.choose, context, evaluator(request.hooks, context)) as Decision;
 }
 

@@ -70,7 +70,7 @@ export class RequestState implements Running {
     this.#leg = { number: 0, body: call.body, rescue: undefined };
     this.#random = deps.random();
     this.#sessionData = deps.state.sessionDataOf(call.client);
-    for (const hook of this.hooks.plan) this.plan = { ...this.plan, ...hook(this.context()) };
+    for (const hook of this.hooks.plan) this.plan = { ...this.plan, ...hook(this.context(call.startedAt)) };
   }
 
   get fallbacks(): readonly Fallback[] {
@@ -103,7 +103,7 @@ export class RequestState implements Running {
   }
 
   /** The call as it stands, for the policies. */
-  context(admittedTo?: Provider): PolicyContext {
+  context(now = this.deps.clock(), admittedTo?: Provider): PolicyContext {
     const { call, deps, delivery } = this;
     return {
       call,
@@ -112,7 +112,7 @@ export class RequestState implements Running {
       rescues: this.#rescues,
       serving: this.#serving,
       children: this.#children,
-      now: deps.clock(),
+      now,
       state: deps.state,
       sessionData: this.#sessionData,
       dialects: deps.dialects,

@@ -100,7 +100,8 @@ export class SocketSink implements Sink {
     this.heartbeat?.clear();
     if (!this.response.headersSent) {
       const headers = this.described();
-      headers.push(...(this.rawHeaders ?? JSON_HEADERS), 'content-length', String(json.length));
+      for (const item of this.rawHeaders ?? JSON_HEADERS) headers.push(item);
+      headers.push('content-length', String(json.length));
       this.response.writeHead(200, headers);
     }
     this.response.end(json);

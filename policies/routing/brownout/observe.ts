@@ -61,7 +61,8 @@ export const observeTargets: Policy = {
 };
 
 const isPlainlyFine = ({ state, now }: PolicyContext, { target, startedAt }: Attempt) =>
-  now - startedAt < Math.min(MIN_SLOW_MS, target.slow?.firstTokenMs ?? MIN_SLOW_MS) && !state.performances.of(target).isSuspect;
+  now - startedAt < Math.min(MIN_SLOW_MS, target.slow?.firstTokenMs ?? MIN_SLOW_MS) &&
+  !state.performances.of(target).isSuspect;
 
 const isHeld = ({ state }: PolicyContext, attempt: Attempt, symptom: Symptom) =>
   state.performances.of(attempt.target).evidence[symptom].holds(attempt);

@@ -96,7 +96,8 @@ export class ChatReader implements ReplyReader {
 
   private readChoices(choices: JsonObject[], isWhole: boolean): void {
     let ends = false;
-    for (const [position, choice] of choices.entries()) {
+    for (let position = 0; position < choices.length; position++) {
+      const choice = choices[position] as JsonObject;
       const index = isWhole ? position : this.choices > 1 ? (choice.index ?? 0) : 0;
       const said = objectOr(isWhole ? choice.message : (choice.delta ?? choice.message));
       if (index === 0) this.message.read(said, choice.logprobs, isWhole);

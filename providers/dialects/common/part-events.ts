@@ -116,7 +116,9 @@ export class PartEvents {
 
   private begin(key: unknown, part: AnswerPart): void {
     if (this.part) this.end({});
-    [this.key, this.part, this.nesting] = [key, part, undefined];
+    this.key = key;
+    this.part = part;
+    this.nesting = undefined;
     this.push({ kind: 'open', part });
   }
 

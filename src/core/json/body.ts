@@ -80,14 +80,14 @@ export class Body {
   /** A field's JSON text, exactly as it came. */
   raw(name: string): string | undefined {
     if (this.isEdited(name)) return this.has(name) ? stringify(this.edits[name]) : undefined;
-    const member = this.source.outline.members[this.indexOf(name)];
+    const member = this.member(name);
     return member && this.source.bytes.read(member.start, member.end, textBetween);
   }
 
   /** Whether a field is a list with something in it, without parsing it. */
   hasItems(name: string): boolean {
     if (this.isEdited(name)) return Array.isArray(this.edits[name]) && this.edits[name].length > 0;
-    return this.source.outline.members[this.indexOf(name)]?.hasItems ?? false;
+    return this.member(name)?.hasItems ?? false;
   }
 
   /** A field that must be a list of objects. */
@@ -173,7 +173,7 @@ export class Body {
 
   /** Keeps the bytes, and forgets what was parsed from them, which takes several times the room. */
   trim(): void {
-    this.source.parsed.length = 0;
+    this.source.parsed.fill(undefined);
     this.derived = undefined;
   }
 
@@ -205,6 +205,11 @@ export class Body {
 
   private isEdited(name: string): boolean {
     return this.edits !== NO_EDITS && Object.hasOwn(this.edits, name);
+  }
+
+  private member(name: string): Member | undefined {
+    const index = this.indexOf(name);
+    return index < 0 ? undefined : this.source.outline.members[index];
   }
 
   /** Of a repeated field the last counts, as in `JSON.parse`. */

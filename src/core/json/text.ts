@@ -92,6 +92,7 @@ export class Verbatim {
 
 /** `JSON.stringify` for plain data that may hold `Verbatim` values. */
 export function stringify(value: unknown): string {
+  if (typeof value === 'string') return JSON.stringify(value);
   const texts: string[] = [];
   replaced = texts;
   try {

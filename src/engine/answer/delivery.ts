@@ -1,13 +1,12 @@
-import {
-  type Amend,
-  type AnswerSoFar,
-  type Attempt,
-  type Continue,
-  type EventOf,
-  type Finish,
-  type Frame,
-  type Plan,
-  sumUsage,
+import type {
+  Amend,
+  AnswerSoFar,
+  Attempt,
+  Continue,
+  EventOf,
+  Finish,
+  Frame,
+  Plan,
 } from '../../core/index.js';
 import type { Running, Sink } from '../sink.js';
 import { AnswerBuilder } from './builder.js';
@@ -124,6 +123,6 @@ export class Delivery {
     if (!output || !ending) throw new TypeError('There is no answer to deliver.');
     this.finish = this.hasAnswer ? ending.reason : undefined;
     this.builder?.end();
-    output.end(ending, sumUsage(legs.flatMap(({ usage }) => usage ?? [])));
+    output.end(ending, legs);
   }
 }

@@ -1,8 +1,17 @@
-import { Answer, type AnswerEvent, type EventOf, type Frame, type Usage } from '../../core/index.js';
+import {
+  Answer,
+  type AnswerEvent,
+  type Attempt,
+  type EventOf,
+  type Frame,
+  sumUsage,
+} from '../../core/index.js';
 import type { Running, Sink } from '../sink.js';
 
 const START: AnswerEvent = { kind: 'start' };
 const CLOSE: AnswerEvent = { kind: 'close' };
+
+const usageOf = (legs: readonly Attempt[]) => sumUsage(legs.flatMap(({ usage }) => usage ?? []));
 
 /** Gives the caller an answer's frames: as their bytes for as long as it can, and from then on in its writer's words. */
 export interface Output {
@@ -11,7 +20,7 @@ export interface Output {
   add(frame: Frame): void;
   /** Sends what was added. `chunk`, whose bytes those may be, saves a copy. False asks for a pause. */
   flush(chunk?: Buffer, bytes?: string): boolean;
-  end(finish: EventOf<'finish'>, usage: Usage): void;
+  end(finish: EventOf<'finish'>, legs: readonly Attempt[]): void;
 }
 
 export class StreamOutput implements Output {
@@ -49,10 +58,10 @@ export class StreamOutput implements Output {
     return written === '' ? keepsUp : sink.write(Buffer.from(written));
   }
 
-  end(finish: EventOf<'finish'>, usage: Usage): void {
+  end(finish: EventOf<'finish'>, legs: readonly Attempt[]): void {
     if (this.isWriting) {
       this.write(CLOSE);
-      this.written += this.running.writer.end(finish, usage);
+      this.written += this.running.writer.end(finish, usageOf(legs));
     }
     this.flush();
     this.sink.end();
@@ -91,14 +100,18 @@ export class JsonOutput implements Output {
     return true;
   }
 
-  end(finish: EventOf<'finish'>, usage: Usage): void {
+  end(finish: EventOf<'finish'>, legs: readonly Attempt[]): void {
     const { frames, sink } = this;
-    const [only] = frames;
+    const only = frames[0];
     if (frames.length === 1 && only?.bytes) {
       const mended = only.events.find((event) => event.kind === 'mended');
       return sink.answer(mended ? Buffer.from(mended.json) : only.bytes);
     }
-    const answer = Answer.of([...frames.flatMap(({ events }) => events), finish, { kind: 'usage', usage }]);
+    const answer = Answer.of([
+      ...frames.flatMap(({ events }) => events),
+      finish,
+      { kind: 'usage', usage: usageOf(legs) },
+    ]);
     sink.answer(Buffer.from(this.running.writer.whole(answer)));
   }
 }

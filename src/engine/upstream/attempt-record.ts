@@ -2,6 +2,7 @@ import {
   type Attempt,
   type Body,
   dialectFor,
+  type PolicyContext,
   type Revision,
   type TargetDialect,
   type Try,
@@ -21,8 +22,7 @@ export interface Prepared extends Revision {
 /** An attempt's record, as its one writer has it. */
 export type AttemptRecord = { -readonly [Field in keyof Attempt]: Attempt[Field] };
 
-export function orderOf(request: RequestState, prepared: Prepared): Order {
-  const context = request.context();
+export function orderOf(prepared: Prepared, context: PolicyContext): Order {
   const { call, state, now, sessionData, attempts } = context;
   const { target, key } = prepared.choice;
   return {
@@ -48,9 +48,9 @@ export function recordOf(
   { call, leg, attempts, deps }: RequestState,
   prepared: Prepared,
   order: Order,
+  now: number,
 ): AttemptRecord {
   const { target, key, free = false, revision } = prepared.choice;
-  const now = deps.clock();
   return {
     target,
     key,

@@ -55,7 +55,7 @@ export class CommitGate implements FrameListener {
     }
     if (isProgress) listener.progressed();
     if (isLast) return this.end(undefined, true, frame);
-    const [only] = events;
+    const only = events[0];
     if (events.length > 1 || only?.kind !== 'usage' || !only.isUnasked) this.pass(frame, text.length);
   }
 

@@ -13,7 +13,7 @@ import {
 } from '../../core/index.js';
 import { Alarm } from '../../transport/alarm.js';
 import { wallTime } from '../../transport/clock.js';
-import { ask, evaluator } from '../hooks.js';
+import { ask, evaluator, type Hooks } from '../hooks.js';
 import { redact } from '../redact.js';
 import type { Cancellable, RequestState } from '../request-state.js';
 import { type AttemptRecord, orderOf, type Prepared, recordOf } from './attempt-record.js';
@@ -63,8 +63,9 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
   ) {
     const { deps, call, plan } = request;
     const { target } = prepared.choice;
-    this.order = orderOf(request, prepared);
-    this.record = recordOf(request, prepared, this.order);
+    const context = request.context();
+    this.order = orderOf(prepared, context);
+    this.record = recordOf(request, prepared, this.order, context.now);
     this.promptTokens = prepared.compression?.after ?? prepared.body.roughTokens;
     if (prepared.inject === 'slow' || prepared.inject === 'trickle') {
       const flow = (isOn: boolean) => (isOn ? this.call.resume() : this.call.pause());
@@ -102,7 +103,7 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
       this,
       choice.passed && { from: choice.passed.target, to: record.target, reason: choice.passed.reason },
     );
-    this.learn('started');
+    this.learn(request.hooks.started, record.startedAt);
     this.alarm.update(record.startedAt);
     try {
       if (inject && inject !== 'slow' && inject !== 'trickle' && (inject !== 'cut' || !request.call.stream)) {
@@ -133,7 +134,7 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
     try {
       if (rejection) request.delivery.reject(record);
       request.deps.observers.attemptEnded(request.call, record);
-      this.learn('ended');
+      this.learn(request.hooks.ended, record.endedAt);
     } finally {
       if (record.probe)
         request.learn({ kind: 'probe-ended', breakerKey: record.target.breakerKey, at: record.endedAt });
@@ -197,7 +198,7 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
     if (request.call.stream) this.enter('streaming');
     if (request.call.stream) this.pace = new Pace(this.check.outputTokens);
     request.commit(record, frames);
-    this.learn('committed');
+    this.learn(request.hooks.committed, record.committedAt);
     if (this.prepared.inject === 'cut') this.fail(DRILL_CUT);
   }
 
@@ -250,7 +251,7 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
 
   private review(now: number): void {
     this.reviewAt = now + (this.hasCommitted ? REVIEW_MS.streaming : REVIEW_MS.waiting);
-    this.learn('running');
+    this.learn(this.request.hooks.running, now);
     const error = this.consult(this.request.hooks.interrupt);
     if (error) this.fail(error);
   }
@@ -299,12 +300,13 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
     this.alarm.update(this.record.heardAt);
   }
 
-  private learn(step: 'started' | 'running' | 'committed' | 'ended'): void {
+  private learn(hooks: Hooks['started'], now: number): void {
     const { request, record } = this;
-    const context = request.context();
-    for (const hook of request.hooks[step]) {
+    const context = request.context(now);
+    for (const hook of hooks) {
       const learned = hook(context, record);
-      if (learned && 'kind' in learned && learned.kind === 'probe-began') record.probe = true;
+      if (!learned) continue;
+      if ('kind' in learned && learned.kind === 'probe-began') record.probe = true;
       request.learn(learned);
     }
   }
