@@ -1,4 +1,4 @@
-// CPU per request, beside a yardstick. Usage: node bench/cpu.js [small|large|stream|open|ledger|redis]...
+// CPU per request, beside a yardstick. Usage: node bench/cpu.js [WORKLOAD]...
 // Needs Linux, two cores and wrk; `redis` needs redis-server too.
 import { execFile, execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
@@ -13,11 +13,13 @@ import {
   median,
   megabytes,
   PATH,
+  PATHS,
   scratch,
   start,
   startBareProxy,
   startProvider,
   startUnderstudy,
+  streamBodyOf,
 } from './support/rig.js';
 
 const ROUNDS = 7;
@@ -31,7 +33,7 @@ const pin = ({ child }, core) =>
 const provider = await startProvider();
 pin(provider, '1');
 
-async function microsPerRequest(proxy, script, connections, seconds) {
+async function microsPerRequest(proxy, script, connections, seconds, path) {
   const before = cpuMs(proxy);
   const wrk = [
     'wrk',
@@ -45,7 +47,7 @@ async function microsPerRequest(proxy, script, connections, seconds) {
     30,
     '-s',
     script,
-    proxy.url + proxy.base + PATH,
+    proxy.url + proxy.base + path,
   ];
   const { stdout } = await promisify(execFile)('taskset', ['--cpu-list', '1', ...wrk.map(String)]);
   if (/Non-2xx|Socket errors/.test(stdout)) throw new Error(`Some requests failed:\n${stdout}`);
@@ -53,7 +55,7 @@ async function microsPerRequest(proxy, script, connections, seconds) {
 }
 
 /** Loads the two in alternate rounds, so that a noisy machine slows both alike. */
-async function compare(yardstick, subject, body, connections) {
+async function compare(yardstick, subject, body, connections, path = PATH) {
   const script = join(scratch, 'post.lua');
   writeFileSync(
     script,
@@ -66,7 +68,7 @@ async function compare(yardstick, subject, body, connections) {
     const costs = [];
     for (const proxy of proxies)
       costs.push(
-        await microsPerRequest(proxy, script, connections, round < 0 ? WARM_UP_SECONDS : ROUND_SECONDS),
+        await microsPerRequest(proxy, script, connections, round < 0 ? WARM_UP_SECONDS : ROUND_SECONDS, path),
       );
     if (round >= 0) rounds.push(costs);
   }
@@ -83,6 +85,16 @@ const besidePlain = (settings, plain) =>
     startUnderstudy(provider, 'json', settings),
     bodyOf(),
     32,
+  );
+
+/** An agent's turn: a long history and a stream, with `resume`. */
+const agent = (caller, target) => () =>
+  compare(
+    startBareProxy(provider, 'stream-100-10'),
+    startUnderstudy(provider, 'stream-100-10', { route: { resume: true }, target: { endpoints: [target] } }),
+    streamBodyOf(caller, history(190_000)),
+    50,
+    PATHS[caller],
   );
 
 async function memoryWithOpenStreams(starting) {
@@ -103,6 +115,12 @@ const WORKLOADS = {
   small: () => besideBare('json', bodyOf(), 32),
   large: () => besideBare('json', bodyOf({ messages: history(190_000) }), 16),
   stream: () => besideBare('stream-100-10', bodyOf({ stream: true }), 100),
+  chat: agent('chat', 'chat'),
+  messages: agent('messages', 'messages'),
+  responses: agent('responses', 'responses'),
+  'chat-to-messages': agent('chat', 'messages'),
+  'messages-to-responses': agent('messages', 'responses'),
+  'responses-to-messages': agent('responses', 'messages'),
   async open() {
     const bare = await memoryWithOpenStreams(startBareProxy(provider, 'stream-120-1000'));
     return `${await memoryWithOpenStreams(startUnderstudy(provider, 'stream-120-1000'))} MB against ${bare} MB`;

@@ -1,19 +1,9 @@
-// A provider with canned replies. The first part of the path says how it behaves:
-//   /json   /stream-EVENTS-GAP_MS   /slow-MS   /flaky
+// A provider with canned replies. The first part of the path says how it behaves, and the last in what dialect:
+//   /json   /stream-EVENTS-GAP_MS   /tool-EVENTS   /slow-MS   /flaky   /brownout
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-
-const about = { id: 'chatcmpl-bench00000000000000000000000', created: 1_800_000_000, model: 'bench' };
-const usage = { prompt_tokens: 30, completion_tokens: 90, total_tokens: 120 };
-const choices = [
-  { index: 0, message: { role: 'assistant', content: 'Light scatters. '.repeat(25) }, finish_reason: 'stop' },
-];
-const ANSWER = Buffer.from(JSON.stringify({ ...about, object: 'chat.completion', choices, usage }));
-const eventOf = (delta, finish_reason) =>
-  `data: ${JSON.stringify({ ...about, object: 'chat.completion.chunk', choices: [{ index: 0, delta, logprobs: null, finish_reason }] })}\n\n`;
-const TOKEN = Buffer.from(eventOf({ content: ' token' }, null));
-const ENDING = Buffer.from(`${eventOf({}, 'stop')}data: [DONE]\n\n`);
+import { ANSWER, STREAMS, TOOL_CALL } from './replies.js';
 
 const json = (response) =>
   response
@@ -21,14 +11,15 @@ const json = (response) =>
     .end(ANSWER);
 const refusal = (status) => (response) =>
   response.writeHead(status, { 'retry-after-ms': '5' }).end('{"error":{"message":"No."}}');
+const piecesFor = ({ req }) => STREAMS[req.url.split('/').at(-1)];
 
-async function stream(response, events, gapMs) {
-  response.writeHead(200, { 'content-type': 'text/event-stream' });
+async function stream(response, events, gapMs, [start, token, ending] = piecesFor(response)) {
+  response.writeHead(200, { 'content-type': 'text/event-stream' }).write(start);
   for (let sent = 0; sent < events && !response.destroyed; sent++) {
-    if (!response.write(TOKEN)) await once(response, 'drain');
+    if (!response.write(token)) await once(response, 'drain');
     if (gapMs > 0) await sleep(gapMs);
   }
-  response.end(ENDING);
+  response.end(ending);
 }
 
 const FAULTS = [
@@ -36,7 +27,7 @@ const FAULTS = [
   refusal(503),
   refusal(400),
   (response) => response.destroy(),
-  (response) => response.write(TOKEN, () => response.destroy()),
+  (response) => response.write(Buffer.concat(piecesFor(response).slice(0, 2)), () => response.destroy()),
   () => {},
 ];
 
@@ -45,19 +36,24 @@ function flaky(response, isStream) {
   return isStream ? stream(response, 5, 0) : json(response);
 }
 
-const BEHAVIOURS = { json, stream, slow: (response, ms) => sleep(ms).then(() => json(response)) };
+const BEHAVIOURS = {
+  json,
+  stream,
+  flaky,
+  tool: (response, events) => stream(response, events, 0, TOOL_CALL),
+  slow: (response, ms) => sleep(ms).then(() => json(response)),
+  /** Slow for 4 s in every 12. */
+  brownout: (response, isStream) =>
+    sleep(Date.now() % 12_000 < 4000 ? 150 : 0).then(() => flaky(response, isStream)),
+};
 
 createServer({ keepAliveTimeout: 120_000 }, (request, response) => {
   const [name, ...numbers] = request.url.split('/')[1].split('-');
-  let isStream = false;
-  if (name === 'flaky') {
+  const given = numbers.map(Number);
+  if (name === 'flaky' || name === 'brownout') {
     request.on('data', (chunk) => {
-      isStream ||= chunk.includes('"stream":true');
+      given[0] ||= chunk.includes('"stream":true');
     });
   }
-  request
-    .resume()
-    .on('end', () =>
-      name === 'flaky' ? flaky(response, isStream) : BEHAVIOURS[name](response, ...numbers.map(Number)),
-    );
+  request.resume().on('end', () => BEHAVIOURS[name](response, ...given));
 }).listen({ port: Number(process.argv[2]), host: '127.0.0.1', backlog: 8192 });

@@ -55,12 +55,12 @@ export async function startBareProxy(provider, behaviour) {
 }
 
 /** The built proxy, with its metrics and log on. `top` adds to the config. */
-export function startUnderstudy(provider, behaviour, { top, target, nodeFlags = [], ipc } = {}) {
+export function startUnderstudy(provider, behaviour, { top, target, route, nodeFlags = [], ipc } = {}) {
   const config = {
     providers: {
       main: { type: 'openai', base_url: `${provider.url}/${behaviour}`, keys: 'sk-bench-0123456789' },
     },
-    routes: { chat: [{ provider: 'main', model: 'bench', ...target }] },
+    routes: { chat: { targets: [{ provider: 'main', model: 'bench', ...target }], ...route } },
     ...top,
   };
   const commandFor = (port) => {
@@ -98,9 +98,9 @@ export function megabytes({ child }, field) {
 }
 
 /** One call, read to its end. Resolves to its status, which is 0 if it broke off or `signal` ended it. */
-export function call({ url, base }, body, { agent, signal, onFirstBytes } = {}) {
+export function call({ url, base }, body, { agent, signal, onFirstBytes, path = PATH } = {}) {
   return new Promise((resolve) => {
-    request(url + base + PATH, { method: 'POST', agent, signal }, (response) => {
+    request(url + base + path, { method: 'POST', agent, signal }, (response) => {
       response.once('data', () => onFirstBytes?.(response)).resume();
       response.on('error', () => {}).on('close', () => resolve(response.complete ? response.statusCode : 0));
     })
@@ -134,6 +134,28 @@ export function history(bytes) {
     );
   }
   return messages;
+}
+
+export const PATHS = { chat: PATH, messages: '/v1/messages', responses: '/v1/responses' };
+
+/** The same history as a streamed request of each dialect. */
+export function streamBodyOf(dialect, [system, ...turns], more) {
+  const fields = { stream: true, ...more };
+  if (dialect === 'chat') return bodyOf({ ...fields, messages: [system, ...turns] });
+  const spelt = turns.map(({ role, content, tool_calls: [asked] = [], tool_call_id: answered }) => {
+    const { id, function: { name, arguments: input } = {} } = asked ?? {};
+    if (!asked && !answered) return { role, content };
+    if (dialect === 'responses')
+      return asked
+        ? { type: 'function_call', id: `fc_${id}`, call_id: id, name, arguments: input }
+        : { type: 'function_call_output', call_id: answered, output: content };
+    return asked
+      ? { role, content: [{ type: 'tool_use', id: `toolu_${id}`, name, input: JSON.parse(input) }] }
+      : { role: 'user', content: [{ type: 'tool_result', tool_use_id: `toolu_${answered}`, content }] };
+  });
+  return dialect === 'responses'
+    ? bodyOf({ ...fields, messages: undefined, instructions: system.content, input: spelt, store: false })
+    : bodyOf({ ...fields, system: system.content, messages: spelt, max_tokens: 4000 });
 }
 
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];

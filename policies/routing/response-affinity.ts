@@ -107,16 +107,18 @@ function isAnothers({ provider, fingerprint }: Made, { name, keys }: Provider, k
 /** The references whose makers are known, the latest first. */
 function madeIn(context: PolicyContext, body: Body): Made[] {
   const { references } = dialectOf(context.call.endpoint);
-  if (!references || (!mayStray(context) && body.roughTokens > MAX_TOKENS_ALWAYS_READ)) return [];
+  if (!references || (body.roughTokens > MAX_TOKENS_ALWAYS_READ && !mayStray(context, body))) return [];
   return body.derive(references).flatMap((reference) => {
     const maker = readMaker(context.sessionData.get(reference.name));
     return maker ? { ...reference, ...maker } : [];
   });
 }
 
-/** The route has several accounts that speak the caller's dialect, or may join answers. */
-function mayStray({ call: { route, endpoint } }: PolicyContext): boolean {
-  if (route.resume || route.continuation > 0 || route.repairToolCalls) return true;
+/** The route has several accounts that speak the caller's dialect, or may have joined an answer that the request needs. */
+function mayStray({ call: { route, endpoint } }: PolicyContext, body: Body): boolean {
+  const { mayNeedMaker } = dialectOf(endpoint);
+  const joins = route.resume || route.continuation > 0 || route.repairToolCalls;
+  if (joins && mayNeedMaker && body.derive(mayNeedMaker)) return true;
   const providers = route.targets
     .filter(({ dialects }) => dialects.includes(endpoint.name))
     .map(({ provider }) => provider);

@@ -109,6 +109,8 @@ export interface CallerDialect {
   /** The fields that set how hard the model thinks, as one short text. It parses no history. */
   effort(body: Body): string;
   references?(body: Body): readonly Reference[];
+  /** False when surely none of its references has `needs`. It parses no history. */
+  mayNeedMaker?(body: Body): boolean;
   writer(call: Call): AnswerWriter;
 }
 

@@ -68,7 +68,8 @@ function idOf({ id, givenId }: PairedCall, model: string): string {
 /** A text file goes as its text. Cache marks mean something only to Claude, behind a gateway. */
 function plain(part: Content, model: string): Content {
   const cache = /claude/i.test(model) ? part.cache : undefined;
-  if (part.kind === 'text' || !part.type.startsWith('text/') || !part.data) return { ...part, cache };
+  if (part.kind === 'text') return { kind: 'text', text: part.text, cache };
+  if (!part.type.startsWith('text/') || !part.data) return { ...part, cache };
   const text = Buffer.from(part.data, 'base64').toString();
   return { kind: 'text', text: part.name ? `${part.name}:\n${text}` : text, cache };
 }
@@ -86,11 +87,8 @@ function userTurn({ answers, parts }: UserTurn, model: string): Turn {
       for (const part of [textPart(`Attachments of tool call ${id}:`), ...media]) moved.push(part);
     }
     const last = texts.pop() ?? textPart('');
-    return {
-      kind: 'tool-result',
-      id,
-      parts: [...texts, plain({ cache: call.result.cache, ...last }, model)],
-    };
+    texts.push(last.cache || !call.result.cache ? last : plain({ ...last, cache: call.result.cache }, model));
+    return { kind: 'tool-result', id, parts: texts };
   });
   return { role: 'user', parts: [...results, ...moved, ...parts.map((part) => plain(part, model))] };
 }

@@ -36,9 +36,11 @@ export class PartReader {
   read(content: unknown, where: string): Part[] {
     if (typeof content === 'string') return this.read(blocksIn(content), where);
     return asList(content ?? [], where).map((given, index) => {
-      const block = asObject(given, `${where}[${index}]`);
-      const part = this.partOf(block, `${where}[${index}]`) ?? { kind: 'opaque' };
-      return { ...part, native: native(block), cache: cacheMarkOf(block) };
+      const place = `${where}[${index}]`;
+      const block = asObject(given, place);
+      const part = this.partOf(block, place) ?? ({ kind: 'opaque' } as const);
+      // A spread of parts of many shapes takes twice as long as parsing them.
+      return Object.assign(part, { native: native(block), cache: cacheMarkOf(block) });
     });
   }
 

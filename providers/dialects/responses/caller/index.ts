@@ -3,7 +3,7 @@ import { openAiErrorReply } from '../../common/errors.js';
 import { inputIncludes, objectsIn, stringOr } from '../items.js';
 import { responsesParams } from '../params.js';
 import { readPrompt } from './read-prompt.js';
-import { references } from './references.js';
+import { mayNeedMaker, references } from './references.js';
 import { instruct, writePrompt } from './write-prompt.js';
 import { ResponsesWriter } from './writer.js';
 
@@ -20,6 +20,7 @@ export const responsesEndpoint: Endpoint = {
     writePrompt,
     instruct,
     references,
+    mayNeedMaker,
     effort: (body) => effortOf(memberOf(body.get('reasoning'), 'effort')),
     writer: (call) => new ResponsesWriter(call),
   },

@@ -19,6 +19,9 @@ export const NEEDS = {
   compaction: 'a sealed compaction, which only its maker can read',
 };
 
+export const mayNeedMaker = (body: Body): boolean =>
+  body.has('previous_response_id') || body.mayInclude('"item_reference"') || body.mayInclude('compaction');
+
 /** What earlier replies made, the latest first. */
 export function references(body: Body): Reference[] {
   const mayRefer =
