@@ -48,6 +48,12 @@ const callers = [
       total(series('requests_total', ROUTE, 'outcome="failed"')),
       { colours: ['green', [0.5, 'red']] },
     ),
+    stat(
+      'Callers who gave up',
+      'They left before they had been sent anything.',
+      total(series('requests_abandoned_total', ROUTE)),
+      { colours: ['green', [0.5, 'orange']] },
+    ),
     stat('Requests', 'All of them, in the time range.', total(series('requests_total', ROUTE))),
     stat(
       'Routes off their primary',
@@ -96,6 +102,30 @@ const failures = [
       'The failures that `chaos` made up.',
       { '{{provider}}: {{reason}}': rate(series('injected_failures_total', TARGET), 'provider, reason') },
       { stacked: true, empty: 'No drill is on' },
+    ),
+  ],
+  [
+    timeline(
+      'Brown-outs',
+      'Targets that are doing far worse than their usual. Fallbacks shows who stands in.',
+      {
+        '{{route}}: {{provider}}/{{model}}': `max by (route, provider, model) (${series('degraded', TARGET)})`,
+      },
+      [
+        ['as usual', 'green'],
+        ['degraded', 'orange'],
+      ],
+    ),
+    graph(
+      'Degraded: usual against now',
+      'Seconds to the first token, tokens a second, or the share of failures.',
+      Object.fromEntries(
+        ['usual', 'current'].map((part) => [
+          `{{provider}}/{{model}}: {{symptom}}, ${part}`,
+          `max by (provider, model, symptom) (${series(`degradation_${part}`, TARGET)})`,
+        ]),
+      ),
+      { ...COUNT, empty: 'No target is degraded' },
     ),
   ],
   [

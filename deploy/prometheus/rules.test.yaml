@@ -270,3 +270,61 @@ tests:
       - expr: sum without (alertname, alertstate) (ALERTS{alertname="UnderstudyInternalErrors", alertstate="firing"})
         eval_time: 30m
         exp_samples: []
+
+  - name: half of the callers giving up, but not a few
+    interval: 1m
+    input_series:
+      - { series: 'understudy_requests_abandoned_total{route="hung"}', values: 0+50x20 }
+      - { series: 'understudy_requests_total{route="hung"}', values: 0+100x20 }
+      - { series: 'understudy_requests_abandoned_total{route="fine"}', values: 0+5x20 }
+      - { series: 'understudy_requests_total{route="fine"}', values: 0+100x20 }
+    promql_expr_test:
+      - expr: sum without (alertname, alertstate) (ALERTS{alertname="UnderstudyCallersGivingUp", alertstate="firing"})
+        eval_time: 3m
+        exp_samples: []
+      - expr: sum without (alertname, alertstate) (ALERTS{alertname="UnderstudyCallersGivingUp", alertstate="firing"})
+        eval_time: 12m
+        exp_samples:
+          - { labels: '{route="hung", severity="critical"}', value: 1 }
+
+  - name: a long brown-out, but not a short one
+    interval: 1m
+    input_series:
+      - { series: 'understudy_degraded{route="chat", provider="a", model="m"}', values: 1x30 }
+      - { series: 'understudy_degraded{route="chat", provider="b", model="m"}', values: 1x5 0x25 }
+    promql_expr_test:
+      - expr: sum without (alertname, alertstate) (ALERTS{alertname="UnderstudyTargetDegraded", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+      - expr: sum without (alertname, alertstate) (ALERTS{alertname="UnderstudyTargetDegraded", alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - { labels: '{route="chat", provider="a", model="m", severity="warning"}', value: 1 }
+
+  - name: a refused reload, but not one that was mended at once
+    interval: 1m
+    input_series:
+      - { series: 'understudy_reload_refused{instance="a"}', values: 1x10 }
+      - { series: 'understudy_reload_refused{instance="b"}', values: 1 0x10 }
+    promql_expr_test:
+      - expr: sum without (alertname, alertstate) (ALERTS{alertname="UnderstudyReloadRefused", alertstate="firing"})
+        eval_time: 1m
+        exp_samples: []
+      - expr: sum without (alertname, alertstate) (ALERTS{alertname="UnderstudyReloadRefused", alertstate="firing"})
+        eval_time: 5m
+        exp_samples:
+          - { labels: '{instance="a", severity="warning"}', value: 1 }
+
+  - name: a replica left behind, but not a rollout
+    interval: 1m
+    input_series:
+      - { series: 'understudy_build_info{instance="a", version="1", config_hash="new"}', values: 1x40 }
+      - { series: 'understudy_build_info{instance="b", version="1", config_hash="old"}', values: 1x40 }
+    promql_expr_test:
+      - expr: sum without (alertname, alertstate) (ALERTS{alertname="UnderstudyReplicasDiffer", alertstate="firing"})
+        eval_time: 20m
+        exp_samples: []
+      - expr: sum without (alertname, alertstate) (ALERTS{alertname="UnderstudyReplicasDiffer", alertstate="firing"})
+        eval_time: 35m
+        exp_samples:
+          - { labels: '{severity="warning"}', value: 1 }

@@ -30,6 +30,16 @@ groups:
           summary: 'Only {{ $value | humanizePercentage }} of requests on {{ $labels.route }} succeed.'
           runbook: docs/alerts.md#understudysuccessratelow
 
+      - alert: UnderstudyCallersGivingUp
+        expr: |
+          sum by (route) (rate(understudy_requests_abandoned_total[5m]))
+            / sum by (route) (rate(understudy_requests_total[5m])) > 0.2
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $value | humanizePercentage }} of callers on {{ $labels.route }} give up unanswered.'
+          runbook: docs/alerts.md#understudycallersgivingup
+
       - alert: UnderstudyFirstTokenSlow
         expr: histogram_quantile(0.95, sum by (route, le) (rate(understudy_first_token_seconds_bucket[5m]))) > 5
         for: 10m
@@ -68,6 +78,14 @@ groups:
         annotations:
           summary: '{{ $labels.route }} has been off its primary for over 15 minutes.'
           runbook: docs/alerts.md#understudyprimarylost
+
+      - alert: UnderstudyTargetDegraded
+        expr: max by (route, provider, model) (understudy_degraded) == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.provider }}/{{ $labels.model }} has been degraded on {{ $labels.route }} for over 15 minutes.'
+          runbook: docs/alerts.md#understudytargetdegraded
 
       # A dead key's cooldown lapses and begins again, and the alert must hold across the gap.
       - alert: UnderstudyKeyDead
@@ -140,6 +158,22 @@ groups:
         annotations:
           summary: '{{ $labels.instance }} cannot reach Redis, and is going on alone.'
           runbook: docs/alerts.md#understudyredisdown
+
+      - alert: UnderstudyReloadRefused
+        expr: understudy_reload_refused == 1
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.instance }} refused its new config, and still runs the old one.'
+          runbook: docs/alerts.md#understudyreloadrefused
+
+      - alert: UnderstudyReplicasDiffer
+        expr: count(count by (version, config_hash) (understudy_build_info)) > 1
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: 'The replicas run {{ $value }} different versions or configs.'
+          runbook: docs/alerts.md#understudyreplicasdiffer
 
       - alert: UnderstudyLedgerFailing
         expr: rate(understudy_ledger_errors_total[2m]) > 0 or rate(understudy_ledger_dropped_rows_total[2m]) > 0

@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { codeOf } from '../config/files.js';
 import { ConfigError, DEFAULT_FILE } from '../config/index.js';
 
-const TEMPLATE = `# Understudy's config. \`understudy check\` validates it, and docs/configuration.md lists every key.
+const TEMPLATE = `# Understudy's config. \`understudy check\` validates it, and docs/reference.md lists every key.
 
 providers:
   openai:

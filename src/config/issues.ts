@@ -77,7 +77,7 @@ function mismatch(issue: Issue, kinds: string[], value: unknown): string {
   const found = `expected ${expected}, but found ${kindOf(value)}.`;
   if (typeof value === 'object') return found;
   if (value === true && kinds.includes('a mapping'))
-    return `${found} Its settings turn it on: docs/configuration.md lists them.`;
+    return `${found} Its settings turn it on: docs/reference.md lists them.`;
   if (kinds.includes('text')) return `${found} Put it in quotes.`;
   return kinds.includes('a list') && typeof value === 'string' ? `${found} Put it in [ ].` : found;
 }
@@ -95,7 +95,7 @@ function unknownKey(key: string, known: string[], value: unknown): string {
 function cause(issue: Issue): string {
   if (issue.message) return issue.message;
   if (issue.code === 'too_big') return `too large. Write ${issue.maximum} or less.`;
-  if (issue.code !== 'too_small') return 'not valid here. See docs/configuration.md.';
+  if (issue.code !== 'too_small') return 'not valid here. See docs/reference.md.';
   if (issue.origin === 'string' || issue.origin === 'array') return 'empty. Fill it in, or remove it.';
   return `too small. Write ${issue.inclusive ? `${issue.minimum} or more` : `more than ${issue.minimum}`}.`;
 }

@@ -22,15 +22,15 @@ const settings = mapping({
   sentinel: mapping({
     name: text.describe('The name under which the sentinels monitor the primary.'),
     nodes: nodes(26379).describe('The sentinels, each as host:port.'),
-    username: text.optional(),
+    username: text.describe("The sentinels' own user.").optional(),
     password: text.optional().describe("The sentinels' own password."),
   }).describe('Finds the primary through Redis Sentinel.'),
   cluster: nodes(6379).describe('Some nodes of a Redis Cluster, each as host:port.'),
-  username: text,
-  password: text,
-  db: count.min(0),
-  tls: z.boolean(),
-  prefix: text.describe('What every key starts with: understudy.'),
+  username: text.describe("Overrides the URL's."),
+  password: text.describe("Overrides the URL's."),
+  db: count.min(0).describe("Overrides the URL's."),
+  tls: z.boolean().describe('The same as `rediss://`.'),
+  prefix: text.describe('What every key starts with. Default: understudy.'),
 }).partial();
 
 export const redis = z.union([redisUrl, settings]);

@@ -28,7 +28,7 @@ export const client = mapping({
   rpm: positiveCount.describe('Requests a minute.').optional(),
   tpm: positiveCount.describe('Tokens a minute.').optional(),
   budget: mapping({ usd: dollars, per: z.enum(['day', 'week', 'month']) })
-    .describe('The most it may spend in a calendar day, week or month. It needs a `ledger`.')
+    .describe('The most that it may spend: `usd`, `per` day, week or month. It needs a `ledger`.')
     .optional(),
 });
 

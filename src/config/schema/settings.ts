@@ -16,14 +16,18 @@ import {
 const staleIfError = orOff(duration).describe(
   'How long an expired answer may stand in when every target fails.',
 );
-const semantic = orOff(mapping({ route: text, threshold: share.default(0.95) }));
+const semantic = orOff(mapping({ route: text, threshold: share.default(0.95) })).describe(
+  'Match questions by meaning: the `route` that embeds them, and the least similarity, `threshold` (0.95).',
+);
 
 const timeouts = mapping({
-  connect: deadline,
-  first_token: deadline,
-  idle: deadline,
-  response: deadline,
-  total: deadline,
+  connect: deadline.describe('To open a connection. Default: 5s.'),
+  first_token: deadline.describe(
+    "To a stream's first token. Default: 120s, which spares the last ready target.",
+  ),
+  idle: deadline.describe('Silence within a stream. Default: 120s.'),
+  response: deadline.describe('To the end of a JSON reply. Default: 10m.'),
+  total: deadline.describe('The whole request, with all its attempts. Default: 15m.'),
 }).partial();
 const slow = z.union([
   mapping({
@@ -38,21 +42,29 @@ const slow = z.union([
 
 export const settings = mapping({
   retry: orOff(
-    mapping({ attempts: positiveCount, base_delay: pause, max_wait: pause, patience: pause }).partial(),
+    mapping({
+      attempts: positiveCount.describe('Tries for each target. Default: 3.'),
+      base_delay: pause.describe('The first pause, which then doubles. Default: 250ms.'),
+      max_wait: pause.describe('A longer pause is skipped if another target is ready. Default: 2s.'),
+      patience: pause.describe("All of a request's waits together. Default: 30s."),
+    }).partial(),
   ),
   timeouts,
-  slow: slow.describe(
-    'When a target counts as degraded, and is passed for the next. By default that is learned from its traffic.',
-  ),
+  slow: slow.describe('False never degrades a target.'),
   wait_out: orOff(deadline).describe(
-    'How long to hold a request that every target has failed for a passing reason. Off by default.',
+    'How long to hold a request that every target has failed for a passing reason.',
   ),
-  breaker: orOff(mapping({ failures: positiveCount, cooldown: pause }).partial()),
-  heartbeat: orOff(pause).describe('The silence after which a stream gets SSE comments: 15s.'),
+  breaker: orOff(
+    mapping({
+      failures: positiveCount.describe('Failed attempts in a row that open a circuit breaker. Default: 5.'),
+      cooldown: pause.describe('The time until a target that is down or degraded is probed. Default: 30s.'),
+    }).partial(),
+  ),
+  heartbeat: orOff(pause).describe('The silence after which a stream gets a sign of life. Default: 15s.'),
   fallback_on: orOff(z.array(z.enum(REASONS))).describe(
-    'The reasons that move a request to the next target.',
+    'Replaces the list of reasons that move a request to the next target.',
   ),
-  repair_params: z.boolean().describe('Mend a parameter that a provider refuses. On by default.'),
+  repair_params: z.boolean().describe('Mend a parameter that a provider refuses. Default: true.'),
   continuation: orOff(count.min(0)).describe("How often to continue an answer cut by the model's limit."),
   resume: z
     .union([z.boolean(), z.enum(['text'])])
@@ -63,16 +75,22 @@ export const settings = mapping({
   ),
   summary_route: orOff(text).describe('The route that writes summaries: by default the same one.'),
   reasoning: orOff(z.enum(['field'])).describe('Move thoughts into `reasoning_content`.'),
-  repair_tool_calls: z.boolean(),
+  repair_tool_calls: z.boolean().describe('Mend malformed tool calls, or send them back.'),
   hedge: z
     .union([z.enum(['auto']), deadline, z.literal(false)])
     .describe(
-      "Race the next target when a stream has no first token by then. `auto` races any call that is far past its target's usual. Off by default.",
+      "Race the next target when a stream has no first token by then. `auto` races any call that is far past its target's usual.",
     ),
-  cache: orOff(mapping({ ttl: duration, stale_if_error: staleIfError, semantic }).partial()),
-  stale_if_error: staleIfError,
-  semantic,
-  forward_headers: orOff(forwardHeaders),
+  cache: orOff(
+    mapping({
+      ttl: duration.describe('How long an answer is fresh. Default: 5m.'),
+      stale_if_error: staleIfError,
+      semantic,
+    }).partial(),
+  ).describe('Answer repeated requests from memory.'),
+  stale_if_error: staleIfError.describe('The same as `cache.stale_if_error`.'),
+  semantic: semantic.describe('The same as `cache.semantic`.'),
+  forward_headers: orOff(forwardHeaders).describe("More of a caller's headers to send on this route."),
 }).partial();
 
 /** What a target says of how it is tried. */
@@ -84,9 +102,7 @@ export const targetSettings = mapping({
       .min(1)
       .default(['overloaded']),
   })
-    .describe(
-      'A drill: failures to inject. `slow` holds a call back for 8 s, and `trickle` slows its stream.',
-    )
+    .describe('A drill: the `rate` of attempts to spoil, from 0 to 1, and the `faults` to draw from.')
     .optional(),
   timeouts: timeouts
     .describe("Replaces the route's, field by field. Here `total` bounds one attempt.")

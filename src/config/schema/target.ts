@@ -21,24 +21,30 @@ const params = z.record(z.string(), z.unknown()).superRefine((fields, context) =
 });
 
 const fullTarget = mapping({
-  provider: text,
+  provider: text.describe("A provider's name, or a preset's."),
   model: text.describe("A * stands for what the route's * matched, or for the name that the caller sent."),
   params: params
     .describe("Request fields to set, in the names of Chat Completions or the target's own; null drops one.")
     .optional(),
   default_params: params.describe('The same, but set only where the caller set none.').optional(),
   endpoints: endpoints.optional(),
-  system_prompt: text.optional(),
-  context_window: positiveCount.describe('In tokens.').optional(),
-  capabilities: capabilities.optional(),
+  system_prompt: text.describe("Goes before the caller's own instructions.").optional(),
+  context_window: positiveCount
+    .describe('In tokens. A longer prompt skips the target, or is compressed.')
+    .optional(),
+  capabilities: capabilities
+    .describe(
+      'What it can do, out of `tools`, `vision` and `json_schema`. A list means exactly these. Default: all.',
+    )
+    .optional(),
   price: mapping({ input: dollars, cached_input: dollars.optional(), output: dollars })
-    .describe('Dollars per million tokens.')
+    .describe('`input`, `output` and `cached_input`, in dollars per million tokens. Default: the list price.')
     .optional(),
   ...targetSettings.shape,
   enabled: z.boolean().describe('False takes it out, for maintenance.').optional(),
-  weight: z.number().positive().describe('Its share of the traffic of a group.').optional(),
+  weight: z.number().positive().describe("Its share of a group's traffic. Default: 1.").optional(),
   equivalent_to: text.describe('An embedding model whose vectors can be mixed with these.').optional(),
-  requires_finish_reason: z.boolean().optional(),
+  requires_finish_reason: z.boolean().describe("Replaces the provider's.").optional(),
 });
 
 export type TargetSpec = z.output<typeof fullTarget>;

@@ -47,7 +47,9 @@ async function startProviders() {
     if (asked === 'a mistake') return refuses(400, 'Bad input.')(call, response);
     return (asked === 'break off' ? counted('failed', breaksAfter('Half of ')) : serves)(call, response);
   });
-  const backup = await startUpstream(serves);
+  const backup = await startUpstream((call, response) =>
+    setTimeout(serves, call.body.messages.at(-1).content === 'slowly' ? 5 : 0, call, response),
+  );
   return Object.assign(providers, { primary, backup });
 }
 
@@ -60,7 +62,9 @@ function configOf({ primary, backup }, redisPort) {
     },
     defaults: { retry: { attempts: 1 }, breaker: { failures: 3, cooldown: '300ms' } },
     routes: {
-      chat: [target('primary'), target('backup')],
+      // Its failures would degrade the primary, which would then not be tried.
+      chat: { targets: [target('primary'), target('backup')], slow: false },
+      sluggish: { targets: [target('backup')], slow: { first_token: '1ms' } },
       drilled: [target('primary', { chaos: { rate: 1, faults: ['overloaded'] } }), target('backup')],
       small: { targets: [target('backup', { context_window: 1000 })], compression: 'extractive' },
       cached: { targets: [target('backup')], cache: { ttl: '1m' } },
@@ -69,7 +73,7 @@ function configOf({ primary, backup }, redisPort) {
     clients: {
       web: {
         key: CLIENT_KEY,
-        routes: ['chat', 'drilled', 'small', 'cached'],
+        routes: ['chat', 'sluggish', 'drilled', 'small', 'cached'],
         budget: { usd: 500, per: 'day' },
       },
       lab: { key: `lab-${CLIENT_KEY}` },
@@ -101,6 +105,7 @@ async function sendTraffic(replicas, providers, untilScraped) {
       ...[false, true, false, true, true].map((stream) => call('chat', { stream })),
       call('chat', { say: 'a mistake' }),
       call('drilled'),
+      ...[1, 2].map(() => call('sluggish', { say: 'slowly', stream: true })),
       call('small', { messages: HISTORY }),
       call('cached'),
       call('unpriced', { key: `lab-${CLIENT_KEY}` }),

@@ -24,10 +24,11 @@ function faultOf(model, key) {
   if (step > 52 && key.endsWith('unpaid'))
     return [429, 'You exceeded your current quota.', 'insufficient_quota'];
   const isOut = step >= 70 || (step >= 60 && calls % 3 === 0) || (step >= 24 && step < 28 && calls % 4 === 0);
-  if (model === 'gpt-4.1' && isOut) return [503, 'The engine is currently overloaded.'];
+  if (model === 'gpt-5.5' && isOut) return [503, 'The engine is currently overloaded.'];
   if (model.startsWith('mistral') && step === 72 && calls % 8 !== 0) return [500, 'Internal server error.'];
-  if (model.startsWith('llama') && step === 72) return [404, 'The model does not exist.', 'model_not_found'];
-  if (model === 'gpt-4.1-mini' && step === STEPS - 1 && key.endsWith('two'))
+  if (model.startsWith('openai/') && step === 72)
+    return [404, 'The model does not exist.', 'model_not_found'];
+  if (model === 'gpt-5.4-mini' && step === STEPS - 1 && key.endsWith('two'))
     return [429, 'Rate limit reached. Please try again in 42s.'];
 }
 
@@ -53,8 +54,8 @@ const proxy = await createProxy(
     providers: { openai: provider('one', 'two', 'unpaid'), mistral: provider('m'), groq: provider('g', 'h') },
     defaults: { retry: { base_delay: '4ms', patience: '200ms' } },
     routes: {
-      chat: ['openai/gpt-4.1', 'mistral/mistral-large-latest', 'groq/llama-3.3-70b-versatile'],
-      fast: ['openai/gpt-4.1-mini', 'groq/llama-3.1-8b-instant'],
+      chat: ['openai/gpt-5.5', 'mistral/mistral-large-latest', 'groq/openai/gpt-oss-120b'],
+      fast: ['openai/gpt-5.4-mini', 'groq/openai/gpt-oss-20b'],
     },
   },
   { clock, env: {}, log: pino({ level: 'silent' }) },
