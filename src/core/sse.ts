@@ -9,13 +9,16 @@ export const eventOf = (data: unknown): string => `data: ${JSON.stringify(data)}
 export const namedEventOf = (data: { type: string; [field: string]: unknown }): string =>
   `event: ${data.type}\n${eventOf(data)}`;
 
-// Nearly every event has this form.
-const ONE_LINE = /^(?:event:[^\r\n]*\n)?data:([^\r\n]*)\n\n$/;
+/** The first `ending` after `from` ends the text, and its lines have no carriage returns. */
+const endsOnce = (text: string, ending: string, from = 0) =>
+  text.length > 2 && text.indexOf(ending, from) === text.length - 2 && !text.includes('\r');
 
 /** An event's data lines, joined; undefined if it has none. */
 export function dataOf(event: string): string | undefined {
-  const line = ONE_LINE.exec(event)?.[1];
-  if (line !== undefined) return line.trim();
+  // Nearly every event is one line of data, after at most a name.
+  const start = event.startsWith('event:') ? event.indexOf('\n') + 1 : 0;
+  if (event.startsWith('data:', start) && event.endsWith('\n\n') && endsOnce(event, '\n', start))
+    return event.slice(start + 5, -2).trim();
   const lines = event
     .replace(/^(?:\xef\xbb\xbf|\ufeff)/, '')
     .split(/\r\n|\n|\r/)
@@ -41,6 +44,8 @@ export class EventSplitter implements Splitter {
   private lastTwo = '';
 
   push(piece: string): string[] {
+    // As a rule, each piece is one event.
+    if (this.partial === '' && endsOnce(piece, '\n\n')) return [piece];
     const events: string[] = [];
     const text = this.lastTwo + piece;
     let start = this.lastTwo.length;

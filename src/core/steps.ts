@@ -1,7 +1,7 @@
 /** Work that may be long. Wherever it yields, the engine may serve others before it goes on. */
 export type Steps<Result> = Generator<undefined, Result, undefined>;
 
-const ITEMS_A_STEP = 256;
+const ITEMS_A_STEP = 128;
 
 export function* mapInSteps<Item, Result>(
   items: readonly Item[],

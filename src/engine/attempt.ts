@@ -23,11 +23,17 @@ interface Ended {
 }
 
 /** Makes an attempt, and a hedge if it is slow. Returns what the policies make of how it ended. */
-export async function attempt(request: RequestState, choice: Try): Promise<Decision | undefined> {
+export function attempt(request: RequestState, choice: Try): Promise<Decision | undefined> {
   const preparing = request.work(prepare(request, choice));
-  const prepared = preparing instanceof Promise ? await preparing : preparing;
-  if (prepared?.kind !== 'revision') return prepared;
-  const ended = await (prepared.hedgeAfterMs === undefined ? run : race)(request, prepared);
+  return preparing instanceof Promise ? preparing.then((prepared) => make(request, prepared)) : make(request, preparing);
+}
+
+function make(request: RequestState, prepared: Prepared | Subrequest | undefined): Promise<Decision | undefined> {
+  if (prepared?.kind !== 'revision') return Promise.resolve(prepared);
+  return (prepared.hedgeAfterMs === undefined ? run : race)(request, prepared).then((ended) => decide(request, ended));
+}
+
+function decide(request: RequestState, ended: Ended | undefined): Decision | undefined {
   if (!ended || request.cancellation.stopped) return undefined;
   const { attempt, verdict } = ended;
   if (attempt.failure) return ask(request.hooks.onFailure, request.context(), attempt, attempt.failure);

@@ -66,7 +66,7 @@ export function assistantContent({ parts, calls }: AssistantTurn, slots: Slot[] 
 }
 
 function useBlock({ id, name, args, cache }: PairedCall): Block {
-  return withMark({ type: 'tool_use', id, name, input: args }, cache);
+  return withMark({ type: 'tool_use', id, name, input: args.exact ?? args }, cache);
 }
 
 /** A cache mark may sit on the result, but not inside it. An error must say something. */

@@ -10,7 +10,8 @@ const SMALL_PACKET = 16 * 1024;
 /** New text or bytes, or a range of the source. */
 export type Piece = string | Buffer | [start: number, end: number];
 
-const MIN_LONG_LIST = 1000;
+// One string of 128 KB or more gets pages of its own, which costs as much as writing it.
+const MIN_LONG_LIST = 100;
 const serialised = new WeakMap<object, Buffer[]>();
 
 /** Writes a long list ahead of `splice`, a stretch at a time. */

@@ -81,7 +81,7 @@ export class Verbatim {
   /** `exact` is its value, where that is known to lose nothing. It is quicker to write. */
   constructor(
     readonly json: string,
-    private readonly exact?: object,
+    readonly exact?: object,
   ) {}
 
   toJSON(): unknown {

@@ -34,6 +34,8 @@ const STALE_WITHIN_MS = 2000;
 const MAX_REFERENCES = 256;
 /** How often the policies look at an attempt that has not committed, and at one that has. */
 const REVIEW_MS = { waiting: 500, streaming: 1000 };
+/** Nothing is slow sooner, unless a threshold says so. */
+const FIRST_REVIEW_MS = 2000;
 const DRILL_CUT = detected('connection', 'A drill cut this stream.');
 
 /** One attempt, from its start to its end. It joins the parts that do the work, and alone writes its record. */
@@ -72,7 +74,8 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
       this.drill = new SlowDrill(this, prepared.inject === 'trickle' && call.stream, flow);
     }
     this.call = new UpstreamCall(this.drill ?? this, deps.inBatch);
-    this.reviewAt = request.hooks.running.length > 0 ? this.record.startedAt + REVIEW_MS.waiting : Infinity;
+    const firstReviewMs = Math.min(FIRST_REVIEW_MS, target.slow?.firstTokenMs ?? FIRST_REVIEW_MS);
+    this.reviewAt = request.hooks.running.length > 0 ? context.now + firstReviewMs : Infinity;
     this.check = new ReplyCheck(plan);
     this.gate = new CommitGate(
       this,
