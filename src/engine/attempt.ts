@@ -25,12 +25,19 @@ interface Ended {
 /** Makes an attempt, and a hedge if it is slow. Returns what the policies make of how it ended. */
 export function attempt(request: RequestState, choice: Try): Promise<Decision | undefined> {
   const preparing = request.work(prepare(request, choice));
-  return preparing instanceof Promise ? preparing.then((prepared) => make(request, prepared)) : make(request, preparing);
+  return preparing instanceof Promise
+    ? preparing.then((prepared) => make(request, prepared))
+    : make(request, preparing);
 }
 
-function make(request: RequestState, prepared: Prepared | Subrequest | undefined): Promise<Decision | undefined> {
+function make(
+  request: RequestState,
+  prepared: Prepared | Subrequest | undefined,
+): Promise<Decision | undefined> {
   if (prepared?.kind !== 'revision') return Promise.resolve(prepared);
-  return (prepared.hedgeAfterMs === undefined ? run : race)(request, prepared).then((ended) => decide(request, ended));
+  return (prepared.hedgeAfterMs === undefined ? run : race)(request, prepared).then((ended) =>
+    decide(request, ended),
+  );
 }
 
 function decide(request: RequestState, ended: Ended | undefined): Decision | undefined {

@@ -98,7 +98,8 @@ export class ReplyParser {
     const raw = this.isRelayed && !this.body ? bytes : undefined;
     const event = decoded(bytes);
     const data = dataOf(event);
-    if (event[0] !== 'd' && event.includes('error') && isErrorEvent(event)) return listener.fail(data ?? event);
+    if (event[0] !== 'd' && event.includes('error') && isErrorEvent(event))
+      return listener.fail(data ?? event);
     if (!data) {
       if (event.startsWith(ERROR_FIELD)) return listener.fail(event.slice(ERROR_FIELD.length));
       if (this.preamble !== undefined) this.preamble += bytes;

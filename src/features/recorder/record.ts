@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { type Attempt, allAttempts, headerOf, type Report } from '../../core/index.js';
 import { CREDENTIAL_NAME } from '../../engine/redact.js';
+import { wallTime } from '../../transport/clock.js';
 import { tellingHeaders } from '../cache/key.js';
 import { readAnswer, type Said } from './said.js';
 import type { Clean } from './secrets.js';
@@ -71,7 +72,7 @@ export function recordOf({ report, model, body, reply, replyWasCut }: Capture, c
   return {
     format: FORMAT,
     id: call.id,
-    time: new Date(call.startedAt).toISOString(),
+    time: new Date(wallTime(call.startedAt)).toISOString(),
     endpoint: call.endpoint.name as RequestRecord['endpoint'],
     model: clean(model),
     route: call.route.name,
