@@ -22,8 +22,8 @@ export function referenceOf(schema) {
       const nested = flat.test(name) ? [] : rowsOf(membersOf(node), { prefix: `${prefix}${name}.` });
       if (!description && nested.length === 0) throw new Error(`${prefix}${name} has no description.`);
       if (!description) return nested;
-      const choices = forms(node).flatMap((form) => form.enum ?? []);
-      const told = choices.length > 1 && name !== 'type' ? ` One of \`${choices.join('`, `')}\`.` : '';
+      const choices = forms(name === 'endpoints' ? node.items : node).flatMap((form) => form.enum ?? []);
+      const told = choices.length > 1 && name !== 'type' ? ` Out of \`${choices.join('`, `')}\`.` : '';
       return [`| \`${prefix}${name}\` | ${description.replace(/(?= Default:)|$/, told)} |`, ...nested];
     });
   }

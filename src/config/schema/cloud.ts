@@ -26,7 +26,7 @@ export const CLOUD_KEYS = {
     ),
   },
   azure: {
-    auth: z.enum(['key', 'entra']).describe('How Azure is signed in to: `key`, the default, or `entra`.'),
+    auth: z.enum(['key', 'entra']).describe('How Azure is signed in to. Default: key.'),
     tenant_id: text.describe('The tenant of an Entra application. Defaults to `AZURE_TENANT_ID`.'),
     client_id: text.describe('An Entra application or managed identity. Defaults to `AZURE_CLIENT_ID`.'),
     client_secret: secret.describe('The secret of an Entra application. Defaults to `AZURE_CLIENT_SECRET`.'),

@@ -1,24 +1,22 @@
 import {
   type AnswerEvent,
-  type Attempt,
   detected,
-  type Evaluate,
   estimatedUsage,
   type Failure,
   type Frame,
   type HeaderMap,
-  type PolicyContext,
   type RawError,
   type ReplyReader,
 } from '../../core/index.js';
-import { Alarm } from '../../transport/alarm.js';
+import type { Alarm } from '../../transport/alarm.js';
 import { wallTime } from '../../transport/clock.js';
-import { ask, evaluator, type Hooks } from '../hooks.js';
+import type { Hooks } from '../hooks.js';
 import { redact } from '../redact.js';
 import type { Cancellable, RequestState } from '../request-state.js';
 import { type AttemptRecord, orderOf, type Prepared, recordOf } from './attempt-record.js';
+import { AttemptTimer, type Timed } from './attempt-timer.js';
 import { CommitGate, type GateListener } from './commit-gate.js';
-import { abandoned, dueAt, overdue, type Phase, READ_TOO_SLOWLY } from './deadlines.js';
+import { abandoned, type Phase } from './deadlines.js';
 import { makeReady, whyUnready } from './dispatch.js';
 import { dispatchOf, type Order, type Outgoing } from './outgoing.js';
 import { Pace } from './pace.js';
@@ -32,16 +30,13 @@ export type { Prepared };
 // A dead socket shows itself within a round trip. Later than this, the provider had the request.
 const STALE_WITHIN_MS = 2000;
 const MAX_REFERENCES = 256;
-/** How often the policies look at an attempt that has not committed, and at one that has. */
-const REVIEW_MS = { waiting: 500, streaming: 1000 };
-/** Nothing is slow sooner, unless a threshold says so. */
-const FIRST_REVIEW_MS = 2000;
 const DRILL_CUT = detected('connection', 'A drill cut this stream.');
 
 /** One attempt, from its start to its end. It joins the parts that do the work, and alone writes its record. */
-export class RunningAttempt implements CallListener, GateListener, PumpListener, Cancellable {
+export class RunningAttempt implements CallListener, GateListener, PumpListener, Timed, Cancellable {
   readonly record: AttemptRecord;
   isOver = false;
+  phase: Phase = 'connecting';
   private readonly order: Order;
   private readonly call: UpstreamCall;
   private readonly check: ReplyCheck;
@@ -50,12 +45,9 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
   private readonly promptTokens: number;
   private readonly drill: SlowDrill | undefined;
   private pace: Pace | undefined;
-  private reviewAt: number;
   private reader: ReplyReader | undefined;
   private pump: ReplyPump | undefined;
   private status = 0;
-  private phase: Phase = 'connecting';
-  private isExtended = false;
   private outcome: 'ok' | 'cancelled' | Failure = 'cancelled';
   private resolve: ((isWhole: boolean) => void) | undefined;
 
@@ -74,8 +66,6 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
       this.drill = new SlowDrill(this, prepared.inject === 'trickle' && call.stream, flow);
     }
     this.call = new UpstreamCall(this.drill ?? this, deps.inBatch);
-    const firstReviewMs = Math.min(FIRST_REVIEW_MS, target.slow?.firstTokenMs ?? FIRST_REVIEW_MS);
-    this.reviewAt = request.hooks.running.length > 0 ? context.now + firstReviewMs : Infinity;
     this.check = new ReplyCheck(plan);
     this.gate = new CommitGate(
       this,
@@ -84,7 +74,7 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
       call.stream,
       target.requiresFinishReason,
     );
-    this.alarm = new Alarm(this, deps.clock);
+    this.alarm = new AttemptTimer(request, this).alarm;
   }
 
   get hasCommitted(): boolean {
@@ -230,46 +220,8 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
     this.finish(failure);
   }
 
-  // What the alarm asks.
-
-  dueAt(): number {
-    return Math.min(this.timeoutAt(), this.reviewAt);
-  }
-
-  onDue(): void {
-    const { request, phase, record } = this;
-    const { call } = request;
-    const now = request.deps.clock();
-    if (now < this.timeoutAt()) return this.review(now);
-    if (phase === 'waiting' && call.stream)
-      this.isExtended ||= this.consult(request.hooks.extendTimeout) ?? false;
-    if (now < this.timeoutAt()) return;
-    if (phase === 'paused') request.stop(READ_TOO_SLOWLY);
-    else this.ended(overdue(phase, call, record, now));
-  }
-
-  private timeoutAt(): number {
-    return dueAt(this.phase, this.request.call, this.record, this.isExtended);
-  }
-
-  private review(now: number): void {
-    this.reviewAt = now + (this.hasCommitted ? REVIEW_MS.streaming : REVIEW_MS.waiting);
+  lasted(now: number): void {
     this.learn(this.request.hooks.running, now);
-    const error = this.consult(this.request.hooks.interrupt);
-    if (error) this.fail(error);
-  }
-
-  private consult<Answer>(
-    hooks: readonly ((context: PolicyContext, running: Attempt, evaluate: Evaluate) => Answer | undefined)[],
-  ): Answer | undefined {
-    if (hooks.length === 0) return undefined;
-    try {
-      const context = this.request.context();
-      return ask(hooks, context, this.record, evaluator(this.request.hooks, context));
-    } catch {
-      // This runs from a timer. The loop will meet the same error when it chooses, and can answer it.
-      return undefined;
-    }
   }
 
   private send({ request: http, reader, leftOut }: Outgoing): void {
