@@ -30,6 +30,43 @@ export interface Sink {
 /** Serves a call to its end. Never rejects. */
 export type Serve = (call: Call, sink: Sink) => Promise<Report>;
 
+/** Passes everything on. A subclass overrides what it wants to see. */
+export class ForwardingSink implements Sink {
+  constructor(private readonly sink: Sink) {}
+
+  follow(running: Running): void {
+    this.sink.follow(running);
+  }
+
+  setHeader(name: string, value: string): void {
+    this.sink.setHeader(name, value);
+  }
+
+  setHead(status: number, headers: string[]): void {
+    this.sink.setHead?.(status, headers);
+  }
+
+  write(events: Buffer): boolean {
+    return this.sink.write(events);
+  }
+
+  whenDrained(resume: () => void): void {
+    this.sink.whenDrained(resume);
+  }
+
+  end(): void {
+    this.sink.end();
+  }
+
+  answer(json: Buffer): void {
+    this.sink.answer(json);
+  }
+
+  refuse(error: ErrorResponse): void {
+    this.sink.refuse(error);
+  }
+}
+
 /** Keeps a JSON answer, for a call that the proxy makes for itself. */
 export class MemorySink implements Sink {
   json: Buffer | undefined;

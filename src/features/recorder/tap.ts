@@ -1,20 +1,17 @@
-import type { ErrorResponse } from '../../core/index.js';
 import type { Memory } from '../../core/memory.js';
 import { ReplayBuffer } from '../../core/replay-buffer.js';
-import type { Running, Sink } from '../../engine/sink.js';
+import { ForwardingSink, type Sink } from '../../engine/sink.js';
 
 const MAX_FOR_ONE = 2 * 2 ** 20;
 const MAX_FOR_ALL = 64 * 2 ** 20;
 
 /** Passes everything on to a sink, and keeps the start of the reply. */
-export class Tap implements Sink {
+export class Tap extends ForwardingSink {
   wasCut = false;
   private readonly replay: ReplayBuffer;
 
-  constructor(
-    private readonly sink: Sink,
-    memory: Memory,
-  ) {
+  constructor(sink: Sink, memory: Memory) {
+    super(sink);
     this.replay = new ReplayBuffer(memory, MAX_FOR_ONE, MAX_FOR_ALL);
   }
 
@@ -25,34 +22,14 @@ export class Tap implements Sink {
     return bytes;
   }
 
-  answer(json: Buffer): void {
-    this.sink.answer(json);
+  override answer(json: Buffer): void {
+    super.answer(json);
     this.keep(json);
   }
 
-  write(events: Buffer): boolean {
+  override write(events: Buffer): boolean {
     this.keep(events);
-    return this.sink.write(events);
-  }
-
-  follow(running: Running): void {
-    this.sink.follow(running);
-  }
-
-  setHeader(name: string, value: string): void {
-    this.sink.setHeader(name, value);
-  }
-
-  whenDrained(resume: () => void): void {
-    this.sink.whenDrained(resume);
-  }
-
-  end(): void {
-    this.sink.end();
-  }
-
-  refuse(refusal: ErrorResponse): void {
-    this.sink.refuse(refusal);
+    return super.write(events);
   }
 
   private keep(bytes: Buffer): void {

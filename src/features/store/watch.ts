@@ -1,56 +1,31 @@
-import {
-  dataOf,
-  type ErrorResponse,
-  EventSplitter,
-  isObject,
-  type JsonObject,
-  parseJson,
-} from '../../core/index.js';
-import type { Running, Sink } from '../../engine/sink.js';
+import { dataOf, EventSplitter, isObject, type JsonObject, parseJson } from '../../core/index.js';
+import { ForwardingSink, type Sink } from '../../engine/sink.js';
 
 const ENDS_SOMETHING = /"response\.(?:output_item\.done|completed|incomplete)"/;
 
 /** Hands over the final response just before the caller gets it, since its next request may come at once. */
-export class WatchingSink implements Sink {
+export class WatchingSink extends ForwardingSink {
   /** Some servers leave these out of the final response. */
   private readonly items: unknown[] = [];
 
   constructor(
-    private readonly sink: Sink,
+    sink: Sink,
     private readonly onResponse: (response: JsonObject) => void,
-  ) {}
+  ) {
+    super(sink);
+  }
 
-  write(events: Buffer): boolean {
+  override write(events: Buffer): boolean {
     if (ENDS_SOMETHING.test(events.toString('latin1')))
       for (const event of new EventSplitter().push(`${events}\n\n`))
         if (ENDS_SOMETHING.test(event)) this.read(event);
-    return this.sink.write(events);
+    return super.write(events);
   }
 
-  answer(json: Buffer): void {
+  override answer(json: Buffer): void {
     const response = parseJson(json.toString());
     if (isObject(response)) this.onResponse(response);
-    this.sink.answer(json);
-  }
-
-  follow(running: Running): void {
-    this.sink.follow(running);
-  }
-
-  setHeader(name: string, value: string): void {
-    this.sink.setHeader(name, value);
-  }
-
-  whenDrained(resume: () => void): void {
-    this.sink.whenDrained(resume);
-  }
-
-  end(): void {
-    this.sink.end();
-  }
-
-  refuse(error: ErrorResponse): void {
-    this.sink.refuse(error);
+    super.answer(json);
   }
 
   private read(event: string): void {
