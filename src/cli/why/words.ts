@@ -2,8 +2,7 @@ import type { SkipReason } from '../../core/index.js';
 
 type Words = [meaning: string, advice?: string];
 
-const OUTAGE =
-  "See the provider's status page. If it happens often, give the route a target at another provider.";
+const OUTAGE = "See the provider's status page. If it happens often, add another provider to the route.";
 const CHECK_KEYS =
   'Replace the key, or check its permissions. `understudy doctor` tries every key on every target.';
 

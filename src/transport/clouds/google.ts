@@ -19,6 +19,8 @@ export async function signIn({
     const clientOptions = { transporterOptions: { timeout: timeoutMs } };
     const client = await new GoogleAuth({
       scopes: SCOPE,
+      // The project is in each call's path. Given none, the library runs gcloud and asks the metadata server.
+      projectId: 'unused',
       credentials: credentials as object,
       clientOptions,
     }).getClient();

@@ -1,7 +1,7 @@
 // The makers' libraries, in a process with no credentials of its own, against token servers on loopback.
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -35,7 +35,7 @@ async function servingWith(provider, env) {
   return { proxy, cloud };
 }
 
-async function onVertex(script) {
+async function onVertex(script, { isAmbient = false } = {}) {
   const tokens = await startUpstream(script);
   const file = join(scratchFolder(), 'subject');
   writeFileSync(file, 'dummy-subject-token');
@@ -46,11 +46,26 @@ async function onVertex(script) {
     token_url: `${tokens.url}/token`,
     credential_source: { file },
   });
-  return {
-    tokens,
-    ...(await servingWith({ type: 'vertex', project: 'demo', location: 'global', credentials })),
+  const HOME = scratchFolder();
+  const gcloud = join(HOME, '.config/gcloud');
+  mkdirSync(gcloud, { recursive: true });
+  if (isAmbient) writeFileSync(join(gcloud, 'application_default_credentials.json'), credentials);
+  const provider = {
+    type: 'vertex',
+    project: 'demo',
+    location: 'global',
+    ...(!isAmbient && { credentials }),
   };
+  const env = { HOME, GCE_METADATA_HOST: new URL(tokens.url).host };
+  return { tokens, ...(await servingWith(provider, env)) };
 }
+
+it('Vertex signs in with the file that gcloud leaves, and does not ask for a project', async () => {
+  const grant = (_call, response) => sendJson(response, 200, TOKEN);
+  const { proxy, tokens } = await onVertex(grant, { isAmbient: true });
+  expect((await proxy.chat()).text).toBe('From the cloud');
+  expect(tokens.calls.map(({ path }) => path)).toEqual(['/v1/token']);
+});
 
 it("Vertex gets Google's token, fetched once and not for each request", async () => {
   const { proxy, cloud, tokens } = await onVertex((_call, response) => sendJson(response, 200, TOKEN));
