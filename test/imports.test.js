@@ -55,7 +55,8 @@ test('a provider imports the core, its own folder and what all dialects share', 
 
 test('the engine knows no policy, no provider and none of its listeners', () => {
   const known = ['src/core', 'src/engine', 'src/state', 'src/transport'];
-  expect(strays('src/engine', (name) => known.some((folder) => isIn(name, folder)))).toEqual([]);
+  const isAllowed = (name) => name === 'node:timers/promises' || known.some((folder) => isIn(name, folder));
+  expect(strays('src/engine', isAllowed)).toEqual([]);
 });
 
 test('policies and providers are handed the clock and the random source', () => {

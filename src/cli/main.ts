@@ -46,7 +46,7 @@ program
   .description('run the proxy')
   .argument(
     '[targets...]',
-    'a chain to serve under any model name, such as openai/gpt-5.5 anthropic/claude-sonnet-5-5',
+    'a chain to serve under any model name, such as openai/gpt-5.4 anthropic/claude-sonnet-5-5',
   )
   .addOption(configOption())
   .addOption(portOption())

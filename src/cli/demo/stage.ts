@@ -34,7 +34,8 @@ export class Stage {
     const route = {
       targets: providers.map(([name]) => `${name}/simulated`),
       retry: { attempts: 2 },
-      breaker: { failures: 3, cooldown: '2s' },
+      // Three cut streams in a row must leave it closed.
+      breaker: { failures: 4, cooldown: '2s' },
       resume: true,
       // So few requests teach no baseline.
       slow: { first_token: '400ms' },

@@ -56,7 +56,7 @@ const shortTarget = z.string({ error: '"provider/model"' }).transform((written, 
   const lacking = target.provider && rest.length > 0 ? 'model' : 'provider';
   return refuse(
     context,
-    `the target ${quote(written)} names no ${lacking}. Write provider/model, as in "openai/gpt-5.5".`,
+    `the target ${quote(written)} names no ${lacking}. Write provider/model, as in "openai/gpt-5.4".`,
   );
 });
 

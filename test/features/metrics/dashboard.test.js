@@ -98,9 +98,12 @@ async function sendTraffic(replicas, providers, untilScraped) {
     else if (reply.status === 200 || reply.status >= 429) counted.failed++;
     if (isWhole && (failures || leftPrimary)) counted.saved++;
     if (model === 'drilled' && failures?.includes('overloaded')) counted.injected++;
+    return provider;
   }
   for (let round = 0; round < 12; round++) {
     providers.primaryIsDown = round >= 3 && round < 6;
+    // However long its breaker stays open, the primary is restored before the traffic ends.
+    if (round === 6) await eventually(async () => expect(await call('chat')).toBe('primary'), 20_000);
     await Promise.all([
       ...[false, true, false, true, true].map((stream) => call('chat', { stream })),
       call('chat', { say: 'a mistake' }),

@@ -18,7 +18,7 @@ async function model({ dialect, type = 'openai', endpoints = ['chat'] } = {}) {
   const a = (call) => {
     const complaint = complaintOf?.(call.body);
     // Any refusal that ends a request will do where `ok` does not speak the target's dialect.
-    return complaint ? status(400, complaint) : endpoints[0] === 'chat' ? ok(call) : status(404);
+    return complaint ? status(400, complaint) : endpoints[0] === 'chat' ? ok(call) : status(400, 'No.');
   };
   const sim = await simulate(
     { a },

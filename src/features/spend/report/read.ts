@@ -65,6 +65,8 @@ async function readOne(path: string, by: By, period: Period): Promise<Group[]> {
       return group;
     });
   } finally {
+    // The driver keeps a closed file's lock until its statements are collected.
+    await file.run('ROLLBACK').catch(() => {});
     file.close();
   }
 }
