@@ -1,3 +1,5 @@
+import { performance } from 'node:perf_hooks';
+
 /** Smaller differences are the two clocks' own drift. */
 const MIN_STEP_MS = 1000;
 

@@ -2,6 +2,7 @@ import {
   atOnce,
   type Body,
   type Endpoint,
+  type HeaderMap,
   type HttpRequest,
   headerOf,
   type Outbound,
@@ -39,14 +40,11 @@ export function outgoing(order: Order, forwarded: readonly string[], written = w
   const { raw } = written;
   const type = raw ? raw.type : 'application/json';
   const headers: Record<string, string> = type ? { 'content-type': type } : {};
-  const forward = (name: string) => {
-    const value = headerOf(outbound.headers, name);
-    if (value !== undefined) headers[name] ??= value;
-  };
-  forwarded.forEach(forward);
-  target.forwardHeaders.forEach(forward);
+  for (const name of forwarded) forward(name, outbound.headers, headers);
+  for (const name of target.forwardHeaders) forward(name, outbound.headers, headers);
   const protocol = prompt ? undefined : dialect.protocolHeaders;
-  if (protocol) for (const name in outbound.headers) if (protocol.test(name)) forward(name);
+  if (protocol)
+    for (const name in outbound.headers) if (protocol.test(name)) forward(name, outbound.headers, headers);
   for (const name in written.headers) {
     headers[name] = [headers[name] ?? [], written.headers[name] as string].flat().join(',');
   }
@@ -57,6 +55,11 @@ export function outgoing(order: Order, forwarded: readonly string[], written = w
     reader: dialect.reader(outbound, prompt),
     leftOut: prompt?.hostedTools,
   };
+}
+
+function forward(name: string, from: HeaderMap, to: Record<string, string>): void {
+  const value = headerOf(from, name);
+  if (value !== undefined) to[name] ??= value;
 }
 
 export function dispatchOf(origin: string, { method, path, headers, body, upload }: HttpRequest): Dispatch {

@@ -1,7 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import {
   type Attempt,
-  cooldownId,
   type Key,
   killsKey,
   type Provider,
@@ -57,14 +56,15 @@ export class KeyActivity {
 /** Who has really been answering, on each route and with each key. */
 export class Activity {
   private readonly routes = new Map<string, RouteActivity>();
-  private readonly keys = new LRUCache<string, KeyActivity>({ max: MAX_KEYS });
+  /** By fingerprint, and then by provider, since two may share a key. */
+  private readonly keys = new LRUCache<string, Map<string, KeyActivity>>({ max: MAX_KEYS });
 
   ofRoute({ name }: Pick<Route, 'name'>): RouteActivity {
     return entry(this.routes, name, RouteActivity);
   }
 
   ofKey(provider: Provider, key: Key): KeyActivity {
-    return entry(this.keys, cooldownId(provider, key), KeyActivity);
+    return entry(entry(this.keys, key.fingerprint, Map<string, KeyActivity>), provider.name, KeyActivity);
   }
 
   attemptEnded({ target, key, result, endedAt, failure }: Attempt): void {
