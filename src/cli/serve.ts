@@ -19,7 +19,7 @@ export interface ServeOptions {
 const WATCH_EVERY_MS = 300;
 
 export async function serve(chain: string[], options: ServeOptions): Promise<void> {
-  // V8 would let the heap grow fourfold between collections. With 5,000 streams open, this saves 10 MB.
+  // V8 would let the heap grow fourfold between collections. With 5,000 streams open, this saves 4 to 10 MB.
   setFlagsFromString('--heap-growing-percent=100');
   const load = () => loadConfig({ file: options.config, chain: chain.length > 0 ? chain : undefined });
   const { config, env, watched } = await load();
