@@ -18,30 +18,30 @@ const DELIVER: Decision = { kind: 'deliver' };
 
 /** An attempt that has ended, and what the policies made of its answer if it gave one. */
 interface Ended {
-  readonly kind: 'ended';
   readonly attempt: Attempt;
   readonly verdict: Decision | undefined;
 }
 
-type Result = Ended | Subrequest | undefined;
-
-/** Makes an attempt, and a hedge if it is slow, unless a policy needs a subrequest first. */
-export function attempt(request: RequestState, choice: Try): Result | Promise<Result> {
+/** Makes an attempt, and a hedge if it is slow. Returns what the policies make of how it ended. */
+export function attempt(request: RequestState, choice: Try): Promise<Decision | undefined> {
   const preparing = request.work(prepare(request, choice));
   return preparing instanceof Promise
     ? preparing.then((prepared) => make(request, prepared))
     : make(request, preparing);
 }
 
-function make(request: RequestState, prepared: Prepared | Subrequest | undefined): Result | Promise<Result> {
-  if (prepared?.kind !== 'revision') return prepared;
-  return (prepared.hedgeAfterMs === undefined ? run : race)(request, prepared);
+function make(
+  request: RequestState,
+  prepared: Prepared | Subrequest | undefined,
+): Promise<Decision | undefined> {
+  if (prepared?.kind !== 'revision') return Promise.resolve(prepared);
+  return (prepared.hedgeAfterMs === undefined ? run : race)(request, prepared).then((ended) =>
+    decide(request, ended),
+  );
 }
 
-/** What the policies make of how an attempt ended. */
-export function decide(request: RequestState, ended: Result): Decision | undefined {
-  if (ended?.kind !== 'ended') return ended;
-  if (request.cancellation.stopped) return undefined;
+function decide(request: RequestState, ended: Ended | undefined): Decision | undefined {
+  if (!ended || request.cancellation.stopped) return undefined;
   const { attempt, verdict } = ended;
   if (attempt.failure) return ask(request.hooks.onFailure, request.context(), attempt, attempt.failure);
   return attempt.result === 'ok' ? (verdict ?? DELIVER) : undefined;
@@ -89,11 +89,7 @@ async function run(request: RequestState, prepared: Prepared): Promise<Ended | u
     if (running.hasCommitted) request.delivery.endLeg(isWhole, running.hasAnswer);
     const answer = isWhole && request.delivery.answer;
     if (answer) verdict = ask(hooks.atFinish, request.context(), running.record, answer);
-    return {
-      kind: 'ended',
-      attempt: running.record,
-      verdict: verdict?.kind === 'reject' ? undefined : verdict,
-    };
+    return { attempt: running.record, verdict: verdict?.kind === 'reject' ? undefined : verdict };
   } finally {
     const usage = running?.record.usage;
     reservation?.release(usage ? usage.prompt + usage.completion : 0);

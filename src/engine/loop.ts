@@ -8,7 +8,7 @@ import {
   type Provider,
   type Report,
 } from '../core/index.js';
-import { attempt, decide } from './attempt.js';
+import { attempt } from './attempt.js';
 import type { EngineDeps } from './deps.js';
 import { ask, evaluator } from './hooks.js';
 import { RequestState } from './request-state.js';
@@ -33,7 +33,7 @@ export async function serve(deps: EngineDeps, call: Call, sink: Sink): Promise<R
       decision ??= choose(request);
       switch (decision.kind) {
         case 'try':
-          decision = decide(request, await attempt(request, decision));
+          decision = await attempt(request, decision);
           break;
         case 'work':
           decision = await request.work(decision.steps);

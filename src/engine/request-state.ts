@@ -145,7 +145,7 @@ export class RequestState implements Running {
 
   begin(attempt: Cancellable, fallback: Fallback | undefined): void {
     this.attempts.push(attempt.record);
-    this.#running = this.#running === NONE ? [attempt] : [...this.#running, attempt];
+    this.#running = this.#running.concat(attempt);
     if (fallback) this.#fallbacks = [...this.#fallbacks, fallback];
   }
 

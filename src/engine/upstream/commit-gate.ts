@@ -83,8 +83,7 @@ export class CommitGate implements FrameListener {
     const { waiting, check } = this;
     if (!waiting) return this.listener.deliver(frame);
     // JSON that came for a stream follows nothing but comments and blank lines.
-    const follows = waiting.length > 0 && frame.raw === undefined;
-    if (follows && waiting.every(({ events }) => events.length === 0)) waiting.length = 0;
+    if (frame.raw === undefined && waiting.every(({ events }) => events.length === 0)) waiting.length = 0;
     waiting.push(frame);
     if (!this.isStream) return;
     this.held += frame.raw?.length ?? size;

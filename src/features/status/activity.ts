@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import {
   type Attempt,
+  cooldownId,
   type Key,
   killsKey,
   type Provider,
@@ -56,15 +57,14 @@ export class KeyActivity {
 /** Who has really been answering, on each route and with each key. */
 export class Activity {
   private readonly routes = new Map<string, RouteActivity>();
-  /** By fingerprint, and then by provider, since two may share a key. */
-  private readonly keys = new LRUCache<string, Map<string, KeyActivity>>({ max: MAX_KEYS });
+  private readonly keys = new LRUCache<string, KeyActivity>({ max: MAX_KEYS });
 
   ofRoute({ name }: Pick<Route, 'name'>): RouteActivity {
     return entry(this.routes, name, RouteActivity);
   }
 
   ofKey(provider: Provider, key: Key): KeyActivity {
-    return entry(entry(this.keys, key.fingerprint, Map<string, KeyActivity>), provider.name, KeyActivity);
+    return entry(this.keys, cooldownId(provider, key), KeyActivity);
   }
 
   attemptEnded({ target, key, result, endedAt, failure }: Attempt): void {
