@@ -1,10 +1,9 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { eventually } from '../support/process.js';
-import { HELLO, readBody, startChain } from '../support/proxy.js';
+import { HELLO, readBody, readReply, startChain } from '../support/proxy.js';
 import {
   answers,
   beginStream,
@@ -54,7 +53,10 @@ describe('when nothing fails', () => {
     const { proxy, a } = await startChain({ a: answers('hi') });
     let connections = 0;
     a.server.on('connection', () => connections++);
-    for (let left = 10; left > 0; left--) await proxy.chat({ stream: left % 2 === 0 }).then(() => sleep(5));
+    for (let call = 0; call < 10; call++) {
+      await proxy.chat({ stream: call % 2 === 0 });
+      await a.calls[call].closed;
+    }
     expect(connections).toBeLessThanOrEqual(2);
   });
 
@@ -228,19 +230,27 @@ describe('before the commit, a failure is invisible', () => {
       { route: { retry: false, breaker: { failures: 1 } } },
     );
     await Promise.all([proxy.chat(), proxy.chat(), proxy.chat()]);
-    for (let left = 6; left > 0; left--) expect((await sleep(10).then(proxy.chat)).text).toBe('hi');
+    const replies = [];
+    while (replies.length < 6) replies.push(await proxy.chat());
+    expect(replies.map(({ text }) => text)).toEqual(Array(6).fill('hi'));
+    expect(replies.map(({ headers }) => headers['x-understudy-failures'])).toContain('connection');
     expect(proxy.logs.filter(({ msg }) => msg === 'breaker opened')).toEqual([]);
   });
 
   test('heartbeats send the 200 early; failover goes on, and a last failure is an error event', async () => {
-    const late = (script) => (call, response) => sleep(150).then(() => script(call, response));
+    let headers;
+    const failsLate = (call, response) => headers.then(() => isDown(call, response));
     const { proxy } = await startChain(
-      { a: late(isDown), b: inOrder(backup, isDown) },
+      { a: failsLate, b: inOrder(backup, isDown) },
       { route: { heartbeat: '20ms', retry: false } },
     );
-    const saved = await proxy.chat(stream);
+    const chat = () => {
+      headers = proxy.post('/v1/chat/completions', { model: 'chat', messages: HELLO, ...stream });
+      return headers.then(readReply);
+    };
+    const saved = await chat();
     expect([saved.raw[0], saved.text]).toEqual([':', 'from b']);
-    expect(await proxy.chat(stream)).toMatchObject({ status: 200, error: { code: 'overloaded' } });
+    expect(await chat()).toMatchObject({ status: 200, error: { code: 'overloaded' } });
   });
 });
 
@@ -370,10 +380,11 @@ describe('the caller', () => {
   ])('who leaves %s stops the provider', async (_name, script) => {
     const { proxy, a } = await startChain({ a: script });
     const leave = new AbortController();
-    const reply = proxy.chat(stream, { signal: leave.signal }).catch(() => {});
-    await eventually(() => expect(a.calls).toHaveLength(1)).then(() => sleep(30));
+    const body = { model: 'chat', messages: HELLO, ...stream };
+    const headers = proxy.post('/v1/chat/completions', body, { signal: leave.signal }).catch(() => {});
+    await (script === hangs ? eventually(() => expect(a.calls).toHaveLength(1)) : headers);
     leave.abort();
-    await Promise.all([reply, a.calls[0].closed]);
+    await a.calls[0].closed;
     await eventually(async () =>
       expect(await proxy.metric('requests_total', { outcome: 'cancelled' })).toBe(1),
     );
@@ -388,12 +399,18 @@ describe('the caller', () => {
         if (!response.write(chunk(call, { content: 'x'.repeat(100_000) }))) await once(response, 'drain');
       response.end(chunk(call, {}, 'stop'));
     };
-    const { proxy } = await startChain({ a: floods }, { route: { timeouts: { idle: '1s' } } });
+    const stalls = (call, response) => beginStream(call, response, 'more');
+    const { proxy } = await startChain(
+      { a: inOrder(floods, stalls) },
+      { route: { timeouts: { idle: '1s' } } },
+    );
     const call = request(`${proxy.url}/v1/chat/completions`, { method: 'POST' }).end(
       JSON.stringify({ model: 'chat', messages: HELLO, stream: true }),
     );
     const [response] = await once(call, 'response');
-    await sleep(1500);
+    // Two real stalls, one after the other, show that the idle timeout has had its chance.
+    expect((await proxy.chat(stream)).error.code).toBe('timeout');
+    expect((await proxy.chat(stream)).error.code).toBe('timeout');
     expect(sent).toBeLessThan(events / 2);
     let last;
     for await (const piece of response) last = piece;
