@@ -9,15 +9,17 @@ const MAX_UNWRITTEN_BYTES = 16 * 2 ** 20;
 
 // Without this batch, pino's own destination adds 14% to a small request's CPU.
 let batch = '';
+let timer: NodeJS.Timeout | undefined;
 
 function write(line: string): void {
-  if (!batch) setTimeout(flush, FLUSH_AFTER_MS).unref();
+  if (!batch) timer = setTimeout(flush, FLUSH_AFTER_MS).unref();
   batch += line;
   // A longer batch would outlive the young generation.
   if (batch.length > MAX_BATCH) flush();
 }
 
 function flush(): void {
+  clearTimeout(timer);
   if (batch && process.stdout.writableLength < MAX_UNWRITTEN_BYTES) process.stdout.write(batch);
   batch = '';
 }
