@@ -7,8 +7,8 @@ export interface Cell {
 
 /**
  * A counter whose series are plain numbers. Whoever counts on the hot path keeps the cell, so labels are
- * looked up once. prom-client's own `labels()` children, for counters and histograms together, add about 6%
- * to a small request's CPU.
+ * looked up once. prom-client's own `labels()` children cannot be scraped in slices, and add 4% to a small
+ * request's CPU.
  */
 export class CellCounter extends Family {
   private readonly cells = new Map<string, Cell & Sample>();
