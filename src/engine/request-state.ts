@@ -145,7 +145,7 @@ export class RequestState implements Running {
 
   begin(attempt: Cancellable, fallback: Fallback | undefined): void {
     this.attempts.push(attempt.record);
-    this.#running = this.#running.concat(attempt);
+    this.#running = [...this.#running, attempt];
     if (fallback) this.#fallbacks = [...this.#fallbacks, fallback];
   }
 

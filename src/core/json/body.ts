@@ -16,7 +16,7 @@ const NO_EDITS: JsonObject = Object.freeze({});
 interface Source {
   readonly bytes: Rope;
   readonly outline: Outline;
-  readonly parsed: unknown[];
+  parsed: unknown[];
 }
 
 function sourceOf(bytes: Rope): Source {
@@ -173,7 +173,7 @@ export class Body {
 
   /** Keeps the bytes, and forgets what was parsed from them, which takes several times the room. */
   trim(): void {
-    this.source.parsed.fill(undefined);
+    this.source.parsed = [];
     this.derived = undefined;
   }
 

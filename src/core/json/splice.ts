@@ -29,12 +29,13 @@ const piecesOf = (value: unknown): Piece[] =>
 /** The pieces of a JSON object with some of its fields set, or dropped where the edit is `undefined`. */
 export function splice({ members, opening, length }: Outline, edits: JsonObject): Piece[] {
   const pieces: Piece[] = [];
+  const names = Object.keys(edits);
   let copied = 0;
   let previousEnd = 0;
   let anyKept = false;
   for (const { name, keyStart, start, end } of members) {
     if (!anyKept && previousEnd > 0) copied = keyStart;
-    if (!Object.hasOwn(edits, name)) {
+    if (!names.includes(name)) {
       anyKept = true;
     } else if (edits[name] === undefined) {
       // A dropped field takes the comma before it, or the one after it if it led the object.
@@ -47,7 +48,7 @@ export function splice({ members, opening, length }: Outline, edits: JsonObject)
     }
     previousEnd = end;
   }
-  for (const name in edits) {
+  for (const name of names) {
     if (edits[name] === undefined || members.some((member) => member.name === name)) continue;
     const tail = previousEnd || opening + 1;
     pieces.push([copied, tail], `${anyKept ? ',' : ''}${JSON.stringify(name)}:`, ...piecesOf(edits[name]));

@@ -80,14 +80,15 @@ export class CommitGate implements FrameListener {
   }
 
   private pass(frame: Frame, size: number): void {
-    const { waiting, check } = this;
-    if (!waiting) return this.listener.deliver(frame);
+    const { check } = this;
+    if (!this.waiting) return this.listener.deliver(frame);
     // JSON that came for a stream follows nothing but comments and blank lines.
-    if (frame.raw === undefined && waiting.every(({ events }) => events.length === 0)) waiting.length = 0;
-    waiting.push(frame);
+    if (frame.raw === undefined && this.waiting.every(({ events }) => events.length === 0))
+      this.waiting = [frame];
+    else this.waiting.push(frame);
     if (!this.isStream) return;
     this.held += frame.raw?.length ?? size;
-    if (check.hasOutput && !(check.finish && check.emptyReason())) this.commit(waiting);
+    if (check.hasOutput && !(check.finish && check.emptyReason())) this.commit(this.waiting);
     else if (this.held > this.limits.maxHeld)
       this.fail(tooLarge('What came before the first token', 'max_held'));
   }
