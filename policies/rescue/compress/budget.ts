@@ -8,8 +8,8 @@ import {
   type Target,
 } from '../../../src/core/index.js';
 
-const GOAL = 0.8;
-const LIMIT = 0.95;
+const GOAL_SHARE = 0.8;
+const MAX_SHARE = 0.95;
 /** What is tried of a refused prompt when nothing says by how much it missed: first, and then again. */
 const FIRST_GUESS = 0.5;
 const SECOND_GUESS = 0.4;
@@ -58,7 +58,7 @@ export function budgetFor(context: PolicyContext, target: Target, body: Body): B
   return { ...budget, scope };
 }
 
-const within = (ceiling: number) => ({ goal: ceiling * GOAL, limit: ceiling * LIMIT, ceiling });
+const within = (ceiling: number) => ({ goal: ceiling * GOAL_SHARE, limit: ceiling * MAX_SHARE, ceiling });
 
 function afterRefusal(
   endpoint: Endpoint,

@@ -1,6 +1,6 @@
 import { createContext, Script } from 'node:vm';
 
-const LIMIT_MS = 250;
+const MAX_RUN_MS = 250;
 const context = createContext({ work: undefined });
 const script = new Script('work()');
 
@@ -11,7 +11,7 @@ const script = new Script('work()');
 export function withinTimeLimit<T>(work: () => T): T | undefined {
   context.work = work;
   try {
-    return script.runInContext(context, { timeout: LIMIT_MS });
+    return script.runInContext(context, { timeout: MAX_RUN_MS });
   } catch {
     return undefined;
   } finally {
