@@ -29,7 +29,7 @@ export function createHttpServer(app: App, handler: RequestHandler, limits: Limi
   });
   const listener: RequestListener = (request, response) => {
     const { method = '', url = '' } = request;
-    // A call needs no web Request, and making one would cost a twentieth of its CPU.
+    // A call needs no web Request, and making one adds 3% to a small request's CPU.
     const endpoint = method === 'POST' ? CALLS.get(withoutQuery(url)) : undefined;
     if (endpoint) handler.admit(endpoint, request, response);
     else if (!isForProvider(method, url) || !handler.admitOther(request, response))
