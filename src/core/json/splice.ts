@@ -29,13 +29,12 @@ const piecesOf = (value: unknown): Piece[] =>
 /** The pieces of a JSON object with some of its fields set, or dropped where the edit is `undefined`. */
 export function splice({ members, opening, length }: Outline, edits: JsonObject): Piece[] {
   const pieces: Piece[] = [];
-  const names = Object.keys(edits);
   let copied = 0;
   let previousEnd = 0;
   let anyKept = false;
   for (const { name, keyStart, start, end } of members) {
     if (!anyKept && previousEnd > 0) copied = keyStart;
-    if (!names.includes(name)) {
+    if (!Object.hasOwn(edits, name)) {
       anyKept = true;
     } else if (edits[name] === undefined) {
       // A dropped field takes the comma before it, or the one after it if it led the object.
@@ -48,7 +47,7 @@ export function splice({ members, opening, length }: Outline, edits: JsonObject)
     }
     previousEnd = end;
   }
-  for (const name of names) {
+  for (const name in edits) {
     if (edits[name] === undefined || members.some((member) => member.name === name)) continue;
     const tail = previousEnd || opening + 1;
     pieces.push([copied, tail], `${anyKept ? ',' : ''}${JSON.stringify(name)}:`, ...piecesOf(edits[name]));

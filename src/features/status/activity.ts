@@ -58,16 +58,13 @@ export class KeyActivity {
 export class Activity {
   private readonly routes = new Map<string, RouteActivity>();
   private readonly keys = new LRUCache<string, KeyActivity>({ max: MAX_KEYS });
-  // A string that is built anew for each attempt must be hashed anew.
-  private readonly ids = new WeakMap<Key, string>();
 
   ofRoute({ name }: Pick<Route, 'name'>): RouteActivity {
     return entry(this.routes, name, RouteActivity);
   }
 
   ofKey(provider: Provider, key: Key): KeyActivity {
-    if (!this.ids.has(key)) this.ids.set(key, cooldownId(provider, key));
-    return entry(this.keys, this.ids.get(key) as string, KeyActivity);
+    return entry(this.keys, cooldownId(provider, key), KeyActivity);
   }
 
   attemptEnded({ target, key, result, endedAt, failure }: Attempt): void {
