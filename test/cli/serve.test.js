@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { eventually, scratchFolder, startCli, startServing } from '../support/process.js';
-import { HELLO, readReply } from '../support/proxy.js';
+import { readReply } from '../support/proxy.js';
 import { answers, beginStream, chunk, DONE, startUpstream, throttles } from '../support/upstream.js';
 
 const configOf = ({ url }, rest) => ({
@@ -24,8 +24,7 @@ async function unhurried() {
   return { ...upstream, finish: () => endings.map((end) => end()) };
 }
 
-const openStream = (proxy) =>
-  proxy.post('/v1/chat/completions', { model: 'chat', messages: HELLO, stream: true });
+const openStream = (proxy) => proxy.beginChat({ stream: true });
 
 test('with nothing to serve it says what to set', async () => {
   const { exited, output } = startCli(['serve']);
@@ -41,8 +40,7 @@ async function startUnread() {
     configOf(await startUpstream(answers('Hi')), { routes: { chat: [`a/${model}`] } }),
   );
   proxy.child.stdout.pause();
-  for (let n = 0; n < 100; n++)
-    await (await proxy.post('/v1/chat/completions', { model: 'chat', messages: HELLO })).text();
+  for (let n = 0; n < 100; n++) await (await proxy.beginChat()).text();
   return proxy;
 }
 

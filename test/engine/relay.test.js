@@ -245,7 +245,7 @@ describe('before the commit, a failure is invisible', () => {
       { route: { heartbeat: '20ms', retry: false } },
     );
     const chat = () => {
-      headers = proxy.post('/v1/chat/completions', { model: 'chat', messages: HELLO, ...stream });
+      headers = proxy.beginChat(stream);
       return headers.then(readReply);
     };
     const saved = await chat();
@@ -380,8 +380,7 @@ describe('the caller', () => {
   ])('who leaves %s stops the provider', async (_name, script) => {
     const { proxy, a } = await startChain({ a: script });
     const leave = new AbortController();
-    const body = { model: 'chat', messages: HELLO, ...stream };
-    const headers = proxy.post('/v1/chat/completions', body, { signal: leave.signal }).catch(() => {});
+    const headers = proxy.beginChat(stream, { signal: leave.signal }).catch(() => {});
     await (script === hangs ? eventually(() => expect(a.calls).toHaveLength(1)) : headers);
     leave.abort();
     await a.calls[0].closed;
@@ -423,7 +422,7 @@ describe('the caller', () => {
       { a: inOrder(floods, answers('from a')), b: backup },
       { route: { timeouts: { total: '1500ms' }, breaker: { failures: 1 } } },
     );
-    const unread = await proxy.post('/v1/chat/completions', { model: 'chat', messages: HELLO, ...stream });
+    const unread = await proxy.beginChat(stream);
     await eventually(async () => expect(await proxy.metric('requests_total', { outcome: 'failed' })).toBe(1));
     expect((await readBody(unread)).raw.slice(-300)).toContain('read too slowly');
     expect((await proxy.chat()).text).toBe('from a');

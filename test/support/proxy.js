@@ -26,13 +26,16 @@ export function clientOf(url) {
       body: typeof body === 'string' ? body : JSON.stringify(body),
       signal,
     });
+  /** Calls the route `chat`, and resolves at the reply's headers. */
+  const beginChat = (body, init) =>
+    post('/v1/chat/completions', { model: 'chat', messages: HELLO, ...body }, init);
   return {
     url,
     post,
+    beginChat,
     openai: new OpenAI({ baseURL: `${url}/v1`, apiKey: 'any', maxRetries: 0 }),
     /** Calls the route `chat`, and reads the reply to its end. */
-    chat: async (body, init) =>
-      readReply(await post('/v1/chat/completions', { model: 'chat', messages: HELLO, ...body }, init)),
+    chat: async (body, init) => readReply(await beginChat(body, init)),
     /** The sum of the series of `understudy_<name>` that have these labels. */
     async metric(name, labels = {}) {
       const wanted = Object.entries(labels).map(([label, value]) => `${label}="${value}"`);
