@@ -7,8 +7,8 @@ import {
   type PairedCall,
   type UserTurn,
 } from '../common/conversation.js';
-import { type Block, isThought, textBlock, thoughtFirst } from './history.js';
-import type { Model } from './models.js';
+import { type Block, isThought, textBlock, thoughtFirst } from './fields.js';
+import type { Model } from './target/models.js';
 import { type Slot, thoughtOf } from './thoughts.js';
 
 const IMAGE_TYPES = new Set(['image/jpeg', 'image/png', 'image/gif', 'image/webp']);

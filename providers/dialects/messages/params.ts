@@ -4,11 +4,11 @@ import { eachTool, functionOf, objectOr, paramMap, withValueAt } from '../common
 import { formatIn, type OwnParams } from '../common/with-params.js';
 import { readFormat, readOptions } from './caller/read-options.js';
 import { instruct } from './caller/write-prompt.js';
-import { dropThinking } from './edits.js';
-import { objectAt } from './history.js';
-import { modelOf } from './models.js';
-import { enforceable } from './schema.js';
+import { objectAt } from './fields.js';
 import { samplingOf, thinkingOf } from './settings.js';
+import { dropThinking } from './target/edits.js';
+import { modelOf } from './target/models.js';
+import { enforceable } from './target/schema.js';
 
 const JSON_ONLY = 'Answer with one valid JSON object and nothing else: no code fence, and no remark.';
 const SAMPLING = ['temperature', 'top_p', 'top_k'];

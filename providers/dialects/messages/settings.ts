@@ -1,7 +1,7 @@
 // How much a model thinks and how it samples, in the terms that it takes.
 import type { ThinkingConfigParam } from '@anthropic-ai/sdk/resources/messages';
 import { type Effort, forcesTool, type Options, type Target } from '../../../src/core/index.js';
-import type { Model } from './models.js';
+import type { Model } from './target/models.js';
 
 export const MIN_BUDGET = 1024;
 export const BUDGETS: Record<Exclude<Effort, 'none'>, number> = {

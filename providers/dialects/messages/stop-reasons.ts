@@ -1,5 +1,5 @@
 import type { EventOf, Finish, JsonObject } from '../../../src/core/index.js';
-import { ownValue } from './history.js';
+import { ownValue } from './fields.js';
 
 const STOP_REASONS: Record<Finish, string> = {
   stop: 'end_turn',

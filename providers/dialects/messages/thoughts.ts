@@ -10,7 +10,7 @@ import {
   type Reasoning,
 } from '../../../src/core/index.js';
 import type { AssistantTurn } from '../common/conversation.js';
-import { isThought } from './history.js';
+import { isThought } from './fields.js';
 
 export type Thought =
   { type: 'thinking'; thinking: string; signature: string } | { type: 'redacted_thinking'; data: string };

@@ -8,7 +8,7 @@ import {
   type Options,
 } from '../../../../src/core/index.js';
 import { asList, asNumber, asObject, asString, optional } from '../../common/checks.js';
-import { objectAt } from '../history.js';
+import { objectAt } from '../fields.js';
 import { BUDGETS } from '../settings.js';
 
 export function readOptions(body: Body): Options {

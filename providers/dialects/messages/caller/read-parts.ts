@@ -10,7 +10,7 @@ import {
 import { asList, asObject, asString, optional, quoted } from '../../common/checks.js';
 import { inlineMedia, mediaAt } from '../../common/media.js';
 import { unpackSignature } from '../../common/signatures.js';
-import { type Block, blocksIn, inputOf, native } from '../history.js';
+import { type Block, blocksIn, inputOf, native } from '../fields.js';
 
 /** Claude Code's first system block. It is meant for Anthropic's billing, and for no model. */
 const ATTRIBUTION = /^x-anthropic-billing-header:.*\n*/;

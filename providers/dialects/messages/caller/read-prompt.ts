@@ -12,7 +12,7 @@ import {
   Verbatim,
 } from '../../../../src/core/index.js';
 import { asObject, asString, optional, quoted } from '../../common/checks.js';
-import { type Message, messagesIn, native } from '../history.js';
+import { type Message, messagesIn, native } from '../fields.js';
 import { effortIn, readOptions } from './read-options.js';
 import { cacheMarkOf, PartReader } from './read-parts.js';
 

@@ -1,7 +1,7 @@
 // The content blocks of a stream on its way to the caller.
 import { type AnswerPart, type EventOf, type JsonObject, namedEventOf } from '../../../../src/core/index.js';
 import { packSignature } from '../../common/signatures.js';
-import { type Block, inputOf, ownValue } from '../history.js';
+import { type Block, inputOf, ownValue } from '../fields.js';
 import { blockOf } from './write-prompt.js';
 
 const DELTAS = new Map<unknown, (text: string) => JsonObject>([

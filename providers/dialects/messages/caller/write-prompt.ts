@@ -3,7 +3,7 @@ import type { Body, Part, Prompt, Turn } from '../../../../src/core/index.js';
 import { argumentsOf, isBlank } from '../../common/conversation.js';
 import { packSignature } from '../../common/signatures.js';
 import { contentBlock, marked } from '../blocks.js';
-import { type Block, blocksIn, objectAt, ownValue, textBlock, withOutputConfig } from '../history.js';
+import { type Block, blocksIn, objectAt, ownValue, textBlock, withOutputConfig } from '../fields.js';
 import { thoughtOf } from '../thoughts.js';
 import { readFormat } from './read-options.js';
 import { isAttribution } from './read-parts.js';

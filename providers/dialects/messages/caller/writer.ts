@@ -15,7 +15,7 @@ import {
   type Usage,
 } from '../../../../src/core/index.js';
 import { portableId } from '../../common/names.js';
-import { objectAt, ownValue } from '../history.js';
+import { objectAt, ownValue } from '../fields.js';
 import { stopOf } from '../stop-reasons.js';
 import { writeUsage } from '../usage.js';
 import { errorReply } from './errors.js';

@@ -1,9 +1,9 @@
 import type { TargetDialect } from '../../../../src/core/index.js';
 import { takingParams } from '../../common/with-params.js';
 import { ownParams } from '../params.js';
-import { mendHistory } from './history.js';
 import { ResponsesReader } from './reader.js';
-import { lacks, write } from './request.js';
+import { mendHistory } from './relay.js';
+import { lacks, write } from './translate.js';
 import { workarounds } from './workarounds.js';
 
 const CHAT_ONLY = /not supported (?:with|in|by) the responses api|only supported in v1\/chat\/completions/i;

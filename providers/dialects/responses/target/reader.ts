@@ -16,7 +16,7 @@ import { ItemList } from '../item-list.js';
 import { itemName, native, objectOr, objectsIn, responseName, sealedName, stringOr } from '../items.js';
 import { DELTAS, DONES, isPartAdded, isPartDone, type Spelling, spellingOfPart } from '../spellings.js';
 import { ItemReader } from './item-reader.js';
-import { reasoningName } from './request.js';
+import { reasoningName } from './translate.js';
 
 const NO_OUTPUT: AnswerEvent = {
   kind: 'error',

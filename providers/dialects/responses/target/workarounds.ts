@@ -9,7 +9,7 @@ import {
   withoutReasoning,
   withoutUnsealedReasoning,
   withShortCallId,
-} from './history.js';
+} from './relay.js';
 
 function workaround(name: string, isLasting: boolean, words: RegExp, apply: Workaround['apply']): Workaround {
   return {

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { plainDelta } from '../../../../providers/dialects/chat/plain-delta.js';
+import { plainDelta } from '../../../../providers/dialects/chat/target/plain-delta.js';
 import { chunk } from './support.js';
 
 const dataOf = (...given) => JSON.stringify(chunk(...given));

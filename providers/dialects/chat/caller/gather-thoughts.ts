@@ -1,0 +1,15 @@
+import { type JsonObject, ThoughtSplitter } from '../../../../src/core/index.js';
+import { objectOr, omit, THOUGHT_FIELDS, textOf, thoughtsOf } from '../fields.js';
+
+/** Moves the thoughts of the choices after the first, which are no parts of the answer, to `reasoning_content`. */
+export function thoughtGatherer(): (choice: JsonObject) => JsonObject {
+  const splitters = new Map<unknown, ThoughtSplitter>();
+  return (choice) => {
+    const splitter = splitters.get(choice.index) ?? new ThoughtSplitter();
+    splitters.set(choice.index, splitter);
+    const said = objectOr(choice.delta);
+    const { thoughts, content } = splitter.push(textOf(said.content), Boolean(choice.finish_reason));
+    const reasoning_content = thoughtsOf(said) || thoughts || undefined;
+    return { ...choice, delta: { ...omit(said, THOUGHT_FIELDS), content, reasoning_content } };
+  };
+}

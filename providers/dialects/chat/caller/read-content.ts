@@ -1,0 +1,71 @@
+import {
+  type CacheMark,
+  isObject,
+  type JsonObject,
+  type Media,
+  type Opaque,
+  type Text,
+  textPart,
+} from '../../../../src/core/index.js';
+import { asList, asObject, asString, optional, quoted } from '../../common/checks.js';
+import { fileMedia, mediaAt } from '../../common/media.js';
+import { native, objectOr, stringOr } from '../fields.js';
+
+type Content = Text | Media | Opaque;
+
+/** Parts that hold thoughts, which a request can do without. */
+export const THOUGHT_PARTS = new Set<unknown>(['thinking', 'redacted_thinking', 'reasoning']);
+
+const NOT_BASE64 = 'a data URL that is not in base64';
+
+export function cacheMarkOf({ cache_control, prompt_cache_breakpoint }: JsonObject): CacheMark | undefined {
+  if (isObject(cache_control)) return cache_control;
+  return prompt_cache_breakpoint ? { type: 'ephemeral' } : undefined;
+}
+
+/** A message's content. A cache mark on the message goes to its last part. */
+export function readContent(message: JsonObject, where: string, needs: Set<string>): Content[] {
+  const { content } = message;
+  if (typeof content === 'string')
+    return content ? [{ kind: 'text', text: content, cache: cacheMarkOf(message) }] : [];
+  return asList(content ?? [], where).map((item, index, { length }) => {
+    const part = asObject(item, `${where}[${index}]`);
+    const cache = cacheMarkOf(part) ?? (index === length - 1 ? cacheMarkOf(message) : undefined);
+    const read = readPart(part, `${where}[${index}]`);
+    if (typeof read !== 'string') return { ...read, cache, native: native(part) };
+    if (!THOUGHT_PARTS.has(part.type)) needs.add(read);
+    return { kind: 'opaque', native: native(part) };
+  });
+}
+
+/** The part, or else a few words for what no other dialect can take. */
+function readPart(part: JsonObject, where: string): Text | Media | string {
+  switch (asString(part.type, `${where}.type`)) {
+    case 'text':
+      return textPart(asString(part.text, `${where}.text`));
+    case 'refusal':
+      return { ...textPart(asString(part.refusal, `${where}.refusal`)), isRefusal: true };
+    case 'image_url': {
+      const { url = part.image_url, detail } = objectOr(part.image_url);
+      const source = asString(url, `${where}.image_url.url`);
+      // Some local servers take a path, or bare base64.
+      if (!/^(?:data|[a-z][a-z\d]+):/i.test(source)) return 'an image that is not given by a URL';
+      const image = mediaAt(source, 'image/jpeg', where);
+      return image ? { ...image, detail: stringOr(detail) || undefined } : NOT_BASE64;
+    }
+    case 'input_audio': {
+      if (typeof part.input_audio === 'string') return 'audio with no format';
+      const { data, format } = asObject(part.input_audio, `${where}.input_audio`);
+      const type = `audio/${asString(format, `${where}.input_audio.format`)}`;
+      return { kind: 'media', type, data: asString(data, `${where}.input_audio.data`) };
+    }
+    case 'file': {
+      const file = asObject(part.file ?? part, `${where}.file`);
+      if (file.file_id && !file.file_data) return 'a file uploaded to another provider';
+      const name = optional(asString, file.filename, `${where}.file.filename`);
+      return fileMedia(asString(file.file_data, `${where}.file.file_data`), name, where) ?? NOT_BASE64;
+    }
+    default:
+      return `content of type ${quoted(part.type)}`;
+  }
+}

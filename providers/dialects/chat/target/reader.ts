@@ -1,0 +1,146 @@
+import {
+  type AnswerEvent,
+  detected,
+  isObject,
+  type JsonObject,
+  MALFORMED_EVENT,
+  type Outbound,
+  type Prompt,
+  type ReplyReader,
+} from '../../../../src/core/index.js';
+import { END, PartEvents, REPORTED } from '../../common/part-events.js';
+import { explainsItself, reportsError } from '../../common/reported-error.js';
+import { readUsage } from '../../common/usage.js';
+import { choicesOf, native, objectOr, objectsIn, stringOr } from '../fields.js';
+import { failureOf, finishOf } from '../finish.js';
+import { asDelta, MessageReader, saysSomething } from './message-reader.js';
+import { plainDelta } from './plain-delta.js';
+import { addsUsage } from './relay.js';
+
+const NO_ANSWER: AnswerEvent = {
+  kind: 'error',
+  error: detected('empty_reply', 'The reply holds no answer.'),
+};
+
+/** Reads a reply's envelope and its choices. The first choice is the answer, and any others are extras. */
+export class ChatReader implements ReplyReader {
+  private readonly events = new PartEvents();
+  private readonly message: MessageReader;
+  private readonly choices: number;
+  private readonly hidesUsage: boolean;
+  private readonly requiresFinishReason: boolean;
+  private hasStarted = false;
+  private hasFinished = false;
+  /** By index, each choice that has been announced: its last chunk, once it has finished. */
+  private readonly endings = new Map<unknown, JsonObject | undefined>();
+
+  constructor(outbound: Outbound, prompt: Prompt | undefined) {
+    this.message = new MessageReader(this.events, outbound.target.model, prompt);
+    this.choices = prompt ? 1 : choicesOf(outbound.body);
+    this.hidesUsage = !prompt && addsUsage(outbound);
+    this.requiresFinishReason = outbound.target.requiresFinishReason;
+  }
+
+  fastPath(data: string): readonly AnswerEvent[] | undefined {
+    if (data.startsWith('[DONE]')) return [...this.end(true), END];
+    if (this.choices > 1) return undefined;
+    const kind = this.events.isOpen('text') ? 'text' : this.events.isOpen('reasoning') && 'reasoning';
+    const text = kind && plainDelta(data, kind);
+    return text ? [{ kind: 'delta', text }] : undefined;
+  }
+
+  event(chunk: unknown): readonly AnswerEvent[] {
+    if (!isObject(chunk))
+      return [explainsItself(chunk) ? REPORTED : { kind: 'error', error: MALFORMED_EVENT }];
+    const choices = objectsIn(chunk.choices);
+    // A message alone could be a ping's.
+    const isFlatError = !chunk.choices && Boolean(chunk.code || chunk.detail) && explainsItself(chunk);
+    return this.read(chunk, choices, isFlatError ? REPORTED : errorIn(chunk, choices), false);
+  }
+
+  whole(json: unknown): readonly AnswerEvent[] {
+    const reply = objectOr(json);
+    const choices = objectsIn(reply.choices);
+    let error = errorIn(reply, choices);
+    if (choices.length === 0) error ??= explainsItself(json) ? REPORTED : NO_ANSWER;
+    // An answer that was filtered, or had no room, may have no message at all.
+    if (choices.some((choice) => !isObject(choice.message) && finishOf(choice.finish_reason) === 'stop'))
+      error ??= NO_ANSWER;
+    return this.read(reply, choices, error, true);
+  }
+
+  /** A server that ignores `n` shows it only by ending cleanly with fewer choices. */
+  end(isClean: boolean): readonly AnswerEvent[] {
+    if (isClean && !this.hasFinished) this.finish();
+    if (isClean && !this.requiresFinishReason) this.message.close();
+    return this.events.take();
+  }
+
+  private read(reply: JsonObject, choices: JsonObject[], error: AnswerEvent | undefined, isWhole: boolean) {
+    const { events } = this;
+    if (!error && !this.hasStarted && choices.length > 0) {
+      this.hasStarted = true;
+      const [id, model] = [stringOr(reply.id) || undefined, stringOr(reply.model) || undefined];
+      events.push({ kind: 'start', id, model, native: native(reply) });
+    }
+    const wasOver = this.hasFinished || choices.length === 0;
+    if (!error) this.readChoices(choices, isWhole);
+    const told = events.take();
+    const usage = readUsage(reply.usage ?? objectOr(reply.x_groq).usage ?? choices[0]?.usage);
+    // Gateways give the usage chunk an empty choice.
+    if (usage)
+      told.push({ kind: 'usage', usage, isUnasked: this.hidesUsage && wasOver && told.length === 0 });
+    if (error) told.push(error);
+    return told;
+  }
+
+  private readChoices(choices: JsonObject[], isWhole: boolean): void {
+    let ends = false;
+    for (let position = 0; position < choices.length; position++) {
+      const choice = choices[position] as JsonObject;
+      const index = isWhole ? position : this.choices > 1 ? (choice.index ?? 0) : 0;
+      const said = objectOr(isWhole ? choice.message : (choice.delta ?? choice.message));
+      if (index === 0) this.message.read(said, choice.logprobs, isWhole);
+      else this.readOther(choice, index, said, isWhole);
+      const isLast = isWhole || Boolean(choice.finish_reason);
+      if (isLast || !this.endings.has(index)) this.endings.set(index, isLast ? choice : undefined);
+      if (isLast && index === 0) this.message.close();
+      ends ||= isLast;
+    }
+    if (this.endings.size > Math.max(this.choices, choices.length))
+      throw new Error('The reply has more choices than were asked for.');
+    if (ends && (isWhole || this.endings.size === this.choices)) this.finish();
+  }
+
+  private readOther({ message, ...choice }: JsonObject, index: unknown, said: JsonObject, isWhole: boolean) {
+    const finish_reason = choice.finish_reason ?? (isWhole ? 'stop' : null);
+    const value = { ...choice, index, delta: message ? asDelta(said) : said, finish_reason };
+    this.events.push({ kind: 'extra', native: native(value), isOutput: saysSomething(said) });
+  }
+
+  /** Tells the finish, if every choice has one. */
+  private finish(): void {
+    const reasons: unknown[] = [];
+    for (const ending of this.endings.values()) {
+      if (!ending) return;
+      reasons.push(ending.finish_reason, ending.native_finish_reason);
+    }
+    const first = this.endings.get(0);
+    if (!first) return;
+    let reason = finishOf(...reasons);
+    // Whether there are calls is the first choice's matter, and some servers say `stop` after one.
+    if (reason === 'stop' || reason === 'tool_calls')
+      reason = this.message.hasCalls ? 'tool_calls' : finishOf(first.finish_reason);
+    this.hasFinished = true;
+    this.events.push({ kind: 'finish', reason, native: native(first) });
+  }
+}
+
+function errorIn(reply: JsonObject, choices: JsonObject[]): AnswerEvent | undefined {
+  if (reportsError(reply)) return REPORTED;
+  for (const choice of choices) {
+    const error = choice.error ? REPORTED : failureOf(choice);
+    if (error) return error;
+  }
+  return undefined;
+}

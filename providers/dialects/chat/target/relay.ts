@@ -1,0 +1,77 @@
+// What a target is known to need before it is asked. What only its refusal shows is in workarounds.ts.
+import { type Body, type JsonObject, type Outbound, type Target, Trait } from '../../../../src/core/index.js';
+import { PACKED_MARK } from '../../common/signatures.js';
+import { asksForUsage, objectOr } from '../fields.js';
+import {
+  developerAsSystem,
+  ECHOED_FIELDS,
+  type Fix,
+  fillReasoning,
+  fixHistory,
+  nineCharacterIds,
+  REASONING_FIELDS,
+  shortIds,
+  VENDOR_FIELDS,
+  without,
+  withoutPacked,
+} from './history.js';
+import { isOpenAiModel, isOpenAiReasoner } from './models.js';
+import { joinSystem } from './roles.js';
+
+/** A request that needs no fix changes only in its `model`, and its history is not parsed. */
+export function fixRequest(body: Body, outbound: Outbound): Body {
+  const { model, provider } = outbound.target;
+  const { renames, drops } = provider.quirks;
+  const edits: JsonObject = { model };
+  nameTokenLimit(edits, body, outbound);
+  if (addsUsage(outbound))
+    edits.stream_options = { ...objectOr(body.get('stream_options')), include_usage: true };
+  if (renames) {
+    for (const [from, to] of Object.entries(renames)) {
+      if (!body.has(from)) continue;
+      edits[from] = undefined;
+      if (!body.has(to)) edits[to] = body.get(from);
+    }
+  }
+  if (drops) for (const name of drops) edits[name] = undefined;
+  return (fixHistory(body, fixesFor(body, outbound.target)) ?? body).with(edits);
+}
+
+/** The stream is to report usage that the caller did not ask for. */
+export const addsUsage = ({ stream, target, body }: Outbound): boolean =>
+  stream && target.provider.streamUsage && !asksForUsage(body);
+
+function nameTokenLimit(edits: JsonObject, body: Body, { target, learned }: Outbound): void {
+  const [old, current] = ['max_tokens', 'max_completion_tokens'];
+  if (!body.has(old) && !body.has(current)) return;
+  const wanted = learned?.renamed?.[old] ?? learned?.renamed?.[current] ?? likelyLimitName(target);
+  const other = wanted === old ? current : old;
+  if (!wanted || !body.has(other)) return;
+  edits[wanted] = body.get(current) ?? body.get(old);
+  edits[other] = undefined;
+}
+
+/** Undefined where the caller's own choice is as good a guess. */
+function likelyLimitName({ provider, model }: Target): string | undefined {
+  if (provider.quirks.currentOpenAi) return isOpenAiReasoner(model) ? 'max_completion_tokens' : undefined;
+  return isOpenAiReasoner(model) ? undefined : 'max_tokens';
+}
+
+function fixesFor(body: Body, { provider, model }: Target): Fix[] {
+  const { currentOpenAi, toolIds, reasoningFields, foreignFields, singleSystem } = provider.quirks;
+  const fixes: Fix[] = [];
+  if (!currentOpenAi && body.mayHave(Trait.developerRole)) fixes.push(developerAsSystem);
+  if (singleSystem) fixes.push(joinSystem);
+  if (toolIds === 'nine' && body.mayHave(Trait.toolResults)) fixes.push(nineCharacterIds);
+  if (toolIds === 'short' && body.mayHave(Trait.longToolId)) fixes.push(shortIds);
+  if (reasoningFields === 'require' && body.mayHave(Trait.toolResults)) fixes.push(fillReasoning);
+  if (body.mayHave(Trait.reasoningFields)) {
+    if (reasoningFields === 'drop') fixes.push(without(REASONING_FIELDS));
+    else if (body.mayInclude(PACKED_MARK)) fixes.push(withoutPacked);
+  }
+  if (body.mayHave(Trait.vendorFields) && (foreignFields || (currentOpenAi && isOpenAiModel(model))))
+    fixes.push(without(VENDOR_FIELDS));
+  if (foreignFields === 'all' && ECHOED_FIELDS.some((name) => body.mayInclude(`"${name}"`)))
+    fixes.push(without(ECHOED_FIELDS));
+  return fixes;
+}

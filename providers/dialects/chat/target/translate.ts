@@ -1,0 +1,153 @@
+// A request of another dialect, in as plain a chat as says it: most servers know only the common ground.
+import {
+  Body,
+  type JsonObject,
+  mapInSteps,
+  mediaIn,
+  type Options,
+  type Outbound,
+  type Part,
+  type Prompt,
+  type Reasoning,
+  type Steps,
+  type Target,
+  type Turn,
+  textPart,
+} from '../../../../src/core/index.js';
+import {
+  type AssistantTurn,
+  type Content,
+  conversationOf,
+  type PairedCall,
+  type UserTurn,
+} from '../../common/conversation.js';
+import { describe } from '../../common/media.js';
+import { portableId } from '../../common/names.js';
+import { formatOf, messagesOf } from '../caller/write-prompt.js';
+import { isOpenAiModel, isOpenAiReasoner, takesStrictly } from './models.js';
+
+const MAX_OPENAI_STOPS = 4;
+const MAX_NAME = 64;
+const MAX_CALL_ID = 40;
+const KIMI_ID = /^functions\.[\w-]+:\d+$/;
+
+export function lacks(prompt: Prompt, { model }: Target): string | undefined {
+  if (prompt.options.stop.length > MAX_OPENAI_STOPS && isOpenAiModel(model))
+    return `more than ${MAX_OPENAI_STOPS} stop sequences`;
+  const media = mediaIn(prompt).find(({ type, url }) =>
+    url ? !type.startsWith('image/') : type.startsWith('video/'),
+  );
+  return media && describe(media);
+}
+
+export function* translate(prompt: Prompt, { target: { model }, stream }: Outbound): Steps<Body> {
+  const { system, turns } = yield* conversationOf(prompt);
+  const spelt: Turn[] = yield* mapInSteps(turns, (turn) =>
+    turn.role === 'user' ? userTurn(turn, model) : assistantTurn(turn, model),
+  );
+  if (system.length > 0) spelt.unshift({ role: 'system', parts: system.map((part) => plain(part, model)) });
+  return Body.lazy({
+    model,
+    messages: (yield* mapInSteps(spelt, messagesOf)).flat(),
+    ...toolFields(prompt, model),
+    ...optionFields(prompt.options, model),
+    ...(stream && { stream, stream_options: { include_usage: true } }),
+  });
+}
+
+/** A name that fits chat's limit, for a tool or an end user. */
+export const shortName = (name: string): string =>
+  name.length > MAX_NAME ? `${name.slice(0, MAX_NAME - 10)}_${portableId(name)}` : name;
+
+function idOf({ id, givenId }: PairedCall, model: string): string {
+  // Kimi loses track of its calls under any ids but its own.
+  if (KIMI_ID.test(givenId) && /kimi/i.test(model)) return givenId;
+  return id.length > MAX_CALL_ID ? portableId(id) : id;
+}
+
+/** A text file goes as its text. Cache marks mean something only to Claude, behind a gateway. */
+function plain(part: Content, model: string): Content {
+  const cache = /claude/i.test(model) ? part.cache : undefined;
+  if (part.kind === 'text') return { kind: 'text', text: part.text, cache };
+  if (!part.type.startsWith('text/') || !part.data) return { ...part, cache };
+  const text = Buffer.from(part.data, 'base64').toString();
+  return { kind: 'text', text: part.name ? `${part.name}:\n${text}` : text, cache };
+}
+
+/** A tool's message takes only text, so its media follow in the user's. */
+function userTurn({ answers, parts }: UserTurn, model: string): Turn {
+  const moved: Content[] = [];
+  const results = answers.map((call): Part => {
+    const content = call.result.parts.map((part) => plain(part, model));
+    const texts: Content[] = content.filter(({ kind }) => kind === 'text');
+    const media = content.filter(({ kind }) => kind === 'media');
+    const id = idOf(call, model);
+    if (media.length > 0) {
+      texts.push(textPart('(The attachments are in the next user message.)'));
+      for (const part of [textPart(`Attachments of tool call ${id}:`), ...media]) moved.push(part);
+    }
+    const last = texts.pop() ?? textPart('');
+    texts.push(last.cache || !call.result.cache ? last : plain({ ...last, cache: call.result.cache }, model));
+    return { kind: 'tool-result', id, parts: texts };
+  });
+  return { role: 'user', parts: [...results, ...moved, ...parts.map((part) => plain(part, model))] };
+}
+
+function assistantTurn({ parts }: AssistantTurn, model: string): Turn {
+  const spelt = parts.flatMap((part): Part | Part[] => {
+    if (part.kind === 'text') return part;
+    if (part.kind === 'reasoning') return reasoningFor(part, model);
+    return { kind: 'tool-call', id: idOf(part, model), name: shortName(part.name), text: part.args.json };
+  });
+  return { role: 'assistant', parts: spelt };
+}
+
+/** A signature goes only to the model that made it, and another vendor's signed thoughts stay behind. */
+function reasoningFor(part: Reasoning, model: string): Reasoning[] {
+  const { signature, text } = part;
+  if (isOpenAiModel(model)) return [];
+  if (signature?.dialect === 'gemini') return /gemini/i.test(model) ? [part] : [];
+  if (signature && signature.dialect !== 'chat') return [];
+  return [signature?.id === model ? part : { kind: 'reasoning', text }];
+}
+
+function toolFields({ tools, options: { toolChoice, parallelTools } }: Prompt, model: string): JsonObject {
+  if (tools.length === 0) return {};
+  const named = typeof toolChoice === 'object' && { name: shortName(toolChoice.name) };
+  return {
+    tools: tools.map((tool) => ({
+      type: 'function',
+      function: {
+        name: shortName(tool.name),
+        description: tool.description,
+        parameters: tool.verbatim(),
+        strict: (tool.strict && takesStrictly(tool.schema, model)) || undefined,
+      },
+    })),
+    ...(toolChoice !== 'auto' && { tool_choice: named ? { type: 'function', function: named } : toolChoice }),
+    ...(!parallelTools && { parallel_tool_calls: false }),
+  };
+}
+
+function optionFields(options: Options, model: string): JsonObject {
+  const { effort, format, stop, user } = options;
+  const strict = format?.schema && format.strict && takesStrictly(format.schema, model);
+  const isReasoner = isOpenAiReasoner(model);
+  const highest = isReasoner ? 'xhigh' : 'high';
+  const takesEffort = isReasoner || !isOpenAiModel(model);
+  return {
+    max_tokens: options.maxTokens,
+    response_format: formatOf(format && { ...format, strict }),
+    stop: stop.length > 0 ? stop : undefined,
+    seed: options.seed,
+    user: user && shortName(user),
+    ...(takesEffort && { reasoning_effort: effort === 'max' || effort === 'xhigh' ? highest : effort }),
+    ...(isReasoner && { verbosity: options.verbosity }),
+    ...((!isReasoner || effort === 'none') && {
+      temperature: options.temperature,
+      top_p: options.topP,
+      presence_penalty: options.presencePenalty,
+      frequency_penalty: options.frequencyPenalty,
+    }),
+  };
+}

@@ -1,0 +1,84 @@
+import {
+  type Body,
+  type DialectName,
+  type Failure,
+  isObject,
+  type JsonObject,
+  type Workaround,
+} from '../../../../src/core/index.js';
+import { flattenUnion, mapSchema } from '../../common/schema.js';
+import { objectOr, objectsIn, omit } from '../fields.js';
+import { says, UNWANTED } from './complaints.js';
+import { FIELD_WORKAROUNDS, forcesCall } from './field-workarounds.js';
+import { HISTORY_WORKAROUNDS, missesThoughts } from './history-workarounds.js';
+
+const RESPONSES_ONLY =
+  /only (?:\w+ ){1,3}(?:the )?\W*(?:v1\/)?responses|not a chat model|use (?:the )?\W*(?:v1\/)?responses\W* (?:api |endpoint )?instead|chatcompletion operation does not work/i;
+
+/** GPT from 5.6 takes function tools in chat only with reasoning off, if at all. */
+const refusesToolsWhileReasoning = says(/function tools/, /reasoning.effort/);
+
+/** Responses is the better way round that refusal too, since the model can then still reason. */
+export const redirect = (failure: Failure): DialectName | undefined =>
+  RESPONSES_ONLY.test(failure.message) || refusesToolsWhileReasoning(failure) ? 'responses' : undefined;
+
+function withoutThinking(body: Body): Body | undefined {
+  if (objectOr(body.get('thinking')).type === 'disabled') return undefined;
+  return body.with({ thinking: { type: 'disabled' }, reasoning_effort: undefined });
+}
+
+/** Edits each function tool's schema. A translated body's tools are read back from their text. */
+const eachSchema = (change: (schema: JsonObject) => JsonObject) => (body: Body) => {
+  const given = objectsIn(JSON.parse(body.raw('tools') ?? '[]'));
+  const tools = given.map((tool) => {
+    const declared = objectOr(tool.function);
+    if (!isObject(declared.parameters)) return tool;
+    return { ...tool, function: { ...declared, parameters: change(declared.parameters) } };
+  });
+  return JSON.stringify(tools) === JSON.stringify(given) ? undefined : body.with({ tools });
+};
+
+const opened = (node: JsonObject) =>
+  typeof node.additionalProperties === 'boolean' ? omit(node, ['additionalProperties']) : node;
+
+export const WORKAROUNDS: readonly Workaround[] = [
+  ...HISTORY_WORKAROUNDS,
+  ...FIELD_WORKAROUNDS,
+  {
+    name: 'no-top-level-union',
+    isLasting: true,
+    answers: says(/anyof|oneof|allof|union/, /top.level|root|parent/),
+    apply: eachSchema(flattenUnion),
+  },
+  {
+    name: 'no-additional-properties',
+    isLasting: true,
+    answers: says(/additional.?properties|boolean schema/, UNWANTED),
+    apply: eachSchema((schema) => mapSchema(schema, opened)),
+  },
+  // Where blank thoughts will not do.
+  { name: 'no-thinking-at-all', isLasting: false, answers: missesThoughts, apply: withoutThinking },
+  {
+    name: 'no-thinking-with-forced-tool',
+    isLasting: true,
+    answers: says(/tool_choice/, /thinking|reasoner/),
+    apply: (body) => (forcesCall(body) ? withoutThinking(body) : undefined),
+  },
+  {
+    name: 'no-thinking-unless-streamed',
+    isLasting: true,
+    answers: says(/enable_thinking/, /stream/),
+    apply: (body) =>
+      body.has('enable_thinking') || body.get('stream') ? undefined : body.with({ enable_thinking: false }),
+  },
+  {
+    name: 'no-reasoning-with-tools',
+    isLasting: true,
+    answers: refusesToolsWhileReasoning,
+    // An effort that the caller chose is left alone.
+    apply: (body) =>
+      body.hasItems('tools') && !body.get('reasoning_effort')
+        ? body.with({ reasoning_effort: 'none' })
+        : undefined,
+  },
+];

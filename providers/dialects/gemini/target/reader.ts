@@ -1,0 +1,154 @@
+import type { FinishReason, GenerateContentResponse, Part } from '@google/genai';
+import {
+  type AnswerEvent,
+  digest,
+  eventsOf,
+  type Finish,
+  isObject,
+  type ReplyReader,
+  type Usage,
+} from '../../../../src/core/index.js';
+import { ALIVE, failed, PartEvents, REPORTED } from '../../common/part-events.js';
+import { count } from '../../common/usage.js';
+import { signatureName } from './signatures.js';
+
+type Reply = Partial<GenerateContentResponse>;
+
+/** Known only to releases of the SDK that need Node 22. */
+type NewerFinishReason = 'ESCALATION' | 'MODEL_ARMOR';
+
+/** Any other reason is a failure. */
+const FINISHES = new Map<`${FinishReason}` | NewerFinishReason, Finish>([
+  ['STOP', 'stop'],
+  ['MAX_TOKENS', 'length'],
+  ['CONTINUATION', 'length'],
+  ['SAFETY', 'content_filter'],
+  ['RECITATION', 'content_filter'],
+  ['LANGUAGE', 'content_filter'],
+  ['BLOCKLIST', 'content_filter'],
+  ['PROHIBITED_CONTENT', 'content_filter'],
+  ['SPII', 'content_filter'],
+  ['IMAGE_SAFETY', 'content_filter'],
+  ['IMAGE_PROHIBITED_CONTENT', 'content_filter'],
+  ['IMAGE_RECITATION', 'content_filter'],
+  ['ESCALATION', 'content_filter'],
+  ['MODEL_ARMOR', 'content_filter'],
+]);
+
+/** Failures that say nothing against the server. */
+const MODELS_OWN = /^MALFORMED_|TOOL_CALL|^MISSING_THOUGHT_SIGNATURE$/;
+
+/** Each event of a stream is a partial reply, in which a call comes whole. */
+export class GeminiReader implements ReplyReader {
+  private readonly events = new PartEvents();
+  private calls = 0;
+  private hasStarted = false;
+  private hasFinished = false;
+
+  constructor(
+    private readonly attemptId: string,
+    /** Gemini cannot be told to make one call at a time, so the others are left for it to make again. */
+    private readonly allowsParallelCalls: boolean,
+  ) {}
+
+  event(json: unknown): AnswerEvent[] {
+    // Errors sometimes come in a list of one.
+    if (Array.isArray(json) ? json[0]?.error : isObject(json) && json.error) return [REPORTED];
+    if (!isObject(json)) return [failed('The reply is not a JSON object.')];
+    const reply: Reply = json;
+    const { events } = this;
+    if (!this.hasStarted)
+      events.push({ kind: 'start', id: nonEmpty(reply.responseId), model: nonEmpty(reply.modelVersion) });
+    this.hasStarted = true;
+    const usage = usageOf(reply);
+    if (usage) events.push({ kind: 'usage', usage });
+    if (this.hasFinished) return events.take();
+
+    const parts = reply.candidates?.[0]?.content?.parts ?? [];
+    if (parts.some((part) => part.inlineData && !part.thought))
+      return [...events.take(), failed('The model answered with media, which this reply cannot carry.')];
+    for (const part of parts) this.read(part);
+    const ending = this.endingOf(reply);
+    this.hasFinished = ending !== undefined;
+    if (ending?.kind === 'finish') events.closeAll();
+    if (ending) events.push(ending);
+    return events.take();
+  }
+
+  /** A stream that was asked for with no `alt=sse` in effect comes as one list. */
+  whole(json: unknown): AnswerEvent[] {
+    return Array.isArray(json) && json.length > 0
+      ? json.flatMap((item) => this.event(item))
+      : this.event(json);
+  }
+
+  private read(part: Part): void {
+    const { text, thought, functionCall } = part;
+    if (typeof text === 'string' && thought)
+      this.events.say('reasoning', text, { kind: 'reasoning', text: '' });
+    else if (typeof text === 'string') this.events.say('text', text);
+    if (functionCall && (this.allowsParallelCalls || this.calls === 0)) this.call(part);
+    else if (functionCall) this.events.push(ALIVE);
+  }
+
+  private call({ functionCall, thoughtSignature }: Part): void {
+    const { events } = this;
+    const id =
+      nonEmpty(functionCall?.id) ?? `call_${digest(this.attemptId, String(this.calls)).slice(0, 24)}`;
+    const value = nonEmpty(thoughtSignature);
+    this.calls++;
+    events.closeAll();
+    if (value) {
+      events.push({ kind: 'session-data', name: signatureName(id), text: value });
+      const signature = { dialect: 'gemini', value } as const;
+      for (const event of eventsOf({ kind: 'reasoning', text: '', signature })) events.push(event);
+    }
+    events.open(id, { kind: 'tool-call', id, name: nonEmpty(functionCall?.name) ?? '', text: '' });
+    events.delta(id, JSON.stringify(functionCall?.args ?? {}));
+    events.close(id);
+  }
+
+  private endingOf({ candidates, promptFeedback }: Reply): AnswerEvent | undefined {
+    if (promptFeedback?.blockReason) {
+      const { blockReason, blockReasonMessage } = promptFeedback;
+      const explanation = nonEmpty(blockReasonMessage) ?? `The prompt was blocked: ${blockReason}.`;
+      return { kind: 'finish', reason: 'content_filter', explanation };
+    }
+    const { finishReason, finishMessage } = candidates?.[0] ?? {};
+    if (!finishReason || finishReason === 'FINISH_REASON_UNSPECIFIED') return undefined;
+    const reason = FINISHES.get(finishReason);
+    if (reason === 'content_filter')
+      return {
+        kind: 'finish',
+        reason,
+        explanation: nonEmpty(finishMessage) ?? `The answer was blocked: ${finishReason}.`,
+      };
+    if (reason)
+      return { kind: 'finish', reason: reason === 'stop' && this.calls > 0 ? 'tool_calls' : reason };
+    const message = `The model stopped without finishing: ${finishReason}.`;
+    return {
+      kind: 'error',
+      error: {
+        kind: 'detected',
+        reason: 'server_error',
+        message,
+        isModelsOwn: MODELS_OWN.test(finishReason),
+      },
+    };
+  }
+}
+
+const nonEmpty = (value: unknown) => (typeof value === 'string' && value ? value : undefined);
+
+function usageOf({ usageMetadata: tokens }: Reply): Usage | undefined {
+  if (tokens?.promptTokenCount === undefined) return undefined;
+  const reasoning = count(tokens.thoughtsTokenCount);
+  return {
+    prompt: count(tokens.promptTokenCount) + count(tokens.toolUsePromptTokenCount),
+    completion: count(tokens.candidatesTokenCount) + reasoning,
+    cached: count(tokens.cachedContentTokenCount),
+    cacheWrite: 0,
+    reasoning,
+    estimated: false,
+  };
+}
