@@ -1,9 +1,11 @@
 import {
   allRoutes,
   type Config,
+  type Editor,
   type Endpoint,
   mayLackVersion,
-  type Policy,
+  type Policies,
+  type Recovery,
   type Route,
 } from '../src/core/index.js';
 import { compress } from './rescue/compress/index.js';
@@ -31,7 +33,6 @@ import { failOnFilter, fallBack } from './routing/fall-back.js';
 import { faultInjection } from './routing/fault-injection.js';
 import { hedge } from './routing/hedge.js';
 import { passThrough } from './routing/pass-through.js';
-import { readAhead } from './routing/read-ahead.js';
 import { responseAffinity } from './routing/response-affinity.js';
 import { sameModel } from './routing/same-model.js';
 import { skipDisabled } from './routing/skip-disabled.js';
@@ -43,89 +44,157 @@ import { targetOverrides } from './routing/target-overrides.js';
 
 /** The policies whose libraries are loaded only if a route needs them. */
 interface Optional {
-  readonly repairToolCalls?: Policy;
-  readonly checkStitchedJson?: Policy;
+  readonly repairToolCalls?: Recovery;
+  readonly checkStitchedJson?: Editor & Recovery;
 }
 
 /**
- * The policies, in the order they are asked, which is part of their behaviour: of several that could decide,
- * the first does. One that a route has no use for is left out, and costs nothing.
+ * The policies of each role, in the order they are asked: of several that could decide, the first does. A policy that
+ * a route has no use for stands here as `false`, and costs its requests nothing.
  */
-function policiesFor(config: Config, route: Route, endpoint: Endpoint, optional: Optional): Policy[] {
-  const { targets } = route;
-  const { dialect, operation } = endpoint;
-  // A count heeds cooldowns and breakers, and sets none: its limits and its failures are its own.
-  if (endpoint.estimate) {
-    return [
-      skipUnable,
+type Lists = { readonly [Role in keyof Policies]: readonly (Policies[Role][number] | false | undefined)[] };
+
+/** What holds for every kind of request: limits, cooldowns, breakers, and a path that was learned. */
+function base({ targets }: Route): Lists {
+  const versions = targets.some(({ provider }) => mayLackVersion(provider)) && addPathVersion;
+  return {
+    // The first hold on a target is the reason that is given for passing it over.
+    selectors: [
       skipDisabled,
-      { pickKey: rotateKey.pickKey, hold: rotateKey.hold },
-      { hold: circuitBreaker.hold },
-      countOrEstimate,
-    ];
-  }
-  // Nor does a file that is missing, or a batch that is refused, say anything of a provider's models.
-  if (endpoint.isPassthrough)
-    return [skipDisabled, flagBrokenStream, passThrough, refreshKeys, backOff, fallBack, giveUp];
+      rotateKey,
+      backOff,
+      circuitBreaker,
+      targets.some(({ provider }) => provider.limits) && stayUnderLimits,
+      targets.some(({ slow }) => slow) && avoidDegraded,
+      fallBack,
+    ],
+    editors: [],
+    watchers: [fallBack],
+    // A stream that broke is flagged before anything could retry it from its start.
+    recoveries: [
+      flagBrokenStream,
+      backOff,
+      targets.some(({ provider }) => provider.keySource) && refreshKeys,
+      versions,
+    ],
+    learners: [backOff, versions],
+  };
+}
+
+/** A count of tokens teaches nothing about a target's health, since providers meter and serve counts apart. */
+function forCount(route: Route): Lists {
+  const lists = base(route);
+  return { ...lists, selectors: [countOrEstimate, skipUnable, ...lists.selectors] };
+}
+
+/** A file that is missing, or a batch that is refused, says nothing about a provider's models either. */
+function forAccount(route: Route): Lists {
+  const lists = base(route);
+  return {
+    ...lists,
+    selectors: [passThrough, ...lists.selectors],
+    recoveries: [passThrough, ...lists.recoveries, giveUp],
+  };
+}
+
+/** What every request for a model's work has, whether or not it holds a conversation. */
+function forModel(config: Config, route: Route, endpoint: Endpoint): Lists {
+  const { targets } = route;
+  const lists = base(route);
+  const hedges = (route.hedgeMs !== undefined || route.hedgesWhenSlow) && hedge;
   const watchesSpeed = targets.some(({ slow }) => slow);
-  const policies = [
-    // Which targets can serve at all. The first hold on a target is the reason given for passing it.
-    targets.some(({ priority }, index) => priority !== index) && spreadLoad,
-    dialect && readAhead,
-    skipUnable,
-    skipDisabled,
-    endpoint.needsSameModel && sameModel,
-    // Before `rotateKey`, whose choice of key they overrule.
-    endpoint.accountItem && accountAffinity(config, route),
-    dialect?.references && responseAffinity,
+  return {
+    selectors: [
+      targets.some(({ priority }, index) => priority !== index) && spreadLoad,
+      skipUnable,
+      // These two overrule the base list's choice of key.
+      endpoint.accountItem && accountAffinity(config, route),
+      endpoint.dialect?.references && responseAffinity,
+      ...lists.selectors,
+      route.waitOutMs !== undefined && waitOut,
+    ],
+    editors: [
+      ...lists.editors,
+      hedges,
+      targets.some(({ chaos }) => chaos) && faultInjection,
+      targets.some(({ params, defaultParams, systemPrompt }) => params || defaultParams || systemPrompt) &&
+        targetOverrides,
+    ],
+    watchers: [...lists.watchers, hedges],
+    recoveries: [...lists.recoveries, route.fallbackOn?.includes('content_policy') && failOnFilter],
+    // An attempt becomes evidence in `observeTargets`, and `judgeTargets` then weighs all that there is.
+    learners: [
+      rotateKey,
+      heedRateLimits,
+      ...lists.learners,
+      circuitBreaker,
+      ...(watchesSpeed ? [avoidDegraded, observeTargets, judgeTargets] : []),
+    ],
+  };
+}
 
-    // A stream that broke is resumed if it can be, and else flagged, before anything could retry it from its start.
-    dialect && route.resume && resume,
-    flagBrokenStream,
+/** With no target left, a request is held until one returns, or its caller is told why. */
+const lastResorts = (route: Route) => [route.waitOutMs !== undefined && waitOut, giveUp];
 
-    // When each target is ready, and then the choice among them. Keys are refreshed only if no other will do.
-    rotateKey,
-    heedRateLimits,
-    backOff,
-    circuitBreaker,
-    targets.some(({ provider }) => provider.limits) && stayUnderLimits,
-    watchesSpeed && avoidDegraded,
-    fallBack,
-    route.fallbackOn?.includes('content_policy') && failOnFilter,
-    targets.some(({ provider }) => provider.keySource) && refreshKeys,
-    (route.hedgeMs !== undefined || route.hedgesWhenSlow) && hedge,
-    targets.some(({ chaos }) => chaos) && faultInjection,
+function forRelay(config: Config, route: Route, endpoint: Endpoint): Lists {
+  const lists = forModel(config, route, endpoint);
+  return {
+    ...lists,
+    selectors: [endpoint.needsSameModel && sameModel, ...lists.selectors],
+    editors: [...lists.editors, vendorWorkarounds],
+    recoveries: [...lists.recoveries, endpoint.batch && splitBatch, ...lastResorts(route)],
+  };
+}
 
-    // An attempt becomes evidence, and then its target is judged on all that there is.
-    watchesSpeed && observeTargets,
-    watchesSpeed && judgeTargets,
-    watchesSpeed && dialect && route.resume && leaveTrickle,
-
-    // Each edits the body that the one before left: the target's own fields are repaired too, and compression
-    // measures what will be sent. After a refusal, the mend that changes least is tried first.
-    targets.some(({ params, defaultParams, systemPrompt }) => params || defaultParams || systemPrompt) &&
-      targetOverrides,
-    dialect && route.repairParams && repairParams,
-    dialect && !operation && route.compression && compress,
-    dialect && !operation && switchDialect,
-    targets.some(({ provider }) => mayLackVersion(provider)) && addPathVersion,
-    (dialect || targets.some(({ provider }) => mayLackVersion(provider))) && vendorWorkarounds,
-    endpoint.batch && splitBatch,
-
-    // An answer is completed before it is checked.
-    dialect && route.continuation > 0 && continueAnswer,
-    dialect && route.repairToolCalls && optional.repairToolCalls,
-    dialect && (route.continuation > 0 || route.resume) && optional.checkStitchedJson,
-
-    // With no target left. The last always decides.
-    route.waitOutMs && waitOut,
-    giveUp,
+function forConversation(config: Config, route: Route, endpoint: Endpoint, optional: Optional): Lists {
+  const lists = forModel(config, route, endpoint);
+  const affinity = endpoint.dialect?.references && responseAffinity;
+  const checksJson = (route.continuation > 0 || route.resume) && optional.checkStitchedJson;
+  // After a refusal, the mend that changes least is tried first. Compression measures what will be sent.
+  const mends = [
+    route.repairParams && repairParams,
+    ...(endpoint.operation ? [] : [route.compression && compress, switchDialect]),
+    vendorWorkarounds,
   ];
-  return policies.filter((policy): policy is Policy => Boolean(policy));
+  return {
+    selectors: lists.selectors,
+    editors: [affinity, ...lists.editors, ...mends, checksJson],
+    watchers: [...lists.watchers, route.resume && route.targets.some(({ slow }) => slow) && leaveTrickle],
+    recoveries: [
+      route.resume && resume,
+      ...lists.recoveries,
+      ...mends,
+      // An answer is completed before it is checked.
+      route.continuation > 0 && continueAnswer,
+      route.repairToolCalls && optional.repairToolCalls,
+      checksJson,
+      ...lastResorts(route),
+    ],
+    learners: [affinity, ...lists.learners, ...mends],
+  };
+}
+
+function listsFor(config: Config, route: Route, endpoint: Endpoint, optional: Optional): Lists {
+  if (endpoint.estimate) return forCount(route);
+  if (endpoint.isPassthrough) return forAccount(route);
+  return endpoint.dialect
+    ? forConversation(config, route, endpoint, optional)
+    : forRelay(config, route, endpoint);
+}
+
+function inUse({ selectors, editors, watchers, recoveries, learners }: Lists): Policies {
+  const used = <Policy>(list: readonly (Policy | false | undefined)[]) => list.filter(Boolean) as Policy[];
+  return {
+    selectors: used(selectors),
+    editors: used(editors),
+    watchers: used(watchers),
+    recoveries: used(recoveries),
+    learners: used(learners),
+  };
 }
 
 /** Loads the policies that a config needs, and returns the way to those of a route and an endpoint. */
-export async function loadPolicies(config: Config): Promise<(route: Route, endpoint: Endpoint) => Policy[]> {
+export async function loadPolicies(config: Config): Promise<(route: Route, endpoint: Endpoint) => Policies> {
   const routes = allRoutes(config);
   const optional: Optional = {
     ...(routes.some((route) => route.repairToolCalls) &&
@@ -133,5 +202,5 @@ export async function loadPolicies(config: Config): Promise<(route: Route, endpo
     ...(routes.some((route) => route.resume || route.continuation > 0) &&
       (await import('./rescue/check-stitched-json.js'))),
   };
-  return (route, endpoint) => policiesFor(config, route, endpoint, optional);
+  return (route, endpoint) => inUse(listsFor(config, route, endpoint, optional));
 }

@@ -1,10 +1,11 @@
 import {
+  type Editor,
   editPrompt,
   type GiveUp,
-  type Policy,
   type PolicyContext,
   parseJson,
   promptOf,
+  type Recovery,
   splitThoughts,
 } from '../../src/core/index.js';
 import { formatOf, isAskingForRest } from './ask-for-rest.js';
@@ -12,9 +13,9 @@ import { withinTimeLimit } from './schema/time-limit.js';
 import { violations } from './schema/violations.js';
 
 /** An answer that was asked for as JSON must be one document that fits its schema, however many legs wrote it. */
-export const checkStitchedJson: Policy = {
+export const checkStitchedJson: Editor & Recovery = {
   // A target's `params` put their format back on every leg, where it would start a second document.
-  prepare(context, target, body) {
+  edit(context, target, body) {
     const { endpoint } = context.call;
     if (
       !(target.params ?? target.defaultParams) ||
@@ -33,7 +34,7 @@ export const checkStitchedJson: Policy = {
 
   atFinish: refuseIfBroken,
   // Reached when a further leg finds no target, and what there is would be delivered.
-  choose: (context) => (context.answer?.finish ? refuseIfBroken(context) : undefined),
+  onNoTarget: (context) => (context.answer?.finish ? refuseIfBroken(context) : undefined),
 };
 
 function refuseIfBroken(context: PolicyContext): GiveUp | undefined {

@@ -1,9 +1,9 @@
 import {
   type AnswerSoFar,
   type Attempt,
-  type Policy,
   type PolicyContext,
   partsOf,
+  type Recovery,
   splitThoughts,
   timesUsed,
 } from '../../src/core/index.js';
@@ -16,7 +16,7 @@ const ESTIMATE_MARGIN = 0.6;
 const ESTIMATE_SLACK = 16;
 
 /** Asks for the rest of an answer that the model's own limit or window cut short, or that it paused. */
-export const continueAnswer: Policy = {
+export const continueAnswer: Recovery = {
   plan: keepIfEditable,
 
   atFinish(context, attempt, answer) {

@@ -4,11 +4,13 @@ import {
   again,
   attemptsOn,
   type Body,
+  type Editor,
   type JsonObject,
   type LearnedLimits,
+  type Learner,
   learn,
-  type Policy,
   type PolicyContext,
+  type Recovery,
   type Target,
 } from '../../src/core/index.js';
 
@@ -25,8 +27,8 @@ const CONDITIONAL = /\b(both|together|when|while|unless|simultaneously|at the sa
  * Mends the token limit or a sampling field as an error says to, and remembers it for the model. Values are
  * mended here, in the caller's body. The limit's name is left to the target's dialect, which is told what was learned.
  */
-export const repairParams: Policy = {
-  prepare(context, target, body) {
+export const repairParams: Editor & Recovery & Learner = {
+  edit(context, target, body) {
     const learned = context.state.learned(target, 'params', context.now);
     if (!learned && context.attempts.length === 0) return undefined;
     const repaired = mend(context, target, body);

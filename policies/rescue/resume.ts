@@ -1,4 +1,4 @@
-import { isMistake, type Policy, type Reject, timesUsed } from '../../src/core/index.js';
+import { isMistake, type Recovery, type Reject, timesUsed } from '../../src/core/index.js';
 import { askForRest, keepIfEditable, saidNothing } from './ask-for-rest.js';
 
 const MAX_RESUMES = 3;
@@ -12,7 +12,7 @@ const NOTHING_ADDED: Reject = {
 };
 
 /** Has a stream that broke after its commit go on, wherever it can. */
-export const resume: Policy = {
+export const resume: Recovery = {
   plan(context) {
     const { stream, route } = context.call;
     const plan = stream ? keepIfEditable(context) : undefined;

@@ -1,10 +1,10 @@
-import type { Failure, JsonObject, Policy } from '../../src/core/index.js';
+import type { Failure, JsonObject, Recovery } from '../../src/core/index.js';
 
 const TOO_MANY =
   /batch|too (?:many|long|large|big)|at most|(?:more|larger|greater|less) than|exceed|max(?:imum)?\b|per request|or (?:less|fewer)|length|limit/i;
 
 /** Halves a batch of inputs that is refused for its size, and joins the results in order. */
-export const splitBatch: Policy = {
+export const splitBatch: Recovery = {
   onFailure({ call, body }, _attempt, failure) {
     const { batch } = call.endpoint;
     const bodies = isAboutSize(failure) ? batch?.halve(body) : undefined;

@@ -1,10 +1,18 @@
-import { again, attemptsOn, dialectFor, learn, type Policy } from '../../src/core/index.js';
+import {
+  again,
+  attemptsOn,
+  dialectFor,
+  type Editor,
+  type Learner,
+  learn,
+  type Recovery,
+} from '../../src/core/index.js';
 
 /** For each target in a leg: a strict server names one fault at a time. */
 const MAX_RETRIES = 5;
 
 /** Retries with a dialect's own way round a refusal that it knows, and remembers those that a model always needs. */
-export const vendorWorkarounds: Policy = {
+export const vendorWorkarounds: Editor & Recovery & Learner = {
   onFailure(context, attempt, failure) {
     const { target, workarounds: applied } = attempt;
     const known = context.dialects[attempt.dialect].workarounds;
@@ -18,7 +26,7 @@ export const vendorWorkarounds: Policy = {
     return chosen && again(attempt, { workarounds: [...applied, chosen.name] });
   },
 
-  prepare(context, target) {
+  edit(context, target) {
     const last = attemptsOn(context, target).at(-1);
     if (last) return { kind: 'revision', workarounds: last.workarounds };
     const learned = context.state.learned(target, 'workarounds', context.now);

@@ -1,7 +1,14 @@
-import { again, learn, mayLackVersion, type Policy, VERSIONED_PATH } from '../../src/core/index.js';
+import {
+  again,
+  type Learner,
+  learn,
+  mayLackVersion,
+  type Recovery,
+  VERSIONED_PATH,
+} from '../../src/core/index.js';
 
 /** A `base_url` with no version is asked as it is written. If the path is not there, the version is added and remembered. */
-export const addPathVersion: Policy = {
+export const addPathVersion: Recovery & Learner = {
   onFailure(_context, attempt, { status, message }) {
     const { target, workarounds } = attempt;
     const isWrongPath = (status === 404 || status === 405) && !namesModel(message, target.model);

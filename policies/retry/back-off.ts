@@ -6,14 +6,16 @@ import {
   hasRetryBudget,
   isTransient,
   type Key,
-  type Policy,
+  type Learner,
+  type Recovery,
+  type Selector,
 } from '../../src/core/index.js';
 
 // With nowhere else to go, pauses must outlast the blips that an SDK's own retries would.
 const LONE_PAUSE_MS = 1000;
 
 /** Gives each target its tries, with a growing pause between them. */
-export const backOff: Policy = {
+export const backOff: Selector & Recovery & Learner = {
   hold(context, target, key) {
     const tried = attemptsOn(context, target);
     const last = tried.at(-1);

@@ -4,8 +4,9 @@ import {
   type Breaker,
   type Failure,
   isOutage,
-  type Policy,
+  type Learner,
   type PolicyContext,
+  type Selector,
   type StateEvent,
   type Target,
 } from '../../src/core/index.js';
@@ -13,7 +14,7 @@ import {
 const MAX_COOLDOWN_MS = 5 * 60_000;
 
 /** Keeps traffic off a target that is down, and brings it back with one probe. */
-export const circuitBreaker: Policy = {
+export const circuitBreaker: Selector & Learner = {
   hold(context, target) {
     const breaker = openBreaker(context, target);
     const last = attemptsOn(context, target).at(-1);

@@ -9,7 +9,7 @@ import {
   type Target,
   type Unavailable,
 } from '../../src/core/index.js';
-import { failureOn, isRefusal, lackOf, summary } from './summary.js';
+import { failureOn, isRefusal, summary } from './summary.js';
 
 const STATUSES: Partial<Record<SkipReason, number>> = {
   rate_limit: 429,
@@ -51,7 +51,7 @@ export function finalError(context: PolicyContext, candidates: readonly Candidat
 
   const capable = candidates.filter((candidate) => !isHeld(candidate, 'unsupported'));
   const able = capable.find((candidate) => !isHeld(candidate, 'disabled')) ?? capable[0];
-  if (!able) return unsupported(context, candidates, message);
+  if (!able) return unsupported(candidates, message);
   const own = failureOn(context, able.target);
   if (!own) return unavailable(context, candidates, able.holds[0]?.reason ?? 'timeout', message);
   const refusal = providersOwn(context, able.target, own);
@@ -105,15 +105,12 @@ function providersOwn(context: PolicyContext, target: Target, failure: Failure):
   };
 }
 
-function unsupported(
-  context: PolicyContext,
-  candidates: readonly Candidate[],
-  message: string,
-): ErrorResponse {
-  const tooSmall = candidates.filter((candidate) => lackOf(candidate)?.includes('context_window'));
-  if (tooSmall.length === 0) return { status: 400, code: 'unsupported_request', message };
-  const window = Math.max(...tooSmall.map(({ target }) => target.contextWindow ?? 0));
-  return { status: 400, message, ...overflow(estimatePrompt(context.call.endpoint, context.body), window) };
+function unsupported(candidates: readonly Candidate[], message: string): ErrorResponse {
+  const [widest] = candidates
+    .flatMap(({ holds }) => holds.flatMap((hold) => (hold.kind === 'out' && hold.overflow) || []))
+    .sort((a, b) => b.window - a.window);
+  if (!widest) return { status: 400, code: 'unsupported_request', message };
+  return { status: 400, message, ...overflow(widest.tokens, widest.window) };
 }
 
 /** Agents watch for this code to shorten their history, and for the numbers to tell by how much. */

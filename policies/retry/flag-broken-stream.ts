@@ -1,7 +1,7 @@
-import type { Policy } from '../../src/core/index.js';
+import type { Recovery } from '../../src/core/index.js';
 
 /** Once the caller has part of an answer, a retry would start another on top of it. */
-export const flagBrokenStream: Policy = {
+export const flagBrokenStream: Recovery = {
   onFailure({ sentToClient }, { committedAt, target }, { reason, message }) {
     if (!sentToClient || committedAt === undefined) return undefined;
     const status = reason === 'timeout' ? 504 : 502;

@@ -1,9 +1,9 @@
-import { attemptsOn, type Policy, type PolicyContext } from '../../src/core/index.js';
+import { attemptsOn, type PolicyContext, type Recovery } from '../../src/core/index.js';
 import { finalError } from './final-error.js';
 
 /** With no target left, delivers what answer there is, or says why there is none. */
-export const giveUp: Policy = {
-  choose(context, evaluate) {
+export const giveUp: Recovery = {
+  onNoTarget(context, evaluate) {
     // A rescue that finds no target must not cost the caller the answer it had.
     if (context.answer?.finish) return { kind: 'deliver' };
     if (standsAsAnswer(context)) return { kind: 'deliver', isSetAside: true };

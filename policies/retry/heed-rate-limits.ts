@@ -1,4 +1,4 @@
-import { cooldownId, type Policy } from '../../src/core/index.js';
+import { cooldownId, type Learner } from '../../src/core/index.js';
 import { type Exhausted, exhausted } from '../../src/core/waits.js';
 
 /** Where a limit is not stated, this share of the time to a full bucket is taken to make room. */
@@ -7,7 +7,7 @@ const ASSUMED_SHARE = 0.1;
 const MAX_SHARE_OF_PATIENCE = 0.5;
 
 /** Cools a key down when a successful reply reports nothing left, before the provider has to refuse it. */
-export const heedRateLimits: Policy = {
+export const heedRateLimits: Learner = {
   committed({ now, state, call }, { headers, key, target, body }) {
     if (!headers) return undefined;
     let waitMs = 0;

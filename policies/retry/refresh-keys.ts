@@ -1,14 +1,14 @@
-import type { Policy } from '../../src/core/index.js';
+import type { Recovery } from '../../src/core/index.js';
 
 /** A key from a file or a command that is refused has probably expired: fetch it again, once. */
-export const refreshKeys: Policy = {
+export const refreshKeys: Recovery = {
   onFailure({ refreshed }, { target: { provider }, key }, { reason }) {
     if (reason !== 'auth' || !provider.keySource || refreshed.includes(provider)) return undefined;
     return { kind: 'refresh-keys', provider, refused: key };
   },
 
   // A request that arrives while the key is being replaced waits for that, rather than be turned away.
-  choose({ targets, refreshed }, evaluate) {
+  onNoTarget({ targets, refreshed }, evaluate) {
     for (const target of targets) {
       const { provider } = target;
       if (!provider.keySource || refreshed.includes(provider)) continue;

@@ -7,8 +7,9 @@ import {
   type Key,
   type KeyCooldown,
   killsKey,
-  type Policy,
+  type Learner,
   type PolicyContext,
+  type Selector,
   scatter,
   type Target,
 } from '../../src/core/index.js';
@@ -18,7 +19,7 @@ const HOUR_MS = 60 * MINUTE_MS;
 const DEAD_KEY_RETRY_MS = 5000;
 
 /** Spreads calls over a provider's keys, and puts a key that a failure blames on cooldown. */
-export const rotateKey: Policy = {
+export const rotateKey: Selector & Learner = {
   pickKey(context, target) {
     const { keys } = target.provider;
     if (keys.length === 1) return keys[0];

@@ -3,8 +3,9 @@ import {
   type Candidate,
   isMistake,
   isOutage,
-  type Policy,
   type PolicyContext,
+  type Recovery,
+  type Selector,
   type SkipReason,
   type Target,
 } from '../../src/core/index.js';
@@ -24,13 +25,13 @@ const isPassing = (reason: SkipReason) =>
   reason === 'limit';
 
 /** Holds a call that every target has failed for a passing reason, until one returns. */
-export const waitOut: Policy = {
+export const waitOut: Selector & Recovery = {
   hold(context, target) {
     const reason = context.isWaitingOut && reasonToWait(context, target);
     return reason ? { kind: 'last-resort', reason, until: Number.POSITIVE_INFINITY } : undefined;
   },
 
-  choose(context, evaluate) {
+  onNoTarget(context, evaluate) {
     const { call, now, attempts, answer, random } = context;
     const endsAt = Math.min(call.startedAt + (call.route.waitOutMs ?? 0), call.deadline);
     if (now >= endsAt || call.parent || answer?.finish || standsAsAnswer(context)) return undefined;

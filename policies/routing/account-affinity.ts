@@ -1,4 +1,4 @@
-import type { Config, Policy, PolicyContext, Route } from '../../src/core/index.js';
+import type { Config, PolicyContext, Route, Selector } from '../../src/core/index.js';
 
 /**
  * Sends a request that names a file, a vector store or a conversation to the account that holds them: the
@@ -7,7 +7,7 @@ import type { Config, Policy, PolicyContext, Route } from '../../src/core/index.
 export function accountAffinity(
   { passthrough: home, clients, routes }: Config,
   { targets }: Route,
-): Policy | undefined {
+): Selector | undefined {
   if (!home) return undefined;
   const reachesHome = targets.some(({ provider }) => provider === home);
   // Nobody chose the default, so a file on another provider's route may well have been put there directly.

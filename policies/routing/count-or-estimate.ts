@@ -1,7 +1,7 @@
-import type { Policy, Target } from '../../src/core/index.js';
+import type { Selector, Target } from '../../src/core/index.js';
 
 /** Has the target that would answer a prompt count its tokens, once. Failing that, an estimate will do. */
-export const countOrEstimate: Policy = {
+export const countOrEstimate: Selector = {
   choose({ call, targets, attempts, state, now }, evaluate) {
     const candidates = targets.map(evaluate);
     // A target that merely cannot count would still be the one to answer.

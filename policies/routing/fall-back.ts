@@ -1,22 +1,25 @@
 import {
   type Candidate,
   isMistake,
-  type Policy,
   type PolicyContext,
   type Reason,
+  type Recovery,
+  type Selector,
   type SkipReason,
   type Target,
   type Try,
   type Unavailable,
   type Wait,
+  type Watcher,
 } from '../../src/core/index.js';
+import { readAhead } from './read-ahead.js';
 import { doubted, noUseAsking } from './second-opinion.js';
 
 /** Makes an answer that a filter stopped a failure, for a route that falls back on that. */
-export const failOnFilter: Policy = { plan: () => ({ failsOnFilter: true }) };
+export const failOnFilter: Recovery = { plan: () => ({ failsOnFilter: true }) };
 
 /** Goes down the list for a target that is ready, and failing that for the best one to wait for. */
-export const fallBack: Policy = {
+export const fallBack: Selector & Watcher = {
   hold: noUseAsking,
 
   choose(context, evaluate) {
@@ -25,8 +28,11 @@ export const fallBack: Policy = {
     const start = startingPoint(context);
     const held: Candidate[] = [];
     for (let step = 0; step < targets.length; step++) {
-      const candidate = evaluate(targets[(start + step) % targets.length] as Target);
-      const { holds, target } = candidate;
+      const target = targets[(start + step) % targets.length] as Target;
+      const reading = readAhead(context, target);
+      if (reading) return reading;
+      const candidate = evaluate(target);
+      const { holds } = candidate;
       if (holds.length === 0) return shortPause(context, held[0]) ?? tryOn(context, candidate, held);
       held.push(candidate);
       if (!holds.some(({ reason }) => mayLeave(context, target, reason))) break;

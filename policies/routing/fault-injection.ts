@@ -1,8 +1,8 @@
-import type { Policy } from '../../src/core/index.js';
+import type { Editor } from '../../src/core/index.js';
 
 /** Spoils a share of the attempts on a target that has `chaos`. */
-export const faultInjection: Policy = {
-  prepare({ random }, { chaos }) {
+export const faultInjection: Editor = {
+  edit({ random }, { chaos }) {
     if (!chaos || random >= chaos.rate) return undefined;
     return {
       kind: 'revision',

@@ -1,19 +1,22 @@
 import {
   type Body,
+  type Editor,
   hasRetryBudget,
   isDegraded,
-  type Policy,
   type PolicyContext,
   type Target,
+  type Watcher,
   workloadOf,
 } from '../../src/core/index.js';
 import { isDoingBetter } from './brownout/avoid.js';
 import { waitLimit } from './brownout/limits.js';
 
 /** Races the next ready target against a call that is slow to answer. */
-export const hedge: Policy = {
-  prepare(context, target, body) {
-    const { stream, route } = context.call;
+export const hedge: Editor & Watcher = {
+  edit(context, target, body) {
+    const { stream, route, endpoint } = context.call;
+    // Two attempts that each change something at a provider would change it twice.
+    if (endpoint.hasEffects(body)) return undefined;
     const hedgeAfterMs = route.hedgesWhenSlow
       ? whenSlow(context, target, body)
       : stream
@@ -23,9 +26,7 @@ export const hedge: Policy = {
   },
 
   hedgeTarget(context, running, evaluate) {
-    const { targets, state, now, call, body } = context;
-    // Two calls that each change something at a provider are not one call made faster.
-    if (!call.stream && call.endpoint.hasEffects(body)) return undefined;
+    const { targets, state, now } = context;
     const fact = state.fact('degradation', running.target.breakerKey);
     for (const target of targets.slice(targets.indexOf(running.target) + 1)) {
       const { key, holds } = evaluate(target);

@@ -2,13 +2,14 @@ import {
   type ErrorResponse,
   type Failure,
   isTransient,
-  type Policy,
   type PolicyContext,
+  type Recovery,
+  type Selector,
 } from '../../src/core/index.js';
 import { passthroughIn } from '../../src/core/passthrough.js';
 
 /** Keeps a call that belongs to one account on its key, and repeats it only if that is safe. */
-export const passThrough: Policy = {
+export const passThrough: Selector & Recovery = {
   pickKey({ body }, { provider: { keys } }) {
     const { fingerprint } = passthroughIn(body);
     // A key that is gone may have been renewed, for the same account.
@@ -16,7 +17,7 @@ export const passThrough: Policy = {
   },
 
   onFailure(context, { target }, failure) {
-    if (mayRepeat(context, failure)) return undefined;
+    if (context.sentToClient || mayRepeat(context, failure)) return undefined;
     const { reason, message, status = 0, body, retryAfterMs } = failure;
     // A 401 would blame the caller's key.
     const error: ErrorResponse =

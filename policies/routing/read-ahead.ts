@@ -3,12 +3,11 @@ import {
   type Body,
   dialectFor,
   estimateTurns,
-  isDegraded,
-  type Policy,
   type PolicyContext,
   promptOf,
   type Steps,
   type Target,
+  type Work,
 } from '../../src/core/index.js';
 
 /** Below this, a history is read in a millisecond or two. */
@@ -16,25 +15,16 @@ const MIN_BYTES = 512 * 1024;
 
 const isRead = () => true;
 
-/** Parses a huge history in steps, where the choice of a target would otherwise parse it all at once. */
-export const readAhead: Policy = {
-  choose(context) {
-    const { body } = context;
-    if (body.sourceLength < MIN_BYTES || body.hasDerived(isRead) || !willBeRead(context)) return undefined;
-    return { kind: 'work', steps: read(context, body) };
-  },
-};
-
-/** Only a first try that is relayed as it is can do without. */
-function willBeRead(context: PolicyContext): boolean {
-  const { call, attempts, targets, state, now } = context;
-  const first = targets[0] as Target;
-  const window = first.contextWindow ?? (call.route.compression && state.learned(first, 'window', now));
-  if (attempts.length > 0 || window || dialectFor(context, first)?.name !== call.endpoint.name) return true;
-  return (
-    state.fact('breaker', first.breakerKey)?.open === true ||
-    isDegraded(state.fact('degradation', first.breakerKey), now)
-  );
+/**
+ * The work of parsing a huge history in steps, if this target needs it parsed: to translate it, or to see whether it
+ * fits. Parsing it all at once would stall every other request.
+ */
+export function readAhead(context: PolicyContext, target: Target): Work | undefined {
+  const { call, body, state, now } = context;
+  if (body.sourceLength < MIN_BYTES || !call.endpoint.dialect || body.hasDerived(isRead)) return undefined;
+  const window = target.contextWindow ?? (call.route.compression && state.learned(target, 'window', now));
+  const isRelayed = dialectFor(context, target)?.name === call.endpoint.name;
+  return window || !isRelayed ? { kind: 'work', steps: read(context, body) } : undefined;
 }
 
 function* read({ call, targets }: PolicyContext, body: Body): Steps<undefined> {
@@ -49,7 +39,7 @@ function* read({ call, targets }: PolicyContext, body: Body): Steps<undefined> {
     if (call.route.compression || targets.some(({ contextWindow }) => contextWindow))
       yield* estimateTurns(prompt);
   } catch (error) {
-    // What to say of a history that makes no sense is for whoever reads it next.
+    // The next reader of a history that makes no sense reports the error.
     if (!(error instanceof BadRequest)) throw error;
   }
 }

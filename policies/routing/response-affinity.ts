@@ -5,12 +5,14 @@ import {
   blamesKey,
   dialectFor,
   dialectOf,
+  type Editor,
   editPrompt,
   type Key,
-  type Policy,
+  type Learner,
   type PolicyContext,
   type Provider,
   type Reference,
+  type Selector,
   type SessionStore,
   type Turn,
 } from '../../src/core/index.js';
@@ -22,7 +24,7 @@ const MAX_TOKENS_ALWAYS_READ = 4000;
 type Made = Reference & Maker;
 
 /** What a reply made belongs to the account that made it. It goes back to that key, and to no other. */
-export const responseAffinity: Policy = {
+export const responseAffinity: Selector & Editor & Learner = {
   // A stream's response can be cancelled while it runs.
   committed: ({ call, sessionData }, attempt) =>
     call.stream && attempt.leg === 0 ? entriesOf(attempt, sessionData, false) : undefined,
@@ -33,15 +35,13 @@ export const responseAffinity: Policy = {
   },
 
   // Among targets that share the load, the maker goes first.
-  plan(context) {
+  order(context) {
     const { targets } = context;
     if (targets.every(({ priority }, index) => priority === index)) return undefined;
     const [latest] = madeIn(context, context.body);
     const rank = ({ name }: Provider) => (name === latest?.provider ? 0 : 1);
     return (
-      latest && {
-        targets: targets.toSorted((a, b) => a.priority - b.priority || rank(a.provider) - rank(b.provider)),
-      }
+      latest && targets.toSorted((a, b) => a.priority - b.priority || rank(a.provider) - rank(b.provider))
     );
   },
 
@@ -68,7 +68,7 @@ export const responseAffinity: Policy = {
     return { kind: 'out', reason: 'unsupported', lacks: `${lost.needs}: ${whose}` };
   },
 
-  prepare(context, target, body, key) {
+  edit(context, target, body, key) {
     const { endpoint } = context.call;
     if (dialectFor(context, target)?.name !== endpoint.name) return undefined;
     const others = madeIn(context, body).filter(

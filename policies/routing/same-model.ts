@@ -1,7 +1,7 @@
-import type { Policy, Target } from '../../src/core/index.js';
+import type { Selector, Target } from '../../src/core/index.js';
 
 /** Different models' vectors, or their moderation scores, cannot be compared, so a fallback would do harm silently. */
-export const sameModel: Policy = {
+export const sameModel: Selector = {
   hold({ call }, target) {
     const primary = call.route.targets[0] as Target;
     const names = namesOf(primary);

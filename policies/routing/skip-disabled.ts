@@ -1,7 +1,7 @@
-import type { Pause, Policy, StateView, Target } from '../../src/core/index.js';
+import type { Pause, Selector, StateView, Target } from '../../src/core/index.js';
 
 /** Keeps requests off a target that the config or an operator has taken out for maintenance. */
-export const skipDisabled: Policy = {
+export const skipDisabled: Selector = {
   hold: ({ state, now }, target) =>
     isOutForMaintenance(state, target, now) ? { kind: 'out', reason: 'disabled' } : undefined,
 };

@@ -7,10 +7,12 @@ import {
   estimatePrompt,
   lackIn,
   mediaIn,
-  type Policy,
+  type Overflow,
   type PolicyContext,
   promptOf,
+  type Selector,
   type Target,
+  type Unavailable,
   withParams,
 } from '../../src/core/index.js';
 
@@ -35,31 +37,29 @@ const NEEDS: Record<Capability, { name: string; isIn(endpoint: Endpoint, body: B
 };
 
 /** Passes over a target that cannot honour the request, rather than let it answer a different one. */
-export const skipUnable: Policy = {
+export const skipUnable: Selector = {
   hold(context, target) {
-    const lacks = whatItLacks(context, target);
-    return lacks === undefined ? undefined : { kind: 'out', reason: 'unsupported', lacks };
+    const { endpoint } = context.call;
+    const dialect = dialectFor(context, target);
+    if (!dialect)
+      return unable(
+        `calls to the ${[endpoint.name, endpoint.operation ?? []].flat().join('/')} endpoint (endpoints)`,
+      );
+    if (!endpoint.dialect) return undefined;
+    const body = withParams(context.body, target, endpoint);
+    try {
+      const lacks = missing(endpoint, body, target) ?? lackIn(dialect, endpoint, body, target);
+      return lacks === undefined ? tooSmall(context, target, body) : unable(lacks);
+    } catch (error) {
+      // The provider decides what to say of a history that makes no sense.
+      if (error instanceof BadRequest) return undefined;
+      throw error;
+    }
   },
 };
 
-function whatItLacks(context: PolicyContext, target: Target): string | undefined {
-  const { endpoint, expandedBody } = context.call;
-  const dialect = dialectFor(context, target);
-  if (!dialect)
-    return `calls to the ${[endpoint.name, endpoint.operation ?? []].flat().join('/')} endpoint (endpoints)`;
-  if (!endpoint.dialect) return undefined;
-  const body = withParams((dialect.name !== endpoint.name && expandedBody) || context.body, target, endpoint);
-  try {
-    return (
-      missing(endpoint, body, target) ??
-      lackIn(dialect, endpoint, body, target) ??
-      overflow(context, target, body)
-    );
-  } catch (error) {
-    // What to say of a history that makes no sense is for the provider to decide.
-    if (error instanceof BadRequest) return undefined;
-    throw error;
-  }
+function unable(lacks: string, overflow?: Overflow): Unavailable {
+  return { kind: 'out', reason: 'unsupported', lacks, overflow };
 }
 
 function missing(endpoint: Endpoint, body: Body, { capabilities }: Target): string | undefined {
@@ -72,12 +72,15 @@ function missing(endpoint: Endpoint, body: Body, { capabilities }: Target): stri
   return names.length > 0 ? names.join(' or ') : undefined;
 }
 
-function overflow({ call, state, now }: PolicyContext, target: Target, body: Body): string | undefined {
+function tooSmall({ call, state, now }: PolicyContext, target: Target, body: Body): Unavailable | undefined {
   const window = target.contextWindow;
   if (!window || (call.route.compression && !call.parent) || body.roughTokens * DENSEST_TEXT < window)
     return undefined;
   const ratio = state.learned(target, 'tokenRatio', now) ?? 1;
   const tokens = Math.round(estimatePrompt(call.endpoint, body) * ratio);
   if (tokens <= window * WINDOW_MARGIN) return undefined;
-  return `about ${tokens} tokens in its context window of ${window} (context_window)`;
+  return unable(`about ${tokens} tokens in its context window of ${window} (context_window)`, {
+    tokens,
+    window,
+  });
 }

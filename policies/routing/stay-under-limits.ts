@@ -1,7 +1,7 @@
-import { type Policy, tokensWanted } from '../../src/core/index.js';
+import { type Selector, tokensWanted } from '../../src/core/index.js';
 
 /** Holds a call back from a provider that is at its `max_concurrent`, `rpm` or `tpm`. */
-export const stayUnderLimits: Policy = {
+export const stayUnderLimits: Selector = {
   hold({ state, now, call, body, admittedTo }, { provider }) {
     if (!provider.limits) return undefined;
     const wouldJumpTheQueue = admittedTo !== provider && state.queued(provider) > 0;

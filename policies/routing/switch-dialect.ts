@@ -1,7 +1,16 @@
-import { again, attemptsOn, dialectFor, lackIn, learn, type Policy } from '../../src/core/index.js';
+import {
+  again,
+  attemptsOn,
+  dialectFor,
+  type Editor,
+  type Learner,
+  lackIn,
+  learn,
+  type Recovery,
+} from '../../src/core/index.js';
 
 /** Asks a model in the dialect that its refusal names, and remembers it if that works. */
-export const switchDialect: Policy = {
+export const switchDialect: Editor & Recovery & Learner = {
   onFailure(context, attempt, failure) {
     const { dialects, call } = context;
     const { target, body } = attempt;
@@ -13,7 +22,7 @@ export const switchDialect: Policy = {
       : again(attempt, { dialect, workarounds: [] });
   },
 
-  prepare(context, target) {
+  edit(context, target) {
     const [first, ...later] = attemptsOn(context, target);
     const dialect = later.at(-1)?.dialect;
     return dialect && dialect !== first?.dialect ? { kind: 'revision', dialect } : undefined;

@@ -1,8 +1,8 @@
-import { type Policy, withParams } from '../../src/core/index.js';
+import { type Editor, withParams } from '../../src/core/index.js';
 
 /** Applies a target's own `params`, `default_params` and `system_prompt`. The caller's own instructions stay, after the target's. */
-export const targetOverrides: Policy = {
-  prepare({ call }, target, body) {
+export const targetOverrides: Editor = {
+  edit({ call }, target, body) {
     const { params, defaultParams, systemPrompt } = target;
     if (!params && !defaultParams && !systemPrompt) return undefined;
     const edited = withParams(body, target, call.endpoint);

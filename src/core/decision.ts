@@ -119,7 +119,7 @@ export interface Work<Result = undefined> {
 /** What the loop carries out. */
 export type Decision = Work | Try | Wait | RefreshKeys | Subrequest | Continue | Amend | Deliver | GiveUp;
 
-/** Repeats an attempt at no cost in tries. The `prepare` hooks see its failure and mend the body. */
+/** Repeats an attempt at no cost in tries. The editors see its failure and mend the body. */
 export function again({ target, key }: Attempt, revision?: Try['revision']): Try {
   return { kind: 'try', target, key, free: true, revision };
 }

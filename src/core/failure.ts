@@ -100,6 +100,12 @@ export interface Failure {
   injected?: boolean;
 }
 
+/** A prompt's tokens, and the most that would have been taken. */
+export interface Overflow {
+  readonly tokens: number;
+  readonly window: number;
+}
+
 /** An error for the caller. */
 export interface ErrorResponse {
   status: number;
@@ -108,8 +114,8 @@ export interface ErrorResponse {
   param?: string;
   /** The provider's own error, to send instead of ours if it has the caller's shape. */
   body?: string;
-  /** With the code `context_length_exceeded`: the prompt's tokens, and the most that would have been taken. */
-  overflow?: { tokens: number; window: number };
+  /** Set with the code `context_length_exceeded`. */
+  overflow?: Overflow;
   retryAfterMs?: number;
   /** Trying again would only repeat the work: SDKs are told not to. */
   final?: boolean;

@@ -14,7 +14,7 @@ import type {
   Work,
 } from './decision.js';
 import type { TargetDialect } from './dialect.js';
-import type { Failure, RawError } from './failure.js';
+import type { Failure, Overflow, RawError } from './failure.js';
 import type { Body } from './json/body.js';
 import type { DialectName, ToolCall } from './prompt.js';
 import type { Key, Provider } from './provider.js';
@@ -68,8 +68,6 @@ export interface AnswerSoFar {
 
 /** What the engine must arrange before the first attempt. Each policy adds to those before it. */
 export interface Plan {
-  /** The route's targets, reordered. */
-  readonly targets?: readonly Target[];
   /** Keeps the answer and the request, and holds back the answer's ending, so that a rescue can follow. */
   readonly keepsAnswer?: boolean;
   /** Holds back tool calls until the answer is whole. */
@@ -86,8 +84,11 @@ export interface Plan {
 
 /** Why a target cannot be tried at once. */
 export type Unavailable =
-  /** Not for this leg. `lacks` says what it cannot do; `overBudget` that the retry budget refused. */
-  | { kind: 'out'; reason: SkipReason; lacks?: string; overBudget?: boolean }
+  /**
+   * The target is out for this leg. `lacks` tells the caller what it cannot do, `overflow` is set when the prompt is
+   * over its window, and `overBudget` when the retry budget refused another try.
+   */
+  | { kind: 'out'; reason: SkipReason; lacks?: string; overflow?: Overflow; overBudget?: boolean }
   /** Only when nothing else can serve, and never waited for if `until` is still to come. */
   | { kind: 'last-resort'; reason: SkipReason; until: number }
   /** Any ready target goes first, but none is waited for. */
@@ -112,46 +113,74 @@ export type Preparation = Revision | Subrequest | undefined;
 
 export type Learned = StateEvent | readonly StateEvent[] | undefined;
 
-/**
- * One recovery: pure, synchronous, and made of the hooks it needs. Policies are asked in the order of
- * policies/index.ts. Where one answer is wanted the first wins, and `undefined` leaves it to the next.
- */
-export interface Policy {
-  /** Asked once for each call. */
-  plan?(context: PolicyContext): Plan | undefined;
+// A policy is pure and synchronous, and plays one or more of the five roles below. The policies of a role are
+// asked in the order of policies/index.ts. Where one answer is wanted the first wins, and `undefined` leaves the
+// question to the next.
+
+/** Decides where the next attempt goes. */
+export interface Selector {
+  /** Reorders `context.targets`, once for each request. */
+  order?(context: PolicyContext): readonly Target[] | undefined;
   pickKey?(context: PolicyContext, target: Target): Key | undefined;
+  /** Says why a target cannot be tried now. Every selector's hold counts. */
   hold?(context: PolicyContext, target: Target, key: Key): Unavailable | undefined;
-  choose?(
-    context: PolicyContext,
-    evaluate: Evaluate,
-  ): Work | Try | Wait | RefreshKeys | Deliver | GiveUp | undefined;
-  /** Runs before every attempt, on the body as the policies before it left it. */
-  prepare?(context: PolicyContext, target: Target, body: Body, key: Key): Preparation | Work<Preparation>;
+  choose?(context: PolicyContext, evaluate: Evaluate): Work | Try | Wait | Deliver | GiveUp | undefined;
+}
+
+/** Changes what an attempt sends. Every editor is asked, and gets the body that the one before it left. */
+export interface Editor {
+  edit(context: PolicyContext, target: Target, body: Body, key: Key): Preparation | Work<Preparation>;
+}
+
+/** Acts on an attempt that is slow, while it still runs. */
+export interface Watcher {
   /** Asked when `first_token` has passed. True gives the attempt as long as a whole reply would have. */
   extendTimeout?(context: PolicyContext, running: Attempt, evaluate: Evaluate): boolean | undefined;
-  /** Asked when `hedgeAfterMs` has passed. */
+  /** Asked when the revision's `hedgeAfterMs` has passed. */
   hedgeTarget?(context: PolicyContext, running: Attempt, evaluate: Evaluate): Try | undefined;
-  /** Asked after `running`. A failure ends the attempt. */
+  /** Asked once or twice a second. An error ends the attempt. */
   interrupt?(context: PolicyContext, running: Attempt, evaluate: Evaluate): RawError | undefined;
-  /** Asked after `ended` has been applied. With no decision, a target is chosen. */
+}
+
+/** Decides what follows an attempt. */
+export interface Recovery {
+  /** Asked once for each request, for what the engine must keep so that this recovery can act later. */
+  plan?(context: PolicyContext): Plan | undefined;
+  /** Asked after the learners have seen the failure. With no decision, the selectors choose again. */
   onFailure?(
     context: PolicyContext,
     attempt: Attempt,
     failure: Failure,
   ): Try | RefreshKeys | Subrequest | Continue | GiveUp | undefined;
-  /** Asked when a leg ends well and the answer is kept. With no decision, it is delivered. */
+  /** Asked when a leg ends well and the plan keeps the answer. With no decision, the answer is delivered. */
   atFinish?(
     context: PolicyContext,
     attempt: Attempt,
     answer: AnswerSoFar,
   ): Continue | Reject | Amend | GiveUp | undefined;
+  /** Asked when no selector has found a target to try or to wait for. */
+  onNoTarget?(
+    context: PolicyContext,
+    evaluate: Evaluate,
+  ): Try | Wait | RefreshKeys | Deliver | GiveUp | undefined;
+}
 
-  // What to remember, at each step of an attempt's life.
+/** Says what to remember for later requests. Every learner is told of each step in an attempt's life. */
+export interface Learner {
   started?(context: PolicyContext, attempt: Attempt): Learned;
-  /** Called once or twice a second while it lasts. */
+  /** Called once or twice a second while the attempt lasts. */
   running?(context: PolicyContext, attempt: Attempt): Learned;
   committed?(context: PolicyContext, attempt: Attempt): Learned;
   ended?(context: PolicyContext, attempt: Attempt): Learned;
+}
+
+/** The policies that serve one kind of request on one route. */
+export interface Policies {
+  readonly selectors: readonly Selector[];
+  readonly editors: readonly Editor[];
+  readonly watchers: readonly Watcher[];
+  readonly recoveries: readonly Recovery[];
+  readonly learners: readonly Learner[];
 }
 
 const NONE: readonly Attempt[] = [];

@@ -57,7 +57,7 @@ function* prepare(request: RequestState, choice: Try): Steps<Prepared | Subreque
     if (revision.rescue) rescues.push(revision.rescue);
     request.learn(revision.learned);
   };
-  for (const hook of request.hooks.prepare) {
+  for (const hook of request.hooks.edit) {
     const given = hook(context, choice.target, prepared.body, choice.key);
     const revision = given?.kind === 'work' ? yield* given.steps : given;
     if (revision?.kind === 'subrequest') return revision;

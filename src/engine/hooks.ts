@@ -1,27 +1,34 @@
-import type { Evaluate, Key, Policy, PolicyContext, Unavailable } from '../core/index.js';
+import type {
+  Editor,
+  Evaluate,
+  Key,
+  Learner,
+  Policies,
+  PolicyContext,
+  Recovery,
+  Selector,
+  Unavailable,
+  Watcher,
+} from '../core/index.js';
 
-/** For each hook, the policies' functions that implement it, in order. */
-export type Hooks = { readonly [Hook in keyof Policy]-?: readonly NonNullable<Policy[Hook]>[] };
+type ListsOf<Role> = { readonly [Hook in keyof Role]-?: readonly NonNullable<Role[Hook]>[] };
 
-export function hooksOf(policies: readonly Policy[]): Hooks {
-  const all = <Hook extends keyof Policy>(hook: Hook) =>
-    policies.flatMap((policy) => policy[hook] ?? []) as NonNullable<Policy[Hook]>[];
+/** For each hook, the functions that implement it, in order. A request then skips the policies that lack a hook. */
+export type Hooks = ListsOf<Selector & Editor & Watcher & Recovery & Learner>;
+
+export function hooksOf({ selectors, editors, watchers, recoveries, learners }: Policies): Hooks {
   return {
-    plan: all('plan'),
-    pickKey: all('pickKey'),
-    hold: all('hold'),
-    choose: all('choose'),
-    prepare: all('prepare'),
-    extendTimeout: all('extendTimeout'),
-    hedgeTarget: all('hedgeTarget'),
-    interrupt: all('interrupt'),
-    onFailure: all('onFailure'),
-    atFinish: all('atFinish'),
-    started: all('started'),
-    running: all('running'),
-    committed: all('committed'),
-    ended: all('ended'),
+    ...listsOf(selectors, 'order', 'pickKey', 'hold', 'choose'),
+    ...listsOf(editors, 'edit'),
+    ...listsOf(watchers, 'extendTimeout', 'hedgeTarget', 'interrupt'),
+    ...listsOf(recoveries, 'plan', 'onFailure', 'atFinish', 'onNoTarget'),
+    ...listsOf(learners, 'started', 'running', 'committed', 'ended'),
   };
+}
+
+function listsOf<Role, Hook extends keyof Role>(policies: readonly Role[], ...hooks: Hook[]) {
+  const lists = hooks.map((hook) => [hook, policies.flatMap((policy) => policy[hook] ?? [])]);
+  return Object.fromEntries(lists) as ListsOf<Pick<Role, Hook>>;
 }
 
 /** The first answer that one of the hooks gives. */

@@ -85,10 +85,12 @@ export function errorResponseFor(error: unknown, { observers }: EngineDeps): Err
   return BUG;
 }
 
-/** The last policy always has an answer. */
+/** The last recovery always decides, if only to give up. */
 function choose(request: RequestState, admittedTo?: Provider): Decision {
   const context = request.context(undefined, admittedTo);
-  return ask(request.hooks.choose, context, evaluator(request.hooks, context)) as Decision;
+  const { hooks } = request;
+  const evaluate = evaluator(hooks, context);
+  return ask(hooks.choose, context, evaluate) ?? (ask(hooks.onNoTarget, context, evaluate) as Decision);
 }
 
 function report(request: RequestState, outcome: Outcome, refusal?: ErrorResponse): Report {

@@ -15,6 +15,7 @@ import {
   type Rescue,
   type SessionStore,
   type Steps,
+  type Target,
   writerOf,
 } from '../core/index.js';
 import { Delivery } from './answer/delivery.js';
@@ -54,6 +55,7 @@ export class RequestState implements Running {
   #refreshed: readonly Provider[] = NONE;
   #serving: Attempt | undefined;
   #leg: Leg;
+  #targets: readonly Target[];
   #waitedMs = 0;
   #isWaitingOut = false;
   #writer: AnswerWriter | undefined;
@@ -70,7 +72,10 @@ export class RequestState implements Running {
     this.#leg = { number: 0, body: call.body, rescue: undefined };
     this.#random = deps.random();
     this.#sessionData = deps.state.sessionDataOf(call.client);
-    for (const hook of this.hooks.plan) this.plan = { ...this.plan, ...hook(this.context(call.startedAt)) };
+    this.#targets = call.route.targets;
+    for (const order of this.hooks.order)
+      this.#targets = order(this.context(call.startedAt)) ?? this.#targets;
+    for (const plan of this.hooks.plan) this.plan = { ...this.plan, ...plan(this.context(call.startedAt)) };
   }
 
   get fallbacks(): readonly Fallback[] {
@@ -116,7 +121,7 @@ export class RequestState implements Running {
       state: deps.state,
       sessionData: this.#sessionData,
       dialects: deps.dialects,
-      targets: this.plan.targets ?? call.route.targets,
+      targets: this.#targets,
       leg: this.#leg.number,
       body: this.#leg.body,
       answer: delivery.answer,
@@ -161,8 +166,8 @@ export class RequestState implements Running {
     const { keepsAnswer, keepsRequest } = this.plan;
     if (!this.call.stream) return;
     // A stream may stay open for minutes, and its history can be megabytes.
-    const bodies = [this.call.body, this.call.expandedBody, ...this.attempts.map(({ body }) => body)];
-    for (const body of bodies) keepsAnswer || keepsRequest ? body?.trim() : body?.release();
+    const bodies = [this.call.body, ...this.attempts.map(({ body }) => body)];
+    for (const body of bodies) keepsAnswer || keepsRequest ? body.trim() : body.release();
   }
 
   continue(decision: Continue): void {

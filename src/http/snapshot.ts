@@ -2,7 +2,7 @@ import { classify } from '../../policies/classify/index.js';
 import { loadPolicies } from '../../policies/index.js';
 import { DIALECTS, FORWARDED_HEADERS } from '../../providers/index.js';
 import { Routing } from '../config/routing.js';
-import type { Config, Endpoint, Policy, Route } from '../core/index.js';
+import type { Config, Endpoint, Policies, Route } from '../core/index.js';
 import type { EngineDeps } from '../engine/deps.js';
 import { type Hooks, hooksOf } from '../engine/hooks.js';
 import type { Serve } from '../engine/sink.js';
@@ -42,7 +42,7 @@ export async function loadEngine(
   return { deps, routing };
 }
 
-function memoised(policiesFor: (route: Route, endpoint: Endpoint) => Policy[]): EngineDeps['hooksFor'] {
+function memoised(policiesFor: (route: Route, endpoint: Endpoint) => Policies): EngineDeps['hooksFor'] {
   const known = new WeakMap<Route, Map<Endpoint, Hooks>>();
   return ({ route, endpoint }) => {
     let hooks = known.get(route)?.get(endpoint);

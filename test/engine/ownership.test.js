@@ -7,7 +7,9 @@ import { answers, isDown } from '../support/upstream.js';
 /** Asks `policy` before the route's own. */
 function prepend(sim, policy) {
   const { hooksFor } = sim.deps;
-  const first = Object.entries(hooksOf([policy]));
+  const first = Object.entries(
+    hooksOf({ selectors: [], editors: [], watchers: [], recoveries: [policy], learners: [policy] }),
+  );
   sim.deps.hooksFor = (call) =>
     Object.fromEntries(first.map(([hook, own]) => [hook, [...own, ...hooksFor(call)[hook]]]));
   return () => Object.assign(sim.deps, { hooksFor });

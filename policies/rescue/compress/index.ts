@@ -3,13 +3,15 @@ import {
   atOnce,
   attemptsOn,
   type Body,
+  type Editor,
   type Endpoint,
   editPrompt,
   estimatePrompt,
   estimateText,
-  type Policy,
+  type Learner,
   type PolicyContext,
   type Preparation,
+  type Recovery,
   type Revision,
   type Steps,
   type Target,
@@ -36,11 +38,11 @@ const isOn = ({ call }: PolicyContext): boolean =>
   call.route.compression !== undefined && call.parent === undefined;
 
 /** Shrinks a history that overflows a target's window, or is about to. */
-export const compress: Policy = {
+export const compress: Editor & Recovery & Learner = {
   // The prompt's tokens are compared with the provider's count, which comes at a stream's end.
   plan: (context) => (isOn(context) ? { keepsRequest: true } : undefined),
 
-  prepare(context, target, body) {
+  edit(context, target, body) {
     const budget = isOn(context) ? budgetFor(context, target, body) : undefined;
     return budget && { kind: 'work', steps: shrink(context, target, body, budget) };
   },
@@ -84,7 +86,7 @@ function* shrink(context: PolicyContext, target: Target, body: Body, budget: Bud
       question: history.question,
       room,
       window: budget.ceiling,
-      // With no summary, the next `prepare` finds nothing filed, and extracts.
+      // With no summary, the next `edit` finds nothing filed, and extracts.
       done(digest, { sessionData }) {
         const learned = digest ? file(sessionData, prefixOf(layout, digest, true)) : [];
         // Choosing afresh would pass over a target that has just overflowed.

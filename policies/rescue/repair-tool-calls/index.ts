@@ -2,9 +2,9 @@ import {
   type AnswerSoFar,
   type GiveUp,
   Nesting,
-  type Policy,
   type PolicyContext,
   promptOf,
+  type Recovery,
   timesUsed,
 } from '../../../src/core/index.js';
 import { withinTimeLimit } from '../schema/time-limit.js';
@@ -18,7 +18,7 @@ const PLAN = { keepsAnswer: true, holdsToolCalls: true, holdsTextFrom: OPEN, jud
 const CUT_SHORT = "A tool call's arguments stop short, and the model did not make the call again whole.";
 
 /** Mends a tool call where its meaning is certain, and otherwise asks the model to make it again. */
-export const repairToolCalls: Policy = {
+export const repairToolCalls: Recovery = {
   plan: (context) => (isOn(context) ? PLAN : undefined),
 
   atFinish(context, _attempt, answer) {
@@ -43,7 +43,7 @@ export const repairToolCalls: Policy = {
   },
 
   // Reached when a send-back finds no target, and the calls would be delivered as they were.
-  choose: ({ answer }) => (answer && looksWhole(answer) ? refuseIfCutShort(answer) : undefined),
+  onNoTarget: ({ answer }) => (answer && looksWhole(answer) ? refuseIfCutShort(answer) : undefined),
 };
 
 function isOn({ call }: PolicyContext): boolean {

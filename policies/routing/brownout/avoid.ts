@@ -1,8 +1,9 @@
 import {
   type Degradation,
   isDegraded,
-  type Policy,
+  type Learner,
   type PolicyContext,
+  type Selector,
   type Target,
   type Unavailable,
   workloadOf,
@@ -17,7 +18,7 @@ const LIGHT_LOAD = 4;
 const BETTER = 0.75;
 
 /** Sends new calls past a degraded target, probes it, and returns its traffic by degrees. */
-export const avoidDegraded: Policy = {
+export const avoidDegraded: Selector & Learner = {
   hold(context, target) {
     const { state, now, targets } = context;
     const fact = target.slow && state.fact('degradation', target.breakerKey);

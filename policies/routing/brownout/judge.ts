@@ -1,8 +1,8 @@
 import {
   type Attempt,
   type Degradation,
+  type Learner,
   type Performance,
-  type Policy,
   type PolicyContext,
   SYMPTOMS,
   type Symptom,
@@ -20,7 +20,7 @@ const RENEW_MS = 5000;
 export const LAPSE_MS = 10 * 60_000;
 
 /** Degrades a target once the evidence is enough, and clears it once that is worked off. */
-export const judgeTargets: Policy = { running: judge, committed: judge, ended: judge };
+export const judgeTargets: Learner = { running: judge, committed: judge, ended: judge };
 
 function judge(context: PolicyContext, attempt: Attempt): Degradation | undefined {
   const { state, now, call } = context;

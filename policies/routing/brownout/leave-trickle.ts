@@ -1,4 +1,4 @@
-import { hasRetryBudget, type Policy, timesUsed } from '../../../src/core/index.js';
+import { hasRetryBudget, timesUsed, type Watcher } from '../../../src/core/index.js';
 import { isDoingBetter } from './avoid.js';
 import { baselineOf, paceLimit } from './limits.js';
 
@@ -6,7 +6,7 @@ import { baselineOf, paceLimit } from './limits.js';
 const READING_MS_PER_TOKEN = 100;
 
 /** Cuts off a stream that has slowed to a trickle, for `resume` to carry on at a healthy target. */
-export const leaveTrickle: Policy = {
+export const leaveTrickle: Watcher = {
   interrupt(context, attempt, evaluate) {
     const { target, msPerToken, wasHeldUp } = attempt;
     if (msPerToken === undefined || wasHeldUp || !target.slow) return undefined;

@@ -5,8 +5,8 @@ import {
   type Degradation,
   isDegraded,
   isOutage,
+  type Learner,
   type Observation,
-  type Policy,
   type PolicyContext,
   type StateEvent,
   type Symptom,
@@ -23,7 +23,7 @@ const MIN_ABANDONED_MS = 1000;
 const MIN_SLOW_MS = 2000;
 
 /** Turns each attempt into evidence for or against its target. It counts once for each symptom. */
-export const observeTargets: Policy = {
+export const observeTargets: Learner = {
   started: ({ now }, attempt) => attempt.target.slow && { kind: 'attempt-began', attempt, at: now },
 
   running(context, attempt) {

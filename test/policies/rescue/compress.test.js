@@ -101,7 +101,7 @@ describe('before sending', () => {
   test('a prompt far under the window is not parsed', async () => {
     const context = requestIn((await start()).simulation, { messages: turn(1) }).context();
     const get = vi.spyOn(context.body, 'get');
-    compress.prepare(context, context.targets[0], context.body);
+    compress.edit(context, context.targets[0], context.body);
     expect(get).not.toHaveBeenCalledWith('messages');
   });
 
@@ -115,8 +115,8 @@ describe('before sending', () => {
   test('a child call is never compressed', async () => {
     const context = requestIn((await start()).simulation, { messages: conversation(40) }).context();
     const asChild = { ...context, call: { ...context.call, parent: context.call } };
-    expect(compress.prepare(context, context.targets[0], context.body)).toBeDefined();
-    expect(compress.prepare(asChild, context.targets[0], context.body)).toBeUndefined();
+    expect(compress.edit(context, context.targets[0], context.body)).toBeDefined();
+    expect(compress.edit(asChild, context.targets[0], context.body)).toBeUndefined();
   });
 });
 
