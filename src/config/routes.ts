@@ -142,9 +142,13 @@ export function checkRouteName(name: string, path: Path, spec: ConfigSpec, repor
 function checkReferences(own: SettingsSpec, base: Path, spec: ConfigSpec, report: Report): void {
   const check = (name: string, ...path: Path) => checkRouteName(name, [...base, ...path], spec, report);
   if (own.summary_route) check(own.summary_route, 'summary_route');
-  if (own.semantic) check(own.semantic.route, 'semantic', 'route');
-  const { semantic } = own.cache || {};
-  if (semantic) check(semantic.route, 'cache', 'semantic', 'route');
+  const checkSemantic = (semantic: SettingsSpec['semantic'], ...path: Path) => {
+    if (!semantic) return;
+    check(semantic.route, ...path, 'route');
+    if (semantic.judge) check(semantic.judge, ...path, 'judge');
+  };
+  checkSemantic(own.semantic, 'semantic');
+  checkSemantic((own.cache || undefined)?.semantic, 'cache', 'semantic');
 }
 
 export function resolveRouting(

@@ -34,11 +34,22 @@ export interface TargetSettings {
   readonly slow?: SlowThresholds;
 }
 
+export interface SemanticSettings {
+  /** The route that embeds questions. */
+  readonly route: string;
+  /** The least similarity at which an earlier question is a candidate. */
+  readonly threshold: number;
+  /** The route that checks a candidate. Without one, the request's own route does. */
+  readonly judge?: string;
+  /** How long the check may take, in milliseconds. */
+  readonly timeout?: number;
+}
+
 export interface CacheSettings {
   readonly ttlMs: number;
   /** How long past `ttlMs` an answer may stand in when every target has failed; 0 for never. */
   readonly staleIfErrorMs: number;
-  readonly semantic: { readonly route: string; readonly threshold: number } | undefined;
+  readonly semantic: SemanticSettings | undefined;
 }
 
 export interface RouteSettings {

@@ -16,8 +16,15 @@ import {
 const staleIfError = orOff(duration).describe(
   'How long an expired answer may stand in when every target fails.',
 );
-const semantic = orOff(mapping({ route: text, threshold: share.default(0.95) })).describe(
-  'Match questions by meaning: the `route` that embeds them, and the least similarity, `threshold` (0.95).',
+const semantic = orOff(
+  mapping({
+    route: text,
+    threshold: share.default(0.95),
+    judge: text.optional(),
+    timeout: deadline.optional(),
+  }),
+).describe(
+  'Match questions by meaning. `route` embeds them, and one as similar as `threshold` (0.95) is a candidate. The route `judge` (by default this one) must then say yes within `timeout` (3s).',
 );
 
 const timeouts = mapping({
