@@ -1,7 +1,7 @@
-import { Gauge } from 'prom-client';
+import { Counter } from 'prom-client';
 import type { Route } from '../../core/index.js';
 import type { FeatureHost, Panel } from '../feature.js';
-import { type Cell, CellCounter } from '../metrics/counter.js';
+import { registerGauge } from '../metrics/register.js';
 import { servedRoutes } from '../metrics/route-health.js';
 import type { Store } from './store.js';
 
@@ -12,33 +12,36 @@ const megabytes = (bytes: number) => `${(bytes / 2 ** 20).toFixed(1)} MB`;
 
 /** What the cache has done, for the metrics and the status page. */
 export class CacheStats {
-  private readonly requests: CellCounter;
-  private readonly routes = new Map<string, Record<Result, Cell>>();
+  private readonly routes = new Map<string, Record<Result, number>>();
 
   constructor(
     private readonly host: FeatureHost,
     private readonly store: Store,
   ) {
-    const help = 'Requests on routes with a cache, by where the answer came from.';
-    this.requests = new CellCounter(host.registry, 'cache_requests_total', help, ['route', 'result']);
-    new Gauge({
-      name: 'understudy_cache_bytes',
-      help: "Bytes in this process's response cache.",
+    const { routes } = this;
+    new Counter({
+      name: 'understudy_cache_requests_total',
+      help: 'Requests on routes with a cache, by where the answer came from.',
+      labelNames: ['route', 'result'],
       registers: [host.registry],
       collect() {
-        this.set(store.bytes);
+        this.reset();
+        for (const [route, counts] of routes)
+          for (const result of RESULTS) this.inc({ route, result }, counts[result]);
       },
     });
+    const help = "Bytes in this process's response cache.";
+    registerGauge(host.registry, { name: 'cache_bytes', help }, () => [[store.bytes]]);
     this.startAtZero();
   }
 
   /** A series that starts at zero lets `rate` see its first request. */
   startAtZero(): void {
-    for (const route of this.cachedRoutes) this.cellsOf(route);
+    for (const route of this.cachedRoutes) this.countsOf(route);
   }
 
   count(route: Route, result: Result): void {
-    this.cellsOf(route)[result].value++;
+    this.countsOf(route)[result]++;
   }
 
   panel(): Panel {
@@ -52,13 +55,13 @@ export class CacheStats {
     const names = new Set(this.cachedRoutes.map(({ name }) => name));
     const routes = [...this.routes]
       .filter(([name]) => names.has(name))
-      .map(([label, cells]) => {
-        const seen = RESULTS.filter((result) => cells[result].value > 0);
-        const total = seen.reduce((sum, result) => sum + cells[result].value, 0);
-        const share = (cells.hit.value + cells.merged.value + cells.stale.value) / Math.max(1, total);
-        const counts = seen.map((result) => `${cells[result].value} ${result}`).join(', ');
+      .map(([label, counts]) => {
+        const seen = RESULTS.filter((result) => counts[result] > 0);
+        const total = seen.reduce((sum, result) => sum + counts[result], 0);
+        const share = (counts.hit + counts.merged + counts.stale) / Math.max(1, total);
+        const details = seen.map((result) => `${counts[result]} ${result}`).join(', ');
         const value =
-          total > 0 ? `${Math.floor(share * 100 + 1e-9)}% from the cache (${counts})` : 'no requests yet';
+          total > 0 ? `${Math.floor(share * 100 + 1e-9)}% from the cache (${details})` : 'no requests yet';
         return { label, value, share };
       });
     return { title: 'Cache', rows: [memory, ...routes] };
@@ -68,13 +71,12 @@ export class CacheStats {
     return servedRoutes(this.host.config).filter(({ cache }) => cache);
   }
 
-  private cellsOf({ name }: Route): Record<Result, Cell> {
-    let cells = this.routes.get(name);
-    if (!cells) {
-      const entries = RESULTS.map((result) => [result, this.requests.cell(name, result)]);
-      cells = Object.fromEntries(entries) as Record<Result, Cell>;
-      this.routes.set(name, cells);
+  private countsOf({ name }: Route): Record<Result, number> {
+    let counts = this.routes.get(name);
+    if (!counts) {
+      counts = { hit: 0, miss: 0, stale: 0, merged: 0, bypass: 0 };
+      this.routes.set(name, counts);
     }
-    return cells;
+    return counts;
   }
 }

@@ -2,7 +2,7 @@ import { isOutForMaintenance } from '../../../policies/routing/skip-disabled.js'
 import type { Provider, Route, Target } from '../../core/index.js';
 import { VERSION } from '../../version.js';
 import type { FeatureHost } from '../feature.js';
-import { type Reading, SampledGauge } from './gauge.js';
+import { type Reading, registerGauge } from './register.js';
 import { degradationOf, isOffPrimary, openBreakers, servedRoutes } from './route-health.js';
 
 const COOLDOWN_REASONS = ['rate_limit', 'auth', 'billing', 'forbidden'];
@@ -16,7 +16,7 @@ type Register = (name: string, labelNames: string[], help: string, read: Read) =
 /** Gauges are read from the state and the config at a scrape, so they cost nothing between and follow reloads. */
 export function registerGauges(host: FeatureHost): void {
   const gauge: Register = (name, labelNames, help, read) =>
-    new SampledGauge(host.registry, name, help, labelNames, () => read(host.clock()));
+    registerGauge(host.registry, { name, help, labelNames }, () => read(host.clock()));
   for (const register of [ofProxy, ofTargets, ofKeys, ofLimits]) register(gauge, host);
 }
 

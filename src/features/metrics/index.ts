@@ -16,7 +16,7 @@ import { instruments } from './instruments.js';
 import { registerProcess } from './process.js';
 import { openBreakers, ownerOf, primariesOf, servedRoutes } from './route-health.js';
 import { scrape } from './scrape.js';
-import { Series, SHEDDING_CODES } from './series.js';
+import { Series, SHEDDING_CODES, TOKEN_KINDS } from './series.js';
 
 const hasCommitted = ({ committedAt }: Attempt) => committedAt !== undefined;
 
@@ -34,37 +34,34 @@ export function metrics(host: FeatureHost): Feature {
 
   function attemptEnded({ route, stream }: Call, attempt: Attempt): void {
     const { result = 'cancelled', usage, startedAt, committedAt, endedAt = startedAt } = attempt;
-    const cells = series.ofTarget(route, attempt.target);
-    cells.results[result].value++;
-    if (result === 'ok') cells.duration.observe((endedAt - startedAt) / 1000);
-    else if (attempt.failure?.injected) all.injected.cell(...cells.labels, result).value++;
-    if (stream && committedAt !== undefined) cells.firstToken.observe((committedAt - startedAt) / 1000);
+    const ofTarget = series.ofTarget(route, attempt.target);
+    ofTarget.results[result].inc();
+    if (result === 'ok') ofTarget.duration.observe((endedAt - startedAt) / 1000);
+    else if (attempt.failure?.injected) all.injected(...ofTarget.labels, result).inc();
+    if (stream && committedAt !== undefined) ofTarget.firstToken.observe((committedAt - startedAt) / 1000);
     if (!usage) return;
-    cells.prompt.value += usage.prompt;
-    cells.completion.value += usage.completion;
-    cells.cached.value += usage.cached;
-    cells.cacheWrite.value += usage.cacheWrite;
-    cells.reasoning.value += usage.reasoning;
+    // Most kinds of token are 0 in most answers, and prom-client looks a series up even to add nothing.
+    for (const kind of TOKEN_KINDS) if (usage[kind] > 0) ofTarget.tokens[kind].inc(usage[kind]);
   }
 
   function requestEnded(report: Report): void {
     const { call, attempts, refusal: error } = report;
     const { route, startedAt } = call;
-    const cells = series.ofRoute(route);
-    cells.outcomes[report.outcome].value++;
-    cells.duration.observe((report.endedAt - startedAt) / 1000);
-    series.ofEndpoint(call.endpoint.name)[report.outcome].value++;
-    if (wasAbandoned(report)) cells.abandoned.value++;
-    if (wasSaved(report)) cells.saved.value++;
-    if (error && wasTurnedAway(report, error)) all.turnedAway.cell(error.code).value++;
-    for (const rescue of report.rescues) cells.rescues[rescue].value++;
-    if (report.guessedSeams) all.seamGuesses.cell(route.name).value += report.guessedSeams;
-    for (const { from, to, reason } of report.fallbacks) series.ofFallback(route, from, to, reason).value++;
+    const ofRoute = series.ofRoute(route);
+    ofRoute.outcomes[report.outcome].inc();
+    ofRoute.duration.observe((report.endedAt - startedAt) / 1000);
+    series.ofEndpoint(call.endpoint.name)[report.outcome].inc();
+    if (wasAbandoned(report)) ofRoute.abandoned.inc();
+    if (wasSaved(report)) ofRoute.saved.inc();
+    if (error && wasTurnedAway(report, error)) all.turnedAway(error.code).inc();
+    for (const rescue of report.rescues) ofRoute.rescues[rescue].inc();
+    if (report.guessedSeams) all.seamGuesses(route.name).inc(report.guessedSeams);
+    for (const { from, to, reason } of report.fallbacks) series.ofFallback(route, from, to, reason).inc();
 
     const firstTokenAt = call.stream ? attempts.find(hasCommitted)?.committedAt : undefined;
-    if (firstTokenAt !== undefined) cells.firstToken.observe((firstTokenAt - startedAt) / 1000);
+    if (firstTokenAt !== undefined) ofRoute.firstToken.observe((firstTokenAt - startedAt) / 1000);
     const shrunk = route.compression && attempts.findLast((attempt) => attempt.compression)?.compression;
-    if (shrunk) all.compression.cell(route.name).observe(shrunk.after / shrunk.before);
+    if (shrunk) all.compression(route.name).observe(shrunk.after / shrunk.before);
   }
 
   function breakerMoved(breaker: Breaker, isOurs: boolean): void {
@@ -75,9 +72,9 @@ export function metrics(host: FeatureHost): Feature {
       const primaries = primariesOf(host.state, route, now);
       const isOut = (other: Target) => openBreakers(host.state, route, other, now).length > 0;
       // One replica closes a breaker, so closes sum. All of them lose a primary, so losses do not.
-      if (!breaker.open && isOurs) series.ofTarget(route, target).breakerCloses.value++;
+      if (!breaker.open && isOurs) series.ofTarget(route, target).breakerCloses.inc();
       if (breaker.open && primaries.includes(target) && primaries.every(isOut))
-        series.ofRoute(route).primaryLosses.value++;
+        series.ofRoute(route).primaryLosses.inc();
     }
   }
 
@@ -91,11 +88,11 @@ export function metrics(host: FeatureHost): Feature {
       attemptEnded,
       requestEnded,
       turnedAway(_id, error) {
-        all.requests.cell('none', outcomeOf(error)).value++;
-        all.turnedAway.cell(error.code).value++;
+        all.requests('none', outcomeOf(error)).inc();
+        all.turnedAway(error.code).inc();
       },
-      leftQueue: (provider, waitedMs) => all.queueWait.cell(provider.name).observe(waitedMs / 1000),
-      crashed: () => void all.internalErrors.cell().value++,
+      leftQueue: (provider, waitedMs) => all.queueWait(provider.name).observe(waitedMs / 1000),
+      crashed: () => all.internalErrors().inc(),
     },
     routes(app) {
       const headers = { 'content-type': host.registry.contentType };

@@ -1,6 +1,5 @@
 import type { Registry } from 'prom-client';
-import { CellCounter } from './counter.js';
-import { CellHistogram } from './histogram.js';
+import { registerCounter, registerHistogram } from './register.js';
 
 const ROUTE = ['route'];
 const TARGET = ['route', 'provider', 'model'];
@@ -14,10 +13,10 @@ export type Instruments = ReturnType<typeof instruments>;
 
 /** Every counter and histogram that the engine's events feed. */
 export function instruments(registry: Registry) {
-  const counter = (name: string, labels: string[], help: string) =>
-    new CellCounter(registry, `${name}_total`, help, labels);
-  const histogram = (name: string, labels: string[], bounds: number[], help: string) =>
-    new CellHistogram(registry, name, help, labels, bounds);
+  const counter = (name: string, labelNames: string[], help: string) =>
+    registerCounter(registry, { name: `${name}_total`, help, labelNames });
+  const histogram = (name: string, labelNames: string[], bounds: number[], help: string) =>
+    registerHistogram(registry, { name, help, labelNames }, bounds);
 
   return {
     requests: counter('requests', [...ROUTE, 'outcome'], "Callers' requests, by how they ended."),

@@ -9,7 +9,7 @@ import {
 import type { Observer } from '../../engine/observer.js';
 import { wallTime } from '../../transport/clock.js';
 import type { FeatureHost } from '../feature.js';
-import { type Cell, CellCounter } from '../metrics/counter.js';
+import { type CounterSeries, registerCounter, type SeriesFinder } from '../metrics/register.js';
 import type { Account } from './account.js';
 import { billOf } from './bill.js';
 import type { Budgets } from './budgets.js';
@@ -27,16 +27,16 @@ type Labels = Omit<Source, 'model'>;
 interface Line extends Source {
   readonly account: Account;
   /** Found on first use, so that an unpriced model never shows a cost of zero. */
-  cost?: Record<Purpose, Cell>;
-  unpriced?: Cell;
+  cost?: Record<Purpose, CounterSeries>;
+  unpriced?: CounterSeries;
 }
 
 /** Prices each attempt, and tells the metrics, the client's account and the ledger. */
 export class Costs implements Observer {
   readonly sinceStart = { answer: 0, recovery: 0, unpricedTokens: 0 };
   private readonly lines = new WeakMap<Target, Map<string, Line>>();
-  private readonly cost: CellCounter;
-  private readonly unpriced: CellCounter;
+  private readonly cost: SeriesFinder<CounterSeries>;
+  private readonly unpriced: SeriesFinder<CounterSeries>;
 
   constructor(
     { registry }: FeatureHost,
@@ -44,12 +44,16 @@ export class Costs implements Observer {
     private readonly ledger: Ledger | undefined,
   ) {
     const labels = ['route', 'provider', 'model'];
-    this.cost = new CellCounter(registry, 'cost_usd_total', 'Dollars spent.', [
-      ...labels,
-      'client',
-      'purpose',
-    ]);
-    this.unpriced = new CellCounter(registry, 'unpriced_tokens_total', 'Tokens with no price.', labels);
+    this.cost = registerCounter(registry, {
+      name: 'cost_usd_total',
+      help: 'Dollars spent.',
+      labelNames: [...labels, 'client', 'purpose'],
+    });
+    this.unpriced = registerCounter(registry, {
+      name: 'unpriced_tokens_total',
+      help: 'Tokens with no price.',
+      labelNames: labels,
+    });
   }
 
   /** Prometheus cannot see the spend that a series is born with, so these begin at 0. */
@@ -61,8 +65,8 @@ export class Costs implements Observer {
           if (room-- === 0) return;
           const source = { client: client.name, route: name, provider: target.provider.name };
           const isUnpriced = isSurelyUnpriced(target);
-          if (!isUnpriced) this.costCells(source, target);
-          if (isUnpriced || (target.model === '*' && !target.price)) this.unpricedCell(source, target);
+          if (!isUnpriced) this.costSeries(source, target);
+          if (isUnpriced || (target.model === '*' && !target.price)) this.unpricedSeries(source, target);
         }
       }
     }
@@ -97,26 +101,26 @@ export class Costs implements Observer {
   }
 
   private countCost(line: Line, target: Target, purpose: Purpose, usd: number, at: number): void {
-    line.cost ??= this.costCells(line, target);
-    line.cost[purpose].value += usd;
+    line.cost ??= this.costSeries(line, target);
+    if (usd > 0) line.cost[purpose].inc(usd);
     this.sinceStart[purpose] += usd;
     line.account.sinceStart += usd;
     if (this.ledger) line.account.charge(usd, at);
   }
 
   private countUnpriced(line: Line, target: Target, tokens: number): void {
-    line.unpriced ??= this.unpricedCell(line, target);
-    line.unpriced.value += tokens;
+    line.unpriced ??= this.unpricedSeries(line, target);
+    if (tokens > 0) line.unpriced.inc(tokens);
     this.sinceStart.unpricedTokens += tokens;
   }
 
-  private costCells({ route, provider, client }: Labels, { label }: Target): Record<Purpose, Cell> {
-    const cell = (purpose: Purpose) => this.cost.cell(route, provider, label, client, purpose);
-    return { answer: cell('answer'), recovery: cell('recovery') };
+  private costSeries({ route, provider, client }: Labels, { label }: Target): Record<Purpose, CounterSeries> {
+    const series = (purpose: Purpose) => this.cost(route, provider, label, client, purpose);
+    return { answer: series('answer'), recovery: series('recovery') };
   }
 
-  private unpricedCell({ route, provider }: Labels, { label }: Target): Cell {
-    return this.unpriced.cell(route, provider, label);
+  private unpricedSeries({ route, provider }: Labels, { label }: Target): CounterSeries {
+    return this.unpriced(route, provider, label);
   }
 
   private lineOf({ client: { name: client }, route }: Call, target: Target): Line {

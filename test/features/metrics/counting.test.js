@@ -2,8 +2,9 @@ import { spawnSync } from 'node:child_process';
 import { Registry } from 'prom-client';
 import { describe, expect, test } from 'vitest';
 import { resolveConfig } from '../../../src/config/index.js';
-import { CellHistogram } from '../../../src/features/metrics/histogram.js';
 import { metrics } from '../../../src/features/metrics/index.js';
+import { registerHistogram } from '../../../src/features/metrics/register.js';
+import { scrape as scrapeOf } from '../../../src/features/metrics/scrape.js';
 import { State } from '../../../src/state/state.js';
 import { eventually, findProgram } from '../../support/process.js';
 import { startChain, startProxy } from '../../support/proxy.js';
@@ -287,17 +288,27 @@ test('after a reload, counters go on, new series start at zero and gauges follow
   expect(text).not.toContain('understudy_off_primary{route="chat"}');
 });
 
-test("a histogram's buckets are cumulative, and include their bound", async () => {
+test("a histogram's series keeps its counts when it is found again, and its sum never falls", async () => {
   const registry = new Registry();
-  const cell = new CellHistogram(registry, 'wait_seconds', 'A wait.', ['who'], [1, 2]).cell('me');
-  for (const value of [-4, 1, 1.5, 7]) cell.observe(value);
-  expect((await registry.metrics()).trim().split('\n').slice(2)).toEqual([
-    'understudy_wait_seconds_bucket{who="me",le="1"} 2',
-    'understudy_wait_seconds_bucket{who="me",le="2"} 3',
-    'understudy_wait_seconds_bucket{who="me",le="+Inf"} 4',
+  const find = registerHistogram(
+    registry,
+    { name: 'wait_seconds', help: 'A wait.', labelNames: ['who'] },
+    [1, 2],
+  );
+  for (const value of [-4, 1, 1.5, 7]) find('me').observe(value);
+  expect((await registry.metrics()).trim().split('\n').slice(-2)).toEqual([
     'understudy_wait_seconds_sum{who="me"} 9.5',
     'understudy_wait_seconds_count{who="me"} 4',
   ]);
+});
+
+test('a scrape lets other work run between metrics', async () => {
+  const registry = new Registry();
+  for (const name of ['first', 'second']) registerHistogram(registry, { name, help: 'A wait.' }, [1]);
+  const order = [];
+  setImmediate(() => order.push('other work'));
+  for await (const text of scrapeOf(registry)) order.push(String(text).split(' ')[2]);
+  expect(order).toEqual(['understudy_first', 'other work', 'understudy_second']);
 });
 
 test.skipIf(!promtool)('promtool finds nothing to say, even of names that need escaping', async () => {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Config, Report } from '../../../core/index.js';
 import { SlidingCount } from '../../../state/sliding-count.js';
 import type { FeatureHost } from '../../feature.js';
-import { type Cell, CellCounter } from '../../metrics/counter.js';
+import { type CounterSeries, registerCounter } from '../../metrics/register.js';
 import type { RequestHistory } from '../../request-history.js';
 import type { Spent } from '../account.js';
 import type { Budgets } from '../budgets.js';
@@ -25,8 +25,9 @@ const MAX_UNSENT_A_MINUTE = 100;
 export class Ledger {
   /** Why the last write failed, if it did. */
   lastError: string | undefined;
-  readonly dropped: Cell;
-  private readonly errors: Cell;
+  readonly dropped = { value: 0 };
+  private readonly droppedRows: CounterSeries;
+  private readonly errors: CounterSeries;
   private readonly backlog = new Backlog();
   private readonly timer = setInterval(() => this.tick(), WRITE_EVERY_MS).unref();
   private readonly unsent = new SlidingCount(60);
@@ -45,9 +46,9 @@ export class Ledger {
     private readonly host: FeatureHost,
     private readonly budgets: Budgets,
   ) {
-    const counter = (name: string, help: string) => new CellCounter(host.registry, name, help, []).cell();
+    const counter = (name: string, help: string) => registerCounter(host.registry, { name, help })();
     this.errors = counter('ledger_errors_total', 'Writes to the ledger that failed.');
-    this.dropped = counter('ledger_dropped_rows_total', 'Attempts that the ledger had no room to keep.');
+    this.droppedRows = counter('ledger_dropped_rows_total', 'Attempts that the ledger had no room to keep.');
     this.readAt = budgets.now;
   }
 
@@ -64,6 +65,7 @@ export class Ledger {
   add(row: Row): void {
     if (this.backlog.add(row)) return;
     this.dropped.value++;
+    this.droppedRows.inc();
     if (!this.isDropping) this.log('error', "the ledger's backlog is full: rows are being dropped");
     this.isDropping = true;
   }
@@ -133,7 +135,7 @@ export class Ledger {
 
   private async currentFile(): Promise<LedgerFile> {
     if (this.file && !(await this.file.isAtItsPath())) {
-      this.errors.value++;
+      this.errors.inc();
       this.log('error', 'the ledger was deleted or moved: new rows go to a new file');
       await this.file.checkpointAndClose();
       this.file = undefined;
@@ -153,7 +155,7 @@ export class Ledger {
       this.isDropping = false;
       if (before) this.log('info', 'the ledger is being written again');
     } catch (error) {
-      this.errors.value++;
+      this.errors.inc();
       this.lastError = (error as Error).message;
       if (this.lastError !== before) this.log('error', 'the ledger cannot be written: rows wait in memory');
     }
