@@ -1,0 +1,34 @@
+// The spend feature leaves each attempt's cost here, so that reports can show it without loading the price list.
+import { type Attempt, allAttempts, type Progress } from '../core/index.js';
+
+/** What an attempt or a request cost, in the form that every report shows. */
+export interface Cost {
+  /** Dollars. Null if no part of it has a price. */
+  readonly usd: number | null;
+  /** True if the tokens or their price had to be estimated. */
+  readonly estimated: boolean;
+  /** What was used but is not in `usd`, such as `tokens` or `image_generation`. */
+  readonly unpriced: readonly string[];
+}
+
+const costs = new WeakMap<Attempt, Cost>();
+
+export function recordCost(attempt: Attempt, cost: Cost): void {
+  costs.set(attempt, cost);
+}
+
+/** The cost of a request's attempts, summaries included. Undefined if it made none, or the proxy prices nothing. */
+export function costOfRequest(request: Progress): Cost | undefined {
+  return sumCosts(allAttempts(request).flatMap((attempt) => costs.get(attempt) ?? []));
+}
+
+export function sumCosts(parts: readonly Cost[]): Cost | undefined {
+  if (parts.length <= 1) return parts[0];
+  const usd = parts.reduce((sum, part) => sum + (part.usd ?? 0), 0);
+  return {
+    // A failed attempt costs nothing, which must not make an unpriced answer look free.
+    usd: usd === 0 && parts.some((part) => part.usd === null) ? null : usd,
+    estimated: parts.some(({ estimated }) => estimated),
+    unpriced: [...new Set(parts.flatMap(({ unpriced }) => unpriced))],
+  };
+}
