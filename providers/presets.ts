@@ -30,13 +30,7 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
   }),
   azure: compatible(undefined, 'AZURE_OPENAI_API_KEY', {
     endpoints: [...ALL, ...AUDIO, 'images', 'completions'],
-    quirks: {
-      keyHeader: 'api-key',
-      deployments: true,
-      currentOpenAi: true,
-      toolIds: 'short',
-      foreignFields: 'vendors',
-    },
+    quirks: { currentOpenAi: true, toolIds: 'short', foreignFields: 'vendors' },
   }),
   anthropic: compatible('https://api.anthropic.com/v1', 'ANTHROPIC_API_KEY', {
     wire: 'anthropic',
@@ -52,8 +46,7 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
   bedrock: compatible(undefined, 'AWS_BEARER_TOKEN_BEDROCK', {
     endpoints: ['chat', 'messages'],
     quirks: {
-      // An application's inference profile does not name its model, which is most often Claude.
-      dialectsByModel: { messages: /claude|:application-inference-profile\// },
+      familyByDialect: { messages: 'claude' },
       lacksOperations: ['count_tokens'],
     },
   }),
@@ -61,7 +54,7 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     wire: 'gemini',
     keyVariables: [],
     endpoints: ['chat', 'messages'],
-    quirks: { dialectsByModel: { messages: /claude/, gemini: /^(?:google\/|models\/)?gemini/ } },
+    quirks: { familyByDialect: { messages: 'claude', gemini: 'gemini' } },
   },
   openrouter: compatible('https://openrouter.ai/api/v1', 'OPENROUTER_API_KEY', {
     endpoints: [...ALL, 'messages', 'completions'],

@@ -5,13 +5,13 @@ import {
   type Provider,
   type Route,
   type Target,
-  targetOf,
 } from '../core/index.js';
 import { type Member, membersOf, placesOf } from './places.js';
 import { nearest, type Path, quote, type Report, suggest } from './problems.js';
 import { dialectsOf, PRESET_NAMES, presetOf, resolveProvider, type Scope } from './providers.js';
 import type { ConfigSpec, SettingsSpec } from './schema/index.js';
 import { resolveSettings, resolveTargetSettings } from './settings.js';
+import { targetOf } from './target.js';
 
 interface Plan {
   readonly name: string;
@@ -114,6 +114,7 @@ function targetFor(
     params: target.params,
     defaultParams: target.default_params,
     systemPrompt: target.system_prompt,
+    baseModel: target.base_model,
     contextWindow: target.context_window,
     capabilities: target.capabilities,
     price: price && {

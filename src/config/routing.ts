@@ -1,13 +1,6 @@
 import { LRUCache } from 'lru-cache';
-import { endpointNamed } from '../../providers/index.js';
-import {
-  type Config,
-  type Endpoint,
-  isConversational,
-  type Route,
-  type Target,
-  targetOf,
-} from '../core/index.js';
+import { type Config, type Endpoint, isConversational, type Route, type Target } from '../core/index.js';
+import { targetOf } from './target.js';
 
 /** Finds the route for a model name. */
 export class Routing {
@@ -49,10 +42,12 @@ export class Routing {
     const direct = mayGoDirect ? this.direct(model) : undefined;
     if (direct) return direct;
     const fallback = routes.get('*');
-    const { modelNames } = endpointNamed(endpoint).endpoint;
     // A catch-all chain of chat models cannot stand in for a model of another kind, so the name goes through.
     const takesName = (target: Target) =>
-      isOpen(target) || (modelNames?.test(target.model) === false && target.dialects.some(isConversational));
+      isOpen(target) ||
+      (!isConversational(endpoint) &&
+        !target.profile.endpoints.includes(endpoint) &&
+        target.dialects.some(isConversational));
     return fallback && filledIn(fallback, model, takesName);
   }
 
@@ -80,8 +75,13 @@ function filledIn(route: Route, matched: string, takesName: (target: Target) => 
     const written = isOpen(target) ? id.slice(provider.name.length + 1) : '*';
     const model = written.replaceAll('*', () => matched);
     // What was set for one model says nothing of another.
-    const unset = !isOpen(target) && { price: undefined, params: undefined, defaultParams: undefined };
-    return { ...targetOf(route.name, provider, model, target), label: 'other', ...unset };
+    const unset = !isOpen(target) && {
+      baseModel: undefined,
+      price: undefined,
+      params: undefined,
+      defaultParams: undefined,
+    };
+    return { ...targetOf(route.name, provider, model, { ...target, ...unset }), label: 'other' };
   });
   return { ...route, targets };
 }

@@ -51,8 +51,6 @@ export interface Endpoint {
   readonly defaultModel?: string;
   /** Different models' answers cannot be compared, so it falls back only to the same model. */
   readonly needsSameModel?: boolean;
-  /** Set where a call holds no conversation: the names that its models usually have. */
-  readonly modelNames?: RegExp;
   /** Set on a count of tokens: its answer by our own estimate, times `ratio`. */
   estimate?(body: Body, ratio: number): string;
   /** Absent where a call holds no conversation: it is then relayed as it is. */

@@ -13,6 +13,7 @@ export { Rope } from './json/rope.js';
 export * from './json/text.js';
 export { Trait } from './json/traits.js';
 export * from './json/value.js';
+export * from './model.js';
 export * from './performance.js';
 export * from './policy.js';
 export * from './preset.js';

@@ -1,4 +1,5 @@
 import type { EndpointName } from './dialect.js';
+import type { Family } from './model.js';
 import type { DialectName } from './prompt.js';
 
 /** What is known of a kind of provider. */
@@ -16,10 +17,6 @@ export interface Preset {
 
 /** How an OpenAI-compatible API departs from the common ground. */
 export interface Quirks {
-  /** The header that carries the key, if not `Authorization: Bearer`. */
-  keyHeader?: string;
-  /** Its paths are Azure's: the v1 API, or deployments with an `api-version`. */
-  deployments?: boolean;
   /** It takes the `developer` role and `max_completion_tokens`. */
   currentOpenAi?: boolean;
   /** Tool call ids must be nine letters and digits, or at most 40 characters. */
@@ -34,8 +31,8 @@ export interface Quirks {
   renames?: Readonly<Record<string, string>>;
   /** Top-level fields that it refuses, and that have no bearing on the answer. */
   drops?: readonly string[];
-  /** The dialects that only some of its models speak. Those models speak no other. */
-  dialectsByModel?: Readonly<Partial<Record<DialectName, RegExp>>>;
+  /** The dialects that only one family of its models speaks. That family speaks no other. */
+  familyByDialect?: Readonly<Partial<Record<DialectName, Family>>>;
   /** The side calls that it does not serve, by their `operation`. */
   lacksOperations?: readonly string[];
   /** The version in its paths, which its own SDK adds, so that people leave it out of a base URL. */

@@ -1,7 +1,6 @@
 import type { Endpoint, Host, HttpRequest } from './dialect.js';
 import { digest } from './digest.js';
 import type { Quirks } from './preset.js';
-import type { DialectName } from './prompt.js';
 
 export interface Key {
   /** Empty for a server that takes no key, and where there is a `credential`. */
@@ -83,18 +82,6 @@ export interface ProviderLimits {
   readonly maxConcurrent: number | undefined;
   readonly rpm: number | undefined;
   readonly tpm: number | undefined;
-}
-
-/** Those of a provider's dialects that this model is asked in. */
-export function modelDialects(
-  { quirks: { dialectsByModel } }: Provider,
-  model: string,
-  listed: readonly DialectName[],
-): readonly DialectName[] {
-  if (!dialectsByModel || model.includes('*')) return listed;
-  const own = listed.filter((name) => dialectsByModel[name]?.test(model));
-  const common = listed.filter((name) => !dialectsByModel[name]);
-  return [own, common].find((names) => names.length > 0) ?? listed;
 }
 
 /** The workaround that adds the preset's `pathVersion` to the base URL. */

@@ -1,12 +1,10 @@
 import type { Endpoint, ParamMap } from './dialect.js';
 import type { Body } from './json/body.js';
 import type { JsonObject } from './json/value.js';
+import type { Capability, ModelProfile } from './model.js';
 import type { DialectName } from './prompt.js';
-import { modelDialects, type Provider } from './provider.js';
+import type { Provider } from './provider.js';
 import type { RouteSettings, TargetSettings } from './settings.js';
-
-export const CAPABILITIES = ['tools', 'vision', 'json_schema'] as const;
-export type Capability = (typeof CAPABILITIES)[number];
 
 /** Dollars per million tokens. */
 export interface Price {
@@ -26,6 +24,9 @@ export interface TargetOptions extends TargetSettings {
   /** Fields to set where the caller set none. */
   readonly defaultParams?: JsonObject;
   readonly systemPrompt?: string;
+  /** The model behind a name that does not tell, such as that of an Azure deployment. */
+  readonly baseModel?: string;
+  readonly maxOutputTokens?: number;
   readonly contextWindow?: number;
   /** One that is not listed is assumed. */
   readonly capabilities?: Readonly<Partial<Record<Capability, boolean>>>;
@@ -47,30 +48,9 @@ export interface Target extends TargetOptions {
   readonly id: string;
   /** Names this target on this route: what a breaker belongs to. */
   readonly breakerKey: string;
-  /** @deprecated Kept for observers. Use `priority`. */
-  readonly place: number;
-  /** @deprecated Kept for observers. Use `breakerKey`. */
-  readonly slot: string;
+  readonly profile: ModelProfile;
   /** The model as metrics name it: `other` where the name came from a caller. */
   readonly label: string;
-}
-
-export function targetOf(route: string, provider: Provider, model: string, options: TargetOptions): Target {
-  const id = `${provider.name}/${model}`;
-  const breakerKey = `${route} ${id}`;
-  const label = model === '*' ? 'other' : model;
-  const dialects = modelDialects(provider, model, options.dialects);
-  return {
-    ...options,
-    dialects,
-    provider,
-    model,
-    id,
-    breakerKey,
-    label,
-    place: options.priority,
-    slot: breakerKey,
-  };
 }
 
 /** For a call that holds no conversation, whose fields have one name each. */

@@ -15,7 +15,6 @@ const SUMMARY = { maxTokens: undefined, choices: 0, hasTools: false, isEditable:
 export const embeddingsEndpoint: Endpoint = {
   name: 'embeddings',
   needsSameModel: true,
-  modelNames: /embed/i,
   check(body) {
     if (!body.has('input')) throw new BadRequest('"input" is required.');
   },

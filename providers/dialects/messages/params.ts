@@ -78,9 +78,9 @@ function fitFormat(body: Body, given: unknown): Body {
   return instruct(withValueAt(body, 'output_config.format', undefined), JSON_ONLY);
 }
 
-function fitEffort(body: Body, params: JsonObject, { model: name }: Target): Body {
+function fitEffort(body: Body, params: JsonObject, { profile }: Target): Body {
   if (!params.reasoning_effort) return body;
-  const model = modelOf(name);
+  const model = modelOf(profile);
   const fitted = thinkingOf(readOptions(body), model, Number(body.get('max_tokens') ?? model.maxOutput));
   const thinking = params.thinking ?? fitted.thinking;
   const edited = withValueAt(body, 'output_config.effort', fitted.effort).with({ thinking: thinking ?? {} });
@@ -89,7 +89,7 @@ function fitEffort(body: Body, params: JsonObject, { model: name }: Target): Bod
 
 /** Claude refuses a temperature while it thinks, so a default one would fail every request of an agent. */
 function fitSampling(body: Body, params: JsonObject, target: Target): Body {
-  const model = modelOf(target.model);
+  const model = modelOf(target.profile);
   if (!model.isClaude || ![...SAMPLING, 'thinking', 'reasoning_effort'].some((name) => name in params))
     return body;
   const thinks = (objectAt(body, 'thinking').type ?? 'disabled') !== 'disabled';

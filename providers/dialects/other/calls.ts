@@ -11,10 +11,7 @@ export type OtherName = Exclude<EndpointName, 'chat' | 'responses' | 'messages' 
 
 /** A call that holds no conversation. It is routed by its `model`, and never translated. */
 export interface OtherCall
-  extends Pick<
-    Endpoint,
-    'unpriced' | 'free' | 'takesForm' | 'defaultModel' | 'needsSameModel' | 'modelNames'
-  > {
+  extends Pick<Endpoint, 'unpriced' | 'free' | 'takesForm' | 'defaultModel' | 'needsSameModel'> {
   readonly name: OtherName;
   readonly path: string;
   /** By default JSON. */
@@ -44,7 +41,6 @@ function prompts(body: Body): number {
 const transcript = {
   unpriced: true,
   takesForm: true,
-  modelNames: /whisper|transcribe|voxtral/i,
   isAnswer: (reply: unknown) => isObject(reply) && (typeof reply.text === 'string' || has('segments')(reply)),
 };
 
@@ -54,7 +50,6 @@ const images = (path: string, event?: string): OtherCall => ({
   unpriced: true,
   takesForm: true,
   defaultModel: 'dall-e-2',
-  modelNames: /image|dall-e|flux|diffusion/i,
   format: event ? streamOrJson : undefined,
   isAnswer: has('data'),
   answers: copies,
@@ -66,7 +61,6 @@ export const OTHER_CALLS: readonly OtherCall[] = [
   {
     name: 'completions',
     path: '/completions',
-    modelNames: /^(?:gpt-3\.5-turbo-instruct|davinci|babbage)/,
     format: streamOrJson,
     isAnswer: has('choices'),
     answers: (body) => copies(body) * prompts(body),
@@ -78,14 +72,12 @@ export const OTHER_CALLS: readonly OtherCall[] = [
     free: true,
     needsSameModel: true,
     defaultModel: 'omni-moderation-latest',
-    modelNames: /moderation/i,
     isAnswer: has('results'),
   },
   {
     name: 'rerank',
     path: '/rerank',
     unpriced: true,
-    modelNames: /rank/i,
     // No documents give no results. Voyage calls them `data`, and Text Embeddings Inference sends the bare list.
     isAnswer: (reply) => Array.isArray(isObject(reply) ? (reply.results ?? reply.data) : reply),
   },
@@ -93,7 +85,6 @@ export const OTHER_CALLS: readonly OtherCall[] = [
     name: 'speech',
     path: '/audio/speech',
     unpriced: true,
-    modelNames: /tts|speech/i,
     format: (body) => (body.get('stream_format') === 'sse' ? 'events' : 'bytes'),
     isAnswer: (reply) => isObject(reply) && typeof (reply.audio ?? reply.audio_data) === 'string',
     asEvents: ({ audio, audio_data: data }) => [

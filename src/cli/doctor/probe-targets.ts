@@ -1,7 +1,5 @@
-import { ENDPOINTS } from '../../../providers/index.js';
+import { modelNamed } from '../../../providers/models.js';
 import { type Config, type EndpointName, isConversational, type Target } from '../../core/index.js';
-
-const EMBEDDING_NAME = /embed|(?:^|[/_-])(?:bge|e5|gte|minilm|voyage)(?:$|[:_-])/i;
 
 /** A model to try, with the endpoint that it is thought to serve. */
 export interface ProbeTarget {
@@ -17,7 +15,7 @@ export function probeTargetsOf({ routes, directRoutes }: Config): ProbeTarget[] 
   const semanticRoutes = new Set([...routes.values()].map(({ cache }) => cache?.semantic?.route));
   const probeTargets = new Map<string, ProbeTarget>();
   for (const { name, targets } of routes.values()) {
-    const routeEmbeds = semanticRoutes.has(name) || EMBEDDING_NAME.test(name);
+    const routeEmbeds = semanticRoutes.has(name) || modelNamed(name).endpoints.includes('embeddings');
     for (const target of targets) {
       const endpoint = endpointOf(target, routeEmbeds || isEmbedding(target, targets));
       // A target's own params can be what a provider refuses.
@@ -44,14 +42,15 @@ export function probeTargetsOf({ routes, directRoutes }: Config): ProbeTarget[] 
 
 const canProbe = (name: Target['dialects'][number]) => isConversational(name) || name === 'embeddings';
 
-function isProbed({ model, dialects }: Target): boolean {
-  const others = [...ENDPOINTS.values()].filter(({ name }) => !canProbe(name) && dialects.includes(name));
-  return dialects.some(canProbe) && !others.some(({ modelNames }) => modelNames?.test(model));
+function isProbed({ profile, dialects }: Target): boolean {
+  return (
+    dialects.some(canProbe) && !profile.endpoints.some((name) => !canProbe(name) && dialects.includes(name))
+  );
 }
 
-function isEmbedding({ id, model, equivalentTo }: Target, neighbours: readonly Target[]): boolean {
+function isEmbedding({ id, model, equivalentTo, profile }: Target, neighbours: readonly Target[]): boolean {
   const hasTwin = neighbours.some((other) => other.equivalentTo === model || other.equivalentTo === id);
-  return hasTwin || equivalentTo !== undefined || EMBEDDING_NAME.test(model);
+  return hasTwin || equivalentTo !== undefined || profile.endpoints.includes('embeddings');
 }
 
 function endpointOf({ provider: { endpoints } }: Target, embeds: boolean): EndpointName {

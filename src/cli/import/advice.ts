@@ -30,7 +30,7 @@ const ADVICE: [names: RegExp, advice: string][] = [
   [/^(access_groups|team_id)$/, "List a client's `routes`."],
   [/^mock_/, 'Use `chaos` on a target to rehearse a failure.'],
   [/^aws_/, "Put it in an AWS profile, and name that as the provider's `profile`."],
-  [/^(description|id|base_model)$/, 'It has no effect here. Keep it as a comment.'],
+  [/^(description|id)$/, 'It has no effect here. Keep it as a comment.'],
   [/^(max_)?(input_|output_)?tokens$/, "A model's limit on its answer is learned from its errors."],
 ];
 

@@ -1,4 +1,6 @@
+import { modelNamed } from '../../../providers/models.js';
 import { isMapping } from '../../config/tree.js';
+import type { Family } from '../../core/index.js';
 import type { Providers } from './providers.js';
 import { compact, respelt, type Section, seconds } from './section.js';
 
@@ -14,10 +16,8 @@ const REQUEST_FIELDS =
   /^(?:temperature|top_[pk]|max_(?:completion_)?tokens|stop|seed|(?:frequency|presence)_penalty|logit_bias|reasoning(?:_effort)?|thinking|verbosity|response_format|service_tier|parallel_tool_calls|dimensions|encoding_format|voice|size|quality|language|web_search_options)$/;
 /** LiteLLM's name for the API that is used, which stands between the prefix and the model. */
 const API = /^(responses|converse|invoke|chat_completions)\//;
-const FAMILIES: [RegExp, string][] = [
-  [/^claude/, 'anthropic'],
-  [/^gemini/, 'vertex_ai'],
-];
+/** The provider that LiteLLM assumes for a name with no prefix. */
+const MAKERS: Partial<Record<Family, string>> = { claude: 'anthropic', gemini: 'vertex_ai' };
 const MODES: Record<string, string[]> = {
   audio_speech: ['speech'],
   audio_transcription: ['transcriptions', 'translations'],
@@ -51,9 +51,11 @@ export function deploymentOf(entry: Section, providers: Providers): Deployment |
     .map((field) => [field, respelt(params.take(field))]);
   const dropped = params.list('additional_drop_params').map((field) => [String(field), null]);
   params.take('drop_params');
+  const baseModel = info.text('base_model') ?? params.text('base_model');
   const target = compact({
     provider,
     model,
+    base_model: baseModel && split(baseModel, undefined).model,
     endpoints: api === 'responses' ? MODES.responses : Object.hasOwn(MODES, mode) ? MODES[mode] : undefined,
     weight: params.number('weight') || undefined,
     default_params: compact({ ...Object.fromEntries(fields), ...(isMapping(body) && body) }),
@@ -75,7 +77,7 @@ export function deploymentOf(entry: Section, providers: Providers): Deployment |
 
 function split(written: string, given: string | undefined) {
   const [, first, rest = written] = /^([^/]+)\/(.+)$/.exec(written) ?? [];
-  const family = written === '*' ? '*' : (FAMILIES.find(([names]) => names.test(written))?.[1] ?? 'openai');
+  const family = written === '*' ? '*' : (MAKERS[modelNamed(written).family] ?? 'openai');
   const prefix = given ?? first ?? family;
   const name = first === prefix ? rest : written;
   return { prefix, api: API.exec(name)?.[1], model: name.replace(API, '') };

@@ -23,6 +23,11 @@ const params = z.record(z.string(), z.unknown()).superRefine((fields, context) =
 const fullTarget = mapping({
   provider: text.describe("A provider's name, or a preset's."),
   model: text.describe("A * stands for what the route's * matched, or for the name that the caller sent."),
+  base_model: text
+    .describe(
+      "The model behind a deployment or an inference profile. The target gets that model's rules and price.",
+    )
+    .optional(),
   params: params
     .describe("Request fields to set, in the names of Chat Completions or the target's own; null drops one.")
     .optional(),

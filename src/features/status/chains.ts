@@ -1,4 +1,5 @@
-import { isDegraded, type Route, type Target, targetOf } from '../../core/index.js';
+import { targetOf } from '../../config/target.js';
+import { isDegraded, type Route, type Target } from '../../core/index.js';
 import type { Moment } from './observer.js';
 import type { RouteStatus, TargetState, TargetStatus } from './shape.js';
 import { EVIDENCE_LASTS_MS, isInMaintenance, isSound, statusOf } from './targets.js';

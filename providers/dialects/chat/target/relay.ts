@@ -1,5 +1,6 @@
 // What a target is known to need before it is asked. What only its refusal shows is in workarounds.ts.
 import { type Body, type JsonObject, type Outbound, type Target, Trait } from '../../../../src/core/index.js';
+import { isOpenAiModel, isOpenAiReasoner } from '../../common/openai.js';
 import { PACKED_MARK } from '../../common/signatures.js';
 import { asksForUsage, objectOr } from '../fields.js';
 import {
@@ -15,7 +16,6 @@ import {
   without,
   withoutPacked,
 } from './history.js';
-import { isOpenAiModel, isOpenAiReasoner } from './models.js';
 import { joinSystem } from './roles.js';
 
 /** A request that needs no fix changes only in its `model`, and its history is not parsed. */
@@ -52,12 +52,12 @@ function nameTokenLimit(edits: JsonObject, body: Body, { target, learned }: Outb
 }
 
 /** Undefined where the caller's own choice is as good a guess. */
-function likelyLimitName({ provider, model }: Target): string | undefined {
-  if (provider.quirks.currentOpenAi) return isOpenAiReasoner(model) ? 'max_completion_tokens' : undefined;
-  return isOpenAiReasoner(model) ? undefined : 'max_tokens';
+function likelyLimitName({ provider, profile }: Target): string | undefined {
+  if (provider.quirks.currentOpenAi) return isOpenAiReasoner(profile) ? 'max_completion_tokens' : undefined;
+  return isOpenAiReasoner(profile) ? undefined : 'max_tokens';
 }
 
-function fixesFor(body: Body, { provider, model }: Target): Fix[] {
+function fixesFor(body: Body, { provider, profile }: Target): Fix[] {
   const { currentOpenAi, toolIds, reasoningFields, foreignFields, singleSystem } = provider.quirks;
   const fixes: Fix[] = [];
   if (!currentOpenAi && body.mayHave(Trait.developerRole)) fixes.push(developerAsSystem);
@@ -69,7 +69,7 @@ function fixesFor(body: Body, { provider, model }: Target): Fix[] {
     if (reasoningFields === 'drop') fixes.push(without(REASONING_FIELDS));
     else if (body.mayInclude(PACKED_MARK)) fixes.push(withoutPacked);
   }
-  if (body.mayHave(Trait.vendorFields) && (foreignFields || (currentOpenAi && isOpenAiModel(model))))
+  if (body.mayHave(Trait.vendorFields) && (foreignFields || (currentOpenAi && isOpenAiModel(profile))))
     fixes.push(without(VENDOR_FIELDS));
   if (foreignFields === 'all' && ECHOED_FIELDS.some((name) => body.mayInclude(`"${name}"`)))
     fixes.push(without(ECHOED_FIELDS));

@@ -2,6 +2,7 @@
 import {
   Body,
   type JsonObject,
+  type ModelProfile,
   mapInSteps,
   mediaIn,
   type Options,
@@ -23,16 +24,16 @@ import {
 } from '../../common/conversation.js';
 import { describe } from '../../common/media.js';
 import { portableId } from '../../common/names.js';
+import { isOpenAiModel, isOpenAiReasoner, takesStrictly } from '../../common/openai.js';
 import { formatOf, messagesOf } from '../caller/write-prompt.js';
-import { isOpenAiModel, isOpenAiReasoner, takesStrictly } from './models.js';
 
 const MAX_OPENAI_STOPS = 4;
 const MAX_NAME = 64;
 const MAX_CALL_ID = 40;
 const KIMI_ID = /^functions\.[\w-]+:\d+$/;
 
-export function lacks(prompt: Prompt, { model }: Target): string | undefined {
-  if (prompt.options.stop.length > MAX_OPENAI_STOPS && isOpenAiModel(model))
+export function lacks(prompt: Prompt, { profile }: Target): string | undefined {
+  if (prompt.options.stop.length > MAX_OPENAI_STOPS && isOpenAiModel(profile))
     return `more than ${MAX_OPENAI_STOPS} stop sequences`;
   const media = mediaIn(prompt).find(({ type, url }) =>
     url ? !type.startsWith('image/') : type.startsWith('video/'),
@@ -40,14 +41,15 @@ export function lacks(prompt: Prompt, { model }: Target): string | undefined {
   return media && describe(media);
 }
 
-export function* translate(prompt: Prompt, { target: { model }, stream }: Outbound): Steps<Body> {
+export function* translate(prompt: Prompt, { target, stream }: Outbound): Steps<Body> {
+  const model = target.profile;
   const { system, turns } = yield* conversationOf(prompt);
   const spelt: Turn[] = yield* mapInSteps(turns, (turn) =>
-    turn.role === 'user' ? userTurn(turn, model) : assistantTurn(turn, model),
+    turn.role === 'user' ? userTurn(turn, model) : assistantTurn(turn, target),
   );
   if (system.length > 0) spelt.unshift({ role: 'system', parts: system.map((part) => plain(part, model)) });
   return Body.lazy({
-    model,
+    model: target.model,
     messages: (yield* mapInSteps(spelt, messagesOf)).flat(),
     ...toolFields(prompt, model),
     ...optionFields(prompt.options, model),
@@ -59,15 +61,15 @@ export function* translate(prompt: Prompt, { target: { model }, stream }: Outbou
 export const shortName = (name: string): string =>
   name.length > MAX_NAME ? `${name.slice(0, MAX_NAME - 10)}_${portableId(name)}` : name;
 
-function idOf({ id, givenId }: PairedCall, model: string): string {
+function idOf({ id, givenId }: PairedCall, model: ModelProfile): string {
   // Kimi loses track of its calls under any ids but its own.
-  if (KIMI_ID.test(givenId) && /kimi/i.test(model)) return givenId;
+  if (KIMI_ID.test(givenId) && model.family === 'kimi') return givenId;
   return id.length > MAX_CALL_ID ? portableId(id) : id;
 }
 
 /** A text file goes as its text. Cache marks mean something only to Claude, behind a gateway. */
-function plain(part: Content, model: string): Content {
-  const cache = /claude/i.test(model) ? part.cache : undefined;
+function plain(part: Content, model: ModelProfile): Content {
+  const cache = model.family === 'claude' ? part.cache : undefined;
   if (part.kind === 'text') return { kind: 'text', text: part.text, cache };
   if (!part.type.startsWith('text/') || !part.data) return { ...part, cache };
   const text = Buffer.from(part.data, 'base64').toString();
@@ -75,7 +77,7 @@ function plain(part: Content, model: string): Content {
 }
 
 /** A tool's message takes only text, so its media follow in the user's. */
-function userTurn({ answers, parts }: UserTurn, model: string): Turn {
+function userTurn({ answers, parts }: UserTurn, model: ModelProfile): Turn {
   const moved: Content[] = [];
   const results = answers.map((call): Part => {
     const content = call.result.parts.map((part) => plain(part, model));
@@ -93,25 +95,34 @@ function userTurn({ answers, parts }: UserTurn, model: string): Turn {
   return { role: 'user', parts: [...results, ...moved, ...parts.map((part) => plain(part, model))] };
 }
 
-function assistantTurn({ parts }: AssistantTurn, model: string): Turn {
+function assistantTurn({ parts }: AssistantTurn, target: Target): Turn {
   const spelt = parts.flatMap((part): Part | Part[] => {
     if (part.kind === 'text') return part;
-    if (part.kind === 'reasoning') return reasoningFor(part, model);
-    return { kind: 'tool-call', id: idOf(part, model), name: shortName(part.name), text: part.args.json };
+    if (part.kind === 'reasoning') return reasoningFor(part, target);
+    return {
+      kind: 'tool-call',
+      id: idOf(part, target.profile),
+      name: shortName(part.name),
+      text: part.args.json,
+    };
   });
   return { role: 'assistant', parts: spelt };
 }
 
 /** A signature goes only to the model that made it, and another vendor's signed thoughts stay behind. */
-function reasoningFor(part: Reasoning, model: string): Reasoning[] {
+function reasoningFor(part: Reasoning, { model, profile }: Target): Reasoning[] {
   const { signature, text } = part;
-  if (isOpenAiModel(model)) return [];
-  if (signature?.dialect === 'gemini') return /gemini/i.test(model) ? [part] : [];
+  if (signature?.dialect === 'chat' && signature.id === model) return [part];
+  if (isOpenAiModel(profile)) return [];
+  if (signature?.dialect === 'gemini') return profile.family === 'gemini' ? [part] : [];
   if (signature && signature.dialect !== 'chat') return [];
-  return [signature?.id === model ? part : { kind: 'reasoning', text }];
+  return [{ kind: 'reasoning', text }];
 }
 
-function toolFields({ tools, options: { toolChoice, parallelTools } }: Prompt, model: string): JsonObject {
+function toolFields(
+  { tools, options: { toolChoice, parallelTools } }: Prompt,
+  model: ModelProfile,
+): JsonObject {
   if (tools.length === 0) return {};
   const named = typeof toolChoice === 'object' && { name: shortName(toolChoice.name) };
   return {
@@ -129,7 +140,7 @@ function toolFields({ tools, options: { toolChoice, parallelTools } }: Prompt, m
   };
 }
 
-function optionFields(options: Options, model: string): JsonObject {
+function optionFields(options: Options, model: ModelProfile): JsonObject {
   const { effort, format, stop, user } = options;
   const strict = format?.schema && format.strict && takesStrictly(format.schema, model);
   const isReasoner = isOpenAiReasoner(model);

@@ -1,4 +1,6 @@
-/** What a model behind the Gemini API takes, as far as its name tells. */
+import type { ModelProfile } from '../../../../src/core/index.js';
+
+/** What a model takes in the Gemini API, by its profile. */
 export interface Model {
   /** Early Gemma takes no system instruction, tools or JSON mode. */
   isPlain: boolean;
@@ -14,18 +16,15 @@ export interface Model {
   takesPenalties: boolean;
 }
 
-/** An alias such as `gemini-flash-latest` is taken for a recent model. */
-const RECENT = 3.8;
-
-export function modelOf(name: string): Model {
-  const [, family = 'gemini', number = RECENT] = /(gemini|gemma)-(\d{1,2}(?:\.\d)?)(?!\d)/.exec(name) ?? [];
-  const version = family === 'gemini' ? Number(number) : 0;
-  const isPro = name.includes('-pro');
+export function modelOf({ family, version: given, variant }: ModelProfile): Model {
+  // Gemma has none of what Gemini gained by version. A name of neither family is taken for the newest Gemini.
+  const version = family === 'gemma' ? 0 : family === 'gemini' ? given : Infinity;
+  const isPro = variant === 'pro';
   return {
-    isPlain: family === 'gemma' && Number(number) < 4,
+    isPlain: family === 'gemma' && given < 4,
     thinking: version >= 3 ? 'level' : version >= 2.5 ? 'budget' : 'never',
     isPro,
-    takesMinimalLevel: !isPro && (version < 3.7 || name.includes('-lite')),
+    takesMinimalLevel: !isPro && (version < 3.7 || variant === 'flash-lite'),
     takesMediumLevel: !isPro || version > 3,
     needsSignatures: version >= 3,
     takesJsonWithTools: version >= 3,

@@ -44,7 +44,7 @@ const EFFORTS: Record<Effort, { level: `${ThinkingLevel}`; budget: number }> = {
 };
 
 export function lacks(prompt: Prompt, target: Target): string | undefined {
-  const model = modelOf(target.model);
+  const model = modelOf(target.profile);
   const { tools, options } = prompt;
   const refused = mediaIn(prompt).find((media) => !takesMedia(media, model));
   if (refused) return describe(refused);
@@ -57,7 +57,7 @@ export function lacks(prompt: Prompt, target: Target): string | undefined {
 }
 
 export function* write(prompt: Prompt, { body, target, sessionData }: Outbound): Steps<Written> {
-  const model = modelOf(target.model);
+  const model = modelOf(target.profile);
   const conversation = yield* conversationOf(prompt);
   const contents = yield* contentsOf(conversation.turns, model, sessionData);
   const system = conversation.system.map(partOf);

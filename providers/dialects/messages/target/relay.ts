@@ -18,7 +18,7 @@ const FOREIGN_SIGNS = [
 const SYSTEM_TURN = /"role": ?"system"/;
 
 export function relay({ body: given, target, learned }: Outbound): Written {
-  const model = modelOf(target.model);
+  const model = modelOf(target.profile);
   // Only searched for ASCII, so it need not be decoded.
   const history = given.bytes().toString('latin1');
   let body = given.with({ model: target.model });

@@ -39,7 +39,7 @@ export const wantsAnyJson = ({ format }: Options): boolean => format !== undefin
 
 export function lacks(prompt: Prompt, target: Target): string | undefined {
   const { options, tools } = prompt;
-  const model = modelOf(target.model);
+  const model = modelOf(target.profile);
   const refused = mediaIn(prompt).find((media) => !takesMedia(media, model));
   if (refused) return describe(refused);
   if (forcesTool(options) && !model.takesForcedTool) return 'a forced tool_choice';
@@ -55,7 +55,7 @@ export function lacks(prompt: Prompt, target: Target): string | undefined {
 
 export function* write(prompt: Prompt, { target, stream, sessionData, learned }: Outbound): Steps<Written> {
   const { options } = prompt;
-  const model = modelOf(target.model);
+  const model = modelOf(target.profile);
   const conversation = yield* conversationOf(prompt, { systemInPlace: model.takesSystemTurns });
   const maxTokens = options.maxTokens ?? Math.min(model.maxOutput, learned?.outputCap ?? Infinity);
 

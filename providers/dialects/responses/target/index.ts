@@ -13,7 +13,7 @@ export const responsesTarget: TargetDialect = takingParams(ownParams, {
   path: () => '/responses',
   protocolHeaders:
     /^(?:openai-beta|originator|session[-_]id|thread-id|x-client-request-id|x-(?:codex|openai)-.+)$/,
-  relay: ({ body, target: { model } }) => ({ body: mendHistory(body, model).with({ model }) }),
+  relay: ({ body, target: { model, profile } }) => ({ body: mendHistory(body, profile).with({ model }) }),
   translation: { lacks, write },
   reader: ({ key }, prompt) => new ResponsesReader(prompt && key.fingerprint),
   workarounds,

@@ -1,10 +1,10 @@
 // Mends a history that another vendor or account has had a hand in.
-import { BadRequest, type Body, type JsonObject } from '../../../../src/core/index.js';
+import { BadRequest, type Body, type JsonObject, type ModelProfile } from '../../../../src/core/index.js';
 import { quoted } from '../../common/checks.js';
 import { portableId } from '../../common/names.js';
+import { isOpenAiModel } from '../../common/openai.js';
 import { isPacked } from '../../common/signatures.js';
 import { isCompaction, isOurId, isReasoning, OUR_MARK, objectsIn, typeOf } from '../items.js';
-import { isOpenAiModel } from './models.js';
 
 const MAX_CALL_ID = 64;
 
@@ -59,7 +59,7 @@ const withoutOurs: Mend = (item) => {
 };
 
 /** The body itself, unparsed, unless its bytes show a sign of trouble. */
-export function mendHistory(body: Body, model: string): Body {
+export function mendHistory(body: Body, model: ModelProfile): Body {
   if (isOurId(body.get('previous_response_id'))) lost(body.get('previous_response_id'));
   if (!body.hasItems('input')) return body;
   const mayBeForeign = isOpenAiModel(model) && body.mayInclude('"reasoning_text"');

@@ -3,6 +3,7 @@ import {
   Body,
   digest,
   type JsonObject,
+  type ModelProfile,
   mapInSteps,
   mediaIn,
   type Options,
@@ -15,9 +16,9 @@ import {
 } from '../../../../src/core/index.js';
 import { type AssistantTurn, conversationOf, type UserTurn } from '../../common/conversation.js';
 import { describe } from '../../common/media.js';
+import { isOpenAiModel, isOpenAiReasoner, takesStrictly } from '../../common/openai.js';
 import { assistantMessage, formatOf, inputPart, reasoningItem, resultOutput } from '../content.js';
 import { PARAGRAPH } from '../items.js';
-import { isOpenAiModel, isReasoningModel } from './models.js';
 
 const MIN_OUTPUT_TOKENS = 16;
 const MAX_USER = 64;
@@ -42,7 +43,7 @@ export function* write(prompt: Prompt, outbound: Outbound): Steps<Written> {
     model: target.model,
     instructions: textIn(system, PARAGRAPH) || undefined,
     input: items.flat(),
-    ...toolFields(prompt),
+    ...toolFields(prompt, target.profile),
     ...settingFields(prompt.options, outbound),
     store: false,
     stream: stream || undefined,
@@ -73,12 +74,16 @@ function assistantItems({ parts }: AssistantTurn, { sessionData, key }: Outbound
   return kept ? [reasoningItem('', kept), ...items] : items;
 }
 
-function toolFields({ tools, options: { toolChoice, parallelTools } }: Prompt): JsonObject {
+function toolFields(
+  { tools, options: { toolChoice, parallelTools } }: Prompt,
+  model: ModelProfile,
+): JsonObject {
   if (tools.length === 0) return {};
   return {
     // `strict` is always said: left out, it would make every optional argument required.
     tools: tools.map((tool) => {
-      const { name, description, strict } = tool;
+      const { name, description } = tool;
+      const strict = tool.strict && takesStrictly(tool.schema, model);
       return { type: 'function', name, description, parameters: tool.verbatim(), strict };
     }),
     tool_choice: typeof toolChoice === 'string' ? toolChoice : { type: 'function', name: toolChoice.name },
@@ -86,11 +91,13 @@ function toolFields({ tools, options: { toolChoice, parallelTools } }: Prompt): 
   };
 }
 
-function settingFields(options: Options, { target: { model }, learned }: Outbound): JsonObject {
+function settingFields(options: Options, { target, learned }: Outbound): JsonObject {
+  const model = target.profile;
   const { format, verbosity, maxTokens, user } = options;
-  const mayReason = isReasoningModel(model) || !isOpenAiModel(model);
+  const strict = format?.schema && format.strict && takesStrictly(format.schema, model);
+  const mayReason = isOpenAiReasoner(model) || !isOpenAiModel(model);
   const effort = mayReason ? options.effort : undefined;
-  const takesSampling = !isReasoningModel(model) || effort === 'none';
+  const takesSampling = !isOpenAiReasoner(model) || effort === 'none';
   return {
     max_output_tokens:
       maxTokens && Math.max(MIN_OUTPUT_TOKENS, Math.min(maxTokens, learned?.outputCap ?? maxTokens)),
@@ -99,7 +106,7 @@ function settingFields(options: Options, { target: { model }, learned }: Outboun
       summary: effort === 'none' ? undefined : 'auto',
     },
     include: mayReason ? ['reasoning.encrypted_content'] : undefined,
-    text: format || verbosity ? { format: format && formatOf(format), verbosity } : undefined,
+    text: format || verbosity ? { format: format && formatOf({ ...format, strict }), verbosity } : undefined,
     temperature: takesSampling ? options.temperature : undefined,
     top_p: takesSampling ? options.topP : undefined,
     user: user && user.length > MAX_USER ? digest(user) : user,

@@ -1,7 +1,8 @@
 import OpenAI from 'openai';
 import { chatEndpoint, chatTarget } from '../../../../providers/dialects/chat/index.js';
 import { PRESETS } from '../../../../providers/presets.js';
-import { Body, keyOf, targetOf } from '../../../../src/core/index.js';
+import { targetOf } from '../../../../src/config/target.js';
+import { Body, keyOf } from '../../../../src/core/index.js';
 
 export const user = (content) => ({ role: 'user', content });
 export const system = (content) => ({ role: 'system', content });

@@ -1,8 +1,10 @@
 // Chat requests on their way to Gemini, and its replies on their way back.
+
 import { randomUUID } from 'node:crypto';
 import { chatEndpoint } from '../../../../providers/dialects/chat/index.js';
 import { geminiTarget } from '../../../../providers/dialects/gemini/index.js';
 import { resolveConfig } from '../../../../src/config/index.js';
+import { Routing } from '../../../../src/config/routing.js';
 import { atOnce, Body, promptOf } from '../../../../src/core/index.js';
 
 export const FLASH = 'gemini-3.6-flash';
@@ -29,7 +31,7 @@ export const file = (data, filename) => ({ type: 'file', file: { file_data: data
 export const schemaFormat = (schema) => ({ type: 'json_schema', json_schema: { name: 'answer', schema } });
 
 const config = resolveConfig({ providers: { gemini: { keys: 'secret' } } }, { env: {} });
-const targetOf = (model) => ({ ...config.directRoutes.get('gemini').targets[0], model });
+const targetOf = (model) => new Routing(config).find(`gemini/${model}`, 'chat', true).targets[0];
 
 /** A request is given as fields or as JSON text. */
 function bodyOf(request) {

@@ -1,14 +1,7 @@
 import { MessageStream } from '@anthropic-ai/sdk/lib/MessageStream';
 import { messagesEndpoint, messagesTarget } from '../../../../providers/dialects/messages/index.js';
-import {
-  atOnce,
-  Body,
-  dataOf,
-  EventSplitter,
-  keyOf,
-  targetOf,
-  textTurn,
-} from '../../../../src/core/index.js';
+import { targetOf } from '../../../../src/config/target.js';
+import { atOnce, Body, dataOf, EventSplitter, keyOf, textTurn } from '../../../../src/core/index.js';
 import { eventsOf } from '../../fakes/anthropic.js';
 
 export const HAIKU = 'claude-haiku-4-5';

@@ -13,6 +13,7 @@ import {
   read,
   reasoning,
   streamOf,
+  targetFor,
 } from './support.js';
 
 const USER = { role: 'user', content: 'Save it.' };
@@ -115,7 +116,7 @@ describe('a relayed request', () => {
       { id, ...said },
     ];
     expect(jsonOf(relayed({ input })).input).toEqual([...HISTORY, said]);
-    expect(jsonOf(relayed({ input: [plain] }, { target: { model: 'gpt-oss-120b' } })).input).toEqual([plain]);
+    expect(jsonOf(relayed({ input: [plain] }, { target: targetFor('gpt-oss-120b') })).input).toEqual([plain]);
   });
 });
 

@@ -1,6 +1,7 @@
 import OpenAI from 'openai';
 import { expect } from 'vitest';
 import { responsesEndpoint, responsesTarget } from '../../../../providers/dialects/responses/index.js';
+import { modelNamed } from '../../../../providers/models.js';
 import {
   type AnswerEvent,
   Body,
@@ -39,12 +40,14 @@ export const outboundOf = (fields: object = {}, more: object = {}) =>
     stream: false,
     body: bodyOf(fields),
     headers: {},
-    target: { model: 'gpt-5' },
+    target: targetFor('gpt-5'),
     key: keyOf('one'),
     sessionData: new Map(),
     learned: undefined,
     ...more,
   }) as Outbound;
+
+export const targetFor = (model: string) => ({ model, profile: modelNamed(model) });
 
 export const message = (text: string, id = 'msg_1') => ({
   id,
