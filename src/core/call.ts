@@ -129,6 +129,8 @@ export interface Progress {
   readonly rescues: readonly Rescue[];
   /** The attempt whose answer the caller gets. */
   readonly serving: Attempt | undefined;
+  /** The target that made the answer, where the caller gets it from the cache. */
+  readonly cachedFrom?: Target;
   /** The calls made for this one's sake. */
   readonly children: readonly Report[];
 }

@@ -27,6 +27,9 @@ export interface Client {
   readonly budget: { readonly usd: number; readonly per: 'day' | 'week' | 'month' } | undefined;
 }
 
+/** A client's `routes` also bound the requests that the proxy makes for its sake. */
+export const mayUseRoute = ({ routes }: Client, name: string): boolean => routes?.includes(name) ?? true;
+
 /** Everyone, when no client keys are configured. */
 export const ANONYMOUS: Client = {
   name: 'anonymous',

@@ -1,4 +1,4 @@
-import { type Attempt, headerOf, type Progress } from '../core/index.js';
+import { type Attempt, headerOf, type Progress, type Target } from '../core/index.js';
 import { redact } from '../engine/redact.js';
 import { type HeaderList, headerSafe } from './reply.js';
 
@@ -10,12 +10,13 @@ function callsMade({ attempts, children }: Progress): number {
 
 /** Adds the `x-understudy-*` headers, which tell what has been done for a call. */
 export function describe(progress: Progress, headers: HeaderList): void {
-  const { attempts, serving, rescues } = progress;
+  const { attempts, serving, cachedFrom, rescues } = progress;
   const last = serving ?? attempts.findLast(({ endedAt }) => endedAt !== undefined);
   headers.push('x-understudy-attempts', String(callsMade(progress)));
+  if (cachedFrom) describeTarget(cachedFrom, headers);
   if (!last) return;
   const isSettled = serving !== undefined || last === attempts.at(-1);
-  if (isSettled) describeAttempt(last, headers);
+  if (isSettled && !cachedFrom) describeAttempt(last, headers);
   if (attempts.length > 1 || last.failure) {
     const reasons = attempts.flatMap(({ failure }) => failure?.reason ?? []);
     if (reasons.length > 0) headers.push('x-understudy-failures', reasons.join(','));
@@ -23,10 +24,14 @@ export function describe(progress: Progress, headers: HeaderList): void {
   if (rescues.length > 0) headers.push('x-understudy-rescues', [...new Set(rescues)].join(','));
 }
 
-function describeAttempt(attempt: Attempt, headers: HeaderList): void {
-  const { target, compression, leftOut, headers: upstream = {} } = attempt;
+function describeTarget(target: Target, headers: HeaderList): void {
   headers.push('x-understudy-provider', headerSafe(target.provider.name));
   headers.push('x-understudy-model', headerSafe(target.model));
+}
+
+function describeAttempt(attempt: Attempt, headers: HeaderList): void {
+  const { target, compression, leftOut, headers: upstream = {} } = attempt;
+  describeTarget(target, headers);
   const id =
     headerOf(upstream, 'x-request-id') ??
     headerOf(upstream, 'request-id') ??
