@@ -51,6 +51,8 @@ export interface LearnedLimit extends Dated {
 /** Something that a conversation's next turn needs. */
 export interface SessionData extends Dated {
   readonly kind: 'session-data';
+  /** The name of the client whose share of the room it takes. */
+  readonly client: string;
   readonly text: string;
 }
 
@@ -109,7 +111,7 @@ export function learn<T extends keyof LearnedLimits>(
   return { kind: 'learned', id, at: now, until, epoch: 0, value };
 }
 
-/** What one client's conversations need on later turns. It lasts hours, and the least used goes first. */
+/** What one client's conversations need on later turns. It lasts a day, unless its client holds the most when room runs out. */
 export interface SessionStore {
   get(name: string): string | undefined;
   /** The event that would store this text. */

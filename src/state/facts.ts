@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Fact } from '../core/index.js';
+import { FairCache } from './fair-cache.js';
 
 const MAX_FACTS = 10_000;
 const MAX_SESSION_DATA_BYTES = 64 * 2 ** 20;
@@ -20,17 +21,24 @@ const canonical = (fact: Fact) => JSON.stringify(Object.entries(fact).sort(([a],
 
 /** The winning fact for each id. Bounded, because callers can name models of their own. */
 export class Facts {
-  private readonly byKind: Record<Kind, LRUCache<string, Fact>> = {
+  private readonly evictionListeners: ((fact: Fact) => void)[] = [];
+  private readonly byKind: Record<Exclude<Kind, 'session-data'>, LRUCache<string, Fact>> & {
+    'session-data': FairCache<Fact>;
+  } = {
     cooldown: new LRUCache({ max: MAX_FACTS }),
     breaker: new LRUCache({ max: MAX_FACTS }),
     degradation: new LRUCache({ max: MAX_FACTS }),
     pause: new LRUCache({ max: MAX_FACTS }),
     learned: new LRUCache({ max: MAX_FACTS }),
-    'session-data': new LRUCache<string, Fact>({
-      maxSize: MAX_SESSION_DATA_BYTES,
-      sizeCalculation: (note) => ENTRY_OVERHEAD_BYTES + 2 * (note as FactOf<'session-data'>).text.length,
+    'session-data': new FairCache(MAX_SESSION_DATA_BYTES, (fact) => {
+      for (const listener of this.evictionListeners) listener(fact);
     }),
   };
+
+  /** The listener hears of session data that is dropped for lack of room. */
+  onEvict(listener: (fact: Fact) => void): void {
+    this.evictionListeners.push(listener);
+  }
 
   get<K extends Kind>(kind: K, id: string): FactOf<K> | undefined {
     return this.byKind[kind].get(id) as FactOf<K> | undefined;
@@ -45,6 +53,9 @@ export class Facts {
   }
 
   set(fact: Fact): void {
-    this.byKind[fact.kind].set(fact.id, fact);
+    if (fact.kind === 'session-data') {
+      const size = ENTRY_OVERHEAD_BYTES + 2 * fact.text.length;
+      this.byKind[fact.kind].set(fact.id, fact, { holder: fact.client, size });
+    } else this.byKind[fact.kind].set(fact.id, fact);
   }
 }

@@ -184,7 +184,7 @@ export class State implements StateView {
         const id = digest(client.name, name);
         const at = this.clock();
         const until = Math.max(at + SESSION_DATA_TTL_MS, (this.fact('session-data', id)?.until ?? 0) + 1);
-        return { kind: 'session-data', id, at, until, epoch: 0, text };
+        return { kind: 'session-data', id, at, until, epoch: 0, client: client.name, text };
       },
     };
   }
