@@ -1,8 +1,6 @@
 import { expect, test } from 'vitest';
 import { hooksOf } from '../../src/engine/hooks.js';
-import { startChain } from '../support/proxy.js';
 import { ok, sequence, silent, simulate, status } from '../support/simulation.js';
-import { answers, isDown } from '../support/upstream.js';
 
 /** Asks `policy` before the route's own. */
 function prepend(sim, policy) {
@@ -62,37 +60,3 @@ test('a caller who leaves ends a wait at once', async () => {
   leave();
   expect([(await done).outcome, sim.calls.length]).toEqual(['cancelled', 1]);
 });
-
-test.each([false, true])(
-  'an observer is handed every field that it ever was (stream: %s)',
-  async (stream) => {
-    const { promise, resolve } = deferred();
-    const { proxy } = await startChain(
-      { a: isDown, b: answers('Hi') },
-      { route: { retry: false }, options: { observer: { requestEnded: resolve } } },
-    );
-    await proxy.chat({ stream });
-    const report = await promise;
-    const has = (object, names) =>
-      expect(Object.keys(object)).toEqual(expect.arrayContaining(names.split(' ')));
-    has(report, 'call attempts fallbacks rescues serving children outcome refusal endedAt');
-    has(report.call, 'id endpoint route client body stream session headers startedAt deadline parent');
-    has(
-      report.serving,
-      'target key body leg rescue free compression jitter startedAt probe headers committedAt',
-    );
-    has(report.serving, 'heardAt endedAt result failure usage replyId');
-    expect(report.serving.target).toMatchObject({ id: 'b/b-model', place: 1, slot: 'chat b/b-model' });
-    expect(report.fallbacks).toMatchObject([{ from: { id: 'a/a-model' }, reason: 'overloaded' }]);
-    expect([report.call.endpoint.name, report.call.body.isReleased]).toEqual(['chat', stream]);
-    if (!stream) expect(report.call.body.messages).toHaveLength(1);
-  },
-);
-
-function deferred() {
-  let resolve;
-  const promise = new Promise((given) => {
-    resolve = given;
-  });
-  return { promise, resolve };
-}

@@ -97,23 +97,6 @@ export class Body {
     throw new BadRequest(`"${name}" must be a list of objects.`);
   }
 
-  /** @deprecated Kept for observers. Use `objects('messages')`. */
-  get messages(): readonly { role: string; [field: string]: unknown }[] {
-    return this.objects('messages') as { role: string }[];
-  }
-
-  /** @deprecated Kept for observers. Use `endpoint.summary(body)`. */
-  get maxTokens(): number | undefined {
-    const limit = this.get('max_completion_tokens') ?? this.get('max_tokens');
-    return typeof limit === 'number' ? limit : undefined;
-  }
-
-  /** @deprecated Kept for observers. Use `endpoint.summary(body)`. */
-  get choices(): number {
-    const n = this.get('n');
-    return typeof n === 'number' && n > 1 ? n : 1;
-  }
-
   /** False when the history surely lacks the trait. */
   mayHave(trait: Trait): boolean {
     return (this.source.outline.traits & trait) !== 0 || this.hasNewList;

@@ -1,13 +1,12 @@
 /**
- * How facts are stored. Release 0.1 logs an error for any entry of `facts` that it does not know, so whatever
- * is newer goes in `more-facts`, whose readers pass over such entries. A new kind of fact is one row of
- * `KINDS`. A new topic of `learned` is shared as it is, and a row of `TOPICS` has its value checked.
+ * How facts are stored in Redis. A new kind of fact is one row of `KINDS`. A new topic of `learned` is shared
+ * as it is, and a row of `TOPICS` has its value checked.
  */
 import { z } from 'zod';
 import { type Fact, isObject, REASONS } from '../../core/index.js';
 import { MAX_SESSION_DATA_LENGTH } from '../../state/facts.js';
 
-export const FACT_COLLECTIONS = ['facts', 'more-facts', 'notes'] as const;
+export const FACT_COLLECTIONS = ['facts', 'pauses', 'session-data'] as const;
 export type FactCollection = (typeof FACT_COLLECTIONS)[number];
 
 const DAY_MS = 86_400_000;
@@ -18,7 +17,6 @@ const word = z.string().max(200);
 const reason = z.enum(REASONS);
 const dated = z.object({ id: z.string(), at: z.number(), until: z.number(), epoch: z.int().nonnegative() });
 
-const FIRST_TOPICS = /^(params|window|tokenRatio) /;
 const TOPICS = new Map<string, z.ZodType>(
   Object.entries({
     params: z.object({
@@ -34,29 +32,25 @@ const TOPICS = new Map<string, z.ZodType>(
 );
 
 interface KindFormat {
-  readonly storedAs: string;
   readonly collection: FactCollection;
   readonly body: z.ZodType<object>;
-  /** How long past its end it is kept, for the epoch that the next one must beat. */
+  /** How long Redis keeps a fact after it ends, so that the next one knows which epoch it must beat. */
   readonly keptMs?: number;
 }
 
 const KINDS: Record<Fact['kind'], KindFormat> = {
   cooldown: {
-    storedAs: 'rest',
     collection: 'facts',
     body: dated.extend({ reason, strikes: amount }),
     keptMs: DAY_MS,
   },
   breaker: {
-    storedAs: 'breaker',
     collection: 'facts',
     body: dated.extend({ open: z.boolean(), reason, cooldownMs: amount }),
     keptMs: DAY_MS,
   },
   degradation: {
-    storedAs: 'degradation',
-    collection: 'more-facts',
+    collection: 'facts',
     body: dated.extend({
       isDegraded: z.boolean(),
       symptom: z.enum(['first_token', 'tokens_per_second', 'failures']),
@@ -66,13 +60,11 @@ const KINDS: Record<Fact['kind'], KindFormat> = {
     keptMs: DAY_MS,
   },
   pause: {
-    storedAs: 'pause',
-    collection: 'more-facts',
+    collection: 'pauses',
     body: dated.extend({ isPaused: z.boolean() }),
     keptMs: DAY_MS,
   },
   learned: {
-    storedAs: 'lesson',
     collection: 'facts',
     body: dated.extend({ value: z.unknown() }).transform((fact) => {
       const topic = TOPICS.get(fact.id.split(' ')[0] as string) ?? z.json();
@@ -80,9 +72,8 @@ const KINDS: Record<Fact['kind'], KindFormat> = {
     }),
   },
   'session-data': {
-    storedAs: 'note',
-    collection: 'notes',
-    body: dated.extend({ text: z.string().max(MAX_SESSION_DATA_LENGTH) }),
+    collection: 'session-data',
+    body: dated.extend({ client: z.string().default(''), text: z.string().max(MAX_SESSION_DATA_LENGTH) }),
   },
 };
 
@@ -90,17 +81,15 @@ export const FACT_KINDS = Object.keys(KINDS) as Fact['kind'][];
 
 export type FactName = Pick<Fact, 'kind' | 'id'>;
 
-export const fieldOf = ({ kind, id }: FactName): string => `${KINDS[kind].storedAs} ${id}`;
+export const fieldOf = ({ kind, id }: FactName): string => `${kind} ${id}`;
 export const endOf = ({ kind, until }: Fact): number => until + (KINDS[kind].keptMs ?? 0);
-export const storedFormOf = (fact: Fact): object => ({ ...fact, kind: KINDS[fact.kind].storedAs });
-
-export function collectionOf({ kind, id }: FactName): FactCollection {
-  return kind === 'learned' && !FIRST_TOPICS.test(id) ? 'more-facts' : KINDS[kind].collection;
-}
+export const collectionOf = ({ kind }: FactName): FactCollection => KINDS[kind].collection;
 
 /** Undefined for a kind that this release does not know. Throws if the body is malformed. */
 export function parseFact(body: unknown): Fact | undefined {
   if (!isObject(body)) throw new TypeError('A fact is an object.');
-  const kind = FACT_KINDS.find((each) => KINDS[each].storedAs === body.kind);
+  // Redis may hold session data under its former name, and conversations that are under way depend on it.
+  const name = body.kind === 'note' ? 'session-data' : body.kind;
+  const kind = FACT_KINDS.find((each) => each === name);
   return kind && ({ kind, ...KINDS[kind].body.parse(body) } as Fact);
 }

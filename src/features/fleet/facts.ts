@@ -9,7 +9,6 @@ import {
   type FactName,
   fieldOf,
   parseFact,
-  storedFormOf,
 } from './fact-format.js';
 import type { Collection, Entry } from './format.js';
 import type { Membership } from './membership.js';
@@ -22,7 +21,9 @@ const shifted = (fact: Fact, ms: number): Fact => ({ ...fact, at: fact.at + ms, 
 /** Publishes the facts that this replica learns, and merges the others'. */
 export class SharedFacts implements Collection {
   private readonly unsent = new Map<string, FactName>();
-  /** Sent again after a loss, behind whatever is new. */
+  /** Entries that take out of Redis what this replica has evicted. */
+  private readonly removals: Entry[] = [];
+  /** The facts to send again after Redis has lost data. They wait behind whatever is new. */
   private backlog: FactName[] = [];
   /** Each fact on Redis's clock. It is shifted once, so it cannot creep as the offset is corrected. */
   private readonly published = new WeakMap<Fact, Fact>();
@@ -35,21 +36,25 @@ export class SharedFacts implements Collection {
     state.onFact((fact, _previous, origin) => {
       if (origin === 'here' && collectionOf(fact) === name) this.send(fact);
     });
+    state.facts.onEvict((fact) => {
+      if (collectionOf(fact) === name) this.remove(fact);
+    });
   }
 
   *outgoing(): Iterable<Entry> {
+    for (let removal = this.removals.pop(); removal; removal = this.removals.pop()) yield removal;
     for (let name = this.next(); name; name = this.next()) {
       const known = this.state.fact(name.kind, name.id);
       if (!known) continue;
       const fact = this.publishedFormOf(known);
       const rank = [fact.epoch, fact.until] as const;
-      yield { field: fieldOf(fact), rank, endsAt: endOf(fact), body: storedFormOf(fact) };
+      yield { field: fieldOf(fact), rank, endsAt: endOf(fact), body: fact };
     }
   }
 
   receive(body: unknown): void {
     const theirs = parseFact(body);
-    if (!theirs) return;
+    if (!theirs || collectionOf(theirs) !== this.name) return;
     let fact = shifted(theirs, -this.membership.offset);
     if (fact.until > this.membership.clock() + MAX_LIFE_MS) throw new RangeError('No fact lasts that long.');
     const known = this.state.fact(fact.kind, fact.id);
@@ -81,6 +86,13 @@ export class SharedFacts implements Collection {
     this.membership.syncSoon();
   }
 
+  /** Left to itself, a full collection would drop its oldest entries, whichever client they belong to. */
+  private remove(fact: Fact): void {
+    if (this.removals.length >= MAX_UNSENT) return;
+    const { epoch, until } = this.publishedFormOf(fact);
+    this.removals.push({ field: fieldOf(fact), rank: [epoch, until + 1], endsAt: 0, body: {} });
+  }
+
   private next(): FactName | undefined {
     const name = this.unsent.values().next().value;
     if (name) this.unsent.delete(fieldOf(name));
@@ -100,7 +112,7 @@ export class SharedFacts implements Collection {
 /** As a reader will parse it, so that both compare the same fields in the same order. */
 function asRead(fact: Fact): Fact {
   try {
-    return parseFact(storedFormOf(fact)) ?? fact;
+    return parseFact(fact) ?? fact;
   } catch {
     return fact;
   }

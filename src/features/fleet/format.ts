@@ -1,6 +1,6 @@
 /**
- * What Understudy keeps in Redis. Releases that share a version share their state, so what an older release
- * would misread goes under a new key. New fields in a body need none: readers ignore them.
+ * What Understudy keeps in Redis. Spend, pauses and stored responses must outlive an upgrade, so a change to
+ * their keys or bodies needs a way to read the old ones. Everything else may lapse.
  */
 import type { RedisSettings } from '../../core/index.js';
 
@@ -11,12 +11,12 @@ export const LEASE_MS = 3000;
 
 /** A collection holds entries that every replica reads. Over this many bytes, it loses the oldest. */
 export const MAX_COLLECTION_BYTES = {
-  /** Cooldowns, breakers and learned limits, for about a day. */
+  /** Cooldowns, breakers, degraded targets and learned limits, for about a day. */
   facts: 16 * 2 ** 20,
-  /** The facts that release 0.1 does not know. */
-  'more-facts': 16 * 2 ** 20,
-  /** Session data, for a day. */
-  notes: 64 * 2 ** 20,
+  /** The providers and targets that an operator has paused. */
+  pauses: 16 * 2 ** 20,
+  /** Session data, for a day. All that a replica holds fits, so the replicas decide what is evicted. */
+  'session-data': 128 * 2 ** 20,
   /** Spend by client and process, until an hour past the budget's period. */
   totals: 64 * 2 ** 20,
   /** Each replica's estimate of its spend in flight. */
@@ -24,6 +24,9 @@ export const MAX_COLLECTION_BYTES = {
 };
 
 export type CollectionName = keyof typeof MAX_COLLECTION_BYTES;
+
+/** These collections outlive an upgrade, so they stay under the keys that they were first stored under. */
+const STORED_AS: Partial<Record<CollectionName, string>> = { pauses: 'more-facts', 'session-data': 'notes' };
 
 export function keysOf({ prefix, cluster }: RedisSettings) {
   const root = `${prefix}:${VERSION}:`;
@@ -36,11 +39,11 @@ export function keysOf({ prefix, cluster }: RedisSettings) {
     /** The pub/sub channel that tells replicas to sync now. It carries no state, so a message may be missed. */
     channel: `${root}bell`,
     /** A hash of entries, and two sorted sets of its fields: by when written, and by when they expire. */
-    collection: (name: CollectionName) => ['', ':written', ':ends'].map((part) => synced + name + part),
+    collection: (name: CollectionName) =>
+      ['', ':written', ':ends'].map((part) => synced + (STORED_AS[name] ?? name) + part),
     limit: (name: string) =>
       ['scratch', 'requests', 'tokens', 'slots', 'line'].map((part) => `${root}limit:{${name}}:${part}`),
-    // Release 0.1 keeps a hash under `probe:`, and would fail on a string there.
-    probe: (breakerKey: string, epoch: number) => `${root}prober:${epoch}:${breakerKey}`,
+    probe: (breakerKey: string, epoch: number) => `${root}probe:${epoch}:${breakerKey}`,
     claim: (name: string) => `${root}claim:${name}`,
     cache: (key: string) => `${root}cache:${key}`,
   };

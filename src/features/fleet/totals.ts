@@ -10,13 +10,7 @@ const ESTIMATE_LIFE_MS = 150_000;
 
 const amount = z.number().nonnegative();
 const totalBody = z.object({ name: z.string(), contributor: z.string(), amount, until: z.number() });
-const estimateBody = z.object({
-  name: z.string(),
-  replica: z.string(),
-  held: amount.default(0),
-  /** Marks release 0.1's entries about its rate limits, which share the collection. */
-  claim: amount.optional(),
-});
+const estimateBody = z.object({ name: z.string(), replica: z.string(), held: amount });
 
 /** Every running total that this replica has asked for or heard of. */
 export class Totals implements Collection {
@@ -85,8 +79,7 @@ export class Estimates implements Collection {
   }
 
   receive(body: unknown): void {
-    const { name, replica, held, claim } = estimateBody.parse(body);
-    if (claim !== undefined) return;
+    const { name, replica, held } = estimateBody.parse(body);
     const until = this.membership.clock() + ESTIMATE_LIFE_MS;
     if (held > 0) this.totals.keptUntil(name, until).estimates.set(replica, { amount: held, until });
     else this.totals.all.get(name)?.estimates.delete(replica);

@@ -50,7 +50,7 @@ const fact = fc.oneof(
   }),
   factOf('learned', { id: fc.constant('window a'), value: fc.integer({ min: 1, max: 3 }) }),
   factOf('learned', { id: fc.constant('workarounds a'), value: fc.subarray(['x', 'y']) }),
-  factOf('session-data', { text: fc.string({ unit: 'binary', maxLength: 2 }) }),
+  factOf('session-data', { client: fc.constant('web'), text: fc.string({ unit: 'binary', maxLength: 2 }) }),
 );
 const who = fc.nat(2);
 const skews = fc.array(fc.integer({ min: -1e7, max: 1e7 }), { minLength: 3, maxLength: 3 });

@@ -25,7 +25,7 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
     members[1].state.apply(cooldownOf(members[1], 'a key'));
     const ends = members[1].state.fact('cooldown', 'a key').until - HOUR_MS;
     const expectShared = async () => {
-      await eventually(async () => expect(await admin.hexists('understudy:v1:facts', 'rest a key')).toBe(1));
+      await eventually(async () => expect(await admin.hexists('understudy:v1:facts', 'cooldown a key')).toBe(1));
       await untilSynced(members);
       expect(changes).toEqual(['here', 'elsewhere', 'elsewhere']);
     };
@@ -60,8 +60,8 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
     const first = await startMember(url);
     first.state.apply(cooldownOf(first, 'good'));
     await eventually(async () => expect(await admin.exists('understudy:v1:facts')).toBe(1));
-    const lesson = { ...cooldownOf(first, 'window a/m'), kind: 'lesson', value: { dropped: [] } };
-    const endless = { ...cooldownOf(first, 'endless', 1000 * HOUR_MS), kind: 'rest' };
+    const lesson = { ...cooldownOf(first, 'window a/m'), kind: 'learned', value: { dropped: [] } };
+    const endless = cooldownOf(first, 'endless', 1000 * HOUR_MS);
     for (const [n, value] of [
       'junk',
       ...[lesson, endless].map((f) => `0 1 ${JSON.stringify(f)}`),
@@ -79,9 +79,9 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
     const { url, admin } = await startRedis();
     const first = await startMember(url);
     first.state.apply({ ...cooldownOf(first, 'mood a/m'), kind: 'learned', value: { calm: true } });
-    await eventually(async () => expect(await admin.exists('understudy:v1:more-facts')).toBe(1));
-    await admin.hset('understudy:v1:more-facts', 'omen x', '0 1 {"kind":"omen","id":"x"}');
-    await admin.zadd('understudy:v1:more-facts:written', 1, 'omen x');
+    await eventually(async () => expect(await admin.exists('understudy:v1:facts')).toBe(1));
+    await admin.hset('understudy:v1:facts', 'omen x', '0 1 {"kind":"omen","id":"x"}');
+    await admin.zadd('understudy:v1:facts:written', 1, 'omen x');
     const second = await startMember(url);
     await eventually(() => expect(second.state.fact('learned', 'mood a/m').value).toEqual({ calm: true }));
     expect(await second.metric('redis_errors_total')).toBe(0);
@@ -111,7 +111,7 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
         'facts',
         'limit',
         'notes',
-        'prober',
+        'probe',
         'replicas',
         'reports',
         'totals',
@@ -124,18 +124,32 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
     expect(stranger.state.facts.all('cooldown')).toEqual([]);
   });
 
-  it('drops the oldest notes once their collection is full', async () => {
+  it("drops the busiest client's oldest session data when room runs out, and keeps the others'", async () => {
     const { url, admin } = await startRedis();
     const { state } = await startMember(url);
-    const has = (id) => admin.hexists('understudy:v1:notes', `note ${id}`);
+    const has = ({ id }) => admin.hexists('understudy:v1:notes', `session-data ${id}`);
+    state.apply(state.sessionDataOf(WEB).entry('turn', 'mine'));
     const text = 'x'.repeat(250_000);
-    const at = Date.now();
-    for (let n = 0; n < 300; n++) {
-      state.apply({ kind: 'session-data', id: `${n}`, at, until: at + HOUR_MS, epoch: 0, text });
-      if (n % 100 === 99) await eventually(async () => expect(await has(n)).toBe(1));
+    const flood = times(200, (n) => state.sessionDataOf({ name: 'busy' }).entry(`${n}`, text));
+    for (const [n, entry] of flood.entries()) {
+      state.apply(entry);
+      if (n % 100 === 99) await eventually(async () => expect(await has(entry)).toBe(1));
     }
+    await eventually(async () => expect(await has(flood[0])).toBe(0));
+    const late = await startMember(url);
+    await eventually(() => expect(late.state.sessionDataOf(WEB).get('turn')).toBe('mine'));
+  });
+
+  it('drops the oldest entries of a collection that is full', async () => {
+    const { url, admin } = await startRedis();
+    const member = await startMember(url);
+    const has = (n) => admin.hexists('understudy:v1:facts', `learned topic ${n}`);
+    const value = 'x'.repeat(250_000);
+    for (let n = 0; n < 80; n++)
+      member.state.apply({ ...cooldownOf(member, `topic ${n}`), kind: 'learned', value });
+    await eventually(async () => expect(await has(79)).toBe(1));
     expect(await has(0)).toBe(0);
-    expect(Number(await admin.hget('understudy:v1:notes', '#bytes'))).toBeLessThanOrEqual(64 * 2 ** 20);
+    expect(Number(await admin.hget('understudy:v1:facts', '#bytes'))).toBeLessThanOrEqual(16 * 2 ** 20);
   });
 });
 
@@ -154,7 +168,7 @@ function breakerOf({ clock }) {
 }
 
 describe.skipIf(!REDIS_SERVER)('the probe', () => {
-  const LEASE = 'understudy:v1:prober:1:chat a/m';
+  const LEASE = 'understudy:v1:probe:1:chat a/m';
   const mayProbe = ({ state }) => state.mayProbe(state.fact('breaker', 'chat a/m'));
   async function startOutage() {
     const { url, admin } = await startRedis();
