@@ -1,18 +1,18 @@
-import type {
-  Body,
-  Call,
-  Decision,
-  ErrorResponse,
-  JsonObject,
-  Report,
-  Subrequest,
-  SubrequestResult,
+import {
+  Answer,
+  type Body,
+  type Call,
+  type Decision,
+  type ErrorResponse,
+  type JsonObject,
+  type Report,
+  type Subrequest,
+  type SubrequestResult,
 } from '../core/index.js';
 import { onAbort } from './cancellation.js';
 import type { EngineDeps } from './deps.js';
-import { readReply } from './read-reply.js';
 import type { RequestState } from './request-state.js';
-import { MemorySink, type Sink } from './sink.js';
+import { jsonOf, MemorySink, type Sink } from './sink.js';
 
 const AT_ONCE = 4;
 const CALLED_OFF: ErrorResponse = { status: 503, code: 'cancelled', message: 'The call was not made.' };
@@ -49,14 +49,12 @@ export async function subrequest(
     );
     const report = await ended.finally(ignoreAbort);
     request.childEnded(report);
-    if (!sink.json) {
+    if (!sink.whole) {
       refused ??= { error: report.refusal ?? CALLED_OFF };
       return refused;
     }
-    const text = sink.json.toString();
-    const { endpoint } = parent;
-    const parts = endpoint.dialect ? readReply(deps.dialects[endpoint.name], text).answer.parts : [];
-    return { json: JSON.parse(text) as JsonObject, parts, finish: report.finish };
+    const { parts } = Answer.of(sink.whole.events);
+    return { json: jsonOf(sink.whole) as JsonObject, parts, finish: report.finish };
   };
 
   const waiting = order.bodies.entries();

@@ -2,7 +2,7 @@ import type { ServerResponse } from 'node:http';
 import type { Endpoint, ErrorResponse } from '../core/index.js';
 import type { Stop } from '../engine/cancellation.js';
 import type { EngineDeps } from '../engine/deps.js';
-import type { Running, Sink } from '../engine/sink.js';
+import type { Running, Sink, StreamFrame, WholeFrame } from '../engine/sink.js';
 import { Alarm } from '../transport/alarm.js';
 import { describe } from './progress-headers.js';
 import { type HeaderList, sendError } from './reply.js';
@@ -37,6 +37,8 @@ export class SocketSink implements Sink {
   private hasRefused = false;
   private heartbeat: Alarm | undefined;
   private wroteAt = 0;
+  /** The bytes of the frames that wait for `flush`, a character each. */
+  private unsent = '';
   private status = 200;
   /** Set where the answer is neither JSON nor events. */
   private rawHeaders: HeaderList | undefined;
@@ -96,7 +98,7 @@ export class SocketSink implements Sink {
     this.charged = 0;
   }
 
-  answer(json: Buffer): void {
+  answer({ bytes: json }: WholeFrame): void {
     this.heartbeat?.clear();
     if (!this.response.headersSent) {
       const headers = this.described();
@@ -111,11 +113,14 @@ export class SocketSink implements Sink {
     this.limitReading();
   }
 
-  write(events: Buffer): boolean {
-    const { response } = this;
-    if (!response.headersSent) this.beginStream();
-    this.wroteAt = this.deps.clock();
-    return response.write(events);
+  write({ raw }: StreamFrame): void {
+    this.unsent += raw;
+  }
+
+  flush(): boolean {
+    const { unsent } = this;
+    this.unsent = '';
+    return unsent === '' || this.send(unsent, 'latin1');
   }
 
   whenDrained(resume: () => void): void {
@@ -138,6 +143,7 @@ export class SocketSink implements Sink {
     this.heartbeat?.clear();
     if (response.writableEnded || this.hasRefused) return;
     this.hasRefused = true;
+    this.flush();
     if (!response.headersSent || !running) return sendError(response, this.endpoint, error, this.described());
     // Some clients take an error event and a clean end for success. None ignores a broken connection.
     this.limitReading();
@@ -152,13 +158,20 @@ export class SocketSink implements Sink {
   onDue(): void {
     const heartbeat = this.signOfLife(this.running as Running);
     if (this.response.writableNeedDrain || !heartbeat) this.wroteAt = this.deps.clock();
-    else this.write(Buffer.from(heartbeat));
+    else this.send(heartbeat, 'utf8');
   }
 
   /** White space may lead a JSON document, but it fixes the status, so only a call that is held gets any. */
   private signOfLife(running: Running): string {
     if (running.call.stream) return running.writer.heartbeat();
     return running.isWaitingOut || this.response.headersSent ? '\n' : '';
+  }
+
+  private send(text: string, encoding: BufferEncoding): boolean {
+    const { response } = this;
+    if (!response.headersSent) this.beginStream();
+    this.wroteAt = this.deps.clock();
+    return response.write(text, encoding);
   }
 
   private abort(): void {

@@ -114,7 +114,8 @@ export async function simulate(
     const sink = new KeepingSink();
     const done = serve(deps, call, sink).then((report) => ({
       ...report,
-      sent: Buffer.concat(sink.parts),
+      sent: Buffer.concat(sink.frames.map(({ bytes, raw }) => bytes ?? Buffer.from(raw, 'latin1'))),
+      frames: sink.frames,
       endings: sink.endings,
     }));
     return { done, leave: () => sink.running.stop() };
@@ -169,15 +170,15 @@ function play({ status = 200, headers = {}, chunks = [], afterMs = 0, reset }, c
 }
 
 class KeepingSink extends MemorySink {
-  parts = [];
+  frames = [];
   endings = [];
 
-  write(bytes) {
-    return this.parts.push(bytes) > 0;
+  write(frame) {
+    this.frames.push(frame);
   }
 
-  answer(bytes) {
-    this.write(bytes);
+  answer(frame) {
+    this.write(frame);
     this.endings.push('answer');
   }
 

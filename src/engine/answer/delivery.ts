@@ -80,8 +80,8 @@ export class Delivery {
     this.sink.setHead?.(status, headers);
   }
 
-  flush(chunk?: Buffer, bytes?: string): boolean {
-    return this.output?.flush(chunk, bytes) ?? true;
+  flush(): boolean {
+    return this.output?.flush() ?? true;
   }
 
   whenDrained(resume: () => void): void {
@@ -118,7 +118,7 @@ export class Delivery {
     const { output, ending, legs } = this;
     if (json !== undefined) {
       this.finish = 'stop';
-      return this.sink.answer(Buffer.from(json));
+      return this.sink.answer({ events: [{ kind: 'finish', reason: 'stop' }], bytes: Buffer.from(json) });
     }
     if (!output || !ending) throw new TypeError('There is no answer to deliver.');
     this.finish = this.hasAnswer ? ending.reason : undefined;

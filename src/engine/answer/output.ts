@@ -3,31 +3,35 @@ import {
   type AnswerEvent,
   type Attempt,
   type EventOf,
+  EventSplitter,
   type Frame,
   sumUsage,
 } from '../../core/index.js';
-import type { Running, Sink } from '../sink.js';
+import type { Running, Sink, StreamFrame, WholeFrame } from '../sink.js';
 
 const START: AnswerEvent = { kind: 'start' };
 const CLOSE: AnswerEvent = { kind: 'close' };
+const END: AnswerEvent = { kind: 'end' };
+const NO_EVENTS: readonly AnswerEvent[] = [];
 
 const usageOf = (legs: readonly Attempt[]) => sumUsage(legs.flatMap(({ usage }) => usage ?? []));
 
-/** Gives the caller an answer's frames: as their bytes for as long as it can, and from then on in its writer's words. */
+/** A text's UTF-8 bytes, a character each. */
+const bytesOf = (text: string) =>
+  Buffer.byteLength(text) === text.length ? text : Buffer.from(text).toString('latin1');
+
+/** Gives the sink an answer's frames. They keep their own bytes until one is edited, and then the writer writes the rest. */
 export interface Output {
   /** Something has gone to the caller, or is about to. */
   readonly hasSent: boolean;
   add(frame: Frame): void;
-  /** Sends what was added. `chunk`, whose bytes those may be, saves a copy. False asks for a pause. */
-  flush(chunk?: Buffer, bytes?: string): boolean;
+  /** Sends what was added. False means that the caller is not keeping up. */
+  flush(): boolean;
   end(finish: EventOf<'finish'>, legs: readonly Attempt[]): void;
 }
 
 export class StreamOutput implements Output {
   hasSent = false;
-  /** Bytes to relay, a character each. They always come before `written`. */
-  private relayed = '';
-  private written = '';
   private isWriting = false;
   private hasStarted = false;
   private isInPart = false;
@@ -38,36 +42,48 @@ export class StreamOutput implements Output {
   ) {}
 
   add(frame: Frame): void {
+    const { events } = frame;
     this.hasSent = true;
     if (frame.raw === undefined || this.isWriting) {
-      for (const event of frame.events) this.write(event);
+      for (const event of events) this.write(event, events.length === 1 ? events : undefined);
       return;
     }
-    this.relayed += this.running.writer.relay(frame);
-    for (const { kind } of frame.events) {
+    const raw = this.running.writer.relay(frame);
+    if (raw === frame.raw) this.sink.write(frame as StreamFrame);
+    else this.send(raw, events);
+    for (const { kind } of events) {
       if (kind === 'open' || kind === 'close') this.isInPart = kind === 'open';
       this.hasStarted = true;
     }
   }
 
-  flush(chunk?: Buffer, bytes?: string): boolean {
-    const { relayed, written, sink } = this;
-    this.relayed = this.written = '';
-    const keepsUp =
-      relayed === '' || sink.write(chunk && relayed === bytes ? chunk : Buffer.from(relayed, 'latin1'));
-    return written === '' ? keepsUp : sink.write(Buffer.from(written));
+  flush(): boolean {
+    return this.sink.flush();
   }
 
   end(finish: EventOf<'finish'>, legs: readonly Attempt[]): void {
     if (this.isWriting) {
+      const usage = usageOf(legs);
       this.write(CLOSE);
-      this.written += this.running.writer.end(finish, usageOf(legs));
+      this.send(bytesOf(this.running.writer.end(finish, usage)), [finish, { kind: 'usage', usage }, END]);
     }
-    this.flush();
+    this.sink.flush();
     this.sink.end();
   }
 
-  private write(event: AnswerEvent): void {
+  /** A writer may need several SSE events to say one thing. Each is a frame, and the last has the meaning. */
+  private send(raw: string, events: readonly AnswerEvent[]): void {
+    const firstEnd = raw.indexOf('\n\n');
+    if (firstEnd < 0 || firstEnd === raw.length - 2) return this.sink.write({ events, raw });
+    const splitter = new EventSplitter();
+    const pieces = splitter.push(raw);
+    const last = splitter.partial || (pieces.pop() as string);
+    for (const piece of pieces) this.sink.write({ events: NO_EVENTS, raw: piece });
+    this.sink.write({ events, raw: last });
+  }
+
+  /** `alone` is a list of only this event, which saves making one for each token. */
+  private write(event: AnswerEvent, alone?: readonly AnswerEvent[]): void {
     const { kind } = event;
     this.isWriting = true;
     if (kind === 'start' && this.hasStarted) return;
@@ -78,7 +94,7 @@ export class StreamOutput implements Output {
     if (kind === 'open') this.write(CLOSE);
     this.hasStarted = true;
     if (kind === 'open' || kind === 'close') this.isInPart = kind === 'open';
-    this.written += this.running.writer.write(event);
+    this.send(bytesOf(this.running.writer.write(event)), alone ?? [event]);
   }
 }
 
@@ -105,13 +121,15 @@ export class JsonOutput implements Output {
     const only = frames[0];
     if (frames.length === 1 && only?.bytes) {
       const mended = only.events.find((event) => event.kind === 'mended');
-      return sink.answer(mended ? Buffer.from(mended.json) : only.bytes);
+      return sink.answer(
+        mended ? { events: only.events, bytes: Buffer.from(mended.json) } : (only as WholeFrame),
+      );
     }
-    const answer = Answer.of([
-      ...frames.flatMap(({ events }) => events),
+    const events: AnswerEvent[] = [
+      ...frames.flatMap(({ events }) => events).filter(({ kind }) => kind !== 'finish' && kind !== 'usage'),
       finish,
       { kind: 'usage', usage: usageOf(legs) },
-    ]);
-    sink.answer(Buffer.from(this.running.writer.whole(answer)));
+    ];
+    sink.answer({ events, bytes: Buffer.from(this.running.writer.whole(Answer.of(events))) });
   }
 }

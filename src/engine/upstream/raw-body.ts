@@ -24,10 +24,10 @@ export class RawBody implements ReplyBody {
     return this.whole?.length ?? 0;
   }
 
-  data(chunk: Buffer, bytes: string | undefined): void {
+  data(chunk: Buffer): void {
     const { listener, whole } = this;
     this.hasBegun = true;
-    if (!whole) listener.frame({ events: this.reader.read(), raw: bytes }, '');
+    if (!whole) listener.frame({ events: this.reader.read(), raw: chunk.toString('latin1') }, '');
     else if (whole.add(chunk).length > this.maxBytes) listener.fail(tooLarge('The reply', 'max_reply'));
   }
 

@@ -3,8 +3,7 @@ import type { FrameListener } from './reply-parser.js';
 
 /** Makes sense of the bytes of one reply. */
 export interface ReplyBody {
-  /** `bytes` is the same chunk, a character a byte, if that is at hand. */
-  data(chunk: Buffer, bytes: string | undefined): void;
+  data(chunk: Buffer): void;
   /** No more will come. `cut` says why, unless the reply ended properly. */
   end(cut?: RawError): void;
   /** The bytes that it keeps. */

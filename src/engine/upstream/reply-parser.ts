@@ -63,9 +63,9 @@ export class ReplyParser {
     return (this.body?.length ?? 0) + this.splitter.partial.length;
   }
 
-  data(chunk: Buffer, bytes: string | undefined): void {
+  data(chunk: Buffer): void {
     const { body, limits } = this;
-    if (!body) return this.split(bytes ?? chunk.toString('latin1'));
+    if (!body) return this.split(chunk.toString('latin1'));
     if (body.add(chunk).length <= limits.maxReply) return;
     this.listener.fail(
       detected('server_error', `The reply is over ${limits.maxReply} bytes (limits.max_reply).`),
@@ -146,7 +146,7 @@ export class ReplyParser {
       return listener.fail(text.trim() === '' ? NO_BODY : mayBeAnAnswer ? NOT_JSON : text);
     }
     listener.frame(
-      { events: this.reader.whole(json, text), bytes: this.isRelayed ? bytes : undefined },
+      { events: this.reader.whole(json, text), bytes: this.isRelayed ? bytes : undefined, json },
       text,
     );
     if (!listener.isOver) listener.end(undefined, true);

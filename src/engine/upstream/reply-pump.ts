@@ -69,9 +69,8 @@ export class ReplyPump {
   read(chunk?: Buffer, cut?: RawError): void {
     const { listener, request, body } = this;
     if (listener.isOver) return;
-    const bytes = request.call.stream ? chunk?.toString('latin1') : undefined;
     try {
-      if (chunk) body.data(chunk, bytes);
+      if (chunk) body.data(chunk);
       else body.end(cut);
     } catch (error) {
       listener.fail(detected('server_error', `The reply could not be read: ${(error as Error).message}`));
@@ -81,7 +80,7 @@ export class ReplyPump {
       this.head = undefined;
     }
     if (listener.isOver) return;
-    if (listener.hasCommitted && !request.delivery.flush(chunk, bytes)) listener.pause();
+    if (listener.hasCommitted && !request.delivery.flush()) listener.pause();
     this.charge();
   }
 

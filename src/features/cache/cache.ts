@@ -1,6 +1,5 @@
 import { BadRequest, type CacheSettings, type Call, type Report, reportOf } from '../../core/index.js';
 import { Memory } from '../../core/memory.js';
-import { ReplayBuffer } from '../../core/replay-buffer.js';
 import { BUG } from '../../engine/loop.js';
 import type { Serve, Sink } from '../../engine/sink.js';
 import type { FeatureHost } from '../feature.js';
@@ -12,6 +11,7 @@ import { embed, type Meaning, nearest, remember } from './semantic.js';
 import { SingleFlight } from './single-flight.js';
 import type { CacheStats, Result } from './stats.js';
 import type { Store } from './store.js';
+import { StreamTape } from './tape.js';
 
 /** A call that the cache has taken on. */
 interface Lookup {
@@ -69,8 +69,8 @@ export class Cache {
 
   private async lead(lookup: Lookup, first: Caller, next: Serve): Promise<Report | undefined> {
     const { key, mode } = lookup;
-    const replay = new ReplayBuffer(this.taped, this.store.largestItem, this.host.config.limits.maxCache / 2);
-    const flight = new SingleFlight(first, replay);
+    const tape = new StreamTape(this.taped, this.store.largestItem, this.host.config.limits.maxCache / 2);
+    const flight = new SingleFlight(first, tape);
     if (mode === 'use') this.flights.set(key, flight);
     try {
       return await this.fly(lookup, flight, first, next);

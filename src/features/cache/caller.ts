@@ -10,9 +10,10 @@ import {
   type Target,
   writerOf,
 } from '../../core/index.js';
-import type { Running, Sink } from '../../engine/sink.js';
+import type { Running, Sink, StreamFrame, WholeFrame } from '../../engine/sink.js';
 import { headerSafe } from '../../http/reply.js';
 import { type Entry, makerOf } from './entry.js';
+import { streamOn, wholeOn } from './tape.js';
 
 export type Verdict = NonNullable<Report['cache']>;
 export type Ending = Pick<Report, 'outcome' | 'refusal' | 'endedAt'> & { cache: Verdict };
@@ -97,13 +98,15 @@ export class Caller implements Running {
     }
   }
 
-  /** Writes even to a full socket, which then only holds on to bytes that the other callers share. */
-  write(events: Buffer, onDrained: () => void): void {
+  /** Writes even to a full socket, since the other callers must not wait for this one. */
+  write(frame: StreamFrame): void {
     this.hasHeard = true;
-    const keepsUp = this.sink.write(events);
-    if (this.behind !== undefined) {
-      this.behind += events.length;
-    } else if (!keepsUp) {
+    this.sink.write(frame);
+    if (this.behind !== undefined) this.behind += frame.raw.length;
+  }
+
+  flush(onDrained: () => void): void {
+    if (!this.sink.flush() && this.behind === undefined) {
       this.behind = 0;
       this.sink.whenDrained(() => {
         this.behind = undefined;
@@ -113,8 +116,8 @@ export class Caller implements Running {
   }
 
   /** Ends with a JSON answer, or with none at the end of a stream. */
-  deliver(json?: Buffer): void {
-    if (json) this.sink.answer(json);
+  deliver(whole?: WholeFrame): void {
+    if (whole) this.sink.answer(whole);
     else this.sink.end();
     this.finish('success');
   }
@@ -122,8 +125,10 @@ export class Caller implements Running {
   replay(entry: Entry, verdict: Verdict): void {
     if (this.hasEnded) return;
     this.mark(verdict, makerOf(entry, this.call.route), this.clock() - entry.madeAt);
-    if (this.call.stream) this.sink.write(entry.answer);
-    this.deliver(this.call.stream ? undefined : entry.answer);
+    if (!this.call.stream) return this.deliver(wholeOn(entry.answer));
+    for (const frame of streamOn(entry.answer)) this.sink.write(frame);
+    this.sink.flush();
+    this.deliver();
   }
 
   refuse(refusal: ErrorResponse): void {

@@ -1,10 +1,10 @@
 import { type CacheSettings, isObject, parseJson, type Route, type Target } from '../../core/index.js';
 
 /** Part of every key and every shared value, so that two releases can use one store. */
-export const FORMAT = 1;
+export const FORMAT = 2;
 
 export interface Entry {
-  /** The JSON reply, or all of a stream's events. */
+  /** The answer's frames, as a tape. */
   readonly answer: Buffer;
   /** The id of the target that made it. */
   readonly maker: string;

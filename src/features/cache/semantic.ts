@@ -55,7 +55,7 @@ export async function embed(
   const sink = new MemorySink();
   flight.cancel = (refusal) => sink.running?.stop(refusal);
   const report = await host.serve(child, sink);
-  const vector = sink.json && vectorIn(sink.json);
+  const vector = sink.whole && vectorIn(sink.whole.bytes);
   return { report, meaning: vector && { scope, vector } };
 }
 

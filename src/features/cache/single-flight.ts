@@ -1,7 +1,7 @@
 import type { ErrorResponse } from '../../core/index.js';
-import type { ReplayBuffer } from '../../core/replay-buffer.js';
-import type { Running, Sink } from '../../engine/sink.js';
+import type { Running, Sink, StreamFrame, WholeFrame } from '../../engine/sink.js';
 import type { Caller } from './caller.js';
+import { type StreamTape, streamOn, tapeOf } from './tape.js';
 
 const MAX_BYTES_BEHIND = 4 * 2 ** 20;
 const TOO_SLOW: ErrorResponse = {
@@ -19,19 +19,19 @@ export class SingleFlight implements Sink {
   cancel: ((refusal: ErrorResponse | undefined) => void) | undefined;
   private running: Running | undefined;
   private abandoned: { refusal: ErrorResponse | undefined } | undefined;
-  private json: Buffer | undefined;
+  private whole: WholeFrame | undefined;
   private resume: (() => void) | undefined;
 
   constructor(
     private readonly first: Caller,
-    private replay: ReplayBuffer | undefined,
+    private tape: StreamTape | undefined,
   ) {
     this.join(first);
   }
 
   /** Whether a newcomer could still be given the whole answer. */
   get isOpen(): boolean {
-    return this.replay !== undefined && !this.abandoned;
+    return this.tape !== undefined && !this.abandoned;
   }
 
   get isWaitingOut(): boolean {
@@ -42,9 +42,9 @@ export class SingleFlight implements Sink {
     return this.abandoned !== undefined;
   }
 
-  /** All that the engine has said, unless that was too much to keep. */
+  /** The tape of all that the engine has said, unless that was too much to keep. */
   get said(): Buffer | undefined {
-    return this.json ?? this.replay?.bytes;
+    return this.whole ? tapeOf(this.whole) : this.tape?.bytes;
   }
 
   join(caller: Caller): void {
@@ -52,7 +52,8 @@ export class SingleFlight implements Sink {
     caller.flight = this;
     caller.onLeave = (refusal) => this.leave(caller, refusal);
     if (!this.hasSent) return;
-    this.tell(caller, (this.replay as ReplayBuffer).bytes);
+    for (const frame of streamOn((this.tape as StreamTape).bytes)) this.tell(caller, frame);
+    caller.flush(this.wake);
     if (caller.behind === undefined) this.wake();
   }
 
@@ -60,7 +61,7 @@ export class SingleFlight implements Sink {
   deliver(): void {
     this.settle((caller) => {
       this.mark(caller);
-      caller.deliver(this.json);
+      caller.deliver(this.whole);
     });
   }
 
@@ -72,8 +73,8 @@ export class SingleFlight implements Sink {
 
   /** Takes no more callers, and keeps no more of the stream. */
   close(): void {
-    this.replay?.release();
-    this.replay = undefined;
+    this.tape?.release();
+    this.tape = undefined;
   }
 
   follow(running: Running): void {
@@ -82,15 +83,19 @@ export class SingleFlight implements Sink {
     if (this.abandoned) running.stop(this.abandoned.refusal);
   }
 
-  /** The fastest reader sets the provider's pace. */
-  write(events: Buffer): boolean {
+  write(frame: StreamFrame): void {
     this.hasSent = true;
-    if (this.replay && !this.replay.append(events)) this.close();
+    if (this.tape && !this.tape.append(frame)) this.close();
+    for (const caller of this.callers) this.tell(caller, frame);
+  }
+
+  /** The fastest reader sets the provider's pace. */
+  flush(): boolean {
     let anyKeptUp = false;
     let anyKeepsUp = false;
     for (const caller of this.callers) {
       anyKeptUp ||= caller.behind === undefined;
-      this.tell(caller, events);
+      caller.flush(this.wake);
       anyKeepsUp ||= caller.behind === undefined;
     }
     if (anyKeptUp)
@@ -107,19 +112,19 @@ export class SingleFlight implements Sink {
   }
 
   // The callers hear of the end only with the engine's report, since a stale answer may yet replace a refusal.
-  answer(json: Buffer): void {
-    this.json = json;
+  answer(frame: WholeFrame): void {
+    this.whole = frame;
   }
 
   end(): void {}
   refuse(): void {}
 
-  private tell(caller: Caller, events: Buffer): void {
+  private tell(caller: Caller, frame: StreamFrame): void {
     this.mark(caller);
     caller.shared = this.running;
     // The engine's own request is the engine's to release.
     if (caller !== this.first) caller.call.body.release();
-    caller.write(events, this.wake);
+    caller.write(frame);
   }
 
   private mark(caller: Caller): void {

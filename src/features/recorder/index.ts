@@ -44,13 +44,13 @@ export function recorder(host: FeatureHost): Feature {
       if (call.endpoint.relay) return next(call, sink);
       const body = call.body.bytes();
       const model = call.body.get('model') as string;
-      const tap = new Tap(sink, tapped);
+      const tap = new Tap(sink, call.endpoint.name, tapped);
       // The bytes are held all the while, so they must go on counting against `max_buffered`.
       const report = await next(call, tap).finally(call.body.retain());
-      const capture = { report, model, body, reply: tap.take(), replyWasCut: tap.wasCut };
+      const capture = { report, model, body, said: tap.take(), replyWasCut: tap.wasCut };
       const wanted = host.config.recorder?.record;
       if (wanted === 'all' || (wanted === 'failures' && hadFailure(report)))
-        backlog.add(body.length + capture.reply.length, (maxSize) => lineOf(capture, maxSize));
+        backlog.add(body.length + tap.size, (maxSize) => lineOf(capture, maxSize));
       return report;
     };
 

@@ -3,7 +3,7 @@ import { type Attempt, allAttempts, headerOf, type Report } from '../../core/ind
 import { CREDENTIAL_NAME } from '../../engine/redact.js';
 import { wallTime } from '../../transport/clock.js';
 import { tellingHeaders } from '../cache/key.js';
-import { readAnswer, type Said } from './said.js';
+import type { Said } from './said.js';
 import type { Clean } from './secrets.js';
 
 export const FORMAT = 1;
@@ -51,19 +51,18 @@ export interface Capture {
   readonly report: Report;
   readonly model: string;
   readonly body: Buffer;
-  readonly reply: Buffer;
-  /** The reply was longer than this. */
+  readonly said: Said | undefined;
+  /** The answer was longer than `said`. */
   readonly replyWasCut: boolean;
 }
 
 /** Whatever a caller or a provider wrote goes through `clean`. */
-export function recordOf({ report, model, body, reply, replyWasCut }: Capture, clean: Clean) {
+export function recordOf({ report, model, body, said, replyWasCut }: Capture, clean: Clean) {
   const { call, outcome, refusal, endedAt, cache, rescues, attempts, children } = report;
   const headers = [...tellingHeaders(call.route), 'x-session-id'].flatMap((name) => {
     const value = headerOf(call.headers, name);
     return value === undefined || CREDENTIAL_NAME.test(name) ? [] : [[name, clean(value)]];
   });
-  const said = reply.length > 0 ? readAnswer(call.endpoint.name, call.stream, reply.toString()) : undefined;
   const error = refusal && {
     status: refusal.status,
     code: refusal.code,

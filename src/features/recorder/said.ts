@@ -1,6 +1,14 @@
 import { DIALECTS } from '../../../providers/index.js';
-import { type EndpointName, type Finish, isObject, parseJson, partsOf, textIn } from '../../core/index.js';
-import { readReply } from '../../engine/read-reply.js';
+import {
+  type Answer,
+  type EndpointName,
+  type Finish,
+  isObject,
+  parseJson,
+  partsOf,
+  textIn,
+} from '../../core/index.js';
+import { readReply } from './read-reply.js';
 
 /** What a reply says. A stream's pieces are joined, so a key that was spread over them can be found. */
 export interface Said {
@@ -18,22 +26,33 @@ function finishAsRecorded(endpoint: EndpointName, finish: Finish): string {
   return finish === 'stop' || finish === 'tool_calls' ? 'completed' : 'incomplete';
 }
 
+const NOTHING: Said = { text: '', toolCalls: [], finish: undefined, error: undefined };
+
+export function saidIn(endpoint: EndpointName, { parts, finish }: Answer): Said {
+  return {
+    text: textIn(parts),
+    toolCalls: partsOf(parts, 'tool-call').map(({ name, text }) => ({ name, arguments: text })),
+    finish: finish && finishAsRecorded(endpoint, finish.reason),
+    error: undefined,
+  };
+}
+
+/** A record gives the number of vectors, and not the vectors. */
+export function embeddingsIn(json: unknown): Said | undefined {
+  if (!isObject(json) || !Array.isArray(json.data)) return undefined;
+  return { ...NOTHING, text: json.data.length === 1 ? '(1 embedding)' : `(${json.data.length} embeddings)` };
+}
+
+/** What a reply says that `replay` got from a proxy over HTTP. */
 export function readAnswer(endpoint: EndpointName, isStream: boolean, reply: string): Said {
   const json = isStream ? {} : parseJson(reply);
-  const nothing: Said = { text: '', toolCalls: [], finish: undefined, error: undefined };
-  if (!isObject(json)) return { ...nothing, text: reply };
-  if (endpoint === 'embeddings' && Array.isArray(json.data)) {
-    return {
-      ...nothing,
-      text: json.data.length === 1 ? '(1 embedding)' : `(${json.data.length} embeddings)`,
-    };
-  }
+  if (!isObject(json)) return { ...NOTHING, text: reply };
+  const embeddings = endpoint === 'embeddings' && embeddingsIn(json);
+  if (embeddings) return embeddings;
   const { answer, error: failed } = readReply(DIALECTS[endpoint], reply, isStream);
   const error = isObject(failed) && isObject(failed.error) ? failed.error : undefined;
   return {
-    text: textIn(answer.parts),
-    toolCalls: partsOf(answer.parts, 'tool-call').map(({ name, text }) => ({ name, arguments: text })),
-    finish: answer.finish && finishAsRecorded(endpoint, answer.finish.reason),
+    ...saidIn(endpoint, answer),
     error: error && { code: stringOf(error.code ?? error.type), message: stringOf(error.message) },
   };
 }

@@ -1,5 +1,5 @@
-import { dataOf, EventSplitter, isObject, type JsonObject, parseJson } from '../../core/index.js';
-import { ForwardingSink, type Sink } from '../../engine/sink.js';
+import { isObject, type JsonObject } from '../../core/index.js';
+import { ForwardingSink, jsonOf, type Sink, type StreamFrame, type WholeFrame } from '../../engine/sink.js';
 
 const ENDS_SOMETHING = /"response\.(?:output_item\.done|completed|incomplete)"/;
 
@@ -15,21 +15,18 @@ export class WatchingSink extends ForwardingSink {
     super(sink);
   }
 
-  override write(events: Buffer): boolean {
-    if (ENDS_SOMETHING.test(events.toString('latin1')))
-      for (const event of new EventSplitter().push(`${events}\n\n`))
-        if (ENDS_SOMETHING.test(event)) this.read(event);
-    return super.write(events);
+  override write(frame: StreamFrame): void {
+    if (ENDS_SOMETHING.test(frame.raw)) this.read(jsonOf(frame));
+    super.write(frame);
   }
 
-  override answer(json: Buffer): void {
-    const response = parseJson(json.toString());
+  override answer(frame: WholeFrame): void {
+    const response = jsonOf(frame);
     if (isObject(response)) this.onResponse(response);
-    super.answer(json);
+    super.answer(frame);
   }
 
-  private read(event: string): void {
-    const data = parseJson(dataOf(event) ?? '');
+  private read(data: unknown): void {
     if (!isObject(data)) return;
     const { item, response } = data;
     if (item) this.items.push(item);

@@ -47,7 +47,7 @@ test("a replica serves another's answer, fresh or stale", async () => {
 
 test.each([
   ['cut short', (value) => value.subarray(0, -1)],
-  ['of another format', (value) => Buffer.from(String(value).replace('"format":1', '"format":2'))],
+  ['of another format', (value) => Buffer.from(String(value).replace(/"format":\d+/, '"format":0'))],
   ['empty', () => Buffer.alloc(0)],
 ])('a shared value that is %s is a miss', async (_name, spoil) => {
   const { replica, values } = await startFleet(numbered);

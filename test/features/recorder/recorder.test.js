@@ -94,7 +94,7 @@ test('caps a long answer, which the caller still gets whole', async () => {
   const { proxy, recorded } = await startRecording({ a: answers(text) });
   expect((await proxy.chat()).text).toHaveLength(text.length);
   const [{ answer }] = await recorded();
-  expect([answer.text.length, answer.truncated]).toEqual([65_536, true]);
+  expect([answer.text.length, answer.finish, answer.truncated]).toEqual([65_532, 'stop', true]);
 });
 
 test('joins the pieces of tool calls', async () => {

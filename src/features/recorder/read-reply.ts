@@ -9,9 +9,9 @@ import {
   parseJson,
   type Target,
   type TargetDialect,
-} from '../core/index.js';
+} from '../../core/index.js';
 
-/** A reply that no attempt of ours is waiting for was asked for in the plainest way. */
+/** `replay` reads a reply as any caller would, with no attempt behind it, so its reader is told of a plain one. */
 const NO_ATTEMPT: Omit<Outbound, 'stream'> = {
   id: '',
   body: Body.of({}),
