@@ -91,6 +91,7 @@ export class Costs implements Observer {
       purpose,
       usage,
       usd,
+      unpriced: usd === undefined ? 'tokens' : undefined,
       counted: false,
     });
   }

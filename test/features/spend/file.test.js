@@ -55,18 +55,26 @@ describe("the ledger's format", () => {
     expect(readFileSync(ledger).equals(before)).toBe(true);
   });
 
-  it('leaves all that the first release reads and writes as it was, so that it can go on with the file', async () => {
-    const [before, after] = [copyOfVersion1(), copyOfVersion1()];
+  it.each([
+    ['ledger-v1.sqlite', { saved: 1, unpriced_attempts: 1 }],
+    ['ledger-with-users.sqlite', { saved: 1, unpriced_attempts: 0 }],
+  ])('migrates %s with every value that it held, and works out the new sums', async (fixture, sums) => {
+    const [before, after] = [copyOf(fixture), copyOf(fixture)];
     await open(after);
-    for (const { name, type, sql } of select(before, 'SELECT * FROM sqlite_schema')) {
-      expect(select(after, `SELECT sql FROM sqlite_schema WHERE name = '${name}'`)).toEqual([{ sql }]);
-      if (type === 'table')
-        expect(select(after, `SELECT * FROM ${name}`)).toEqual(select(before, `SELECT * FROM ${name}`));
+    expect(versionOf(after)).toBe(MIGRATIONS.length);
+    for (const { name } of select(before, "SELECT name FROM sqlite_schema WHERE type = 'table'")) {
+      const rows = select(before, `SELECT * FROM ${name}`).map((row) => expect.objectContaining(row));
+      expect(select(after, `SELECT * FROM ${name}`)).toEqual(expect.arrayContaining(rows));
     }
-    expect(versionOf(after)).toBe(1);
+    for (const by of ['client', 'session', 'user', 'user,session']) {
+      const groups = await groupsIn(after, by);
+      expect(totalOf(groups)).toMatchObject(sums);
+      expect(await groupsIn(before, by)).toEqual(groups);
+    }
+    expect(versionOf(before)).toBe(1);
   });
 
-  it('opens a file with users and histories, which the first release wrote to as well', async () => {
+  it('opens a file with users and histories, some of whose requests have no row', async () => {
     const ledger = copyOf('ledger-with-users.sqlite');
     await open(ledger);
     const groups = await groupsIn(ledger, 'client,user');

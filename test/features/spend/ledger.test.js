@@ -53,6 +53,10 @@ describe('the ledger', () => {
         cache_write_tokens: 10,
         reasoning_tokens: 5,
         estimated: 0,
+        price_estimated: 0,
+        unpriced: null,
+        saved: 0,
+        user: null,
         cost_usd: expect.closeTo((40 * 10 + 60 + 20 * 100) / 1e6, 12),
       },
     ]);
@@ -97,7 +101,7 @@ describe('the ledger', () => {
     await ask();
     await proxy.close();
     for (const by of ['client', 'route', 'day', 'session'])
-      expect(await groupsIn(ledger, by)).toMatchObject([{ requests: 1, attempts: 4 }]);
+      expect(await groupsIn(ledger, by)).toMatchObject([{ requests: 1, saved: 1, attempts: 4 }]);
     expect(await groupsIn(ledger, 'model')).toMatchObject([
       { names: ['b', 'b-model'], requests: 1, attempts: 1 },
       { names: ['a', 'a-model'], requests: 0, attempts: 3, cost_usd: 0 },

@@ -64,7 +64,8 @@ const SOURCE = { client: 'web', route: 'chat', provider: 'a', model: 'a-model' }
 export function rowOf(fields) {
   const usage = { prompt: 12, completion: 8, cached: 0, cacheWrite: 0, reasoning: 0, estimated: false };
   const ending = { key: 'abcd1234', result: 'ok', purpose: 'answer', usage, usd: 0.1, counted: true };
-  return { at: Date.now(), request: 'req_1', ...ending, ...fields, source: fields?.source ?? SOURCE };
+  const row = { at: Date.now(), request: 'req_1', ...ending, ...fields, source: fields?.source ?? SOURCE };
+  return row.usd === undefined ? { unpriced: 'tokens', ...row } : row;
 }
 
 /** A new ledger that holds these rows. */

@@ -1,22 +1,22 @@
 import type { Spent } from '../account.js';
 import type { LedgerFile } from './file.js';
 import { type Ending, saveEndings } from './requests.js';
-import { countRow, insertRows, type Row, type RowName, type Source, saveSpent } from './rows.js';
+import { type Count, countRow, insertRows, type Row, saveSpent } from './rows.js';
 
 export const MAX_WAITING = 100_000;
-// Fewer, since one with a history is many times the size of a row.
+// Fewer endings may wait, because one with a history is many times the size of a row.
 const MAX_ENDINGS_WAITING = 20_000;
-// Few enough that making their statement does not hold up the event loop.
+// Building the SQL for more rows than this would hold up the event loop.
 const ROWS_AT_ONCE = 2000;
-// A request ends right after its last attempt, and those of the others that were served in its batch.
+// A request ends soon after its last attempt, so that attempt's row is among the newest.
 const LOOK_BACK = 1024;
 
 /** What is yet to be written. Nothing leaves it until it is in the file. */
 export class Backlog {
   private readonly rows: Row[] = [];
-  /** The first rows, which are in a statement already and can no longer change. */
+  /** How many of the first rows are being written now, and so can no longer change. */
   private sealed = 0;
-  private readonly lateCounts: RowName[] = [];
+  private readonly lateCounts: Count[] = [];
   private readonly endings: Ending[] = [];
   private readonly totals = new Map<string, Spent>();
 
@@ -28,7 +28,7 @@ export class Backlog {
     return this.rows.length + this.lateCounts.length + this.endings.length + this.totals.size === 0;
   }
 
-  /** False if there is no room. */
+  /** Returns false if there is no room for the row. */
   add(row: Row): boolean {
     if (this.rows.length >= MAX_WAITING) return false;
     this.rows.push(row);
@@ -39,15 +39,18 @@ export class Backlog {
     if (this.endings.length < MAX_ENDINGS_WAITING) this.endings.push(ending);
   }
 
-  count(request: string, source: Source): void {
+  /** Counts a request on its row, here if the row is still waiting, and otherwise in the file. */
+  count(count: Count): void {
+    const { request, source, saved } = count;
     const { rows } = this;
     for (let index = rows.length - 1; index >= Math.max(this.sealed, rows.length - LOOK_BACK); index--) {
       const row = rows[index] as Row;
       if (row.request !== request || row.source !== source) continue;
       row.counted = true;
+      row.saved = saved;
       return;
     }
-    if (rows.length + this.lateCounts.length < MAX_WAITING) this.lateCounts.push({ request, source });
+    if (rows.length + this.lateCounts.length < MAX_WAITING) this.lateCounts.push(count);
   }
 
   keep(totals: readonly Spent[]): void {

@@ -1,11 +1,13 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, mkdtempSync, rmSync, statSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 import Database from 'libsql/promise';
 import { ConfigError } from '../../../config/problems.js';
-import { ADDED_TABLES, ADDITIONS, APPLICATION_ID, MIGRATIONS } from './format.js';
+import { APPLICATION_ID, MIGRATIONS } from './format.js';
+import { literal } from './sql.js';
 
 const LOCK_WAIT_MS = 500;
 const OPENING_TRIES = 10;
@@ -17,6 +19,8 @@ const SETTINGS = `
 /** A ledger's SQLite file. `run` and `change` work on the driver's own threads, so they never block. */
 export class LedgerFile {
   private readonly inode: bigint;
+  /** Set on a temporary copy, whose folder is removed when it is closed. */
+  private scratchFolder: string | undefined;
 
   private constructor(
     private readonly database: Database,
@@ -25,16 +29,15 @@ export class LedgerFile {
     this.inode = statSync(path, { bigint: true }).ino;
   }
 
-  /** Creates the file, or brings it up to date. One that is not ours to change is left as it is. */
+  /** Creates the file, or migrates it. Another program's file, or a newer release's, is refused unchanged. */
   static async open(path: string, migrations = MIGRATIONS): Promise<LedgerFile> {
     if (!existsSync(dirname(path))) throw unusable(path, 'its folder does not exist. Create it.');
     return LedgerFile.connect(path, 'rwc', async (file) => {
       for (let tries = 1; ; tries++) {
         try {
-          await file.migrate(migrations);
-          return await file.run(ADDITIONS);
+          return await file.migrate(migrations);
         } catch (error) {
-          // Another process may be creating the same file.
+          // Another process may be creating or migrating the same file.
           if (!isLocked(error) || tries === OPENING_TRIES) throw error;
           await sleep(20 * tries);
         }
@@ -42,19 +45,20 @@ export class LedgerFile {
     });
   }
 
+  /** Opens the file without changing it. One in an older format is read through a migrated copy. */
   static async read(path: string): Promise<LedgerFile> {
     if (!existsSync(path))
       throw unusable(path, 'there is no such file. The proxy creates it when it starts.');
-    return LedgerFile.connect(path, 'ro', async (file) => {
-      const version = await file.version(MIGRATIONS.length);
-      if (version < MIGRATIONS.length)
-        throw new Error('it is empty, or in an older format. Start the proxy on it once.');
-      // Empty tables stand in for those that an older release never made.
-      const present = await file.query<{ name: string }>('SELECT name FROM sqlite_schema');
-      for (const [table, shape] of Object.entries(ADDED_TABLES))
-        if (!present.some(({ name }) => name === table))
-          await file.run(`CREATE TEMP TABLE ${table} ${shape}`);
+    let version = 0;
+    const file = await LedgerFile.connect(path, 'ro', async (file) => {
+      version = await file.version(MIGRATIONS.length);
+      if (version > 0) return;
+      throw new Error(
+        `it is empty. If it is a copy of a ledger in use, its rows are in the original's -wal file: copy that to ${path}-wal.`,
+      );
     });
+    if (version === MIGRATIONS.length) return file;
+    return file.migratedCopy().finally(() => file.close());
   }
 
   private static async connect(path: string, mode: string, ready: (file: LedgerFile) => Promise<void>) {
@@ -74,17 +78,17 @@ export class LedgerFile {
     return this.database.exec(sql);
   }
 
-  /** All of it or none. */
+  /** Runs the statements in one transaction. */
   change(sql: string): Promise<void> {
     return this.transaction(() => this.run(sql));
   }
 
-  /** Rows are read on the calling thread, which will do for a command but not for the proxy. */
+  /** Reads the disk on the calling thread. That suits a command, but the proxy must use `queryInBackground`. */
   async query<Row>(sql: string): Promise<Row[]> {
     return (await this.database.prepare(sql)).all();
   }
 
-  /** Has a driver's thread read the disk, and leave the rows in memory for this one. */
+  /** One of the driver's threads reads the disk into a table in memory, and only that table is read here. */
   async queryInBackground<Row>(sql: string): Promise<Row[]> {
     await this.run(`DROP TABLE IF EXISTS temp.answer; CREATE TEMP TABLE answer AS ${sql}`);
     return this.query('SELECT * FROM temp.answer');
@@ -98,7 +102,7 @@ export class LedgerFile {
     );
   }
 
-  /** Leaves everything in the one file. Where that fails, the write-ahead log beside it still has the rest. */
+  /** Moves the write-ahead log into the file, and closes it. If the move fails, the log still holds those rows. */
   async checkpointAndClose(): Promise<void> {
     await this.run('PRAGMA wal_checkpoint(TRUNCATE)').catch(() => {});
     this.close();
@@ -106,6 +110,25 @@ export class LedgerFile {
 
   close(): void {
     this.database.close();
+    if (this.scratchFolder) rmSync(this.scratchFolder, { recursive: true, force: true });
+  }
+
+  private async migratedCopy(): Promise<LedgerFile> {
+    const folder = mkdtempSync(join(tmpdir(), 'understudy-ledger-'));
+    const path = join(folder, 'copy.db');
+    try {
+      await this.run(`VACUUM INTO ${literal(path)}`);
+      const copy = await LedgerFile.open(path);
+      copy.scratchFolder = folder;
+      return copy;
+    } catch (error) {
+      rmSync(folder, { recursive: true, force: true });
+      const cause = (error as Error).message;
+      throw unusable(
+        this.path,
+        `its format is older, and no copy could be migrated in ${tmpdir()}: ${cause}`,
+      );
+    }
   }
 
   private async transaction(work: () => Promise<void>): Promise<void> {
@@ -126,13 +149,13 @@ export class LedgerFile {
     await this.run(SETTINGS);
     if (found === latest) return;
     await this.transaction(async () => {
-      // Asked again, now that no one else can be migrating.
+      // The version is read again, because another process may have migrated the file before we got the lock.
       for (const step of migrations.slice(await this.version(latest))) await this.run(step);
       await this.run(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${latest}`);
     });
   }
 
-  /** 0 for an empty database. */
+  /** The file's format version, which is 0 for an empty database. */
   private async version(latest: number): Promise<number> {
     type Marks = { owner: number; version: number; tables: number };
     const [{ owner, version, tables }] = (await this.queryInBackground<Marks>(`

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Config, Report } from '../../../core/index.js';
+import { type Config, type Report, wasSaved } from '../../../core/index.js';
 import { SlidingCount } from '../../../state/sliding-count.js';
 import type { FeatureHost } from '../../feature.js';
 import { type CounterSeries, registerCounter } from '../../metrics/register.js';
@@ -73,7 +73,7 @@ export class Ledger {
   /** The request is counted under `source`, that of the attempt which stands for it, if it made any. */
   end(report: Report, source: Source | undefined): void {
     const { call, outcome, endedAt } = report;
-    if (source) this.backlog.count(call.id, source);
+    if (source) this.backlog.count({ request: call.id, source, saved: wasSaved(report) });
     else if (outcome !== 'failed') {
       if (this.unsent.total(endedAt) >= MAX_UNSENT_A_MINUTE) return;
       this.unsent.add(1, endedAt);

@@ -11,11 +11,13 @@ const MAX_ATTEMPTS_READ = 100;
 export interface Ending {
   readonly request: string;
   readonly at: number;
+  readonly session: string | undefined;
+  readonly user: string | undefined;
   readonly ms: number;
   readonly stream: boolean;
   readonly callerId: string | null;
   readonly upstreamId: string | null;
-  /** Left out where its one row in `attempts` says the rest, as it does for most. */
+  /** Most requests need no history, because their one row in `attempts` tells it all. */
   readonly history: string | undefined;
 }
 
@@ -26,6 +28,8 @@ export function endingOf(report: Report): Ending {
   return {
     request: call.id,
     at: Math.floor(wallTime(endedAt)),
+    session: call.session,
+    user: call.user,
     ms: endedAt - call.startedAt,
     stream: call.stream,
     callerId: callerIdOf(call.headers),
@@ -36,10 +40,10 @@ export function endingOf(report: Report): Ending {
 
 export function saveEndings(endings: readonly Ending[]): string[] {
   if (endings.length === 0) return [];
-  const columns = 'at, ms, stream, caller_request_id, upstream_id, history';
+  const columns = 'at, session, user, ms, stream, caller_request_id, upstream_id, history';
   const values = endings.map(
-    ({ request, at, ms, stream, callerId, upstreamId, history }) =>
-      `(${literal(request)},${at},${ms},${+stream},${literalOrNull(callerId)},${literalOrNull(upstreamId)},${literalOrNull(history)})`,
+    ({ request, at, session, user, ms, stream, callerId, upstreamId, history }) =>
+      `(${literal(request)},${at},${literalOrNull(session)},${literalOrNull(user)},${ms},${+stream},${literalOrNull(callerId)},${literalOrNull(upstreamId)},${literalOrNull(history)})`,
   );
   return [
     `INSERT INTO requests (request, ${columns}) VALUES ${values}
@@ -67,7 +71,7 @@ interface AttemptRow {
   result: string;
 }
 
-/** By the proxy's id, or else the latest with this id of the caller's. Every step uses an index. */
+/** Finds a request by the proxy's id for it, or else the latest one that its caller gave this id. */
 export async function findRequest(file: LedgerFile, id: string): Promise<RequestHistory | undefined> {
   const latestWith = (column: string) =>
     file.queryInBackground<RequestRow>(
@@ -82,7 +86,7 @@ export async function findRequest(file: LedgerFile, id: string): Promise<Request
   return historyFrom(ownId, request, attempts);
 }
 
-/** For a plain request, or one that an older release served and kept no times of. One that still runs has none. */
+/** Rebuilds the history of a request that was stored without one. A request that is still running has none. */
 function historyFrom(
   id: string,
   request: RequestRow | undefined,

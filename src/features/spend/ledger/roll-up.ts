@@ -2,9 +2,9 @@ import { DAY_MS, dayOf, firstBudgetDay } from '../calendar.js';
 import type { LedgerFile } from './file.js';
 import { addTo, MEASURE_NAMES, SESSION_TOTALS, type Summary, TOTALS, USER_TOTALS } from './summaries.js';
 
-// Few enough that other writers hardly wait.
+// Deleting more rows than this at once would keep other writers waiting.
 const ROWS_AT_ONCE = 20_000;
-// Callers choose their users' names, and these rows are kept for good.
+// Callers choose their users' names and these rows are kept for good, so their number needs a limit.
 const MAX_USER_ROWS_A_DAY = 10_000;
 
 /** Leaves only a total for each day of what is older than `keepDays`. Returns false if there is more to do. */
@@ -27,7 +27,7 @@ export async function rollUp(file: LedgerFile, keepDays: number, now: number): P
   return left.length === 0;
 }
 
-/** What they spent stays in the totals, as that of no user. */
+/** The spend of a forgotten user stays in `totals`, and is reported under no user. */
 function forgetCheapestUsers(where: string): string {
   const { table, columns } = USER_TOTALS;
   return `DELETE FROM ${table} WHERE (start, ${columns}) IN (SELECT start, ${columns} FROM (

@@ -11,17 +11,21 @@ const MEASURES = {
   unpriced_tokens: 'iif(cost_usd IS NULL, prompt_tokens + completion_tokens, 0)',
   cost_usd: 'ifnull(cost_usd, 0)',
   recovery_usd: "iif(purpose = 'recovery', ifnull(cost_usd, 0), 0)",
+  saved: 'saved',
+  estimated_usd: 'iif(estimated OR price_estimated, ifnull(cost_usd, 0), 0)',
+  unpriced_attempts: '(unpriced IS NOT NULL)',
 };
 
 export type Measure = keyof typeof MEASURES;
 export const MEASURE_NAMES = Object.keys(MEASURES) as Measure[];
 export const SUMS = MEASURE_NAMES.map((name) => `sum(${name})`).join();
 
+/** How attempts are grouped: by steps of time, and by some columns. */
 export interface Shape {
   readonly stepMs: number;
-  /** Its key besides `start`. */
+  /** The columns that, with `start`, name one row. */
   readonly columns: readonly string[];
-  /** Which attempts it covers, if not all. */
+  /** An SQL condition, for a table that covers only some attempts. */
   readonly only?: string;
 }
 
@@ -29,8 +33,6 @@ export interface Shape {
 export interface Summary extends Shape {
   readonly table: string;
 }
-
-const USER = '(SELECT user FROM requests WHERE requests.request = attempts.request)';
 
 export const TOTALS: Summary = {
   table: 'totals',
@@ -42,13 +44,13 @@ export const USER_TOTALS: Summary = {
   table: 'user_totals',
   stepMs: DAY_MS,
   columns: [...TOTALS.columns, 'user'],
-  only: `${USER} IS NOT NULL`,
+  only: 'user IS NOT NULL',
 };
 export const SUMMARIES = [TOTALS, SESSION_TOTALS, USER_TOTALS];
 
 /** The key of the summary's row that an attempt belongs to. */
 export function keyIn({ stepMs, columns }: Shape): string {
-  const named = columns.map((name) => `ifnull(${name === 'user' ? USER : name}, '') AS ${name}`);
+  const named = columns.map((name) => `ifnull(${name}, '') AS ${name}`);
   return `at - at % ${stepMs} AS start, ${named}`;
 }
 
@@ -58,7 +60,7 @@ export function asRowsOf(shape: Shape, where: string): string {
   return `SELECT ${keyIn(shape)}, ${measures} FROM attempts WHERE ${where} AND ${shape.only ?? 'true'}`;
 }
 
-/** Adds the selected rows, which have the summary's shape, to it. */
+/** SQL that adds the selected rows to a summary. The rows must have the summary's shape. */
 export function addTo({ table, columns }: Summary, rows: string): string {
   const additions = MEASURE_NAMES.map((name) => `${name} = ${name} + excluded.${name}`);
   return `INSERT INTO ${table} SELECT start, ${columns}, ${SUMS} FROM (${rows}) GROUP BY start, ${columns}

@@ -24,7 +24,7 @@ export async function selectUsed(
   period: Period,
 ): Promise<string> {
   const [{ until: rolledUp }] = (await file.query('SELECT until FROM rolled_up')) as [{ until: number }];
-  // Of a day that is rolled up, only the whole is known.
+  // A day that is rolled up has only its total, so the period grows to whole days there.
   const start = period.start < rolledUp ? dayOf(period.start) : period.start;
   const end = period.end < rolledUp ? dayOf(period.end + DAY_MS - 1) : period.end;
   const has = (summary: Summary) => columns.every((name) => summary.columns.includes(name));
@@ -40,7 +40,7 @@ export async function selectUsed(
   return union(kept, `SELECT start, ${USER_TOTALS.columns}, '', ${MEASURE_NAMES} FROM (${older})`);
 }
 
-/** Calls with no user are what the users leave of the totals. That includes whatever an older release wrote. */
+/** No table sums the requests that had no user, so their row is the totals minus the named users. */
 async function byUser(file: LedgerFile, period: Period): Promise<string> {
   const [all, named] = [
     await fromSummary(file, TOTALS, period),
@@ -53,11 +53,11 @@ async function byUser(file: LedgerFile, period: Period): Promise<string> {
   );
 }
 
-/** Whole steps come from the summary, and attempts make up the difference at each end. */
+/** The summary gives the whole hours or days, and single attempts correct it at each end of the period. */
 async function fromSummary(file: LedgerFile, summary: Summary, { start, end }: Period): Promise<string> {
   const first = await nearestEdge(file, summary, start);
   const last = Math.max(first, await nearestEdge(file, summary, end));
-  // Backwards, they are taken away.
+  // A span that runs backwards subtracts its attempts.
   const attempts = (from: number, to: number) =>
     `SELECT start, ${summary.columns}, ${times(Math.sign(to - from))}
       FROM (${asRowsOf(summary, between(Math.min(from, to), Math.max(from, to)))})`;
