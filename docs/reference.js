@@ -23,7 +23,8 @@ export function referenceOf(schema) {
       if (!description && nested.length === 0) throw new Error(`${prefix}${name} has no description.`);
       if (!description) return nested;
       const choices = forms(name === 'endpoints' ? node.items : node).flatMap((form) => form.enum ?? []);
-      const told = choices.length > 1 && name !== 'type' ? ` Out of \`${choices.join('`, `')}\`.` : '';
+      const told =
+        choices.length > 1 && name !== 'type' ? ` The choices are \`${choices.join('`, `')}\`.` : '';
       return [`| \`${prefix}${name}\` | ${description.replace(/(?= Default:)|$/, told)} |`, ...nested];
     });
   }

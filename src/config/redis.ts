@@ -18,7 +18,7 @@ function nodes(usualPort: number) {
 }
 
 const settings = mapping({
-  url: redisUrl.describe('One server.'),
+  url: redisUrl.describe('The URL of a single server.'),
   sentinel: mapping({
     name: text.describe('The name under which the sentinels monitor the primary.'),
     nodes: nodes(26379).describe('The sentinels, each as host:port.'),
@@ -26,11 +26,11 @@ const settings = mapping({
     password: text.optional().describe("The sentinels' own password."),
   }).describe('Finds the primary through Redis Sentinel.'),
   cluster: nodes(6379).describe('Some nodes of a Redis Cluster, each as host:port.'),
-  username: text.describe("Overrides the URL's."),
-  password: text.describe("Overrides the URL's."),
-  db: count.min(0).describe("Overrides the URL's."),
-  tls: z.boolean().describe('The same as `rediss://`.'),
-  prefix: text.describe('What every key starts with. Default: understudy.'),
+  username: text.describe('The user name, in place of any in the URL.'),
+  password: text.describe('The password, in place of any in the URL.'),
+  db: count.min(0).describe("The database's number, in place of any in the URL."),
+  tls: z.boolean().describe('Whether to connect over TLS, as `rediss://` in a URL does.'),
+  prefix: text.describe('The prefix of every key that the proxy writes in Redis. Default: understudy.'),
 }).partial();
 
 export const redis = z.union([redisUrl, settings]);

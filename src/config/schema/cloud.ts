@@ -11,7 +11,7 @@ export const region = z
 export const CLOUD_KEYS = {
   bedrock: {
     region: region.describe("Bedrock's region. Defaults to `AWS_REGION`, then `AWS_DEFAULT_REGION`."),
-    profile: text.describe('The AWS profile that signs calls to Bedrock. Defaults to `AWS_PROFILE`.'),
+    profile: text.describe('The AWS profile that signs requests to Bedrock. Defaults to `AWS_PROFILE`.'),
     access_key_id: secret.describe("An AWS access key for Bedrock, in place of AWS's credential chain."),
     secret_access_key: secret.describe('The secret of `access_key_id`.'),
     session_token: secret.describe('The session token of `access_key_id`, if it is temporary.'),
@@ -26,9 +26,13 @@ export const CLOUD_KEYS = {
     ),
   },
   azure: {
-    auth: z.enum(['key', 'entra']).describe('How Azure is signed in to. Default: key.'),
+    auth: z
+      .enum(['key', 'entra'])
+      .describe('Whether to sign in to Azure with an API key or through Microsoft Entra. Default: key.'),
     tenant_id: text.describe('The tenant of an Entra application. Defaults to `AZURE_TENANT_ID`.'),
-    client_id: text.describe('An Entra application or managed identity. Defaults to `AZURE_CLIENT_ID`.'),
+    client_id: text.describe(
+      'The id of an Entra application or a managed identity. Defaults to `AZURE_CLIENT_ID`.',
+    ),
     client_secret: secret.describe('The secret of an Entra application. Defaults to `AZURE_CLIENT_SECRET`.'),
   },
 };

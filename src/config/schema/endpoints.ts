@@ -17,4 +17,6 @@ export const endpoints = z
     ]),
   )
   .min(1)
-  .describe('The APIs that it serves, the preferred first.');
+  .describe(
+    'The APIs that it serves. A request in a dialect that is not listed is translated into the first that is.',
+  );

@@ -14,7 +14,7 @@ import {
 } from '../values.js';
 
 const staleIfError = orOff(duration).describe(
-  'How long an expired answer may stand in when every target fails.',
+  'How long after it expires a cached answer may still be served, if every target fails.',
 );
 const semantic = orOff(
   mapping({
@@ -28,21 +28,25 @@ const semantic = orOff(
 );
 
 const timeouts = mapping({
-  connect: deadline.describe('To open a connection. Default: 5s.'),
+  connect: deadline.describe('The time allowed to open a connection. Default: 5s.'),
   first_token: deadline.describe(
-    "To a stream's first token. Default: 120s, which spares the last ready target.",
+    "The time allowed for a stream's first token. Default: 120s, or as long as `response` when no other target is ready.",
   ),
-  idle: deadline.describe('Silence within a stream. Default: 120s.'),
-  response: deadline.describe('To the end of a JSON reply. Default: 10m.'),
-  total: deadline.describe('The whole request, with all its attempts. Default: 15m.'),
+  idle: deadline.describe('The longest silence allowed within a stream. Default: 120s.'),
+  response: deadline.describe('The time allowed for a whole JSON reply. Default: 10m.'),
+  total: deadline.describe(
+    'The time allowed for a request, with all its attempts. Default: 15m, plus `wait_out`.',
+  ),
 }).partial();
 const slow = z.union([
   mapping({
-    first_token: deadline.describe('A first token later than this is slow. Learned by default.'),
+    first_token: deadline.describe(
+      'An attempt whose first token takes longer than this counts as slow. Default: learned from the traffic.',
+    ),
     tokens_per_second: z
       .number()
       .positive()
-      .describe('An answer slower than this is slow. Learned by default.'),
+      .describe('A stream that is slower than this counts as slow. Default: learned from the traffic.'),
   }).partial(),
   z.boolean(),
 ]);
@@ -50,54 +54,86 @@ const slow = z.union([
 export const settings = mapping({
   retry: orOff(
     mapping({
-      attempts: positiveCount.describe('Tries for each target. Default: 3.'),
-      base_delay: pause.describe('The first pause, which then doubles. Default: 250ms.'),
-      max_wait: pause.describe('A longer pause is skipped if another target is ready. Default: 2s.'),
-      patience: pause.describe("All of a request's waits together. Default: 30s."),
+      attempts: positiveCount.describe('How many tries each target gets, counting the first. Default: 3.'),
+      base_delay: pause.describe(
+        'The backoff before the first retry. It doubles for each one after. Default: 250ms.',
+      ),
+      max_wait: pause.describe(
+        'If a backoff would be longer than this and another target is ready, the request moves there instead. Default: 2s.',
+      ),
+      patience: pause.describe(
+        'The longest that a request may wait in all, in backoffs, cooldowns and queues. Default: 30s.',
+      ),
     }).partial(),
   ),
   timeouts,
-  slow: slow.describe('False never degrades a target.'),
+  slow: slow.describe(
+    'When a target counts as slow, so that requests skip it. Set it to false to turn this off.',
+  ),
   wait_out: orOff(deadline).describe(
-    'How long to hold a request that every target has failed for a passing reason.',
+    'How long a request may wait for a target to return, when all are down or rate limited.',
   ),
   breaker: orOff(
     mapping({
-      failures: positiveCount.describe('Failed attempts in a row that open a circuit breaker. Default: 5.'),
-      cooldown: pause.describe('The time until a target that is down or degraded is probed. Default: 30s.'),
+      failures: positiveCount.describe(
+        'How many failed attempts in a row open the circuit breaker of a target. Default: 5.',
+      ),
+      cooldown: pause.describe(
+        'How long a target that is down or degraded is skipped before a request probes it. Default: 30s.',
+      ),
     }).partial(),
   ),
-  heartbeat: orOff(pause).describe('The silence after which a stream gets a sign of life. Default: 15s.'),
-  fallback_on: orOff(z.array(z.enum(REASONS))).describe(
-    'Replaces the list of reasons that move a request to the next target.',
+  heartbeat: orOff(pause).describe(
+    'How long a stream may be silent before the proxy sends the caller a heartbeat. Default: 15s.',
   ),
-  repair_params: z.boolean().describe('Mend a parameter that a provider refuses. Default: true.'),
-  continuation: orOff(count.min(0)).describe("How often to continue an answer cut by the model's limit."),
+  fallback_on: orOff(z.array(z.enum(REASONS))).describe(
+    'The failure reasons that move a request to the next target, in place of the usual rules.',
+  ),
+  repair_params: z
+    .boolean()
+    .describe(
+      'Whether to lower, rename or drop a token limit or a sampling field that a provider refuses, and try again. Default: true.',
+    ),
+  continuation: orOff(count.min(0)).describe(
+    "How many times to ask for more of an answer that the model's own output limit cut short.",
+  ),
   resume: z
     .union([z.boolean(), z.enum(['text'])])
-    .describe('Finish a broken stream on whichever target can serve. `text` does not hold tool calls back.'),
-  store: orOff(duration).describe('How long to keep Responses items, prompts included, for later requests.'),
-  compression: orOff(z.enum(['extractive', 'summary', 'auto'])).describe(
-    'Shrink a history that does not fit.',
+    .describe(
+      'Whether to finish a broken stream on another target. `true` holds each tool call back until it is whole. `text` lets tool calls stream, and so cannot resume inside one.',
+    ),
+  store: orOff(duration).describe(
+    'How long to keep the turns of a Responses conversation, prompts included, so that a request which refers to them can fall back.',
   ),
-  summary_route: orOff(text).describe('The route that writes summaries: by default the same one.'),
-  reasoning: orOff(z.enum(['field'])).describe('Move thoughts into `reasoning_content`.'),
-  repair_tool_calls: z.boolean().describe('Mend malformed tool calls, or send them back.'),
+  compression: orOff(z.enum(['extractive', 'summary', 'auto'])).describe(
+    'How to shorten a history that does not fit the context window.',
+  ),
+  summary_route: orOff(text).describe(
+    'The route whose model writes the summaries for `compression`. Default: this route.',
+  ),
+  reasoning: orOff(z.enum(['field'])).describe(
+    'Set it to `field` to give chat callers all reasoning in `reasoning_content`, including any in `<think>` tags.',
+  ),
+  repair_tool_calls: z
+    .boolean()
+    .describe('Whether to repair malformed tool calls, or send them back to the model.'),
   hedge: z
     .union([z.enum(['auto']), deadline, z.literal(false)])
     .describe(
-      "Race the next target when a stream has no first token by then. `auto` races any call that is far past its target's usual.",
+      'How long a stream may wait for its first token before the request is also sent to the next target. `auto` does so for any attempt that is far slower than is usual for its target.',
     ),
   cache: orOff(
     mapping({
-      ttl: duration.describe('How long an answer is fresh. Default: 5m.'),
+      ttl: duration.describe('How long a cached answer is served. Default: 5m.'),
       stale_if_error: staleIfError,
       semantic,
     }).partial(),
-  ).describe('Answer repeated requests from memory.'),
+  ).describe('Answers repeated requests from memory.'),
   stale_if_error: staleIfError.describe('The same as `cache.stale_if_error`.'),
   semantic: semantic.describe('The same as `cache.semantic`.'),
-  forward_headers: orOff(forwardHeaders).describe("More of a caller's headers to send on this route."),
+  forward_headers: orOff(forwardHeaders).describe(
+    "The names of a caller's headers to pass on for this route, besides the usual ones.",
+  ),
 }).partial();
 
 /** What a target says of how it is tried. */
@@ -109,12 +145,18 @@ export const targetSettings = mapping({
       .min(1)
       .default(['overloaded']),
   })
-    .describe('A drill: the `rate` of attempts to spoil, from 0 to 1, and the `faults` to draw from.')
+    .describe(
+      'A drill, which makes attempts fail on purpose. `rate` is the share of them, from 0 to 1, and `faults` lists the ways to fail.',
+    )
     .optional(),
   timeouts: timeouts
-    .describe("Replaces the route's, field by field. Here `total` bounds one attempt.")
+    .describe("Timeouts for this target. Each replaces the route's, and here `total` limits one attempt.")
     .optional(),
-  slow: slow.describe("Replaces the route's thresholds, field by field. False never degrades it.").optional(),
+  slow: slow
+    .describe(
+      "Thresholds for this target. Each replaces the route's. With false, it is never skipped for being slow.",
+    )
+    .optional(),
 });
 
 export type SettingsSpec = z.output<typeof settings>;

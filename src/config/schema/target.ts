@@ -21,35 +21,52 @@ const params = z.record(z.string(), z.unknown()).superRefine((fields, context) =
 });
 
 const fullTarget = mapping({
-  provider: text.describe("A provider's name, or a preset's."),
-  model: text.describe("A * stands for what the route's * matched, or for the name that the caller sent."),
+  provider: text.describe('The name of a provider, or of a preset.'),
+  model: text.describe(
+    "The model's name at that provider. A `*` stands for what the `*` in the route's name matched, or else for the whole name that the caller sent.",
+  ),
   base_model: text
     .describe(
       "The model behind a deployment or an inference profile. The target gets that model's rules and price.",
     )
     .optional(),
   params: params
-    .describe("Request fields to set, in the names of Chat Completions or the target's own; null drops one.")
+    .describe(
+      "Request fields to set, over the caller's. Name them as Chat Completions or the target's own API does. A null removes a field.",
+    )
     .optional(),
-  default_params: params.describe('The same, but set only where the caller set none.').optional(),
+  default_params: params
+    .describe('Like `params`, but each is set only if the caller did not set it.')
+    .optional(),
   endpoints: endpoints.optional(),
-  system_prompt: text.describe("Goes before the caller's own instructions.").optional(),
+  system_prompt: text.describe("Instructions to put before the caller's own.").optional(),
   context_window: positiveCount
-    .describe('In tokens. A longer prompt skips the target, or is compressed.')
+    .describe(
+      "The model's context window, in tokens. A longer prompt skips the target, or is compressed if the route has `compression`.",
+    )
     .optional(),
   capabilities: capabilities
     .describe(
-      'What it can do, out of `tools`, `vision` and `json_schema`. A list means exactly these. Default: all.',
+      'What it can do, out of `tools`, `vision` and `json_schema`. List all that it can, or rule one out, as in `{ vision: false }`. Default: all.',
     )
     .optional(),
   price: mapping({ input: dollars, cached_input: dollars.optional(), output: dollars })
-    .describe('`input`, `output` and `cached_input`, in dollars per million tokens. Default: the list price.')
+    .describe(
+      'Its prices for `input`, `output` and `cached_input`, in dollars per million tokens. Default: the list price.',
+    )
     .optional(),
   ...targetSettings.shape,
-  enabled: z.boolean().describe('False takes it out, for maintenance.').optional(),
+  enabled: z.boolean().describe('Set it to false to take the target out, for maintenance.').optional(),
   weight: z.number().positive().describe("Its share of a group's traffic. Default: 1.").optional(),
-  equivalent_to: text.describe('An embedding model whose vectors can be mixed with these.').optional(),
-  requires_finish_reason: z.boolean().describe("Replaces the provider's.").optional(),
+  equivalent_to: text
+    .describe(
+      'The name of an embedding model that gives the same vectors, so that this target may be its fallback.',
+    )
+    .optional(),
+  requires_finish_reason: z
+    .boolean()
+    .describe("Replaces the provider's `requires_finish_reason`.")
+    .optional(),
 });
 
 export type TargetSpec = z.output<typeof fullTarget>;
@@ -73,6 +90,6 @@ const route = text.describe(
 export const targets = z
   .array(z.union([target, group, mapping({ group }), mapping({ route })]))
   .min(1)
-  .meta({ id: 'targets', description: 'In order of preference. The first is the primary.' });
+  .meta({ id: 'targets', description: 'The targets to try, in order. The first is the primary.' });
 
 export type PlacesSpec = z.output<typeof targets>;
