@@ -3,7 +3,7 @@ import { gistOfPage } from './framing.js';
 
 /** One error, with its provider's wrapping taken off. */
 export interface Envelope {
-  /** The chief one first. */
+  /** Its messages, with the main one first. */
   readonly messages: string[];
   /** The values of fields such as `code`, `type` and `status`. */
   readonly codes: string[];
@@ -13,7 +13,7 @@ export interface Envelope {
 
 // Only these fields are opened. The rest may hold the caller's words or the model's: pydantic's
 // `input`, Groq's `failed_generation`, OpenRouter's `flagged_input`.
-const TELLING = [
+const ERROR_FIELDS = [
   ...['message', 'msg', 'status_msg', 'error_msg', 'errmsg', 'error_message', 'errormessage'],
   ...['originalmessage', 'error_description', 'error', 'errors', 'detail', 'details', 'base_resp'],
   ...['innererror', 'inner_error', 'violations', 'cause', 'title'],
@@ -40,15 +40,17 @@ export function openEnvelope(error: unknown): Envelope {
   function visitObject(object: JsonObject): void {
     const members = note(object);
     if (Array.isArray(object.loc) && typeof object.msg === 'string') {
-      // Pydantic names the field apart from what is wrong with it.
+      // Pydantic gives the field's path in `loc` and the complaint in `msg`, and the rules need them
+      // together.
       const path = object.loc.filter((step) => step !== 'body' && typeof step !== 'object');
       visit(`${path.join('.')}: ${object.msg}`);
       return;
     }
-    for (const name of TELLING) if (members.has(name)) visit(members.get(name));
+    for (const name of ERROR_FIELDS) if (members.has(name)) visit(members.get(name));
     // Some providers explain themselves in `param`, under a message that says nothing.
     if (typeof object.param === 'string' && object.param.includes(' ')) visit(object.param);
-    // An answer's other fields, its `metadata` among them, are the caller's or the model's.
+    // Of an answer, only `error` is read. Its other fields, such as `metadata`, were written by the caller
+    // or the model.
     for (const answer of [members.get('response'), members.get('choices')].flat().slice(0, MAX_ITEMS)) {
       if (isObject(answer)) visit(answer.error ?? answer.Error);
     }

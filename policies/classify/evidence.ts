@@ -10,7 +10,7 @@ const MAX_MATCHES = 8;
 const PROBE_CHARS = 100;
 const KEY_REFUSED = new Set([401, 402, 429]);
 
-/** What a reply says for itself, the caller's words left out. */
+/** What a provider's error says, leaving out any words that it repeats from the request. */
 export interface Evidence {
   /** The innermost status that the body states, or else the reply's. */
   readonly status: number;
@@ -18,16 +18,19 @@ export interface Evidence {
   readonly message: string;
   /** The body's JSON stopped short, and only its start was read. */
   readonly isTruncated: boolean;
-  /** As `plainCode` spells them. */
+  /** The error's codes, normalised by `plainCode`. */
   readonly codes: ReadonlySet<string>;
   readonly fields: ReadonlyMap<string, string>;
-  /** The first match in any of the messages that is no echo. */
+  /** Finds the first match, in any of the messages, that is not an echo of the request. */
   find(pattern: RegExp): RegExpExecArray | undefined;
   /** Whether `message` may repeat words of the request. */
   quotesRequest(): boolean;
 }
 
-/** `rate_limit_error`, `RateLimitError` and `ThrottlingException:http://…` lose their style and suffix. */
+/**
+ * Normalises a code, so that `rate_limit_error`, `RateLimitError` and `RateLimitException:http://…` all
+ * become `ratelimit`.
+ */
 export function plainCode(code: string): string {
   const name = code.toLowerCase().split(':')[0] ?? '';
   return name.replace(/[^a-z0-9]/g, '').replace(/(?<=.)(error|exception)$/, '');
@@ -38,23 +41,24 @@ export function readEvidence(reply: Extract<RawError, { kind: 'reply' }>, reques
   const guard = new EchoGuard(request, !KEY_REFUSED.has(reply.status));
   const whole = unframe(reply.body);
   const start = typeof whole === 'string' ? startOfJson(whole) : undefined;
-  const layers = peel(openEnvelope(start ?? whole), guard);
-  const told = layers.flatMap((layer) => layer.messages);
-  // An envelope of an unknown shape is read as text, unless it may be an answer.
-  if (told.length === 0 && reply.status >= 400 && !reply.body.trimStart().startsWith('<'))
-    told.push(reply.body);
-  const messages = [...new Set(told.map(shorten))].filter(Boolean).slice(0, MAX_MESSAGES);
+  const layers = unwrap(openEnvelope(start ?? whole), guard);
+  const found = layers.flatMap((layer) => layer.messages);
+  // If no known field held a message, the whole body is taken as one. A 200 is excepted, since its body may
+  // be an answer.
+  if (found.length === 0 && reply.status >= 400 && !reply.body.trimStart().startsWith('<'))
+    found.push(reply.body);
+  const messages = [...new Set(found.map(shorten))].filter(Boolean).slice(0, MAX_MESSAGES);
   const codes = [
     ...Object.entries(reply.headers).map(([name, value = []]) => (name.endsWith('-errortype') ? value : [])),
     ...layers.map((layer) => layer.codes),
   ].flat();
   const innermost = layers.findLast((layer) => layer.messages.length > 0);
-  const chief = shorten(chiefMessage(innermost) ?? messages[0] ?? '');
+  const main = shorten(mainMessage(innermost) ?? messages[0] ?? '');
 
   return {
     status: Number(codes.findLast((code) => /^[45]\d\d$/.test(code)) ?? reply.status),
-    message: chief || silenceOf(reply.status),
-    quotesRequest: () => chief !== '' && guard.mayQuote(chief),
+    message: main || defaultMessage(reply.status),
+    quotesRequest: () => main !== '' && guard.mayQuote(main),
     isTruncated: start !== undefined,
     codes: new Set(codes.map(plainCode)),
     fields: new Map(layers.flatMap((layer) => [...layer.fields])),
@@ -72,7 +76,7 @@ export function readEvidence(reply: Extract<RawError, { kind: 'reply' }>, reques
   };
 }
 
-function silenceOf(status: number): string {
+function defaultMessage(status: number): string {
   return status === 404
     ? 'The provider answered 404 with no message, so the path may be wrong rather than the model. Check its base_url.'
     : `The provider reported an error with no message (status ${status}).`;
@@ -80,13 +84,18 @@ function silenceOf(status: number): string {
 
 const shorten = (message: string) => squeeze(message.slice(0, MAX_MESSAGE_CHARS));
 
-/** OpenRouter's own message says only that its provider had one. */
-function chiefMessage(layer: Envelope | undefined): string | undefined {
+/**
+ * OpenRouter's own message says only that its provider failed, so the provider's, from `raw`, is preferred.
+ */
+function mainMessage(layer: Envelope | undefined): string | undefined {
   return layer?.fields.has('raw') ? layer.messages.at(-1) : layer?.messages[0];
 }
 
-/** The errors within errors, outermost first. One that the caller wrote stays shut. */
-function peel(outer: Envelope, guard: EchoGuard): Envelope[] {
+/**
+ * Unwraps the errors that are nested in an error's messages, outermost first. JSON that came from the
+ * request is not unwrapped.
+ */
+function unwrap(outer: Envelope, guard: EchoGuard): Envelope[] {
   const layers = [outer];
   for (const { messages } of layers) {
     for (const [place, message] of messages.slice(0, MAX_MESSAGES).entries()) {

@@ -23,7 +23,7 @@ export function unframe(body: string): unknown {
   return data === undefined ? text : (parseJson(data) ?? data);
 }
 
-/** What the start of some JSON holds, when the rest was cut off. */
+/** Parses as much as it can of JSON that was cut off, by closing whatever is still open. */
 export function startOfJson(text: string): unknown {
   if (!/^(?:\[\s*)?\{\s*"/.test(text)) return undefined;
   // An escape may have been cut in two.

@@ -1,9 +1,9 @@
 import type { Reason } from '../../src/core/index.js';
 
-/** By the codes of Node, OpenSSL and undici. */
+/** The reason for each error code of Node, OpenSSL and undici. */
 const NETWORK_RULES: readonly [RegExp, Reason][] = [
   [/TIMEOUT|TIMEDOUT/, 'timeout'],
-  // A record that was damaged or cut short says nothing against the certificate, and a retry may do.
+  // A damaged or truncated TLS record says nothing against the certificate, so a retry may succeed.
   [/BAD_RECORD_MAC|UNEXPECTED_EOF/, 'connection'],
   [
     /CERT|^ERR_(TLS|SSL|OSSL)_|^UNABLE_TO_|CRL|^INVALID_(CA|PURPOSE)$|^(HOSTNAME_MISMATCH|PATH_LENGTH_EXCEEDED|EPROTO)$/,

@@ -24,12 +24,12 @@ const NAMINGS = eachOf`
 const REPLACEMENT = phrases`(?:use|try) ${FIELD}(?: instead|\.?$)`;
 /** A server that does not know the newer name cannot say what to use instead. */
 const OLDER_NAMES = new Map([['max_completion_tokens', 'max_tokens']]);
-/** The field lies within another, so its name means nothing at the top level. */
+/** Matches a complaint about a nested field, whose name must not be taken for that of a top-level one. */
 const NESTED = phrases`
   \b(?:messages|tools|contents|input|functions)(?:\.|\[|/|', )\d
   " at '(?!generation_config')
 `;
-/** A dialect may keep in an object of settings what the caller had at the top. */
+/** A dialect may nest a top-level field of the caller's, as Gemini does in `generation_config.top_p`. */
 const SETTINGS_PREFIX = /^\w+?_?config\./i;
 /** Google says only "Penalty", whichever was sent. */
 const PENALTY = /^penalty$/i;

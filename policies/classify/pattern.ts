@@ -7,7 +7,10 @@ export function phrases(template: TemplateStringsArray, ...parts: string[]): Reg
   return compile(linesOf(template, parts).join('|'));
 }
 
-/** The same, with a pattern for each line, so that they may capture the same names. */
+/**
+ * Like `phrases`, but gives a separate pattern for each line, so that several lines may capture the same
+ * name.
+ */
 export function eachOf(template: TemplateStringsArray, ...parts: string[]): RegExp[] {
   return linesOf(template, parts).map(compile);
 }

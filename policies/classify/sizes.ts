@@ -3,9 +3,12 @@ import type { Body, Failure } from '../../src/core/index.js';
 import type { Evidence } from './evidence.js';
 import { eachOf, Q } from './pattern.js';
 
-/** With less room than this, and less than half of what was asked, an answer is not worth having. */
+/**
+ * The token limit is lowered to fit the window only if that leaves this many tokens, or half of what was
+ * asked for.
+ */
 const MIN_ROOM = 256;
-/** An estimate of the prompt may fall short. */
+/** An estimate of the prompt's tokens is raised by this factor, in case it is too low. */
 const MARGIN = 1.2;
 
 const AFTER_LIMIT = `(?<=${LIMIT}…)`;
@@ -26,7 +29,7 @@ export const CAPS = eachOf`
   (?:support|with) ${LIMIT} > #cap
 `;
 
-/** The ways of giving the window, and the shares of it that the prompt and the output asked for. */
+/** The ways in which errors state the window, the prompt's tokens and the output tokens asked for. */
 const COUNTS = eachOf`
   #prompt \+ #output > #window
   #prompt tokens > #window
@@ -61,7 +64,7 @@ export function sizeUp(evidence: Evidence, reason: 'context_overflow' | 'output_
   const { window, prompt, output } = countsIn(evidence);
   const sizes = { ...(window && { window }), ...(prompt && { promptTokens: prompt }) };
   if (window && (prompt || (output ?? 0) >= window)) {
-    // vLLM stops counting at the first token too many.
+    // vLLM stops counting once the prompt is over the limit, so its count is only a lower bound.
     const isFloor = !prompt || evidence.find(/at least \d{1,10} input tokens/i) !== undefined;
     const room = window - (isFloor ? Math.ceil(Math.max(prompt ?? 0, request.roughTokens) * MARGIN) : prompt);
     const asked = output ?? limitIn(request);

@@ -6,7 +6,10 @@ const WAIT_FIELDS = [
   ...['retrydelay', 'retry_after', 'retryafter', 'retry-after', 'retry_after_seconds'],
   ...['resets_in_seconds', 'reset_seconds', 'resets_at', 'estimated_time'],
 ];
-/** It ends at the first digit: the echo guard looks for the whole match in the request. */
+/**
+ * The match ends at the duration's first digit, and a lookahead captures the rest. The echo guard searches
+ * the request for the whole match, and would miss an echo if the match ran on into the provider's own words.
+ */
 const BEFORE_DURATION =
   /(?:\b(?:again|retry|retrying|resets?|available|back|refresh(?:es)?) (?:in|after)|retry[-_ ]?(?:after|delay)|\bwait(?: for)?|请在?|等待)["':= ]{0,4}(?:about |approximately |at least |~)?(?=(?<rest>[\w. 毫秒分钟小时天]{2,40}))\d/i;
 const BEFORE_TIME =

@@ -5,11 +5,16 @@ const UNSPACED = /[\u0e00-\u0e7f\u3040-\u9fff]/g;
 const WORD = new RegExp(`[${LETTER}]+`, 'g');
 const QUOTED = new RegExp(`(?:["\`“‘「:=]|(?<![${LETTER}])') ?([${LETTER}]{3,})`, 'g');
 const ESCAPE = /\\(?:u([\da-f]{4})|[^u])/gi;
-/** So many words in a row are a quotation. Stock words meet by chance, so it takes more of them. */
+/**
+ * This many words in a row make a quotation. Stock words often coincide by chance, so it takes more of them.
+ */
 const RUN = 3;
 const STOCK_RUN = 7;
 
-/** What providers' own messages are made of. Any long prompt has these words, and they give nothing away. */
+/**
+ * The stock words of providers' own messages. Any long prompt contains them too, so they reveal nothing of
+ * one.
+ */
 const STOCK = new Set(
   `a about access account after again all allowed an and api are at authentication available back bad balance be
   been before billing busy but by can cannot capacity center check closed code codes com connect connection contact
@@ -28,7 +33,7 @@ export const isStock = (word: string): boolean => STOCK.has(word) || /^\d{1,3}$/
 
 const isUnusual = (word: string) => word.length >= 12 || (word.length >= 4 && /[^a-z]/.test(word));
 
-/** In lower case, and with JSON's escapes undone. */
+/** The text in lower case, with JSON's escapes undone. */
 export function plainText(text: string): string {
   const character = (_: string, code?: string) =>
     code ? String.fromCharCode(Number.parseInt(code, 16)) : ' ';

@@ -1,12 +1,18 @@
 import type { Attempt, Evidence, Observation } from '../core/index.js';
 
-/** Without a ceiling, a long brown-out would take as long to work off. */
+/** The score is capped, or a target would take as long to recover as its brown-out had lasted. */
 const MAX_SCORE = 20;
-/** How long a good call vouches for the target against another client's bad ones. */
+/**
+ * For this long after one client's attempt went well, another client's bad attempts alone cannot degrade the
+ * target.
+ */
 const VOUCH_MS = 30_000;
 const SMOOTHING = 0.25;
 
-/** Sums the weights of observations, never below 0, and keeps what is to be told of the run. */
+/**
+ * A CUSUM test: the sum of the observations' weights, never below 0. It also keeps the figures of the
+ * current run of bad attempts, for the log and the status page.
+ */
 export class Cusum implements Evidence {
   score = 0;
   since = 0;
@@ -14,7 +20,7 @@ export class Cusum implements Evidence {
   total = 0;
   usual = 0;
   current = 0;
-  /** The client of the run's bad calls, while there is only one. */
+  /** The client that all the run's bad attempts came from. Undefined once they have come from several. */
   private client: string | undefined;
   private vouchedAt = Number.NEGATIVE_INFINITY;
   private readonly counted = new WeakSet<Attempt>();

@@ -10,7 +10,9 @@ export const MAX_SESSION_DATA_LENGTH = 256 * 2 ** 10;
 type Kind = Fact['kind'];
 type FactOf<K extends Kind> = Extract<Fact, { kind: K }>;
 
-/** A total order, so that every replica keeps the same fact whatever order they come in. */
+/**
+ * Orders any two facts with the same id, so that every replica keeps the same one whichever arrives first.
+ */
 export function outranks(fact: Fact, other: Fact): boolean {
   if (fact.epoch !== other.epoch) return fact.epoch > other.epoch;
   if (fact.until !== other.until) return fact.until > other.until;

@@ -4,7 +4,10 @@ export class FairQueue<T> {
   // A Map keeps insertion order: the first lane is the one whose turn it is.
   private readonly lanes = new Map<string, Set<T>>();
 
-  /** When full, the longest lane loses its newest item, which may be this one. Returns the loser. */
+  /**
+   * Adds an item. If the queue is full, the longest lane loses its newest item, which may be this one, and
+   * that is returned.
+   */
   add(lane: string, item: T, capacity: number): T | undefined {
     this.lanes.set(lane, (this.lanes.get(lane) ?? new Set<T>()).add(item));
     if (++this.size <= capacity) return undefined;

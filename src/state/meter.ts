@@ -12,18 +12,21 @@ export class Meter extends SlidingCount {
     super(METER_SECONDS);
   }
 
-  /** Until the amount fits: 0 if it does. One over the whole limit fits an idle minute, or it could never pass. */
+  /**
+   * The wait until `amount` fits under the limit, or 0 if it fits now. An amount larger than the whole limit
+   * is let in after an idle minute, since it could otherwise never pass.
+   */
   waitMs(amount: number, limit: number, now: number): number {
     return this.msUntilAtMost(limit - Math.min(amount, limit), now);
   }
 
-  /** Takes what all replicas have used, for `used` to show. */
+  /** Records what all the replicas together have used, for `used` to report. */
   hear(usedByAll: number, now: number): void {
     this.elsewhere = Math.max(0, usedByAll - this.total(now));
     this.heardAt = now;
   }
 
-  /** With the other replicas' part, as it was last heard. */
+  /** What this process has used, plus what the other replicas had used when it last heard. */
   used(now: number): number {
     return this.total(now) + (now - this.heardAt < METER_SECONDS * 1000 ? this.elsewhere : 0);
   }

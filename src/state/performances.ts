@@ -26,7 +26,10 @@ class TargetPerformance implements Performance {
   answeredAt = 0;
   usualFailureShare = 0;
   degradedUntil = 0;
-  /** Samples from a run of slow calls. They are learned if it passes, and dropped if it was a brown-out. */
+  /**
+   * Samples taken while the target looks slow. They join the baseline if it proves healthy, and are dropped
+   * if it is degraded.
+   */
   pending: [Sampler, Sample][] = [];
 
   get isSuspect(): boolean {
@@ -101,7 +104,8 @@ export class Performances implements PerformanceView {
 function samplerOf({ samplers }: TargetPerformance, { workload }: Attempt, now: number): Sampler {
   let sampler = samplers.get(workload);
   if (!sampler || sampler.isStale(now)) {
-    // The newest gives way, so that a caller who invents workloads cannot push out those that are known.
+    // The newest workload is evicted, so that a caller who invents workloads cannot push out the established
+    // ones.
     if (!sampler && samplers.size >= MAX_WORKLOADS) samplers.delete([...samplers.keys()].at(-1) as string);
     sampler = new Sampler(now);
     samplers.set(workload, sampler);

@@ -4,20 +4,20 @@ import { Limiter, type SharedLimit } from './limiter.js';
 
 export type { Reservation } from './limiter.js';
 
-// A minute's allowance comes back with time, and nothing announces it.
+// Room under `rpm` and `tpm` returns as time passes, with no event to signal it, so the queue polls.
 const RECHECK_MS = 100;
 
 export interface Waiter {
   readonly lane: string;
   readonly tokens: number;
   readonly limits: ProviderLimits;
-  /** Its turn has come. */
+  /** Called when the waiter's turn has come. */
   admit(): void;
-  /** The queue is full. */
+  /** Called when the waiter is dropped from a full queue. */
   evict(): void;
 }
 
-/** One provider's configured limits, and the calls that wait for room in them. */
+/** One provider's configured limits, and the requests that wait for room under them. */
 export class ProviderLimiter extends Limiter {
   readonly queue = new FairQueue<Waiter>();
   private recheck: NodeJS.Timeout | undefined;
@@ -41,7 +41,10 @@ export class ProviderLimiter extends Limiter {
     else this.admit(waiter);
   }
 
-  /** A waiter that was let go only to be refused would lose its place in the queue. */
+  /**
+   * Asks the shared count first, because a waiter that was admitted and then refused would lose its place in
+   * the queue.
+   */
   private async checkThenAdmit(waiter: Waiter, shared: SharedLimit): Promise<void> {
     this.isChecking = true;
     const verdict = await shared.check(waiter.limits, waiter.tokens);
@@ -58,7 +61,7 @@ export class ProviderLimiter extends Limiter {
     waiter.admit();
     clearTimeout(this.recheck);
     this.recheck = undefined;
-    // One at a time: the next is judged once this one has taken its share.
+    // Waiters are admitted one at a time, so that the next is checked after this one has reserved its room.
     this.recheckIn(0);
   }
 

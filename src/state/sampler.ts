@@ -1,16 +1,28 @@
 import type { Attempt, Baseline, Sample } from '../core/index.js';
 
 const MIN_SAMPLES = 8;
-/** So many calls are all sampled. After them, one in each interval is, so that the baseline moves slowly. */
+/**
+ * Every attempt is sampled until there are this many. After that one is sampled in each interval, so that
+ * the baseline moves slowly.
+ */
 const FIRST_SAMPLES = 32;
 const SAMPLE_INTERVAL_MS = 30_000;
 const MAX_SAMPLES = 64;
-/** The quickest calls end first, so a first baseline waits for this share of those that were picked. */
+/**
+ * The quickest attempts end first and would bias a first baseline, so it waits until this share of the
+ * sampled ones have ended.
+ */
 const MIN_ENDED = 0.9;
-/** A model that has changed for good is learned afresh. */
+/**
+ * A baseline with no new sample for this long is discarded, so that a model which has become slower for good
+ * is learned afresh.
+ */
 const MAX_AGE_MS = 24 * 3_600_000;
 
-/** Learns the baseline of one workload on one target. Calls are picked as they start, slow and quick alike. */
+/**
+ * Learns the baseline of one workload on one target. Attempts are picked as they start, so that slow and
+ * quick ones have the same chance.
+ */
 export class Sampler {
   baseline: Baseline | undefined;
   private readonly samples: Sample[] = [];
@@ -31,7 +43,10 @@ export class Sampler {
     this.pickedAt = now;
   }
 
-  /** Whether this attempt, which has ended, is a sample. One with no answer gives its place to another. */
+  /**
+   * Whether an attempt that has ended counts as a sample. One that was picked but got no answer frees its
+   * place for another.
+   */
   take(attempt: Attempt): boolean {
     if (!this.running.delete(attempt)) return false;
     if (attempt.result !== 'ok') this.picked--;

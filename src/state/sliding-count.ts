@@ -26,7 +26,7 @@ export class SlidingCount {
     let excess = this.total(now) - most;
     if (excess <= 0) return 0;
     const { buckets, latest } = this;
-    // Each second to come takes the bucket of the oldest.
+    // Steps forward a second at a time. Each new second reuses the oldest bucket, whose count then lapses.
     let second = latest;
     while (excess > 0 && second < latest + buckets.length)
       excess -= buckets[++second % buckets.length] as number;

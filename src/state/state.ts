@@ -135,7 +135,8 @@ export class State implements StateView {
   }
 
   mayProbe({ kind, id, epoch }: Breaker | Degradation): boolean {
-    // The two kinds count their epochs apart, and must not take each other's lease.
+    // Breakers and degradations number their epochs separately. One kind's are negated, so that the two
+    // never share a probe's lease.
     return this.coordinator.mayProbe({ id, epoch: kind === 'breaker' ? epoch : -epoch });
   }
 

@@ -1,4 +1,5 @@
-// These rules rest keys, so their phrases are whole statements, with no gap that could span a quotation.
+// These rules put keys on cooldown. So each phrase is a whole statement, with no wildcard that could match
+// across words quoted from a request.
 import { phrases } from '../pattern.js';
 import { codes, type Rule } from './rule.js';
 

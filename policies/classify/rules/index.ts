@@ -16,7 +16,7 @@ import {
 import { fits, type Rule, type Signs, shows } from './rule.js';
 import { LIKELY_OVERFLOW, OVER_THE_ALLOWANCE, SIZE } from './size.js';
 
-/** When the body says nothing that a rule knows. */
+/** The reason for each status, used when no rule recognises the body. */
 const BY_STATUS: readonly Rule[] = [
   { reason: 'auth', statuses: [401] },
   { reason: 'forbidden', statuses: [403, 451] },
@@ -26,7 +26,10 @@ const BY_STATUS: readonly Rule[] = [
   { reason: 'server_error', statuses: [407, 409, 421, 424] },
 ];
 
-/** The first rule that fits wins, so a kind comes before those whose words it borrows. */
+/**
+ * The first rule that fits wins. So where two kinds of error share words, the more specific kind comes
+ * first.
+ */
 const RULES: readonly Rule[] = [
   ...BAD_OUTPUT,
   ...MODERATION,
@@ -47,7 +50,7 @@ const RULES: readonly Rule[] = [
   ...BY_STATUS,
 ];
 
-/** A gateway passing on another's refusal. */
+/** The words with which a gateway passes on a refusal from the vendor behind it. */
 const RELAYED = phrases`
   \bupstream\b
   provider returned
@@ -64,19 +67,19 @@ const MARKED_AS_MISTAKE: Signs = {
 export function verdictOn(evidence: Evidence): Pick<Failure, 'reason' | 'isGuess' | 'isModelsOwn'> {
   const { status, fields, find, isTruncated } = evidence;
   const { reason, isModelsOwn } = RULES.find((rule) => fits(evidence, rule)) ?? {};
-  // What a gateway's supplier says of the request or of the gateway's account, another supplier may not.
-  const isSuppliers = Boolean(fields.get('provider_name'));
+  // OpenRouter names the vendor whose error it passes on. Another vendor might accept the same request.
+  const isFromVendor = Boolean(fields.get('provider_name'));
   if (!reason) {
     if (status < 400 || status >= 500) return { reason: 'server_error' };
-    // An error that ran past its limit did so by repeating the request that it found fault with.
-    return isTruncated || (!isSuppliers && shows(evidence, MARKED_AS_MISTAKE))
+    // An error too long to read whole is almost surely quoting a request that it found invalid.
+    return isTruncated || (!isFromVendor && shows(evidence, MARKED_AS_MISTAKE))
       ? { reason: 'bad_request' }
       : { reason: 'bad_request', isGuess: true };
   }
   const isRelayed =
     reason === 'rate_limit'
-      ? isSuppliers || find(RELAYED)
-      : killsKey(reason) && isSuppliers && fields.has('raw');
+      ? isFromVendor || find(RELAYED)
+      : killsKey(reason) && isFromVendor && fields.has('raw');
   if (isRelayed) return { reason: 'upstream_rate_limit' };
   return isModelsOwn ? { reason, isModelsOwn } : { reason };
 }

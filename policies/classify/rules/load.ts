@@ -1,7 +1,10 @@
 import { phrases } from '../pattern.js';
 import { codes, type Rule, type Signs } from './rule.js';
 
-/** The provider has judged the request, so a lone word such as "timeout" is likely about its content. */
+/**
+ * With these statuses the provider is refusing the request, so a lone word such as "timeout" is probably
+ * about its content.
+ */
 const JUDGED: Signs = { statuses: [400, 401, 403, 404, 413, 422] };
 
 /** The provider is full, whoever asks. Often sent as a 429. */
@@ -67,7 +70,8 @@ export const OUTAGE: readonly Rule[] = [
     `,
   },
   {
-    // A gateway may pass on its supplier's status, and say whose fault it is only in the code.
+    // A gateway may pass on the status of the vendor behind it, and show only in the code that the fault is
+    // a server's.
     reason: 'server_error',
     given: { statuses: [403] },
     codes: codes`server_error internal_error internal_server_error upstream_error`,

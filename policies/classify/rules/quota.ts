@@ -1,8 +1,12 @@
-// These rules rest keys, so their phrases are whole statements, with no gap that could span a quotation.
+// These rules put keys on cooldown. So each phrase is a whole statement, with no wildcard that could match
+// across words quoted from a request.
 import { phrases } from '../pattern.js';
 import { codes, type Rule } from './rule.js';
 
-/** Quotas that come back by themselves and those that take money, which borrow each other's words. */
+/**
+ * Tells quotas that reset by themselves from those that need a payment. Providers describe both in the same
+ * words.
+ */
 export const QUOTA: readonly Rule[] = [
   {
     // DashScope uses OpenAI's billing error, code and all, for a minute's tokens.
@@ -30,7 +34,7 @@ export const QUOTA: readonly Rule[] = [
     says: phrases`(?:not|n't) have a free quota tier|only (?:accessible|available) to (?:billed|paid|paying) (?:users|accounts)`,
   },
   {
-    // A throttle often ends in an offer of more for money.
+    // A rate limit's message often ends by offering a paid plan, which must not make it a billing error.
     reason: 'rate_limit',
     given: { statuses: [200, 429] },
     codes: codes`Throttling.AllocationQuota Throttling.RateQuota usage_limit_reached`,

@@ -15,7 +15,8 @@ export const BAD_OUTPUT: readonly Rule[] = [
   },
   { reason: 'bad_request', codes: codes`invalid_image_url` },
   {
-    // The caller's own server may have answered anything at all.
+    // The provider failed to fetch a URL from the request. The rest of the message is that other server's,
+    // and may say anything.
     reason: 'bad_request',
     given: { statuses: [400, 422] },
     says: phrases`(?:while|(?:unable|failed) to) (?:download|fetch|retriev)|cannot fetch content|download ~timed out`,
@@ -51,7 +52,7 @@ export const TARGETS_LIMITS: readonly Rule[] = [
     `,
   },
   {
-    // Only its maker can read what was signed or sealed, and a gateway may have changed supplier.
+    // Only the vendor that made a signature can verify it, and a gateway may have switched vendors since.
     reason: 'unsupported_parameter',
     given: { statuses: [200, 400] },
     says: phrases`(?:corrupted|invalid) thought.signature|thought.signature is (?:corrupted|invalid|not valid)`,
@@ -78,7 +79,7 @@ export const MODERATION: readonly Rule[] = [
       (?:prompt|content|output|response) (?:was |is |has been )?(?:blocked|filtered)
       敏感|不安全|内容违规|违规内容|内容审核|不合规
     `,
-    // An account may be closed for the same offence.
+    // An account that was closed for a policy violation is described in the same words, but is a dead key.
     unless: {
       statuses: [401],
       codes: codes`access_terminated account_deactivated`,
@@ -89,7 +90,7 @@ export const MODERATION: readonly Rule[] = [
 
 export const MISSING_MODEL: readonly Rule[] = [
   {
-    // What is missing is something that the caller referred to.
+    // This 404 is about an id in the request, and not about the model.
     reason: 'bad_request',
     given: { statuses: [404] },
     says: phrases`\b(?:item|response|file|conversation|container) with id`,

@@ -1,21 +1,21 @@
 import type { Reason } from '../../../src/core/index.js';
 import { type Evidence, plainCode } from '../evidence.js';
 
-/** Any one of these is enough. */
+/** The signs by which an error is recognised. It needs to show only one of them. */
 export interface Signs {
   /** Values of a structured field such as `code` or `type`. */
   readonly codes?: readonly string[];
-  /** Words of the provider's own. */
+  /** Phrases in the error's message. Words that it repeats from the request do not count. */
   readonly says?: RegExp | readonly RegExp[];
   readonly statuses?: readonly number[];
 }
 
-/** One kind of message. */
+/** Gives `reason` to an error that shows one of the rule's signs. */
 export interface Rule extends Signs {
   readonly reason: Reason;
   /** The model's output was at fault, and not the server. */
   readonly isModelsOwn?: true;
-  /** Signs that must be there too, and signs that must not. */
+  /** The error must also show one of the signs in `given`, and none of those in `unless`. */
   readonly given?: Signs;
   readonly unless?: Signs;
 }

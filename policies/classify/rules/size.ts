@@ -9,10 +9,13 @@ export const OVER_THE_ALLOWANCE: readonly Rule[] = [
 
 const CONTEXT = '(?:context|ctx)[ _]?(?:length|window|size|limit)';
 
-/** Where an error counts both the prompt and the window, `sizeUp` has the last word between them. */
+/**
+ * Errors about size. If one gives both the prompt's tokens and the window, `sizeUp` then decides between
+ * `context_overflow` and `output_cap`.
+ */
 export const SIZE: readonly Rule[] = [
   {
-    // The limit is on a sum, and is not the output's own.
+    // These name `max_tokens`, but the limit is on the prompt and the output together.
     reason: 'context_overflow',
     says: phrases`
       (?:\+|plus|and) ${Q}max_(?:new_)?tokens${Q}(?: \(\d{1,10}\))? (?:must|exceed|cannot|should)
