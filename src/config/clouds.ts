@@ -1,5 +1,5 @@
-// A cloud's address and identity. Its library reads only the process's own environment, so the usual
-// variables are read here too, where `.env` counts.
+// Works out a cloud provider's address and how it signs in. A cloud's library reads only `process.env`, so
+// its usual variables are also read here, where those in `.env` are visible.
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type Identity, isObject, type Provider, parseJson } from '../core/index.js';
@@ -27,13 +27,16 @@ type SpecKey = keyof ProviderSpec;
 export const firstOf = (env: Scope['env'], ...names: string[]): string | undefined =>
   names.map((name) => env[name]?.trim()).find(Boolean);
 
-/** The keys that a provider sets of those which only this type takes. */
+/** The settings in `spec` that only a provider of this type may have. */
 export function cloudKeysIn(spec: ProviderSpec, type: string): SpecKey[] {
   const keys = Object.keys(CLOUD_KEYS[type as keyof typeof CLOUD_KEYS] ?? {}) as SpecKey[];
   return keys.filter((key) => spec[key] !== undefined);
 }
 
-/** `hasUsualKey` says that the preset's variable holds a key. */
+/**
+ * Resolves a cloud provider's settings. `hasUsualKey` is true if the preset's environment variable holds a
+ * key.
+ */
 export function cloudOf(type: string, spec: ProviderSpec, scope: Scope, hasUsualKey: boolean): Cloud {
   for (const other of Object.keys(CLOUD_KEYS).filter((other) => other !== type)) {
     for (const key of cloudKeysIn(spec, other))
@@ -44,7 +47,10 @@ export function cloudOf(type: string, spec: ProviderSpec, scope: Scope, hasUsual
   return type === 'azure' ? azure(spec, scope) : {};
 }
 
-/** Whether it has keys or any of these other ways to sign in. It may have only one. */
+/**
+ * Says whether a provider signs in with keys or by one of the `others` settings, and reports a problem if it
+ * has several ways.
+ */
 function wayOf(spec: ProviderSpec, { report }: Scope, ...others: SpecKey[]): 'keys' | 'other' | undefined {
   const keys = KEY_WAYS.find((way) => spec[way]);
   const ways = [keys ?? [], others.filter((way) => spec[way])].flat();

@@ -2,7 +2,7 @@ import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, pa
 import { ConfigError, type Locate, type Path } from './problems.js';
 import { syntaxFaults } from './syntax.js';
 
-/** Where `path` is written, or as much of it as is. */
+/** The offset in the file at which `path` is written, or else that of its nearest ancestor that is. */
 function offsetOf(document: Document, path: Path): number | undefined {
   let node: unknown = document.contents;
   let offset: number | undefined;
@@ -54,7 +54,8 @@ export function readDocument(written: string, source: string): { input: unknown;
     ([line, cause]) => `${source}:${line}: not valid YAML: ${cause}`,
   );
   if (faults.length > 0) throw new ConfigError(faults.join('\n'));
-  // First, since it refuses the circular merges that `locate` would follow for ever.
+  // This must come before `locate` is used, because it refuses the circular merges that `locate` would
+  // follow for ever.
   const input = expand(document, source);
 
   const locate: Locate = (path) => {

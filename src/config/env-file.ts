@@ -2,17 +2,22 @@ import { parse } from 'dotenv';
 import type { Env } from './variables.js';
 
 const ASSIGNMENT = /^\s*(?:export\s+)?([\w.-]+)\s*=\s*(.*?)\s*$/;
-/** What may be a key. One in base64 ends with `=`, and so reads as a variable unless its case gives it away. */
+/**
+ * Matches a line that may be a stray key. A key in base64 ends with `=` and looks like an assignment, so it
+ * is told apart by its lower-case letters.
+ */
 const LOOSE_TEXT = /^\s*(?:[^\s#=][^=]*|[^\s#=]*[a-z][^\s=]*=+)\s*$/;
 const OPEN_QUOTE = /^(["'`])(?!.*\1)/;
 
 export interface EnvFile {
   readonly values: Env;
-  /** By variable, the line below it that would be lost, and that may be the rest of its value. */
+  /**
+   * For each variable, the number of a line below it that assigns nothing and may be the rest of its value.
+   */
   readonly strays: ReadonlyMap<string, number>;
 }
 
-/** Reads a `.env`. A list of keys goes on over lines where a comma says so. */
+/** Reads a `.env`. A list of keys may continue on the next line, if there is a comma at the break. */
 export function parseEnvFile(text: string): EnvFile {
   const lines = text.split(/\r\n?|\n/);
   const strays = new Map<string, number>();

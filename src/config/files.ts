@@ -14,7 +14,10 @@ export const codeOf = (error: unknown): string => (error as NodeJS.ErrnoExceptio
 export const whyUnreadable = (error: unknown): string =>
   CAUSES[codeOf(error)] ?? `the file cannot be read (${codeOf(error)})`;
 
-/** Undefined if there is no file at `path`. A folder is none: `.env` is a common name for a Python environment. */
+/**
+ * Reads a UTF-8 file, or gives undefined if there is none. A folder counts as none, since `.env` is a common
+ * name for a Python environment.
+ */
 export async function readText(path: string): Promise<string | undefined> {
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(path));

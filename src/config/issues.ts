@@ -37,7 +37,7 @@ function kindOf(value: unknown): string {
   return NOUNS[Array.isArray(value) ? 'array' : typeof value] ?? typeof value;
 }
 
-/** What was wanted instead, if the issue is that the value as a whole is of another kind. */
+/** The kinds of value that were expected, if the issue is that the whole value is of the wrong kind. */
 function wanted(issue: Issue): string[] | undefined {
   if (issue.code === 'invalid_type') return [issue.message || (NOUNS[issue.expected] ?? issue.expected)];
   if (issue.code === 'invalid_value') return issue.values.map(String);
@@ -49,11 +49,11 @@ function isOtherKind([first]: Issue[]): boolean {
   return first?.path.length === 0 && wanted(first) !== undefined;
 }
 
-/** How many of a mapping's keys are nothing like those of this branch of a union. */
-function strangeness(issues: Issue[]): number {
+/** Counts the keys of a mapping that resemble none of those in this branch of a union. */
+function unknownKeyCount(issues: Issue[]): number {
   const own = issues.filter((issue) => issue.path.length === 0);
   const counts = own.map((issue) => {
-    if (issue.code === 'invalid_union') return strangeness(likeliest(issue.errors));
+    if (issue.code === 'invalid_union') return unknownKeyCount(likeliest(issue.errors));
     if (issue.code !== 'unrecognized_keys') return 0;
     return issue.keys.filter((key) => !nearest(key, issue.message.split(' '))).length;
   });
@@ -63,7 +63,9 @@ function strangeness(issues: Issue[]): number {
 /** The branch of a union that the writer meant. */
 function likeliest(branches: Issue[][]): Issue[] {
   return (
-    branches.filter((branch) => !isOtherKind(branch)).sort((a, b) => strangeness(a) - strangeness(b))[0] ?? []
+    branches
+      .filter((branch) => !isOtherKind(branch))
+      .sort((a, b) => unknownKeyCount(a) - unknownKeyCount(b))[0] ?? []
   );
 }
 
@@ -100,7 +102,10 @@ function cause(issue: Issue): string {
   return `too small. Write ${issue.inclusive ? `${issue.minimum} or more` : `more than ${issue.minimum}`}.`;
 }
 
-/** Puts zod's issues into words. They must come from a parse whose default message is empty. */
+/**
+ * Puts zod's issues into words. The parse must have used an empty default message, so that our own messages
+ * can be told from zod's.
+ */
 export function explain(issues: readonly Issue[], input: unknown, base: Path = []): Problem[] {
   return issues.flatMap((issue): Problem[] => {
     const path = [...base, ...issue.path];

@@ -2,10 +2,13 @@ import type { Config, Provider } from '../core/index.js';
 import { quote, type Report, suggest } from './problems.js';
 import type { ConfigSpec } from './schema/index.js';
 
-/** Their files and batches have APIs of their own, which neither OpenAI's clients nor Anthropic's speak. */
+/**
+ * These types of provider have their own APIs for files and batches, which neither OpenAI's clients nor
+ * Anthropic's speak.
+ */
 const UNABLE = ['gemini', 'bedrock', 'vertex'];
 
-/** The provider that takes the calls that belong to one account. */
+/** Finds the provider for files, batches and the other requests that belong to one account. */
 export function resolvePassthrough(
   { passthrough: name, clients }: ConfigSpec,
   { providers, routes }: Pick<Config, 'providers' | 'routes'>,

@@ -1,7 +1,7 @@
 import type { Path, Report } from './problems.js';
 import type { ConfigSpec, PlacesSpec, TargetSpec } from './schema/index.js';
 
-/** What `{ route: NAME }` may bring into one route. */
+/** The most targets that `{ route: NAME }` entries may add to one route. */
 export const MAX_REFERRED = 256;
 
 export interface Member {

@@ -1,6 +1,6 @@
 import { closest, distance } from 'fastest-levenshtein';
 
-/** Its message is ready to print, and holds no secret. */
+/** A mistake in a config or a command. Its message is ready to print, and holds no secret. */
 export class ConfigError extends Error {
   override readonly name = 'ConfigError';
 }
@@ -11,7 +11,7 @@ export interface Problem {
   readonly path: Path;
   /** An unknown key under `path`. It is kept apart because it may be a stray secret. */
   readonly key?: string;
-  /** The cause, then the fix. */
+  /** Says what is wrong, and then how to fix it. */
   readonly message: string;
 }
 
@@ -33,14 +33,14 @@ function mayBeSecret(text: string): boolean {
 
 export const quote = (text: string): string => (mayBeSecret(text) ? '(hidden)' : `"${text}"`);
 
-/** The candidate that `word` is probably a slip for. */
+/** The candidate that `word` is probably a misspelling of. */
 export function nearest(word: string, candidates: readonly string[]): string | undefined {
   if (candidates.length === 0) return undefined;
   const plain = word.toLowerCase();
   const best = closest(plain, candidates);
-  const slips = best.length < 5 ? 1 : Math.max(2, Math.floor(best.length / 4));
+  const maxTypos = best.length < 5 ? 1 : Math.max(2, Math.floor(best.length / 4));
   const isTransposed = [...plain].sort().join() === [...best].sort().join();
-  return isTransposed || distance(plain, best) <= slips ? best : undefined;
+  return isTransposed || distance(plain, best) <= maxTypos ? best : undefined;
 }
 
 /** The fix for a word that is not among `candidates`. */

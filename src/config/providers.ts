@@ -18,7 +18,10 @@ import type { ProviderSpec } from './schema/index.js';
 import { baseUrl, keyList } from './values.js';
 import type { Env } from './variables.js';
 
-/** What a part of the config is resolved in. */
+/**
+ * What resolving any part of a config needs: the variables, the base for paths, and a way to report
+ * problems.
+ */
 export interface Scope {
   readonly env: Env;
   readonly baseDir: string;
@@ -26,7 +29,10 @@ export interface Scope {
 }
 
 export const PRESET_NAMES = Object.keys(PRESETS);
-/** Configs older than these presets give their names to OpenAI-compatible endpoints. */
+/**
+ * A config may use these names for a plain OpenAI-compatible server, so the name alone does not choose the
+ * preset.
+ */
 const CLOUD_NAMES = ['bedrock', 'vertex'];
 const HOSTED_NAMES = PRESET_NAMES.filter((name) => !PRESETS[name]?.keyless && !CLOUD_NAMES.includes(name));
 const AZURE_ENDPOINT = 'AZURE_OPENAI_ENDPOINT';
@@ -40,11 +46,12 @@ function keyVariableOf(preset: Preset, env: Env): string | undefined {
     .find((name) => /[^\s,]/.test(env[name] ?? ''));
 }
 
-/** The presets that the environment alone is enough for. */
+/** The presets that the environment's variables are enough to set up, with no config file. */
 export function presetsIn(env: Env): string[] {
   const keyed = PRESET_NAMES.filter((name) => keyVariableOf(PRESETS[name] as Preset, env));
   const ready = keyed.filter((name) => PRESETS[name]?.baseUrl || (name === 'azure' && env[AZURE_ENDPOINT]));
-  // Beside one other provider, Bedrock would take away the route that sends every model there.
+  // A lone provider gets the route `*`. Bedrock is not added beside one, since that route would then be
+  // lost.
   const addsBedrock = keyed.includes('bedrock') && firstOf(env, ...AWS_REGION) && ready.length !== 1;
   return addsBedrock ? [...ready, 'bedrock'] : ready;
 }
@@ -80,11 +87,15 @@ function addressOf(type: string, preset: Preset, spec: ProviderSpec, { env, repo
   return { origin: '', basePath: '', query: '' };
 }
 
-/** Only a vendor's own host surely needs the version. Another is asked as it is written, first. */
+/**
+ * Adds the API's version to a bare `base_url` on the vendor's own host. Any other host may not want it, so
+ * its URL is tried as written first.
+ */
 function atRoot(address: Address, { wire, baseUrl, quirks: { pathVersion } }: Preset): Address {
   if (pathVersion && baseUrl === address.origin + pathVersion && !address.basePath)
     return { ...address, basePath: pathVersion };
-  // Google gives OpenAI's users an address below its own API's.
+  // Google's OpenAI-compatible address is its own API's plus `/openai`. The proxy speaks Gemini's own API,
+  // so that is removed.
   return wire === 'gemini'
     ? { ...address, basePath: address.basePath.replace(/(?<=\/v\d\w*)\/openai$/, '') }
     : address;

@@ -6,7 +6,7 @@ import { targetOf } from './target.js';
 export class Routing {
   private readonly passedThrough = new LRUCache<string, Route>({ max: 1000 });
   private readonly fixed = new Map<string, Route>();
-  /** The most specific first. */
+  /** The routes whose names are patterns, the longest first. */
   private readonly patterns: Route[];
 
   constructor(private readonly config: Config) {
@@ -74,7 +74,8 @@ function filledIn(route: Route, matched: string, takesName: (target: Target) => 
     const { id, provider } = target;
     const written = isOpen(target) ? id.slice(provider.name.length + 1) : '*';
     const model = written.replaceAll('*', () => matched);
-    // What was set for one model says nothing of another.
+    // The target's price and params were written for its own model, and do not apply to the one that the
+    // caller named.
     const unset = !isOpen(target) && {
       baseModel: undefined,
       price: undefined,

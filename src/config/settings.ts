@@ -23,7 +23,9 @@ function timeoutsOf(own: SettingsSpec, defaults: SettingsSpec, target?: TargetSe
   };
 }
 
-/** `layers` go from the nearest to the target outwards. */
+/**
+ * Merges the `slow` settings. `layers` are in order of precedence: the target's, the route's, the defaults'.
+ */
 function slowOf(...layers: SettingsSpec['slow'][]): SlowThresholds | undefined {
   if (layers.find((layer) => layer !== undefined) === false) return undefined;
   const stated = layers.filter((layer) => typeof layer === 'object');
@@ -36,7 +38,8 @@ function slowOf(...layers: SettingsSpec['slow'][]): SlowThresholds | undefined {
 function cacheOf(own: SettingsSpec, defaults: SettingsSpec): CacheSettings | undefined {
   const cache = own.cache ?? defaults.cache;
   if (!cache) return undefined;
-  // Two of its settings may also stand beside it. The nearest to the route wins.
+  // `stale_if_error` and `semantic` may be written inside `cache` or beside it. A route's own wins over the
+  // defaults.
   const layers = own.cache ? [own, cache, defaults] : [own, defaults, cache];
   const setting = <Name extends 'stale_if_error' | 'semantic'>(name: Name) =>
     layers.find((layer) => layer[name] !== undefined)?.[name];
@@ -47,7 +50,9 @@ function cacheOf(own: SettingsSpec, defaults: SettingsSpec): CacheSettings | und
   };
 }
 
-/** A route's own settings, over the config's defaults, over ours. */
+/**
+ * Resolves a route's settings. Its own win over the config's `defaults`, which win over the built-in values.
+ */
 export function resolveSettings(own: SettingsSpec, defaults: SettingsSpec): RouteSettings {
   const merged = { ...defaults, ...own };
   const retry = { ...retryOf(defaults), ...retryOf(own) };
@@ -79,7 +84,7 @@ export function resolveSettings(own: SettingsSpec, defaults: SettingsSpec): Rout
   };
 }
 
-/** A target's own settings, over its route's. */
+/** Resolves a target's settings. Its own win over its route's. */
 export function resolveTargetSettings(
   target: TargetSettingsSpec,
   own: SettingsSpec,

@@ -5,7 +5,7 @@ import { setAt, valueAt } from './tree.js';
 import { typed } from './variables.js';
 
 export interface Verdict {
-  /** With problems, this is what is left without the settings at fault. */
+  /** The parsed config. If there are problems, it lacks the settings that are at fault. */
   readonly spec: ConfigSpec | undefined;
   readonly problems: readonly Problem[];
 }
@@ -15,7 +15,10 @@ function parse(tree: unknown): Verdict {
   return { spec: data, problems: explain(error?.issues ?? [], tree) };
 }
 
-/** What takes the place of a faulty value that other settings may refer to. Any other is left out. */
+/**
+ * A placeholder for a faulty value that other settings may refer to, so that they are not reported too. Any
+ * other faulty value is removed.
+ */
 function standInFor([section, name, ...rest]: Path): unknown {
   if (name === undefined) return section === 'ledger' ? '?' : undefined;
   if (section === 'providers') return rest.length === 0 ? null : undefined;
@@ -26,9 +29,12 @@ function standInFor([section, name, ...rest]: Path): unknown {
   return typeof rest.at(-1) === 'number' ? '?/?' : ['?/?'];
 }
 
-/** The sound part of a config. It goes on to be resolved, so that one run finds the mistakes of both stages. */
+/**
+ * Removes the faulty settings and parses the rest. That is then resolved, so that one run reports the
+ * mistakes of both stages.
+ */
 function salvage(tree: unknown, problems: readonly Problem[], rounds = 5): ConfigSpec | undefined {
-  // Where a required value is missing, what holds it is at fault.
+  // If a required value is missing, the mapping that should hold it is removed.
   const faults = problems
     .map(placeOf)
     .map((place) => (valueAt(tree, place) === undefined ? place.slice(0, -1) : place));
@@ -42,7 +48,8 @@ export function validate(tree: unknown): Verdict {
   const asWritten = parse(tree);
   if (asWritten.spec) return asWritten;
 
-  // A variable gives text. Reading it as a number only where text is refused keeps a key such as "007" whole.
+  // A variable's value is always text. It is converted to a number or a boolean only where text was refused,
+  // so that a key such as "007" stays as it is.
   for (const { path } of asWritten.problems) {
     const value = valueAt(tree, path);
     if (typeof value === 'string') setAt(tree, path, typed(value));

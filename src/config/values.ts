@@ -48,7 +48,7 @@ function measure(written: string, units: ReadonlyMap<string, number>): number | 
 const DAY_MS = 86_400_000;
 const TIME_UNITS = new Map(Object.entries({ ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: DAY_MS }));
 
-/** In milliseconds. */
+/** A duration such as "30s", parsed into milliseconds. */
 export const duration = z
   .union([z.string(), z.number()], { error: 'a duration such as "30s"' })
   .transform((value, context) => {
@@ -80,7 +80,7 @@ const SIZE_UNITS = new Map(
   Object.entries({ '': 1, b: 1, kb: KB, kib: KB, mb: MB, mib: MB, gb: GB, gib: GB }),
 );
 
-/** In bytes. */
+/** A size such as "32MB", parsed into bytes. */
 export const size = z
   .union([z.string(), z.number()], { error: 'a size such as "32MB"' })
   .transform((value, context) => {
@@ -105,7 +105,10 @@ export const secret = headerValue
 
 const looksLikeKey = (word: string) => /[\d_-]/.test(word) || word.length >= 16;
 
-/** Keys, which people also part with spaces or semicolons. A phrase such as "not needed" stays one key. */
+/**
+ * A list of keys. People also separate them with spaces or semicolons, but a phrase such as "not needed"
+ * stays one key.
+ */
 export const keyList = listOf(secret).transform((items) => {
   const keys = items.flatMap((item) => {
     const words = item.split(/[\s;]+/).filter(Boolean);
@@ -147,7 +150,7 @@ export const baseUrl = z.string().transform((written, context) => {
   return { origin: url.origin, basePath, query: url.search };
 });
 
-/** As a browser sends it. */
+/** An origin, normalised to the form in which a browser sends it. */
 export const origin = z.string().transform((written, context) => {
   if (written === '*') return written;
   const url = urlOf(written);

@@ -31,7 +31,8 @@ function substituteText(text: string, path: Path, env: Env, report: Report): unk
   const filled = fill(text, env, (message) => report(path, message));
   const isOneVariable = ONE_REFERENCE.test(text);
   if (isOneVariable && filled === '' && typeof path.at(-1) === 'string') return undefined;
-  // No schema says what type a request field has, so its spelling does.
+  // No schema gives the type of a field in `params`, so a variable there becomes a number or a boolean if it
+  // looks like one.
   if (path.includes('params', 3) || path.includes('default_params', 3))
     return isOneVariable ? typed(filled) : filled;
   return path.includes('system_prompt', 3) || path[2] === 'key_command' ? filled : filled.trim();

@@ -10,19 +10,22 @@ import {
 
 const GOAL_SHARE = 0.8;
 const MAX_SHARE = 0.95;
-/** What is tried of a refused prompt when nothing says by how much it missed: first, and then again. */
+/**
+ * When a refusal does not say how much too long the prompt was, it is cut to the first of these shares, and
+ * if refused again, to the second.
+ */
 const FIRST_GUESS = 0.5;
 const SECOND_GUESS = 0.4;
 /** Dense text has up to this many times the tokens that its size suggests. */
 const ROUGH_MARGIN = 3;
 
-/** Sizes of a whole prompt, in uncalibrated tokens. */
+/** Sizes for a whole prompt, in estimated tokens, before they are scaled by the model's learned ratio. */
 export interface Budget {
-  /** What a history shrinks to. */
+  /** The size that a prompt is compressed to. */
   readonly goal: number;
-  /** Up to here a prompt is sent as it is. */
+  /** A prompt up to this size is sent as it is. */
   readonly limit: number;
-  /** Beyond here there is no use in sending it. */
+  /** A prompt over this size cannot fit, and is not worth sending. */
   readonly ceiling: number;
   /** Targets with the same scope share compressed prefixes. */
   readonly scope: string;
@@ -36,12 +39,18 @@ export function knownWindow({ state, now }: PolicyContext, target: Target): numb
   return learned === undefined ? target.contextWindow : Math.min(learned, target.contextWindow ?? learned);
 }
 
-/** A limit that takes most of the window means "no limit", and is for `repair_params` to lower. */
+/**
+ * The room for a prompt. A token limit that takes most of the window really means "no limit", so only a
+ * quarter is set aside, and `repair_params` lowers the limit.
+ */
 function roomIn(window: number, maxTokens = 0): number {
   return window - (maxTokens > window * 0.75 ? window / 4 : Math.max(0, maxTokens));
 }
 
-/** Undefined when the prompt should go as it is. One far under the window is not parsed. */
+/**
+ * The sizes to compress to, or undefined if the prompt should be sent as it is. A prompt that is far under
+ * the window is not even parsed.
+ */
 export function budgetFor(context: PolicyContext, target: Target, body: Body): Budget | undefined {
   const { endpoint } = context.call;
   const refused = attemptsOn(context, target).findLast(overflowed);
@@ -69,6 +78,6 @@ function afterRefusal(
   const sent = estimatePrompt(endpoint, body);
   const ceiling = room / (failure?.promptTokens ? failure.promptTokens / sent : ratio);
   if (ceiling < sent) return within(ceiling);
-  // By all that is known it should have fitted.
+  // The prompt was refused although our figures say that it fits, so the size has to be guessed.
   return { ...within(sent * 0.9), goal: sent * (compression ? SECOND_GUESS : FIRST_GUESS) };
 }

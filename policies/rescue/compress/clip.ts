@@ -41,7 +41,7 @@ export function wordsIn(parts: readonly Part[]): string {
     .join('\n');
 }
 
-/** A turn whose tool results share what its other parts leave of `tokens`. */
+/** Clips a turn's tool results so that the whole turn fits in `tokens`. Its other parts stay whole. */
 export function clipResults({ native: _, ...turn }: Turn, tokens: number): Turn {
   const sizes = turn.parts.map(estimatePart);
   const isResult = (place: number) => turn.parts[place]?.kind === 'tool-result';

@@ -7,7 +7,7 @@ export const MAX_DIGEST_TOKENS = 30_000;
 const MAX_DIGEST_BYTES = 180_000;
 const BETWEEN_SENTENCES = 0.2;
 
-/** The sentences that carry the most, in their first order, in `room` tokens or fewer. */
+/** Picks the highest-ranked sentences that fit in `room` tokens, and keeps them in their original order. */
 export function* extract(passages: readonly Passage[], question: string, room: number): Steps<string> {
   const sentences = yield* rank(passages, question);
   const chosen = new Set<Sentence>();

@@ -26,7 +26,10 @@ export interface History {
   readonly toolTokens: number;
   readonly steps: readonly Step[];
   readonly pins: ReadonlySet<number>;
-  /** Where the user's latest turn is, or -1, and what the user has said from there on. */
+  /**
+   * `asked` is the index of the user's latest turn, or -1. `question` is all that the user has said from
+   * there on.
+   */
   readonly asked: number;
   readonly question: string;
 }
@@ -39,7 +42,8 @@ export function* readHistory({ call, body: legBody }: PolicyContext, body: Body)
   const prompt = promptOf(call.endpoint, body);
   const { turns } = prompt;
   const callers = promptOf(call.endpoint, call.body).turns;
-  // A target's system prompt may stand before the caller's turns, and a later leg's additions after them.
+  // Finds the caller's own turns. A target's `system_prompt` may come before them, and turns that a rescue
+  // added may come after.
   const first = Math.max(0, turns.length - promptOf(call.endpoint, legBody).turns.length);
   const own = turns.slice(0, first + callers.length);
   const named = new Set(

@@ -39,7 +39,8 @@ const isOn = ({ call }: PolicyContext): boolean =>
 
 /** Shrinks a history that overflows a target's window, or is about to. */
 export const compress: Editor & Recovery & Learner = {
-  // The prompt's tokens are compared with the provider's count, which comes at a stream's end.
+  // The request is kept until its stream ends, so that our estimate of its tokens can be compared with the
+  // provider's count.
   plan: (context) => (isOn(context) ? { keepsRequest: true } : undefined),
 
   edit(context, target, body) {
@@ -89,7 +90,7 @@ function* shrink(context: PolicyContext, target: Target, body: Body, budget: Bud
       // With no summary, the next `edit` finds nothing filed, and extracts.
       done(digest, { sessionData }) {
         const learned = digest ? file(sessionData, prefixOf(layout, digest, true)) : [];
-        // Choosing afresh would pass over a target that has just overflowed.
+        // The same target is named outright, because routing would skip one that has just overflowed.
         const last = attemptsOn(context, target).at(-1);
         return {
           learned,

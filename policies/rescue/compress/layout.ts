@@ -4,7 +4,10 @@ import { type History, indexesOf, type Step, sum } from './history.js';
 import { FRAME_TOKENS, GAP_TOKENS, type Prefix } from './prefix.js';
 
 const MIN_CLIP = 60;
-/** Of the room that is free, what a clipped last step may take, and what the latest turn may. */
+/**
+ * The share of the free room that may go to the last step's clipped results, or to the steps since the
+ * user's latest message.
+ */
 const LATEST_SHARE = 0.7;
 
 /** What stays of a history, before any digest is written. */
@@ -16,7 +19,10 @@ export interface Layout extends Pick<Prefix, 'cut' | 'kept' | 'clips'> {
 /** The tokens that a digest should get, of those that are free. The newest turns get the rest. */
 export type Share = (free: number) => number;
 
-/** Undefined if what must be kept does not fit. */
+/**
+ * Chooses which turns stay, which are clipped and which give way to a digest. Undefined if those that must
+ * stay do not fit.
+ */
 export function layOut(history: History, budget: Budget, share: Share): Layout | undefined {
   const { turns, sizes, steps, pins, toolTokens } = history;
   const sizeOf = (index: number) => sizes[index] as number;
@@ -45,7 +51,8 @@ export function layOut(history: History, budget: Budget, share: Share): Layout |
   const least = fixed + sum(squeezed.map((index) => Math.min(sizeOf(index), squeezedCap)));
   if (least > budget.ceiling) return undefined;
 
-  // When what must stay is already near the goal, the rest still gets some of the way to the limit.
+  // If the turns that must stay nearly fill the goal, the other turns still get a third of the room that is
+  // left above them.
   const free = Math.max(0, budget.goal - least, (Math.min(budget.limit, budget.goal * 1.2) - least) / 3);
   const recent = free - share(free);
   const oversizedCap = Math.max(MIN_CLIP, Math.floor(recent / 2));

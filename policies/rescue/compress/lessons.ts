@@ -8,9 +8,9 @@ import {
 import { knownWindow } from './budget.js';
 
 const DRIFT = 0.05;
-/** In a shorter prompt the chat template outweighs the text. */
+/** A shorter prompt says little about the tokenizer, because the chat template's tokens outweigh its text. */
 const MIN_TOKENS = 200;
-/** No tokenizer is further from the estimate than this, so such a count is of something else. */
+/** No tokenizer differs from the estimate by more than this factor, so a count that does is ignored. */
 const MAX_RATIO = 5;
 /** The share of prompts far under the window that are parsed to keep the ratio fresh. */
 const SAMPLED = 1 / 64;

@@ -24,14 +24,20 @@ const COMMON = setOf(`
   those i you we they he she me my our your do does did have has had will would can could should not no s t
   what which who when where how why there here about just then than too very also some any all`);
 
-/** Numbers, names, and paths, addresses or identifiers. */
+/**
+ * Patterns for the specifics that make a sentence worth keeping: numbers, names, and paths, addresses or
+ * identifiers.
+ */
 const SPECIFICS = [/\d/, /[a-z,] [A-Z][a-zA-Z]/, /\w[/\\_@]\w|[a-z]\.[a-z]{2}|[a-z][A-Z]|`/];
 const ASKS = /[?？]$/;
 const HAS_DIGIT = /\d/;
 const TERM = /[\w./\\-]+/g;
 const VARIES = /[\d/\\]/;
 const NAMES_FAULT = /[a-z](?:Error|Exception)\b/;
-/** What a user said cannot be fetched again, and a summary is already dense. */
+/**
+ * Each speaker's weight. A user's words count for more because no tool can fetch them again, and a summary's
+ * because it is already dense.
+ */
 const WEIGHT: Record<Voice, number> = { summary: 3, user: 1.4, assistant: 1, call: 1, tool: 1 };
 const QUESTION_LENGTH = 4000;
 
@@ -52,7 +58,8 @@ export function* rank(passages: readonly Passage[], question: string): Steps<Sen
     let novelty = 0;
     let relevance = 0;
     for (const word of words) {
-      // A log's every number is new, so numbers count once, as a specific.
+      // Every number in a log is unique, so numbers do not count as rare words. They count once, in
+      // `SPECIFICS`.
       if (!HAS_DIGIT.test(word)) novelty += rarity(word);
       if (asked.has(word)) relevance += rarity(word);
     }
@@ -78,7 +85,8 @@ function* distinct(passages: readonly Passage[]): Steps<Reading[]> {
       const replies = place === 0 && voice === 'user' && ASKS.test(passages[passage - 1]?.text ?? '');
       const key = `${replies ? passage : voice} ${text}`;
       const seen = byText.get(key);
-      // The latest saying stands, so that a value which was changed and changed back ends up right.
+      // A repeated sentence is kept at its latest place, so that a value which was changed and then changed
+      // back ends up right.
       byText.delete(key);
       byText.set(key, seen ? { ...seen, passage, times: seen.times + 1 } : reading(passage, text));
     });

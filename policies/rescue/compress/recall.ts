@@ -9,8 +9,9 @@ import {
 import type { History } from './history.js';
 import type { Prefix } from './prefix.js';
 
-// A prefix is filed under a hash of the turns that it stands for. Hashing every start of a history
-// would be slow, so a second entry, named by their count and size alone, says which are worth hashing.
+// A prefix is stored under a hash of the turns that it replaces. Hashing every possible start of a history
+// would be slow. So a second entry, the hint, is named only by those turns' count and tokens, and a start is
+// hashed only if it has one.
 
 const MAX_HASHES = 4;
 const MAX_LOOKBACK = 20_000;
@@ -31,7 +32,10 @@ function runningTotals({ sizes }: History): number[] {
   return totals;
 }
 
-/** Gives the way to the events that file a prefix with this layout for later requests. */
+/**
+ * Hashes the turns that this layout replaces, and returns a function that makes the entries which store a
+ * prefix for later requests.
+ */
 export function* filing(
   history: History,
   scope: string,
@@ -46,7 +50,7 @@ export function* filing(
   ];
 }
 
-/** The prefixes made for starts of this very history, furthest first. */
+/** The stored prefixes that match the start of this history, those that cover the most turns first. */
 export function* recall(sessionData: SessionStore, history: History, scope: string): Steps<Prefix[]> {
   const found: Prefix[] = [];
   const totals = runningTotals(history);
@@ -62,7 +66,7 @@ export function* recall(sessionData: SessionStore, history: History, scope: stri
   return found;
 }
 
-/** Whether a prefix keeps all that this request must keep, and parts no call from its result. */
+/** Whether a prefix keeps all that this request must keep, and separates no tool call from its result. */
 export function suits({ cut, kept, clips }: Prefix, { steps, pins }: History): boolean {
   const stays = new Set(kept);
   if (clips.some(([index]) => pins.has(index))) return false;

@@ -1,7 +1,10 @@
 import { slice } from './clip.js';
 
 const MAX_LENGTH = 320;
-/** After a full stop, a line, a line break inside a JSON string, or one of a list's records. */
+/**
+ * Text is split after a full stop, at a line break, at a `\n` inside a JSON string, and between the objects
+ * of a JSON list.
+ */
 const BOUNDARY = /(?<=[.!?])(?<!\b(?:[A-Z]|Dr|Mrs?|Ms|St|vs|No|e\.g|i\.e)\.) |(?<=[。！？])|\n|\\n|(?<=\},)/;
 const CJK = '\\u3040-\\u30ff\\u3400-\\u9fff\\uac00-\\ud7af';
 const WORD = new RegExp(`[${CJK}]+|[0-9a-z_\\u00c0-\\u1fff]+`, 'g');
@@ -30,7 +33,10 @@ function inPieces(text: string): string[] {
   return pieces;
 }
 
-/** In lower case. Scripts without spaces give their pairs of characters. */
+/**
+ * A sentence's words, in lower case. In scripts that have no spaces, each pair of neighbouring characters
+ * counts as a word.
+ */
 export function wordsOf(sentence: string): string[] {
   const words: string[] = [];
   for (const word of sentence.toLowerCase().match(WORD) ?? []) {

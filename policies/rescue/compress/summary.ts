@@ -18,10 +18,10 @@ import { sentencesOf } from './sentences.js';
 
 export const MAX_SUMMARY_TOKENS = 4000;
 const MAX_PIECES = 16;
-/** What another route is taken to hold, until it refuses. */
+/** The context window that is assumed for a separate `summary_route`, until it refuses a piece. */
 const ASSUMED_WINDOW = 32_000;
 const MIN_WINDOW = 400;
-/** Of the summariser's window, what one piece of the transcript may take, and what its answer may. */
+/** The shares of the summariser's window that go to one piece of the transcript, and to its summary. */
 const PIECE_SHARE = 0.55;
 const ANSWER_SHARE = 0.2;
 
@@ -35,7 +35,7 @@ export interface SummaryOrder {
   readonly question: string;
   /** The tokens that the digest may take. */
   readonly room: number;
-  /** What the target that overflowed can hold, in uncalibrated tokens. */
+  /** The window of the target that overflowed, in estimated tokens. */
   readonly window: number;
   /** Gets the digest, or undefined if the summariser failed. */
   done(digest: string | undefined, context: PolicyContext): ReturnType<Subrequest['next']>;
@@ -58,7 +58,7 @@ function inPieces(
 ): Subrequest {
   const pieces = piecesOf(order, window * PIECE_SHARE);
   const tokens = Math.min(order.room / pieces.length, window * ANSWER_SHARE);
-  // The words asked for are the real limit. This one only stops a model that rambles.
+  // The prompt's word count sets the summary's length. This token limit only stops a model that rambles.
   const limit = Math.ceil(Math.min(window * ANSWER_SHARE, MAX_SUMMARY_TOKENS));
   return {
     kind: 'subrequest',
@@ -86,7 +86,10 @@ function requestFor(endpoint: Endpoint, piece: string, words: number, maxTokens:
   );
 }
 
-/** The transcript in pieces of `size` tokens. One too long even for that is thinned first. */
+/**
+ * Splits the transcript into pieces of `size` tokens. If it would need more than `MAX_PIECES`, an extract of
+ * it is split instead.
+ */
 function piecesOf({ passages, question }: SummaryOrder, size: number): string[] {
   const most = size * MAX_PIECES * 0.8;
   let lines = passages.map(({ label, text }) => quote(label, text));
@@ -122,7 +125,7 @@ function digestOf(summaries: readonly string[], { question, room }: SummaryOrder
   return estimateText(digest) <= room ? digest : atOnce(extract(summaries.map(summaryOf), question, room));
 }
 
-/** What the summariser can hold, if it refused a piece for its size; else 0. */
+/** The summariser's real window, if it refused a piece as too large. Otherwise 0. */
 function smallerWindow({ call, children }: PolicyContext, pieces: readonly string[], window: number): number {
   const refused = children.flatMap(({ attempts }) => attempts).findLast(overflowed);
   if (!refused?.failure) {

@@ -51,7 +51,10 @@ function isOn({ call }: PolicyContext): boolean {
   return hasTools && isEditable;
 }
 
-/** Any other finish tells the caller that the answer is not whole. */
+/**
+ * Any other finish reason already tells the caller that the answer is not whole, so such an answer is left
+ * alone.
+ */
 const looksWhole = ({ finish }: AnswerSoFar): boolean => finish === 'stop' || finish === 'tool_calls';
 
 function refuseIfCutShort({ toolCalls }: AnswerSoFar): GiveUp | undefined {

@@ -12,11 +12,14 @@ export type Tools = ReadonlyMap<string, unknown>;
 
 interface Written {
   name: string;
-  /** Undefined if they could not be read whole. */
+  /** The arguments as JSON, or undefined if they could not be read whole. */
   arguments: string | undefined;
 }
 
-/** Takes the calls that a model wrote into its text out of it. Those to unknown tools stay text. */
+/**
+ * Separates the tool calls that a model wrote in its text from the rest of that text. A call to an unknown
+ * tool stays text.
+ */
 export function lift(whole: string, tools: Tools): { text: string; calls: Written[] } {
   const [first = '', ...blocks] = whole.split(OPEN);
   const calls: Written[] = [];
@@ -34,7 +37,10 @@ export function lift(whole: string, tools: Tools): { text: string; calls: Writte
   return { text, calls };
 }
 
-/** What would close the thought or code block that is open after `text`. A call in one is only mentioned. */
+/**
+ * The mark that would close the thought or code block that is open at the end of `text`. A tool call inside
+ * one is only being talked about.
+ */
 function asideAfter(text: string, before: string | undefined): string | undefined {
   let closer = before;
   for (const [mark] of text.matchAll(ASIDE)) {

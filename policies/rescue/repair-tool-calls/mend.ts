@@ -5,7 +5,7 @@ const CLOSERS: Record<string, string> = { '{': '}', '[': ']' };
 const QUOTES: Record<string, string> = { '"': '"', "'": "'", '“': '”', '‘': '’' };
 /** What follows a quote that ends a string, rather than one that the model forgot to escape. */
 const AFTER_STRING = /\s*(?:[,:}\]"']|\/[/*]|$)/y;
-/** Outside the object, these mean that it is only a part of what the model wrote. */
+/** If the text round the object matches this, the object is only a part of the JSON that the model wrote. */
 const MORE_JSON = /[{]|["']:|\[$/;
 
 /**
@@ -31,7 +31,10 @@ export function mendObject(text: string): string | undefined {
   }
 }
 
-/** Where a sloppy object closes. jsonrepair would close one that does not, and fill its holes with null. */
+/**
+ * Finds the end of a malformed object, or gives undefined if it is unclosed or lacks a value. jsonrepair
+ * must not get such an object, since it would close it and fill its gaps with null.
+ */
 function endOfObject(text: string, start: number): number | undefined {
   const open: string[] = [];
   let previous = '';

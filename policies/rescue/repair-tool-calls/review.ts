@@ -12,14 +12,14 @@ import { mendObject } from './mend.js';
 const MAX_ECHO = 2000;
 const UNREADABLE = 'The arguments are cut off, or are not one JSON object.';
 
-/** A call at its best, with arguments that always parse, and what is still wrong with it. */
+/** A tool call after any repair, so that its arguments always parse, and what is still wrong with it. */
 export interface Reviewed {
   readonly call: ToolCall;
   readonly mended: boolean;
   problem: string | undefined;
 }
 
-/** Nine letters and digits, which every provider takes. */
+/** Makes a tool call id of nine letters and digits, a form that every provider takes. */
 export function newId({ call, leg, requestRandom }: PolicyContext, place: number): string {
   return digest(`${call.id} ${requestRandom} ${leg} ${place}`).slice(0, 9);
 }

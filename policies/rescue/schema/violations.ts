@@ -8,7 +8,10 @@ const MAX_ERRORS = 8;
 const MAX_ERROR = 300;
 const SUSPENSION_MS = 60_000;
 
-/** By the size of their source. An entry with no validator is a schema that cannot be used, for good or `until` then. */
+/**
+ * Compiled schemas, bounded by the size of their source. An entry with no validator marks a schema that
+ * cannot be used: until `until` if it timed out, and otherwise for good.
+ */
 const compiled = new LRUCache<string, { validate?: ValidateFunction; until?: number }>({
   max: 500,
   maxSize: 2 * 1024 * 1024,
@@ -42,7 +45,7 @@ function compile(schema: JsonObject): ValidateFunction | undefined {
     try {
       return new Draft(OPTIONS).removeKeyword('id').compile({ ...schema, $async: false });
     } catch {
-      // An older draft may know it. If not, what it describes goes unchecked.
+      // The schema may compile under the older draft. If it does not, values go unchecked against it.
     }
   }
   return undefined;
@@ -64,7 +67,8 @@ export function violations(
   const key = digest(call.client.name, source);
   const known = compiled.get(key);
   if (known && !known.validate && now < (known.until ?? Number.POSITIVE_INFINITY)) return undefined;
-  // If the time limit strikes, this entry stays, and the schema cannot waste that time again at once.
+  // The schema is marked as unusable before it runs. If the time limit interrupts the run, the mark stays,
+  // so the schema cannot waste that time again at once.
   compiled.set(key, { until: now + SUSPENSION_MS }, { size: source.length });
   const validate = known?.validate ?? compile(schema);
   const errors = !validate || validate(value) ? undefined : validate.errors;

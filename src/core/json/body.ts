@@ -12,7 +12,7 @@ const TOKENS_PER_MEDIA = 1000;
 const LARGE_BODY = 16 * 1024;
 const NO_EDITS: JsonObject = Object.freeze({});
 
-/** The bytes that came, shared by a body and its edited copies. */
+/** The bytes as they were received, which a body shares with its edited copies. */
 interface Source {
   readonly bytes: Rope;
   readonly outline: Outline;
@@ -32,7 +32,7 @@ const NOTHING = sourceOf(new Rope().add(Buffer.from('{}')));
  * spliced in, so big integers, key order and unknown fields survive. It and its values are never changed.
  */
 export class Body {
-  /** Its content has been let go, and it reads as an empty object. */
+  /** True once `release` has freed the content. The body then reads as an empty object. */
   isReleased = false;
   private holders = 0;
   private isUnwanted = false;
@@ -97,12 +97,15 @@ export class Body {
     throw new BadRequest(`"${name}" must be a list of objects.`);
   }
 
-  /** False when the history surely lacks the trait. */
+  /** A quick test for a trait. False is certain, while true means only that the body may have it. */
   mayHave(trait: Trait): boolean {
     return (this.source.outline.traits & trait) !== 0 || this.hasNewList;
   }
 
-  /** False when the history surely lacks this text, spelt as JSON spells it. It parses nothing. */
+  /**
+   * A quick search of the bytes, with no parsing. True means only that the body may hold the text, and text
+   * that the caller wrote with escapes is missed.
+   */
   mayInclude(text: string): boolean {
     return this.hasNewList || this.source.bytes.joined().includes(text);
   }
@@ -114,7 +117,7 @@ export class Body {
     return Math.ceil(Math.max(0, length - mediaBytes) / BYTES_PER_TOKEN) + mediaCount * TOKENS_PER_MEDIA;
   }
 
-  /** What `read` makes of this body, worked out once. */
+  /** Memoises `read(this)`, so that each function reads a body once. */
   derive<T>(read: (body: Body) => T): T {
     this.derived ??= new Map();
     if (!this.derived.has(read)) this.derived.set(read, read(this));
@@ -125,7 +128,7 @@ export class Body {
     return this.derived?.has(read) ?? false;
   }
 
-  /** The bytes that came, before any edit. */
+  /** The length in bytes of the body as it was received. */
   get sourceLength(): number {
     return this.source.outline.length;
   }
@@ -149,7 +152,10 @@ export class Body {
     return isLarge ? asPackets(bytes, pieces) : asOneBuffer(bytes.joined(), pieces);
   }
 
-  /** Writes out the lists that edits have set, so that `packets` finds that done. */
+  /**
+   * Serialises the lists that edits have set, in steps, so that `packets` need not block the event loop to
+   * do it.
+   */
   *serialise(): Steps<void> {
     for (const value of Object.values(this.edits)) if (Array.isArray(value)) yield* serialiseList(value);
   }
@@ -169,7 +175,10 @@ export class Body {
     };
   }
 
-  /** Lets the content go. A stream may stay open for minutes, and its history can be megabytes. */
+  /**
+   * Frees the content, once nothing retains it. A stream may stay open for minutes, and its history can be
+   * megabytes.
+   */
   release(): void {
     this.isUnwanted = true;
     if (this.holders > 0 || this.isReleased) return;
@@ -181,7 +190,10 @@ export class Body {
     this.onRelease = undefined;
   }
 
-  /** An edit has set a list, such as the history, of which the scan knows nothing. */
+  /**
+   * True if an edit has set a list, such as the history. What the scan found in the original bytes may then
+   * be out of date.
+   */
   private get hasNewList(): boolean {
     return this.edits !== NO_EDITS && Object.values(this.edits).some(Array.isArray);
   }

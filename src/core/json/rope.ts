@@ -2,7 +2,7 @@
 const MAX_LOOSE_PIECES = 256;
 const SMALL_PIECE = 4096;
 
-/** Bytes in the pieces they came in, until they are wanted in one buffer. */
+/** Keeps bytes in the chunks that they arrived in, and joins them only when one buffer is needed. */
 export class Rope {
   length = 0;
   private pieces: Buffer[] = [];
@@ -20,7 +20,7 @@ export class Rope {
     return this;
   }
 
-  /** All of it in one buffer, which it keeps from then on. */
+  /** Joins the chunks into one buffer, which then replaces them. */
   joined(): Buffer {
     if (this.pieces.length !== 1) [this.pieces, this.loose] = [[Buffer.concat(this.pieces)], 0];
     return this.pieces[0] as Buffer;
@@ -33,7 +33,7 @@ export class Rope {
     return read(Buffer.concat(this.views(start, end)), 0, end - start);
   }
 
-  /** A range, with nothing copied. */
+  /** Views of the chunks that cover a range. Nothing is copied. */
   views(start: number, end: number): Buffer[] {
     const views: Buffer[] = [];
     let offset = 0;

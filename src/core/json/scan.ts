@@ -7,7 +7,7 @@ export interface Member {
   keyStart: number;
   start: number;
   end: number;
-  /** It is a list with something in it. */
+  /** True if the value is a list that is not empty. */
   hasItems: boolean;
 }
 

@@ -10,7 +10,8 @@ const SMALL_PACKET = 16 * 1024;
 /** New text or bytes, or a range of the source. */
 export type Piece = string | Buffer | [start: number, end: number];
 
-// One string of 128 KB or more gets pages of its own, which costs as much as writing it.
+// A list this long is serialised in stretches. V8 gives a string of 128 KB or more memory pages of its own,
+// which costs as much as writing it.
 const MIN_LONG_LIST = 100;
 const serialised = new WeakMap<object, Buffer[]>();
 
@@ -18,7 +19,8 @@ const serialised = new WeakMap<object, Buffer[]>();
 export function* serialiseList(list: readonly unknown[]): Steps<void> {
   if (list.length < MIN_LONG_LIST) return;
   const stretches = yield* stretchesInSteps(list, (stretch) => Buffer.from(stringify(stretch)));
-  // Each stretch's closing bracket goes, and its opening one becomes a comma.
+  // Joins the stretches into one list: each loses its closing bracket, and each but the first has a comma
+  // for its opening one.
   const parts = stretches.map((bytes, index) => bytes.fill(index > 0 ? ',' : '[', 0, 1).subarray(0, -1));
   serialised.set(list, [...parts, Buffer.from(']')]);
 }

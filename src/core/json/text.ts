@@ -12,7 +12,10 @@ export class Nesting {
     return this.depth > 0 || this.inString;
   }
 
-  /** Reads on until `stopsAt` says so of a character outside any string. Returns its offset, or -1. */
+  /**
+   * Reads the text until `stopsAt` is true of a character outside any string. Returns that character's
+   * offset, or -1.
+   */
   read(text: string, from = 0, stopsAt?: (character: string) => boolean): number {
     for (let at = from; at < text.length; at++) {
       const character = text[at] as string;
@@ -69,7 +72,7 @@ export function compact(json: string): string {
 
 const INEXACT = /[:,[]\s*-?(?:[\d.]{16}|[\d.]+[eE])|"\d+"\s*:/;
 
-/** Parsing it could round a number, or reorder keys that are numbers. */
+/** Whether parsing this JSON could round a number, or reorder keys that are numbers. */
 export const mayBeInexact = (json: string): boolean => INEXACT.test(json);
 
 // Stands in for each verbatim value while `JSON.stringify` runs. No caller can guess it.
@@ -78,7 +81,10 @@ let replaced: string[] | undefined;
 
 /** JSON that is passed on as it was written. */
 export class Verbatim {
-  /** `exact` is its value, where that is known to lose nothing. It is quicker to write. */
+  /**
+   * `exact` is the parsed value, given only if parsing lost nothing. Serialising that is quicker than
+   * splicing in the text.
+   */
   constructor(
     readonly json: string,
     readonly exact?: object,
