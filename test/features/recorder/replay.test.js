@@ -71,6 +71,12 @@ test.each([false, true])('sends the same bytes, and shows both outcomes (stream:
   expect([readFileSync(path, 'utf8'), readdirSync(folder).length]).toEqual([before, 2]);
 });
 
+test('replays with a config that has clients', async () => {
+  const { run, file, config } = await recordOne(answers('From a.'));
+  writeFileSync(file, JSON.stringify({ ...config, clients: { web: { key: 'web-key', routes: ['other'] } } }));
+  expect(await run()).toMatch(/^answer +From a\. +From a\.$/m);
+});
+
 test('sends it to another route', async () => {
   const { run, id, b } = await recordOne(answers('From a.'));
   expect(await run({ route: 'other', json: true })).toMatchObject({
