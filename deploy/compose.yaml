@@ -12,7 +12,7 @@ services:
     volumes:
       - ./proxy.yaml:/etc/understudy/understudy.yaml:ro
       - ledger:/data
-    stop_grace_period: 30s # longer than the proxy's `drain`
+    stop_grace_period: 15m15s # longer than the proxy's `drain`
     restart: unless-stopped
 
   prometheus:

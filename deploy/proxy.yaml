@@ -14,3 +14,5 @@ clients:
 admin_key: "${UNDERSTUDY_ADMIN_KEY:-}" # opens /status
 
 ledger: /data/usage.db
+
+drain: 15m # as long as a request may take, and shorter than compose.yaml's `stop_grace_period`

@@ -7,7 +7,7 @@ data:
   understudy.yaml: |
     redis: ${REDIS_URL}
     ledger: /data/usage.db
-    drain: 60s
+    drain: 15m   # as long as a request may take; a replica exits as soon as it is idle
     admin_key: ${ADMIN_KEY}
     providers:
       openai:
@@ -57,7 +57,7 @@ spec:
         prometheus.io/port: "4000"
     spec:
       # Longer than the preStop pause and `drain` together.
-      terminationGracePeriodSeconds: 75
+      terminationGracePeriodSeconds: 915
       automountServiceAccountToken: false
       enableServiceLinks: false
       securityContext:

@@ -70,7 +70,7 @@ function configOf(spec: ConfigSpec, scope: Scope): Config {
     requiresKey: spec.clients !== undefined,
     adminKey: spec.admin_key,
     cors: spec.cors ?? [],
-    drainMs: spec.drain ?? 25_000,
+    drainMs: spec.drain ?? Infinity,
     limits: limitsOf(spec.limits ?? {}),
     ...storesOf(spec, scope),
   };
