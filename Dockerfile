@@ -4,7 +4,13 @@ COPY package.json package-lock.json ./
 # The prepare script would build, and the source is not here yet.
 RUN npm ci --ignore-scripts
 COPY . .
-RUN npm run build && npm prune --omit=dev --ignore-scripts && chmod +x dist/src/cli/main.js
+RUN npm run build && chmod +x dist/src/cli/main.js
+# The image has every optional peer, so they become dependencies before the development ones are pruned.
+RUN node -e "const p = require('./package.json'); \
+  for (const name in p.peerDependencies) p.dependencies[name] = p.devDependencies[name]; \
+  for (const part of ['devDependencies', 'peerDependencies', 'peerDependenciesMeta']) delete p[part]; \
+  fs.writeFileSync('package.json', JSON.stringify(p, null, 2))" \
+  && npm prune --ignore-scripts
 
 FROM node:24-slim
 ENV NODE_ENV=production

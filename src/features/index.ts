@@ -1,3 +1,4 @@
+import { missingForTracing } from '../config/packages.js';
 import { allRoutes, type Config } from '../core/index.js';
 import type { Feature, FeatureHost } from './feature.js';
 import { requestLog } from './log/request-log.js';
@@ -19,7 +20,13 @@ export const FEATURES: readonly FeatureEntry[] = [
   // Before the log, whose lines take their trace ids from it.
   {
     isWanted: (_config, env) => wantsTracing(env),
-    start: async (host) => (await import('./tracing/index.js')).tracing(host),
+    async start(host) {
+      const cause = missingForTracing();
+      if (!cause) return (await import('./tracing/index.js')).tracing(host);
+      // A platform may set tracing's variables for every program that it runs, so they never stop the proxy.
+      host.log.error({ cause }, 'tracing is off');
+      return {};
+    },
   },
   { isWanted: always, start: metrics },
   { isWanted: always, start: requestLog },

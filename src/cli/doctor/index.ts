@@ -1,4 +1,5 @@
 import { loadConfig } from '../../config/index.js';
+import { checkPackages } from '../../config/packages.js';
 import { warningsOf } from '../../config/warnings.js';
 import type { Config, Provider } from '../../core/index.js';
 import { Credentials } from '../../transport/credentials.js';
@@ -22,6 +23,7 @@ type Check = () => Finding | Promise<Finding>;
 /** Tries every key on every target, and says what is wrong. Sets the exit status to 1 on a fault. */
 export async function doctor(chain: string[], options: DoctorOptions): Promise<void> {
   const { config, env } = await loadConfig({ file: options.config, chain });
+  checkPackages(config);
   const keyErrors = await fetchKeys(config);
   const engine = await startEngine(config, env);
 
