@@ -1,4 +1,5 @@
 import { type ConfigInput, resolveConfig } from './config/index.js';
+import { substitute } from './config/variables.js';
 import { ProxyHost, type ProxyOptions } from './proxy.js';
 
 export { ConfigError, type ConfigInput } from './config/index.js';
@@ -9,19 +10,24 @@ export type { ProxyOptions };
 export interface Proxy {
   /** Resolves to the proxy's address, such as `http://127.0.0.1:4000`. Port 0 takes any free port. */
   listen(address?: { port?: number; host?: string }): Promise<string>;
-  /** Running calls keep the old config. Rejects, and changes nothing, if the new one is bad. */
+  /** Running requests keep the old config. Rejects if the new one is bad, and then only revokes the keys that it lacks. */
   reload(config: ConfigInput): Promise<void>;
-  /** Lets running calls finish, for `drain` at most. */
+  /** Lets running requests finish, for `drain` at most if that is set. */
   close(): Promise<void>;
 }
 
 /** Makes a proxy of a config that has the same shape as the YAML file. Rejects with a `ConfigError` if it is bad. */
 export async function createProxy(config: ConfigInput, options: ProxyOptions = {}): Promise<Proxy> {
-  const resolve = (input: ConfigInput) => resolveConfig(input, { env: options.env ?? process.env });
+  const { env = process.env } = options;
+  const resolve = (input: ConfigInput) => resolveConfig(input, { env });
   const proxy = await ProxyHost.start(resolve(config), options);
   return {
     listen: ({ port = 4000, host = '127.0.0.1' } = {}) => proxy.listen(port, host),
-    reload: async (next) => proxy.reload(resolve(next)),
+    reload: (next) =>
+      proxy.reload(
+        () => resolve(next),
+        () => substitute(next, env, () => {}),
+      ),
     close: () => proxy.close(),
   };
 }

@@ -4,6 +4,8 @@ import type { AddressInfo } from 'node:net';
 import type { Logger } from 'pino';
 import { Registry } from 'prom-client';
 import { ConfigError } from './config/index.js';
+import { checkPackages } from './config/packages.js';
+import { revoke } from './config/revocation.js';
 import type { Config, EndpointName, Progress, Route } from './core/index.js';
 import { Memory } from './core/memory.js';
 import { serve } from './engine/loop.js';
@@ -145,9 +147,12 @@ export class ProxyHost implements FeatureHost {
     return `http://${host.includes(':') ? `[${host}]` : host}:${(this.server.address() as AddressInfo).port}`;
   }
 
-  /** Rejects, and changes nothing, if the new config cannot be served. */
-  reload(next: Config | (() => Promise<Config>)): Promise<void> {
-    const change = this.changes.then(async () => {
+  /**
+   * Rejects if the new config cannot be served. The old one then stays in use, less the keys that the new one
+   * has removed: `draft` gives what can be read of it.
+   */
+  reload(next: Config | (() => Config | Promise<Config>), draft?: () => unknown): Promise<void> {
+    const attempt = this.changes.then(async () => {
       const config = typeof next === 'function' ? await next() : next;
       if (!config.requiresKey && this.config.requiresKey) throw new ConfigError(KEEPS_KEYS);
       if (this.isUnguarded(config)) throw new ConfigError(`The new config has no client keys. ${NEEDS_KEYS}`);
@@ -159,6 +164,15 @@ export class ProxyHost implements FeatureHost {
       applyLimits(this.server, config.limits);
       this.refusedReload = undefined;
       for (const feature of this.features.values()) feature.reloaded?.();
+    });
+    const change = attempt.catch(async (error) => {
+      // A file that cannot be read says nothing of its keys.
+      this.revokeMissingFrom(
+        await Promise.resolve()
+          .then(draft)
+          .catch(() => undefined),
+      );
+      throw error;
     });
     this.changes = change.catch((error: Error) => {
       this.refusedReload = { at: this.clock(), cause: error.message };
@@ -178,11 +192,22 @@ export class ProxyHost implements FeatureHost {
     return this.closing;
   }
 
+  private revokeMissingFrom(draft: unknown): void {
+    if (!draft) return;
+    const { config, revoked } = revoke(this.config, draft);
+    if (revoked.length === 0) return;
+    this.config = config;
+    const access = new Access(config, this.options.allowAnonymous ?? false, this.clock);
+    this.handler.snapshot = { ...this.handler.snapshot, access };
+    this.log.warn({ revoked }, 'the keys that the refused config removed are revoked all the same');
+  }
+
   private isUnguarded({ requiresKey }: Config): boolean {
     return this.isPublic && !requiresKey && !this.options.allowAnonymous;
   }
 
   private async adopt(config: Config): Promise<ConfigSnapshot> {
+    checkPackages(config);
     const credentials = await Credentials.load(config.providers.values(), this.log, this.credentials).catch(
       (error: Error) => {
         throw new ConfigError(error.message);

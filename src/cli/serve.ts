@@ -1,6 +1,6 @@
 import { watchFile } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
-import { ConfigError, loadConfig } from '../config/index.js';
+import { ConfigError, loadConfig, loadDraft } from '../config/index.js';
 import type { Config } from '../core/index.js';
 import { createLogger, flushLog } from '../features/log/logger.js';
 import { ProxyHost } from '../proxy.js';
@@ -28,7 +28,10 @@ export async function serve(chain: string[], options: ServeOptions): Promise<voi
 
   const reload = async () => {
     try {
-      await proxy.reload(async () => (await load()).config);
+      await proxy.reload(
+        async () => (await load()).config,
+        () => loadDraft({ file: options.config }),
+      );
       log.info({ config_hash: proxy.config.hash, routes: chains(proxy.config) }, 'config reloaded');
     } catch (error) {
       log.error({ cause: (error as Error).message }, 'config not reloaded: the old one stays in use');

@@ -35,13 +35,13 @@ export function resolveClients(spec: ConfigSpec, report: Report): Client[] {
   };
   if (spec.admin_key) claim([spec.admin_key], '`admin_key`', ['admin_key']);
 
-  return Object.entries(spec.clients ?? {}).map(([name, client]) => {
+  return Object.entries(spec.clients ?? {}).map(([name, written]) => {
+    const client = written ?? {};
     const { direct = spec.direct ?? false, routes, passthrough = false, rpm, tpm, budget } = client;
     const path = ['clients', name];
     const keys = keysOf(client);
     const [key = ''] = keys;
     if (client.key && client.keys) report(path, 'has `keys` and `key`. Keep one.');
-    if (!key) report(path, 'has no key. Add `keys`: `understudy key` makes one.');
     claim(keys, `the client ${quote(name)}`, [...path, client.key ? 'key' : 'keys']);
     for (const [at, route] of routes?.entries() ?? [])
       checkRouteName(route, [...path, 'routes', at], spec, report);

@@ -4,6 +4,7 @@ export {
   type LoadedConfig,
   loadAdminKey,
   loadConfig,
+  loadDraft,
   loadLedger,
 } from './load.js';
 export { ConfigError } from './problems.js';

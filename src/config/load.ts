@@ -7,7 +7,7 @@ import { ConfigError, type Locate, startsWith } from './problems.js';
 import { presetsIn } from './providers.js';
 import { resolveConfig, resolveLedger } from './resolve.js';
 import { isMapping } from './tree.js';
-import type { Env } from './variables.js';
+import { type Env, substitute } from './variables.js';
 
 export const DEFAULT_FILE = 'understudy.yaml';
 
@@ -47,8 +47,13 @@ async function refuseFileAsTarget({ chain = [], cwd = '.' }: ConfigSource): Prom
   throw new ConfigError(`${name} is no target. To use it as the config, write --config ${name}.`);
 }
 
+const namesToTry = (given: string | undefined) =>
+  given === undefined ? [DEFAULT_FILE, 'understudy.yml'] : [given];
+
+const envFilesOf = (cwd: string, baseDir: string) => [...new Set([join(cwd, '.env'), join(baseDir, '.env')])];
+
 async function findFile(given: string | undefined, cwd: string) {
-  for (const name of given === undefined ? [DEFAULT_FILE, 'understudy.yml'] : [given]) {
+  for (const name of namesToTry(given)) {
     const path = resolve(cwd, name);
     const text = await readText(path);
     if (text === undefined) continue;
@@ -96,7 +101,7 @@ async function readFiles(source: ConfigSource) {
   const cwd = resolve(source.cwd ?? '.');
   const file = await findFile(source.file, cwd);
   const baseDir = file ? dirname(file.path) : cwd;
-  const envFiles = [...new Set([join(cwd, '.env'), join(baseDir, '.env')])];
+  const envFiles = envFilesOf(cwd, baseDir);
   return { file, baseDir, envFiles, env: await readEnv(envFiles, source.env ?? process.env, file?.text) };
 }
 
@@ -118,6 +123,33 @@ export async function loadConfig(source: ConfigSource = {}): Promise<LoadedConfi
   if (config.clients.some(({ budget }) => budget))
     await (await import('../features/spend/check-budgets.js')).checkBudgets(config, locate);
   return { config, file: file?.path, watched: file ? [file.path, ...envFiles] : envFiles, env };
+}
+
+/** The file's tree, or its lines without their comments if it is not valid YAML. */
+function treeOrLines(text: string): unknown {
+  try {
+    return readDocument(text, '').input;
+  } catch {
+    return /\bclients\b/.test(text) ? text.replace(/(^|\s)#.*/gm, '').split(/[\r\n]+/) : undefined;
+  }
+}
+
+/**
+ * As much as can be read of a config that may be invalid, with its variables filled in. It is undefined if the
+ * file is missing, blank or no config at all, since that says nothing of whose keys were removed.
+ */
+export async function loadDraft(source: ConfigSource = {}): Promise<unknown> {
+  const cwd = resolve(source.cwd ?? '.');
+  for (const path of namesToTry(source.file).map((name) => resolve(cwd, name))) {
+    const text = await readText(path);
+    if (text === undefined) continue;
+    const layers = await Promise.all(envFilesOf(cwd, dirname(path)).map(readText));
+    const values = layers.map((layer) => parseEnvFile(layer ?? '').values);
+    const draft = text.trim() ? treeOrLines(text) : undefined;
+    const env = Object.assign({}, ...values, source.env ?? process.env);
+    return typeof draft === 'object' ? substitute(draft, env, () => {}) : undefined;
+  }
+  return undefined;
 }
 
 /** Reads `ledger` alone, so that whoever asks what was spent needs none of the keys. */

@@ -21,6 +21,14 @@ export interface SharedCache {
   set(key: string, value: Buffer, lifeMs: number): void;
 }
 
+/** Values that must not be missed, where a cache's may be. */
+export interface SharedStore {
+  /** Undefined means that there is no such value. It rejects if that cannot be known by `deadline`, on the clock of `performance.now`. */
+  get(key: string, deadline: number): Promise<{ value: Buffer; lifeMs: number } | undefined>;
+  /** Makes the value last at least this long, and writes it if it is missing. It resolves to false if that is not sure. */
+  keep(key: string, value: Buffer, lifeMs: number): Promise<boolean>;
+}
+
 /** What replicas must agree on, rather than merely tell each other. */
 export interface Coordinator {
   mayProbe(breaker: Pick<Breaker, 'id' | 'epoch'>): boolean;
@@ -34,6 +42,7 @@ export interface Coordinator {
   /** Ask once for each name, and keep it. It is of no interest after `until`. */
   total(name: string, until: number): Total;
   readonly cache?: SharedCache;
+  readonly store?: SharedStore;
 }
 
 export class LocalTotal implements Total {

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { eventually, startServing } from '../support/process.js';
+import { eventually, scratchFolder, startServing } from '../support/process.js';
 import { startChain } from '../support/proxy.js';
 import { answers, startUpstream } from '../support/upstream.js';
 import { check, run } from './support.js';
@@ -67,9 +68,61 @@ it('lets no one in once `clients` is empty, and never everyone after a reload', 
   });
   expect(await statusesOf(proxy, 'k', 'old')).toEqual([200, 401]);
   await proxy.reload({}, 'config not reloaded');
-  expect(await statusesOf(proxy, 'k', 'any')).toEqual([200, 401]);
+  expect(await statusesOf(proxy, 'k', 'any')).toEqual([401, 401]);
   await proxy.reload({ clients: null }, 'config reloaded');
   expect(await statusesOf(proxy, 'k', 'any', '')).toEqual([401, 401, 401]);
+});
+
+it.each([{ keys: [] }, { keys: null }, { key: ' ' }, { key: '${NOPE:-}' }, { rpm: 5 }, null])(
+  'revokes the last key of a client that is left as %j',
+  async (web) => {
+    const top = { clients: { web: { key: 'k' }, job: { key: 'j' } } };
+    const { proxy, config } = await startChain({ a: answers('Hi') }, { top });
+    await proxy.reload({ ...config, drain: '100ms', clients: { web, job: { key: 'j' } } });
+    expect(await statusesOf(proxy, 'k', '', 'j')).toEqual([401, 401, 200]);
+  },
+);
+
+it('warns of a client with no key', () => {
+  expect(check('routes: { r: [ollama/m] }\nclients: { a: { keys: [] } }').stdout).toContain('a: has no key');
+});
+
+it('revokes what a refused config removes or ends, and grants nothing', async () => {
+  const clients = { web: { keys: ['old', 'kept', 'hashed'] }, gone: { key: 'g' }, temp: { key: 't' } };
+  const { proxy, config } = await startChain({ a: answers('Hi') }, { top: { clients, admin_key: 'admin' } });
+  const next = {
+    web: { keys: ['old-2', 'kept', hashOf('hashed')] },
+    temp: { key: 't', expires: '2020-01-01' },
+  };
+  await expect(proxy.reload({ ...config, clients: next, admin_key: 'other', rotues: {} })).rejects.toThrow(
+    'rotues',
+  );
+  expect(await statusesOf(proxy, 'old', 'g', 't', 'old-2', 'kept', 'hashed')).toEqual([
+    401, 401, 401, 401, 200, 200,
+  ]);
+  expect((await fetch(`${proxy.url}/status.json`, as('admin'))).status).toBe(401);
+  expect(proxy.logs.find(({ revoked }) => revoked).revoked).toEqual(['web', 'gone', 'temp', 'admin_key']);
+});
+
+it('revokes a key that has left `.env`, or a file that is not valid YAML, and none for a blank file', async () => {
+  const cwd = scratchFolder();
+  const { url } = await startUpstream(answers('Hi'));
+  const yaml = (last) =>
+    `providers: { a: { base_url: "${url}" } }\nroutes: { chat: [a/m] }\nclients:\n  web:\n    keys:\n      - \${ONE}\n      - \${TWO}\n${last}\n`;
+  writeFileSync(join(cwd, '.env'), 'ONE=one\nTWO=two\n');
+  writeFileSync(join(cwd, 'understudy.yaml'), yaml('      - three'));
+  const proxy = await startServing(undefined, { cwd });
+  const refusals = () => proxy.output().split('config not reloaded').length;
+  async function after(name, text) {
+    const before = refusals();
+    writeFileSync(join(cwd, name), text);
+    proxy.child.kill('SIGHUP');
+    await eventually(() => expect(refusals()).toBe(before + 1));
+    return statusesOf(proxy, 'one', 'two', 'three');
+  }
+  expect(await after('.env', 'TWO=two\n')).toEqual([401, 200, 200]);
+  expect(await after('understudy.yaml', '')).toEqual([401, 200, 200]);
+  expect(await after('understudy.yaml', yaml('      # - three\ncors: ['))).toEqual([401, 200, 401]);
 });
 
 it.each([
@@ -77,7 +130,6 @@ it.each([
   [`a: { key: "${hashOf('')}" }`, 'the hash of no key'],
   [`a: { key: k }, b: { keys: [j, "${hashOf('k')}"] }`, 'clients.b.keys: the same key as the client "a"'],
   ['a: { key: k, keys: [j] }', 'Keep one'],
-  ['a: { keys: [] }', 'has no key'],
   ['a: { key: k, expires: 01/02/2027 }', 'not a date'],
   ['a: { key: k, expires: 2027-02-30 }', 'not a date'],
 ])('check refuses %s', (clients, cause) => {

@@ -55,8 +55,6 @@ it.each([
   ),
   [top('forward_headers: [transfer-encoding]'), 'the proxy sets this header'],
   [top('clients: { a: { key: k }, b: { key: k } }'), 'clients.b.key: the same key as the client "a"'],
-  [top('clients: { a: { key: " " } }'), 'clients.a: has no key'],
-  [top('clients: { a: { key: "${NOPE:-}" } }'), 'clients.a: has no key'],
   [top('clients: { a: { key: 0123 } }'), 'Put it in quotes'],
   [top('clients: { a: { key: k, routes: [q] } }'), 'no route is named "q"'],
   [top('clients: { a: { key: k, budget: { usd: 1, per: day } } }'), 'a budget needs a ledger'],

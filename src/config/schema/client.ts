@@ -15,9 +15,12 @@ const expires = z.string({ error: 'a date such as 2027-01-31' }).transform((writ
 
 export const client = mapping({
   keys: keyList
-    .describe('Its keys, each as it is or as `sha256:HEX`: a list, or one comma-separated string.')
+    .nullable()
+    .describe(
+      'Its keys, each as it is or as `sha256:HEX`: a list, or one comma-separated string. With none, it cannot call.',
+    )
     .optional(),
-  key: z.union([secret, keyList]).describe('Another name for `keys`.').optional(),
+  key: z.union([secret, keyList]).nullable().describe('Another name for `keys`.').optional(),
   expires: expires.describe('The last day, in UTC, on which its keys work, or the very time.').optional(),
   direct: z.boolean().describe('It may ask for provider/model.').optional(),
   routes: z.array(text).describe('The routes it may use: by default all.').optional(),

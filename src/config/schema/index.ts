@@ -73,12 +73,14 @@ export const configSchema = mapping({
     ),
   defaults: settings.nullable().describe('Settings for every route.'),
   clients: z
-    .record(text, client)
+    .record(text, client.nullable())
     .nullable()
     .describe('Who may call. Left out, any key is taken; empty, none is.'),
   admin_key: secret.describe('Opens the status page when there are clients. It may be a hash, `sha256:HEX`.'),
   cors: listOf(origin).describe('The origins that may call from a browser. "*" is any.'),
-  drain: pause.describe('How long running calls get to finish after SIGTERM. Default: 25s.'),
+  drain: pause.describe(
+    'The longest that running requests may take to finish after SIGTERM. By default they all finish.',
+  ),
   direct: z
     .boolean()
     .describe('Whether clients may ask for `provider/model`. With no clients, all may. Default: false.'),
