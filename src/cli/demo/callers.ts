@@ -1,4 +1,5 @@
-// The demo's callers, one for each dialect. They share no reader with the proxy, since they are its judges.
+// The demo's callers, one for each dialect. They share no parsing code with the proxy, so that they check
+// its answers independently.
 import { dataOf, parseJson } from '../../core/index.js';
 
 export interface Heard {

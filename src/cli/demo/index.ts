@@ -10,14 +10,14 @@ import { Stage } from './stage.js';
 
 export interface DemoOptions {
   port: number;
-  /** Nobody asked for this port, so any other will do if it is taken. */
+  /** True if the user gave no `--port`, so that any other will do if the default is taken. */
   portIsDefault: boolean;
   host: string;
   allowAnonymous?: boolean;
 }
 
 // Time to read a line before the next one comes.
-const BEAT_MS = 300;
+const READING_TIME_MS = 300;
 
 const BUSY_GAP_MS = 100;
 
@@ -46,7 +46,7 @@ export async function demo(options: DemoOptions): Promise<void> {
   await perform(stage, url);
   say(
     '',
-    paint('bold', summarise(stage.takes)),
+    paint('bold', summarise(stage.results)),
     '',
     'The proxy is still running. Try it from another terminal:',
     '',
@@ -62,19 +62,22 @@ export async function demo(options: DemoOptions): Promise<void> {
 
 async function perform(stage: Stage, url: string): Promise<void> {
   for (const [index, scene] of scenesFor(stage.primary).entries()) {
-    await sleep(BEAT_MS);
+    await sleep(READING_TIME_MS);
     say('', paint('bold', `${index + 1}. ${scene.title}`));
     Object.assign(stage.primary, scene.faults);
     if (scene.waits) {
-      const ends = stage.takes.flatMap(({ facts }) => facts.map(({ until }) => until));
+      const ends = stage.results.flatMap(({ facts }) => facts.map(({ until }) => until));
       await sleep(Math.max(0, Math.max(...ends) - Date.now()));
     }
     const request = () => stage.request(url, scene.caller ?? CHAT, scene.stream ?? false);
     if (scene.isBusy) {
-      const takes = Array.from({ length: scene.requests }, (_, at) => sleep(at * BUSY_GAP_MS).then(request));
-      say(...narrateBusy(await Promise.all(takes)));
+      const results = Array.from({ length: scene.requests }, (_, at) =>
+        sleep(at * BUSY_GAP_MS).then(request),
+      );
+      say(...narrateBusy(await Promise.all(results)));
     } else {
-      for (let sent = 0; sent < scene.requests; sent++) say(...narrate(await sleep(BEAT_MS).then(request)));
+      for (let sent = 0; sent < scene.requests; sent++)
+        say(...narrate(await sleep(READING_TIME_MS).then(request)));
     }
     stage.primary.recover();
   }

@@ -1,12 +1,12 @@
 import { type Attempt, type Fact, type Report, wasSaved } from '../../core/index.js';
 import { paint } from '../paint.js';
-import type { Take } from './stage.js';
+import type { DemoRequest } from './stage.js';
 
 const INDENT = ' '.repeat(16);
 const SECONDS = new Intl.NumberFormat('en', { maximumFractionDigits: 1 });
 
 /** A request's lines, from what the proxy reported and the caller received. */
-export function narrate({ number, text, isWhole, report, facts }: Take): string[] {
+export function narrate({ number, text, isWhole, report, facts }: DemoRequest): string[] {
   const mark = isWhole ? paint('green', '✓') : paint('red', '✗');
   const time = `${report.endedAt - report.call.startedAt} ms`.padStart(7);
   const asides = [...facts.flatMap(newsOf), ...(report.call.stream ? [`the caller read: "${text}"`] : [])];
@@ -16,24 +16,27 @@ export function narrate({ number, text, isWhole, report, facts }: Take): string[
   ];
 }
 
-/** Of many requests, the first and the last, and what the proxy made of them. */
-export function narrateBusy(takes: readonly Take[]): string[] {
-  const brief = (take: Take | undefined) => (take ? narrate(take).slice(0, 1) : []);
-  const verdict = takes.flatMap(({ facts }) => facts).find(({ kind }) => kind === 'degradation');
-  const moved = takes.filter(({ report }) =>
+/**
+ * The lines for a busy scene: its first and last requests, and between them how soon the target was
+ * degraded.
+ */
+export function narrateBusy(results: readonly DemoRequest[]): string[] {
+  const brief = (result: DemoRequest | undefined) => (result ? narrate(result).slice(0, 1) : []);
+  const verdict = results.flatMap(({ facts }) => facts).find(({ kind }) => kind === 'degradation');
+  const moved = results.filter(({ report }) =>
     report.fallbacks.some(({ reason }) => reason === 'degraded'),
   ).length;
   const news =
     verdict &&
-    `degraded after ${SECONDS.format((verdict.at - (takes[0] as Take).report.call.startedAt) / 1000)} s: ${moved} of ${takes.length} requests went round it`;
-  return [...brief(takes[0]), ...(news ? [INDENT + paint('cyan', news)] : []), ...brief(takes.at(-1))];
+    `degraded after ${SECONDS.format((verdict.at - (results[0] as DemoRequest).report.call.startedAt) / 1000)} s: ${moved} of ${results.length} requests went round it`;
+  return [...brief(results[0]), ...(news ? [INDENT + paint('cyan', news)] : []), ...brief(results.at(-1))];
 }
 
-export function summarise(takes: readonly Take[]): string {
-  const whole = takes.filter(({ isWhole }) => isWhole).length;
-  const failures = takes.flatMap(({ report }) => report.attempts).filter(({ failure }) => failure).length;
-  const saved = takes.filter(({ report }) => wasSaved(report)).length;
-  return `${whole} of ${takes.length} requests got a whole answer. ${failures} provider calls failed, and Understudy saved ${saved} requests.`;
+export function summarise(results: readonly DemoRequest[]): string {
+  const whole = results.filter(({ isWhole }) => isWhole).length;
+  const failures = results.flatMap(({ report }) => report.attempts).filter(({ failure }) => failure).length;
+  const saved = results.filter(({ report }) => wasSaved(report)).length;
+  return `${whole} of ${results.length} requests got a whole answer. ${failures} provider calls failed, and Understudy saved ${saved} requests.`;
 }
 
 function stepsOf({ attempts, fallbacks }: Report): string[] {

@@ -1,17 +1,17 @@
 import { type Caller, MESSAGES, RESPONSES } from './callers.js';
 import type { SimulatedProvider } from './provider.js';
 
-/** What is done to the primary. What the proxy does about it is not scripted. */
+/** One step of the demo. Only the primary's faults are scripted: what the proxy does about them is real. */
 export interface Scene {
   readonly title: string;
   readonly requests: number;
-  /** Chat completions, unless it is given. */
+  /** The caller that sends the requests. The default is the chat caller. */
   readonly caller?: Caller;
   readonly stream?: boolean;
   /** The scene starts once every cooldown has run out. */
   readonly waits?: boolean;
   readonly faults?: Partial<Pick<SimulatedProvider, 'throttledKey' | 'isDown' | 'cutsStreams' | 'isSlow'>>;
-  /** Callers come ten a second, whatever becomes of those before them. */
+  /** Requests are sent ten a second, without waiting for earlier ones to end. */
   readonly isBusy?: boolean;
 }
 

@@ -7,18 +7,18 @@ import type { Caller, Heard } from './callers.js';
 import { SimulatedProvider } from './provider.js';
 
 /** One of the demo's requests, as its caller and the proxy each saw it. */
-export interface Take extends Heard {
+export interface DemoRequest extends Heard {
   readonly number: number;
   readonly report: Report;
   /** What the proxy learned meanwhile. */
   readonly facts: readonly Fact[];
 }
 
-/** The real proxy, before two simulated providers. */
+/** The real proxy, in front of two simulated providers. */
 export class Stage {
   readonly primary = new SimulatedProvider('sim-primary', 2);
   readonly backup = new SimulatedProvider('sim-backup', 1);
-  readonly takes: Take[] = [];
+  readonly results: DemoRequest[] = [];
   proxy!: ProxyHost;
   private sent = 0;
   private readonly events = new EventEmitter();
@@ -34,10 +34,10 @@ export class Stage {
     const route = {
       targets: providers.map(([name]) => `${name}/simulated`),
       retry: { attempts: 2 },
-      // Three cut streams in a row must leave it closed.
+      // The demo cuts three streams in a row, and that must not open the breaker.
       breaker: { failures: 4, cooldown: '2s' },
       resume: true,
-      // So few requests teach no baseline.
+      // The demo sends too few requests to learn a baseline, so the threshold is set.
       slow: { first_token: '400ms' },
     };
     const input = {
@@ -51,7 +51,7 @@ export class Stage {
       log: pino({ enabled: false }),
       allowAnonymous,
       observer: {
-        // By name, since the viewer may be calling too.
+        // Reports are matched by request id, since whoever watches the demo may be sending requests too.
         requestEnded: (report) => this.events.emit(`ended ${report.call.headers['x-request-id']}`, report),
       },
     });
@@ -60,7 +60,7 @@ export class Stage {
   }
 
   /** Calls the proxy as any client would. */
-  async request(url: string, caller: Caller, stream: boolean): Promise<Take> {
+  async request(url: string, caller: Caller, stream: boolean): Promise<DemoRequest> {
     const number = ++this.sent;
     const id = `demo-${number}`;
     const facts: Fact[] = [];
@@ -75,8 +75,8 @@ export class Stage {
     const answer = caller.read(await response.text(), stream);
     const [report] = await reported;
     this.events.off('fact', note);
-    const take = { number, ...answer, report, facts };
-    this.takes.push(take);
-    return take;
+    const result = { number, ...answer, report, facts };
+    this.results.push(result);
+    return result;
   }
 }

@@ -70,7 +70,7 @@ export function findingOf(
     const advice = "It cannot be called as configured. Check the target's params.";
     return { ...tried, reason: 'unsupported', fault: true, message: printable(error.message), advice };
   }
-  if (mindsOnlyTheLimit(failure)) {
+  if (refusesOnlyTheLimit(failure)) {
     return { ...tried, reason: 'ok', fault: false, advice: 'Nothing: it refused only the tiny token limit.' };
   }
   const { reason, status } = failure;
@@ -78,15 +78,19 @@ export function findingOf(
   return { ...tried, reason, fault: true, status, message, advice: adviceFor(reason, target) };
 }
 
-/** Reasoning models often want more room, or another name for the limit. The doctor chose both, not the config. */
-function mindsOnlyTheLimit({ reason, message, parameter = '' }: Failure): boolean {
+/**
+ * Whether only the token limit was refused. Reasoning models often want a higher one, or another name for
+ * it. The doctor chose that limit, so the config is not at fault.
+ */
+function refusesOnlyTheLimit({ reason, message, parameter = '' }: Failure): boolean {
   return (isMisfit(reason) || reason === 'bad_request') && TOKEN_LIMIT.test(`${parameter} ${message}`);
 }
 
 function wordsOf({ reason, message }: Failure, attempt: Attempt): string {
-  // Again, since taking an escape out of the text can put a key back together.
+  // The text is redacted a second time, because removing a terminal escape can join two halves of a key.
   const text = redact(printable(message), attempt).replace(TIMEOUT_SETTING, '');
-  // A short key is usually a placeholder, but where a key is refused it is the key that is quoted.
+  // `redact` skips short keys as placeholders. But an error that refuses a key is likely to quote it, so
+  // even a short one is removed here.
   const { secret } = attempt.key;
   const quotesKey = reason === 'auth' && secret.length >= MIN_KEY;
   const clean = quotesKey ? text.replaceAll(secret, REDACTED) : text;

@@ -11,7 +11,7 @@ import { tableOf, verdictOf } from './table.js';
 
 export interface DoctorOptions {
   config?: string;
-  /** In milliseconds, for each call. */
+  /** The time allowed for each request, in milliseconds. */
   timeout: number;
   json?: boolean;
 }
@@ -37,7 +37,7 @@ export async function doctor(chain: string[], options: DoctorOptions): Promise<v
         findingOf(probeTarget, key, await examine(engine, probeTarget, key, options.timeout)),
     );
   });
-  // A provider that takes few calls at once would otherwise throttle the doctor.
+  // The doctor keeps under every `max_concurrent`, or a provider might throttle it.
   const caps = [...config.providers.values()].map(({ limits }) => limits?.maxConcurrent ?? AT_ONCE);
   const findings = await runChecks(checks, Math.min(AT_ONCE, ...caps));
   await engine.close();

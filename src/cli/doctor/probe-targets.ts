@@ -6,7 +6,10 @@ export interface ProbeTarget {
   readonly target: Target;
   readonly endpoint: EndpointName;
   readonly routes: string[];
-  /** False for a model of sound or images, or the like, which has no call that is both tiny and sure. */
+  /**
+   * False for a model for audio, images and the like, for which no request is both cheap and sure to be
+   * valid.
+   */
   readonly isProbed: boolean;
 }
 

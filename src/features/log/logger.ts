@@ -14,7 +14,7 @@ let timer: NodeJS.Timeout | undefined;
 function write(line: string): void {
   if (!batch) timer = setTimeout(flush, FLUSH_AFTER_MS).unref();
   batch += line;
-  // A longer batch would outlive the young generation.
+  // A larger batch would survive into the garbage collector's old generation, where it costs more to free.
   if (batch.length > MAX_BATCH) flush();
 }
 

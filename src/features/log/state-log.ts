@@ -19,9 +19,12 @@ const rounded = (value: number) => Math.round(value * 100) / 100;
 const isDead = (cooldown: KeyCooldown | undefined, now: number) =>
   cooldown !== undefined && killsKey(cooldown.reason) && cooldown.until > now;
 
-/** The lines for keys and targets. In a fleet, the replica that finds something out logs it. */
+/**
+ * Logs each change in the state of a key or a target. Of several replicas, only the one that found the
+ * change logs it.
+ */
 export class StateLog {
-  /** When each was refused, by its cooldown's id. */
+  /** When each key was refused, by its cooldown's id. */
   private readonly refusedKeys = new LRUCache<string, number>({ max: MAX_REFUSED_KEYS });
 
   constructor(private readonly host: FeatureHost) {
@@ -34,7 +37,10 @@ export class StateLog {
     });
   }
 
-  /** Only an answer shows that a key works: its cooldown also ends by lapsing, or at an operator's word. */
+  /**
+   * Logs that a key works again once it has given an answer. The end of its cooldown proves nothing, since a
+   * cooldown can lapse or be cleared by an operator.
+   */
   requestEnded({ serving }: Report): void {
     if (this.refusedKeys.size === 0 || serving?.result !== 'ok') return;
     const { target, key, startedAt } = serving;

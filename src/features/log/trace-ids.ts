@@ -1,4 +1,7 @@
 import type { HeaderMap } from '../../core/index.js';
 
-/** Filled while tracing is on. By the request's headers, which it has even if it is turned away. */
+/**
+ * Each request's trace id, while tracing is on. The key is the request's headers, which even a request that
+ * is turned away has.
+ */
 export const traceIds = new WeakMap<HeaderMap, string>();

@@ -7,27 +7,27 @@ import { describeRecovery, describeTrouble } from './wording.js';
 const MAX_TARGETS = 250;
 /** Trouble that returns sooner than this is the same incident. */
 const STEADY_MS = 10 * MINUTE_MS;
-/** A model that fails this long after the last one to be told of gets a message of its own. */
+/** A model that fails this long after the last one that was reported gets a message of its own. */
 const SPREAD_MS = 10 * MINUTE_MS;
 const QUIET_MS = MINUTE_MS;
 
 export interface Affected extends RouteTarget {
-  /** The last that was bad news. */
+  /** The latest fact that showed the target to be down or degraded. */
   readonly fact: Breaker | Degradation;
 }
 
 /**
- * One provider's trouble, on all its routes and models. It is told of when it begins, worsens and clears.
- * If it then returns, it is told of once more, and next when it has been clear for `STEADY_MS`.
- * Replicas share the facts, so each goes through the same steps at about the same time.
+ * One provider's trouble, on all its routes and models. A message is sent when it begins, when it worsens
+ * and when it clears. If it then returns, one more is sent, and the next only when it has been clear for
+ * `STEADY_MS`. Replicas share the facts, so each goes through the same steps at about the same time.
  */
 export class Incident {
-  /** By breaker key. */
+  /** The targets in trouble, by breaker key. */
   readonly affected = new Map<string, Affected>();
   private isDown = false;
   private isFlapping = false;
   private clearedAt: number | undefined;
-  /** The target that the trouble last spread to, and when it did or began. */
+  /** The target that the trouble last spread to, and when. At first `at` is the start of the incident. */
   private spread: { to: string; at: number };
   private lastTold: 'trouble' | 'recovery' | undefined;
 
@@ -69,8 +69,8 @@ export class Incident {
   notices(now: number): Notice[] {
     const { provider, state, isFlapping } = this;
     const all = [...this.affected.values()];
-    const unwell = all.filter((each) => this.isUnwell(each, now));
-    if (this.lastTold && this.hasCleared(all, unwell, now)) this.clearedAt ??= now;
+    const unhealthy = all.filter((each) => this.isUnhealthy(each, now));
+    if (this.lastTold && this.hasCleared(all, unhealthy, now)) this.clearedAt ??= now;
     const notice = (name: string, text: () => string) => [
       { topic: `provider ${provider}`, name, quietMs: QUIET_MS, text },
     ];
@@ -80,26 +80,30 @@ export class Incident {
     if (clearMs >= toldAfterMs) {
       if (clearMs >= toldAfterMs + QUIET_MS) return [];
       const name = isFlapping ? 'steady' : 'back';
-      return notice(name, () => describeRecovery(provider, all, unwell, toldAfterMs));
+      return notice(name, () => describeRecovery(provider, all, unhealthy, toldAfterMs));
     }
-    // The name must be free by the time that a new incident could need it.
+    // The notice is dropped early, so that its claim has lapsed by the time that a new incident could need
+    // the same name.
     if (clearMs >= STEADY_MS - QUIET_MS) return [];
     const name = `${this.isDown ? 'down' : 'degraded'} ${isFlapping} ${this.spread.to}`;
-    const shown = unwell.length > 0 ? unwell : all;
+    const shown = unhealthy.length > 0 ? unhealthy : all;
     return notice(name, () => describeTrouble(provider, shown, toldAfterMs, state, now));
   }
 
-  private isUnwell({ fact: { id } }: Affected, now: number): boolean {
+  private isUnhealthy({ fact: { id } }: Affected, now: number): boolean {
     return this.state.fact('breaker', id)?.open || isDegraded(this.state.fact('degradation', id), now);
   }
 
-  /** A quiet route's breaker stays open for want of a probe, so what was learned on others speaks for it. */
-  private hasCleared(all: Affected[], unwell: Affected[], now: number): boolean {
-    if (unwell.some(({ fact }) => isDegraded(this.state.fact('degradation', fact.id), now))) return false;
-    const well = all.filter((each) => !unwell.includes(each));
+  /**
+   * Whether the provider has recovered. A breaker on a route with no traffic is never probed and stays open,
+   * so a later recovery on another route counts for it.
+   */
+  private hasCleared(all: Affected[], unhealthy: Affected[], now: number): boolean {
+    if (unhealthy.some(({ fact }) => isDegraded(this.state.fact('degradation', fact.id), now))) return false;
+    const healthy = all.filter((each) => !unhealthy.includes(each));
     const recoveredAt = ({ fact: { kind, id } }: Affected) => this.state.fact(kind, id)?.at ?? 0;
-    return unwell.every(({ target, fact }) =>
-      well.some(
+    return unhealthy.every(({ target, fact }) =>
+      healthy.some(
         (other) => recoveredAt(other) > fact.at && (other.target.id === target.id || fact.until <= now),
       ),
     );

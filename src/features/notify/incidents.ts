@@ -21,12 +21,12 @@ export class Incidents {
     return [...this.byProvider.values()].flatMap((incident) => incident.notices(now));
   }
 
-  /** All that was last listed is being sent. */
+  /** Records that the notices which `notices` last returned are being sent. */
   wereTold(): void {
     for (const incident of this.byProvider.values()) incident.wasTold();
   }
 
-  /** A target that has left the config will never recover. */
+  /** Forgets the targets that have left the config, since they will never recover. */
   reloaded(): void {
     for (const { affected } of this.byProvider.values()) {
       for (const [breakerKey, { fact }] of affected) {
@@ -41,7 +41,8 @@ export class Incidents {
     if (fact.kind !== 'breaker' && fact.kind !== 'degradation') return;
     const { config, state, clock } = this.host;
     const now = clock();
-    // A replica that starts is told of breakers that have long been open, with no probe to say that they still should be.
+    // A new replica also hears of breakers that were opened long ago and never probed. Those are not news,
+    // so only one within its cooldown counts.
     const isBad = fact.kind === 'breaker' ? fact.open && fact.until >= now : isDegraded(fact, now);
     const found = isBad && findTarget(config, fact.id);
     if (!found) return;

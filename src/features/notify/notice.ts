@@ -2,9 +2,9 @@
 export interface Notice {
   /** Notices with one topic that are new together make one message. */
   readonly topic: string;
-  /** Tells it from the others of its topic, and is the same on every replica. */
+  /** Distinguishes the notice within its topic. It must be the same on every replica. */
   readonly name: string;
-  /** It is news again once no replica has listed it for this long. */
+  /** The notice may be sent again once no replica has listed it for this long. */
   readonly quietMs: number;
   text(): string;
 }

@@ -28,7 +28,8 @@ export function keyNotices({ config, state }: FeatureHost, now: number): Notice[
       const which = `Key ${place + 1} of ${keys.length} for ${name} (${fingerprint})`;
       return `${which} ${KEY_TROUBLE[reason]}.${isLast ? ` No key for ${name} works.` : ''}`;
     };
-    // A dead key is tried again only when its cooldown is over and traffic comes, which may take all night.
+    // The quiet time is long, because a dead key is tried again only when its cooldown is over and traffic
+    // comes, which may take all night.
     return { topic: `provider ${name}`, name: `key ${fingerprint} ${reason}`, quietMs: 12 * HOUR_MS, text };
   });
 }
@@ -49,7 +50,10 @@ export function budgetNotices(host: FeatureHost): Notice[] {
   });
 }
 
-/** The cause stays in the log. It can quote a file whose secrets are not known, and so cannot be taken out. */
+/**
+ * The notice gives only line numbers. The cause may quote the refused file, whose secrets we do not know and
+ * so cannot redact.
+ */
 export function reloadNotices({ refusedReload, config }: FeatureHost): Notice[] {
   if (!refusedReload) return [];
   const { cause } = refusedReload;

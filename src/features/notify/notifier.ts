@@ -21,7 +21,10 @@ export class Notifier {
     this.incidents = new Incidents(host);
   }
 
-  /** The messages to send. News waits for the next call, unless this is the last, so that what comes with it joins it. */
+  /**
+   * The messages to send. A new notice is held until the next call, so that others with the same cause can
+   * share its message. With `isLast`, nothing is held.
+   */
   async messages({ isLast = false } = {}): Promise<string[]> {
     const { host, incidents } = this;
     const now = host.clock();

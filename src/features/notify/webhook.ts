@@ -5,14 +5,14 @@ import { VERSION } from '../../version.js';
 
 const MAX_QUEUED = 100;
 const MAX_TRIES = 3;
-const MAX_PAUSE_MS = 30_000;
-const FIRST_PAUSE_MS = 1000;
+const MAX_BACKOFF_MS = 30_000;
+const FIRST_BACKOFF_MS = 1000;
 const TIMEOUT_MS = 10_000;
 
 /** Why a post failed, in words that hold nothing of the URL or the reply. */
 interface PostFailure {
   readonly cause: string;
-  readonly mayPass: boolean;
+  readonly isRetryable: boolean;
   readonly retryAfterMs?: number;
 }
 
@@ -54,9 +54,9 @@ export class Webhook {
       const failure = await this.post(text);
       if (!failure) return;
       if (signal.aborted) break;
-      if (!failure.mayPass || tries === MAX_TRIES) return this.onLost(failure.cause);
-      const pauseMs = Math.max(failure.retryAfterMs || 0, FIRST_PAUSE_MS * 4 ** (tries - 1));
-      await sleep(Math.min(pauseMs, MAX_PAUSE_MS), undefined, { signal }).catch(() => {});
+      if (!failure.isRetryable || tries === MAX_TRIES) return this.onLost(failure.cause);
+      const backoffMs = Math.max(failure.retryAfterMs || 0, FIRST_BACKOFF_MS * 4 ** (tries - 1));
+      await sleep(Math.min(backoffMs, MAX_BACKOFF_MS), undefined, { signal }).catch(() => {});
     }
     this.onLost('the hook was closed first');
   }
@@ -70,11 +70,15 @@ export class Webhook {
       // The status is all that counts, and a body may never end.
       body.on('error', () => {}).destroy();
       if (statusCode < 300) return undefined;
-      const mayPass = statusCode >= 500 || statusCode === 429 || statusCode === 408;
-      return { cause: `status ${statusCode}`, mayPass, retryAfterMs: 1000 * Number(headers['retry-after']) };
+      const isRetryable = statusCode >= 500 || statusCode === 429 || statusCode === 408;
+      return {
+        cause: `status ${statusCode}`,
+        isRetryable,
+        retryAfterMs: 1000 * Number(headers['retry-after']),
+      };
     } catch (error) {
       const { code, name } = error as NodeJS.ErrnoException;
-      return { cause: code ?? name, mayPass: true };
+      return { cause: code ?? name, isRetryable: true };
     }
   }
 }

@@ -9,7 +9,7 @@ import { listed } from './text.js';
 const seconds = (ms: number) => `${Number((ms / 1000).toFixed(ms < 1000 ? 2 : 1))} s`;
 const percent = (share: number) => `${Math.round(share * 100)}%`;
 const minutes = (ms: number) => counted(ms / MINUTE_MS, 'minute');
-// The config's names, and never a model as a caller wrote it.
+// A target's id is as the config writes it, so a model name that a caller chose never reaches a message.
 const targetsOf = (affected: Affected[]) => listed(affected.map(({ target }) => target.id));
 
 function routesOf(affected: Affected[]): string {
@@ -27,7 +27,10 @@ function symptomOf({ symptom, usual, current }: Degradation): string {
   return `${what} ${unit(current)}${usual ? `, usually ${unit(usual)}` : ''}`;
 }
 
-/** `steadyMs` is set if it has been back before, and is how long it must now stay so. */
+/**
+ * Words a provider's trouble. `steadyMs` is 0 unless the provider is flapping, and is then how long it must
+ * stay healthy before the next message.
+ */
 export function describeTrouble(
   provider: string,
   affected: Affected[],
@@ -53,16 +56,19 @@ export function describeTrouble(
     .join(' ');
 }
 
-/** "In use" is true of a breaker that an operator has reset, too. */
+/**
+ * Words a recovery. It says "back in use" and not "healthy", because an operator may simply have reset the
+ * breaker.
+ */
 export function describeRecovery(
   provider: string,
   all: Affected[],
-  unwell: Affected[],
+  unhealthy: Affected[],
   steadyMs: number,
 ): string {
-  const well = all.filter((each) => !unwell.includes(each));
-  const untested = unwell.filter(({ target }) => !well.some((other) => other.target.id === target.id));
+  const healthy = all.filter((each) => !unhealthy.includes(each));
+  const untested = unhealthy.filter(({ target }) => !healthy.some((other) => other.target.id === target.id));
   const steady = steadyMs ? `, and has been steady for ${minutes(steadyMs)}` : '';
   const caveat = untested.length > 0 ? ` Not tried since it failed: ${targetsOf(untested)}.` : '';
-  return `${provider} is back in use${steady}: ${targetsOf(well)}.${caveat}`;
+  return `${provider} is back in use${steady}: ${targetsOf(healthy)}.${caveat}`;
 }

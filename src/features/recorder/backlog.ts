@@ -12,11 +12,14 @@ const LAST_WRITE_MS = 3000;
 
 interface Waiting {
   readonly size: number;
-  /** Undefined if it cannot be made to fit in a file. */
+  /** Makes the record's line, or gives undefined if it cannot be made to fit in a file. */
   lineOf(maxSize: number): Buffer | undefined;
 }
 
-/** Records on their way to the disk. No request waits for it: what it cannot take is dropped, and counted. */
+/**
+ * Queues records for the disk. No request waits for it: records that the disk cannot keep up with are
+ * dropped, and counted.
+ */
 export class Backlog {
   written = 0;
   dropped = 0;

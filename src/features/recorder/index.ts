@@ -27,7 +27,8 @@ export function recorder(host: FeatureHost): Feature {
   function lineOf(capture: Capture, maxSize: number): Buffer | undefined {
     const { report } = capture;
     secrets.follow(host.config);
-    // With no client keys, an app that changed only its base URL still sends its provider's key.
+    // The caller's own key is redacted too. An app that changed only its base URL still sends its real
+    // provider key.
     const token = keyIn(report.call.headers as Record<string, string>);
     const used = allAttempts(report).map(({ key }) => key.secret);
     const record = recordOf(capture, secrets.remover([token, ...used]));

@@ -11,7 +11,7 @@ export class Secrets {
   private pattern: RegExp | undefined;
   private longest = 0;
 
-  /** Costs little unless a key has changed. */
+  /** Brings the list of keys up to date with the config. It is cheap unless a key has changed. */
   follow(config: Config): void {
     const sources = [config, ...[...config.providers.values()].map(({ keys }) => keys)];
     if (sources.every((source, at) => source === this.sources[at])) return;
@@ -26,7 +26,10 @@ export class Secrets {
     this.longest = Math.max(0, ...all.map(({ length }) => length));
   }
 
-  /** For one request, which may know of `others`. Text that was cut loses its end, where half a key may be. */
+  /**
+   * Makes the redactor for one request, which also removes the keys in `others`. Text that was cut short
+   * loses its end too, since half a key may be there.
+   */
   remover(others: readonly string[]): Clean {
     const { pattern } = this;
     const extra = others.filter(isSecret);

@@ -30,13 +30,13 @@ export function clearCooldown({ config, state, clock, log }: FeatureHost, query:
 
   const now = clock();
   const inForce = cooldownsInForce(state, now);
-  const resting = keys.filter((key) => cooldownsOf(provider, key, inForce).length > 0);
-  for (const key of resting) {
+  const onCooldown = keys.filter((key) => cooldownsOf(provider, key, inForce).length > 0);
+  for (const key of onCooldown) {
     log.warn({ provider: provider.name, key: key.fingerprint }, 'an operator woke a key');
     for (const cooldown of cooldownsOf(provider, key, inForce))
       state.apply({ ...cooldown, at: now, until: now, strikes: 0, epoch: cooldown.epoch + 1 });
   }
-  return { changed: resting.length > 0 };
+  return { changed: onCooldown.length > 0 };
 }
 
 /** Closes one breaker, or all of a provider's. */
@@ -93,7 +93,8 @@ export function setPaused({ config, state, clock }: FeatureHost, query: Query, i
     );
   }
   if (!isPaused && !wasPaused) return { changed: false };
-  // The time as the epoch lets the latest order win, even on a replica that has not heard of those before it.
+  // The epoch is the time, so that the operator's latest action wins even on a replica that missed the
+  // earlier ones.
   const epoch = Math.max(Math.floor(wallTime(now)), (state.fact('pause', id)?.epoch ?? 0) + 1);
   state.apply({ kind: 'pause', id, isPaused, at: now, until: isPaused ? now + PAUSE_MS : now, epoch });
   return { changed: isPaused !== wasPaused };

@@ -21,7 +21,10 @@ const nameOf = ({ provider, model, label, id }: Target) => (label === model ? id
 
 export class TargetActivity {
   readonly answers = new SlidingCount(60);
-  /** When it last answered a request that met no fault: as the first choice, or past a limit or a missing capability. */
+  /**
+   * When the target last answered a request that met no fault: either as the first choice, or because
+   * earlier targets were at a limit or lacked a capability.
+   */
   chosenAt = NEVER;
 }
 
@@ -50,7 +53,7 @@ export class RouteActivity {
 export class KeyActivity {
   calls = 0;
   succeededAt: number | undefined;
-  /** The last call that said anything of this key said that it is dead. */
+  /** True if the key was refused, and has not succeeded since. */
   wasRefused = false;
 }
 

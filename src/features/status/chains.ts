@@ -8,7 +8,10 @@ const MAX_PASSED_THROUGH = 10;
 /** The states in which a target may be answering, the most hopeful first. */
 const ABLE: readonly TargetState[] = ['ready', 'untested', 'degraded'];
 
-/** Each route's chain as it stands. Calls to `provider/model` appear, as `direct`, only while unhealthy. */
+/**
+ * The status of each route and its targets. Requests for `provider/model` appear, as the route `direct`,
+ * only while their target is unhealthy.
+ */
 export function chainsOf(moment: Moment): RouteStatus[] {
   const { config, observer, now } = moment;
   const suspects = suspectsOf(moment);
@@ -36,7 +39,8 @@ export function chainsOf(moment: Moment): RouteStatus[] {
 function servingOf(targets: TargetStatus[], chosen: TargetStatus[]): TargetStatus[] {
   const able = targets.filter(({ state }) => ABLE.includes(state));
   const firstPlace = targets.find((target) => !isInMaintenance(target))?.place;
-  // Once the primary is back, what others answered in its absence is history.
+  // Once the primary is back, a fallback no longer counts as serving for the answers that it gave in the
+  // primary's absence.
   const hasPrimary = able.some(({ place, state }) => place === firstPlace && state === 'ready');
   const answering = able.filter((target) =>
     hasPrimary && target.place !== firstPlace ? chosen.includes(target) : target.answers > 0,

@@ -29,11 +29,11 @@ export function providersOf({ config, state, observer, now }: Moment): ProviderS
         until: iso(until),
         seconds_left: Math.ceil((until - now) / 1000),
       }));
-    const stateWhenAwake = use.wasRefused ? 'untested' : 'ready';
+    const stateWithoutCooldown = use.wasRefused ? 'untested' : 'ready';
     return {
       fingerprint: key.fingerprint,
       number: index + 1,
-      state: rests.length > 0 ? 'cooldown' : stateWhenAwake,
+      state: rests.length > 0 ? 'cooldown' : stateWithoutCooldown,
       calls: use.calls,
       last_success_at: use.succeededAt === undefined ? null : iso(use.succeededAt),
       rests,

@@ -43,7 +43,7 @@ export class LastErrors {
   }
 }
 
-/** A fact's reason, with what this process saw of it. */
+/** Adds to a shared fact's reason the provider's message, if this process saw a failure with that reason. */
 export function causeOf(reason: string, seen: Cause | undefined): Cause {
   const { message = null, injected = false } = seen?.reason === reason ? seen : {};
   return { reason, message, injected };

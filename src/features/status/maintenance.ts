@@ -3,7 +3,10 @@ import type { Moment } from './observer.js';
 import type { Maintenance } from './shape.js';
 import { iso } from './text.js';
 
-/** What is paused, and then what the config has disabled. A provider stands for its targets. */
+/**
+ * Lists what is paused, and then what the config has disabled. A disabled provider's targets are not listed
+ * separately.
+ */
 export function maintenanceOf({ config, state, now }: Moment): Maintenance[] {
   const paused = state.facts
     .all('pause')

@@ -27,7 +27,7 @@ export class RecentRequests {
     return newestFirst([...this.byOutcome.values()].flatMap((entries) => entries.slice(-MAX_LISTED)));
   }
 
-  /** By our id, or else the newest with that id of its caller's. */
+  /** Finds a request by the id that we gave it, or else the newest whose caller sent that id. */
   find(id: string): RequestHistory | undefined {
     const all = [...this.byOutcome.values()].flat();
     const asKept = clipped(id, MAX_ID_LENGTH);

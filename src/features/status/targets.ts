@@ -5,7 +5,7 @@ import type { Moment } from './observer.js';
 import type { TargetStatus } from './shape.js';
 import { iso } from './text.js';
 
-// One failure is a blip, and old ones say nothing of a target that has not been called since.
+// A target is shown as failing only after several failures in a row, and only while they are recent.
 const FAILING_FROM = 2;
 export const EVIDENCE_LASTS_MS = 60_000;
 
@@ -13,14 +13,14 @@ type Standing = Pick<TargetStatus, 'state'> & Partial<Pick<TargetStatus, 'cause'
 
 export function statusOf(target: Target, answers: number, moment: Moment): TargetStatus {
   const { id, provider, priority, chaos } = target;
-  const resting = provider.keys.filter((key) => moment.state.cooldown(target, key, moment.now)).length;
+  const onCooldown = provider.keys.filter((key) => moment.state.cooldown(target, key, moment.now)).length;
   const keys = provider.keys.length;
   const {
     state,
     cause = null,
     until = null,
     degradation = null,
-  } = standingOf(target, resting === keys, moment);
+  } = standingOf(target, onCooldown === keys, moment);
   return {
     id,
     provider: provider.name,
@@ -30,7 +30,7 @@ export function statusOf(target: Target, answers: number, moment: Moment): Targe
     degradation,
     answers,
     until,
-    keys_ready: keys - resting,
+    keys_ready: keys - onCooldown,
     keys,
     drill: chaos ?? null,
   };
@@ -78,6 +78,6 @@ function withNoKey(target: Target, { state, observer, now }: Moment): Standing {
 export const isInMaintenance = ({ state }: TargetStatus): boolean =>
   state === 'paused' || state === 'disabled';
 
-/** Nothing is known against it, or it is out on purpose. */
+/** Whether a target has no known fault. One that is out for maintenance has none. */
 export const isSound = (target: TargetStatus): boolean =>
   target.state === 'ready' || target.state === 'untested' || isInMaintenance(target);

@@ -8,7 +8,10 @@ import { Spans } from './spans.js';
 const MAX_CLOSE_MS = 2000;
 const COMPLAIN_EVERY_MS = 60_000;
 
-/** Exports a span for each request and each attempt. It must observe before the log, which takes the trace id. */
+/**
+ * Exports a span for each request and each attempt. Its observer must run before the log's, which reads the
+ * trace id that it sets.
+ */
 export function tracing({ env, log, clock }: FeatureHost): Feature {
   const problem = problemIn(env);
   if (problem) {

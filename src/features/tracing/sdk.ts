@@ -14,7 +14,8 @@ import { protocolIn } from './settings.js';
 
 /** Nothing is registered globally, so a program that embeds the proxy keeps its own tracing. */
 export function startSdk(env: Environment, onLost: (error: Error | undefined) => void): BasicTracerProvider {
-  // The SDK reads `process.env` alone, as it is built. Ours also holds what is in `.env`.
+  // The SDK reads only `process.env`, and only while it is being built. Ours is swapped in meanwhile, so
+  // that it sees `.env` too.
   const real = process.env;
   process.env = { ...env };
   try {

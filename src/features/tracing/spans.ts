@@ -32,7 +32,7 @@ export class Spans implements Observer {
     );
     if (!span.isRecording()) return;
     span.setAttributes(requestAttributes(report));
-    // As for any server, a caller's own mistake is no error of the span's.
+    // By OpenTelemetry's conventions, a caller's own mistake does not mark a server's span as an error.
     if (outcome === 'failed') span.setStatus({ code: SpanStatusCode.ERROR, message: refusal?.code });
     this.addAttempts(report, trace.setSpan(ROOT_CONTEXT, span));
     span.end(wallTime(endedAt));
@@ -48,7 +48,8 @@ export class Spans implements Observer {
   private start(name: string, headers: HeaderMap, startTime?: number): Span {
     const caller = propagator.extract(ROOT_CONTEXT, headers, defaultTextMapGetter);
     const span = this.tracer.startSpan(name, { kind: SpanKind.SERVER, startTime }, caller);
-    // The id of a trace of our own that was not sampled would lead nowhere.
+    // The log gets no trace id if we began the trace and did not sample it, since that id would lead
+    // nowhere.
     if (span.isRecording() || caller !== ROOT_CONTEXT) traceIds.set(headers, span.spanContext().traceId);
     return span;
   }

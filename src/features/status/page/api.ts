@@ -10,7 +10,10 @@ export class ApiError extends Error {
   }
 }
 
-/** The key stays with this tab and travels in a header. With no cookie, no other site can ride on it. */
+/**
+ * The key stays with this tab and is sent in a header. There is no cookie, so another site cannot make
+ * requests with it.
+ */
 export const adminKey = {
   get: () => sessionStorage.getItem(KEY_ITEM),
   set: (key: string) => sessionStorage.setItem(KEY_ITEM, key),

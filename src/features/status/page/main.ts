@@ -60,7 +60,7 @@ function show(connection: 'live' | 'lost' | 'locked', title: string, notice = ''
   if (element('notice').textContent !== notice) element('notice').textContent = notice;
   document.body.classList.toggle('blank', !snapshot);
   element('sign-out').hidden = connection === 'locked' || adminKey.get() === null;
-  // A button must never turn into another between the press and the release.
+  // The page is not redrawn while a button is held down, or the release might land on a different one.
   if (!snapshot || !board.querySelector('button:active, summary:active')) draw();
 }
 

@@ -1,4 +1,4 @@
-// What is so on purpose: drills and maintenance.
+// Shows what an operator has done on purpose: drills and maintenance.
 import type { Maintenance, Snapshot } from '../shape.js';
 import { type Child, h } from './dom.js';
 import { counted, percent, span } from './format.js';

@@ -17,7 +17,10 @@ export const causeTags = ({ reason, injected }: Cause, tone: Tone): Child => [
 export const section = (id: string, title: string, aside: Child, ...body: Child[]): Element =>
   h('section', { id }, h('header', h('h2', title), aside), body);
 
-/** `id` keeps a button the same one while its label and its action change. */
+/**
+ * A button for an action. Its fixed `data-id` makes `patch` reuse the element, and so keep the focus, when
+ * the label changes.
+ */
 export const actionButton = (label: string, path: string, more: Record<string, string> = {}): Element =>
   h('button', { type: 'button', 'data-id': 'action', 'data-action': path, ...more }, label);
 

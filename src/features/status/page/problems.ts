@@ -13,7 +13,10 @@ interface Row {
 
 let rows: readonly Row[] = [];
 
-/** While the list is in use it keeps its order, new rows go last, and one that has ended stays a little. */
+/**
+ * While the reader is pointing at the list or has the focus in it, rows keep their order, new ones go last,
+ * and a problem that has ended stays for a moment.
+ */
 function steadied(problems: readonly Problem[]): Row[] {
   if (!isInUse('#problems .card')) return problems.map((problem) => ({ problem }));
   const kept = rows.flatMap(({ problem: old, goneAt = performance.now() }): Row | [] => {

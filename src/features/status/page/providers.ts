@@ -12,8 +12,8 @@ export function providers({ providers, maintenance }: Snapshot, now: number): El
     const out = maintenance.findLast(({ id }) => id === name)?.state;
     const draw = (some: KeyStatus[]) => some.map((one) => key(provider, one, now));
     const rest = keys.slice(MAX_UNFOLDED);
-    const resting = rest.filter(({ state }) => state === 'cooldown').length;
-    const label = `${counted(rest.length, 'more key')}${resting > 0 ? `, ${resting} in cooldown` : ''}`;
+    const onCooldown = rest.filter(({ state }) => state === 'cooldown').length;
+    const label = `${counted(rest.length, 'more key')}${onCooldown > 0 ? `, ${onCooldown} in cooldown` : ''}`;
     return h(
       'li.labelled.provider',
       { 'data-id': name },

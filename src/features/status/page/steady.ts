@@ -3,7 +3,10 @@
 // On a touch screen, whatever was last tapped counts as hovered.
 const canHover = matchMedia('(hover: hover)');
 
-/** The keyboard is in one of these. A click leaves the focus behind too, but not a visible one. */
+/**
+ * Whether the keyboard's focus is inside `selector`. A click also leaves focus behind, but that is not
+ * `:focus-visible`.
+ */
 export const hasKeyboard = (selector: string): boolean =>
   document.querySelector(':focus-visible')?.closest(selector) != null;
 

@@ -1,4 +1,5 @@
-// What callers suffer while no attempt fails: no answer comes, or a limit of their own refuses them.
+// Problems that no failed attempt shows: callers who get no answer, and clients who are refused by their own
+// limits.
 import type { Progress } from '../../../core/index.js';
 import type { Moment } from '../observer.js';
 import type { Problem } from '../shape.js';

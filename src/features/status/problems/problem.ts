@@ -4,7 +4,10 @@ const MAX_DETAILS = 50;
 
 type Essentials = Pick<Problem, 'id' | 'level' | 'title' | 'response' | 'next'>;
 
-/** Fills in what most problems lack. One detail would only repeat the title. */
+/**
+ * Makes a problem, with defaults for its optional fields. A lone detail is left out, since it would only
+ * repeat the title.
+ */
 export function problem({ details = [], ...rest }: Essentials & Partial<Problem>): Problem {
   const shown = details.length > 1 ? details.slice(0, MAX_DETAILS) : [];
   if (details.length > MAX_DETAILS) shown.push(`and ${details.length - MAX_DETAILS} more`);

@@ -35,7 +35,10 @@ export function ofReload({ refusedReload }: FeatureHost): Problem[] {
   ];
 }
 
-/** A feature marks its own fault, such as a Redis that is away, in its panel. A full bar is only a quota used up. */
+/**
+ * The problems that features mark in their panels, such as a Redis that is down. A row with a full bar is
+ * only a quota used up, and is not one.
+ */
 export function ofPanels(panels: readonly Panel[]): Problem[] {
   return panels.flatMap(({ title, rows }) =>
     rows

@@ -66,7 +66,7 @@ function down(id: string, faults: Some<Fault>): Problem {
 function degraded(id: string, faults: Some<Fault>): Problem {
   const symptom = `${symptomOf(faults[0].target)}.`;
   const told = tell(faults, 'is degraded', symptom, `${symptom} It keeps its traffic.`);
-  // It still answers, so no request is left with nowhere to go.
+  // A degraded target still answers, so this is only a warning.
   return problem({ id, ...told, level: 'warn', next: 'Ends when its probes do well' });
 }
 
