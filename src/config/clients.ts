@@ -8,7 +8,8 @@ import { splitList } from './values.js';
 function keysOf({ key, keys }: ClientSpec): string[] {
   if (typeof key !== 'string') return keys ?? key ?? [];
   const parts = splitList(key);
-  // One key may hold a comma, so the whole counts as well as its parts.
+  // A single key may contain a comma, so the whole string is accepted as a key, as well as each of its
+  // parts.
   const mayBeOne = !parts.some((part) => HASH_PREFIX.test(part));
   return mayBeOne ? [...new Set([key, ...parts])] : parts;
 }

@@ -27,7 +27,7 @@ export interface LoadedConfig {
   file: string | undefined;
   /** The paths that a reload would read. A `.env` among them may not exist yet. */
   watched: string[];
-  /** The environment, over what `.env` holds. */
+  /** The variables of `.env` and of the real environment, which wins where both set one. */
   env: Env;
 }
 
@@ -39,7 +39,7 @@ function refuseLiteLlm(text: string, name: string): void {
   );
 }
 
-/** A config file that was given where targets go. */
+/** Explains the mistake of passing a config file where the command line expects targets. */
 async function refuseFileAsTarget({ chain = [], cwd = '.' }: ConfigSource): Promise<void> {
   const name = chain.find((target) => /\.ya?ml$/i.test(target));
   if (!name) return;
@@ -69,7 +69,8 @@ async function findFile(given: string | undefined, cwd: string) {
 async function readLayer(file: string, real: Env, config: string): Promise<Env> {
   const { values, strays } = parseEnvFile((await readText(file)) ?? '');
   for (const [name, line] of strays) {
-    // The file may be shared with other programs, whose variables are their own affair.
+    // Other programs may share the file, so a stray line matters only under a variable that this config
+    // uses.
     const isUsed = config.includes(name) || presetsIn({ [name]: 'set' }).length > 0;
     if (!isUsed || real[name] !== undefined) continue;
     throw new ConfigError(

@@ -76,12 +76,15 @@ function configOf(spec: ConfigSpec, scope: Scope): Config {
   };
 }
 
-/** A later stage's complaint about a setting that is already at fault is only an echo. */
-function news(later: readonly Problem[], earlier: readonly Problem[]): Problem[] {
+/**
+ * Leaves out a later stage's problems with settings that an earlier stage has already reported, since they
+ * only follow from those.
+ */
+function withoutKnockOns(later: readonly Problem[], earlier: readonly Problem[]): Problem[] {
   const faults = earlier.map(placeOf);
-  const isEcho = (place: Path) =>
+  const isKnockOn = (place: Path) =>
     faults.some((fault) => startsWith(fault, place) || startsWith(place, fault));
-  return later.filter((problem) => !isEcho(placeOf(problem)));
+  return later.filter((problem) => !isKnockOn(placeOf(problem)));
 }
 
 function resolveWith<Result>(
@@ -101,7 +104,11 @@ function resolveWith<Result>(
       report: (path, message) => unresolved.push({ path, message }),
     });
 
-  const problems = [...unset, ...news(misshapen, unset), ...news(unresolved, [...unset, ...misshapen])];
+  const problems = [
+    ...unset,
+    ...withoutKnockOns(misshapen, unset),
+    ...withoutKnockOns(unresolved, [...unset, ...misshapen]),
+  ];
   if (!result || problems.length > 0) throw errorOf(problems, locate);
   return result;
 }
@@ -111,7 +118,7 @@ export function resolveConfig(input: unknown, options: ResolveOptions = {}): Con
   return resolveWith(configOf, input, options);
 }
 
-/** The same, for the one setting. */
+/** Like `resolveConfig`, for the `ledger` setting alone. */
 export function resolveLedger(ledger: unknown, options: ResolveOptions): Config['ledger'] {
   return resolveWith(storesOf, { ledger }, options).ledger;
 }

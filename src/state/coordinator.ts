@@ -2,20 +2,20 @@ import type { Breaker } from '../core/index.js';
 import type { SharedLimit } from './limiter.js';
 
 /**
- * A sum that only grows, such as a month's spend. Each contributor tells its running total rather than
- * each increment, so telling it twice counts it once.
+ * A sum that only grows, such as a month's spend. Each contributor reports its running total rather than
+ * each increment, so a report that arrives twice is counted once.
  */
 export interface Total {
   raise(contributor: string, runningTotal: number): void;
-  /** Sets what this process expects to add for the calls that it has in flight. */
+  /** Sets what this process expects its running requests to add. */
   expect(amount: number): void;
-  /** Every contributor's part. */
+  /** The sum of all the contributors' totals. */
   settled(): number;
   /** What this process and the others expect to add. */
   expected(): number;
 }
 
-/** Neither call fails: a store that is out of reach has nothing. */
+/** A cache that replicas share. Neither method fails: a cache that cannot be reached acts as an empty one. */
 export interface SharedCache {
   get(key: string): Promise<Buffer | undefined>;
   set(key: string, value: Buffer, lifeMs: number): void;
@@ -37,9 +37,11 @@ export interface Coordinator {
    * It never fails: a replica that cannot reach the others wins.
    */
   claim(name: string, lifeMs: number): Promise<boolean>;
-  /** Ask once for each name, and keep it. */
+  /** The count of a limit over all replicas. Each call makes a new one, so keep the result. */
   limit?(name: string): SharedLimit;
-  /** Ask once for each name, and keep it. It is of no interest after `until`. */
+  /**
+   * A total over all replicas, which may be forgotten after `until`. Keep the result rather than ask again.
+   */
   total(name: string, until: number): Total;
   readonly cache?: SharedCache;
   readonly store?: SharedStore;

@@ -21,17 +21,30 @@ export const client = mapping({
     )
     .optional(),
   key: z.union([secret, keyList]).nullable().describe('Another name for `keys`.').optional(),
-  expires: expires.describe('The last day, in UTC, on which its keys work, or the very time.').optional(),
-  direct: z.boolean().describe('It may ask for provider/model.').optional(),
-  routes: z.array(text).describe('The routes it may use: by default all.').optional(),
+  expires: expires
+    .describe(
+      'The last day, in UTC, on which its keys work, such as `2027-01-31`. A time with its zone works too.',
+    )
+    .optional(),
+  direct: z
+    .boolean()
+    .describe(
+      'Whether it may bypass the routes by asking for `provider/model`. Default: the top-level `direct`.',
+    )
+    .optional(),
+  routes: z.array(text).describe('The names of the routes that it may use. Default: all.').optional(),
   passthrough: z
     .boolean()
-    .describe('It may use files, batches and the like, which all such clients share.')
+    .describe(
+      'Whether it may use files, batches and the like. Clients that may can see what the others stored. Default: false.',
+    )
     .optional(),
-  rpm: positiveCount.describe('Requests a minute.').optional(),
-  tpm: positiveCount.describe('Tokens a minute.').optional(),
+  rpm: positiveCount.describe('The most requests that it may send in a minute.').optional(),
+  tpm: positiveCount.describe('The most tokens that it may use in a minute.').optional(),
   budget: mapping({ usd: dollars, per: z.enum(['day', 'week', 'month']) })
-    .describe('The most that it may spend: `usd`, `per` day, week or month. It needs a `ledger`.')
+    .describe(
+      'The most that it may spend in a day, a week or a month, as in `{ usd: 200, per: week }`. A budget needs a `ledger`.',
+    )
     .optional(),
 });
 

@@ -25,33 +25,49 @@ export type { SettingsSpec, TargetSettingsSpec } from './settings.js';
 export type { PlacesSpec, TargetSpec } from './target.js';
 
 const limits = mapping({
-  max_body: size.describe("A request's body. Past it, a 413. Default: 32MB."),
-  max_in_flight: positiveCount.describe('Requests being served. Past it, a 503. Default: 10000.'),
-  max_buffered: size.describe(
-    'Bodies and replies held across all requests. Past it, a 503. Default: 256MB, or twice `max_body`.',
+  max_body: size.describe('The largest request body. A larger one gets a 413. Default: 32MB.'),
+  max_in_flight: positiveCount.describe(
+    'The most requests to serve at once. Any more get a 503. Default: 10000.',
   ),
-  max_reply: size.describe('A JSON reply, or the text of a stream that a rescue keeps. Default: 64MB.'),
-  max_error_body: size.describe("How much of an error's body is read. Default: 1MB."),
-  max_event: size.describe('One event of a stream. Default: 16MB.'),
-  max_held: size.describe("A stream's bytes before its first token. Default: 16MB."),
-  max_queue: count.min(0).describe('Requests waiting for one provider. Past it, a 429. Default: 1000.'),
-  max_cache: size.describe('The response cache. Default: 64MB.'),
-  body_timeout: deadline.describe('The time that a caller has to send a request. Default: 60s.'),
-  read_timeout: deadline.describe('How long a caller may read nothing. Default: 60s.'),
+  max_buffered: size.describe(
+    'The memory for the bodies and replies of all running requests. When it is full, new requests get a 503. Default: 256MB, or twice `max_body` if that is more.',
+  ),
+  max_reply: size.describe(
+    'The largest JSON reply from a provider, and the most text of a stream that is kept for a rescue. Default: 64MB.',
+  ),
+  max_error_body: size.describe("How much of a provider's error body is read. Default: 1MB."),
+  max_event: size.describe("The largest single event in a provider's stream. Default: 16MB."),
+  max_held: size.describe('How much of a stream may be held back before its first token. Default: 16MB.'),
+  max_queue: count
+    .min(0)
+    .describe(
+      'The most requests that may wait for room under the limits of one provider. Any more get a 429. Default: 1000.',
+    ),
+  max_cache: size.describe('The memory for the response cache. Default: 64MB.'),
+  body_timeout: deadline.describe('How long a caller may take to send its request. Default: 60s.'),
+  read_timeout: deadline.describe(
+    'How long a caller may leave its reply unread before it is disconnected. Default: 60s.',
+  ),
 }).partial();
 
 const ledger = mapping({
-  path: text.describe('The same as the short form.'),
-  keep_days: positiveCount.describe('Older rows are rolled up by day. Default: 90.').optional(),
+  path: text.describe('The path of the SQLite file, when `ledger` is written as a mapping.'),
+  keep_days: positiveCount
+    .describe('How many days each request is kept. Older ones are merged into daily totals. Default: 90.')
+    .optional(),
 });
 const recorder = mapping({
-  path: text.describe('The same as the short form.'),
+  path: text.describe('The path of the JSONL file, when `recorder` is written as a mapping.'),
   record: z
     .enum(['all', 'failures'])
-    .describe('`failures` keeps only requests that had a failed attempt. Default: all.')
+    .describe(
+      'Which requests to record. `failures` records only those that had a failed attempt. Default: all.',
+    )
     .optional(),
   max_size: size.describe('The size at which the file is rotated. Default: 64MB.').optional(),
-  max_files: positiveCount.describe('The files kept. Default: 5.').optional(),
+  max_files: positiveCount
+    .describe('How many files are kept, counting the current one. Default: 5.')
+    .optional(),
 });
 
 const providerName = z
@@ -64,32 +80,42 @@ export const configSchema = mapping({
   providers: z
     .record(providerName, provider.nullish())
     .nullable()
-    .describe('Where models are served, by name.'),
+    .describe('The servers that models are reached at, each under a name. See [A provider](#a-provider).'),
   routes: z
     .record(text, z.union([targets, mapping({ targets, ...settings.shape })]))
     .nullable()
     .describe(
-      'By the name that callers put in "model", or a pattern such as "claude-*". "*" takes all other names.',
+      'The targets to try for each name that callers put in `model`. A name may be a pattern such as `claude-*`, and `*` takes all other names.',
     ),
-  defaults: settings.nullable().describe('Settings for every route.'),
+  defaults: settings.nullable().describe('Settings for every route that does not have its own.'),
   clients: z
     .record(text, client.nullable())
     .nullable()
-    .describe('Who may call. Left out, any key is taken; empty, none is.'),
-  admin_key: secret.describe('Opens the status page when there are clients. It may be a hash, `sha256:HEX`.'),
-  cors: listOf(origin).describe('The origins that may call from a browser. "*" is any.'),
+    .describe(
+      'Who may use the proxy, each under a name. If this is left out, any key is accepted. If it is empty, none is.',
+    ),
+  admin_key: secret.describe(
+    'The key for the status page, which is closed without one if there are clients. It may be given as its hash, `sha256:HEX`.',
+  ),
+  cors: listOf(origin).describe(
+    'The origins of web pages that may use the proxy from a browser. `*` allows any.',
+  ),
   drain: pause.describe(
     'The longest that running requests may take to finish after SIGTERM. By default they all finish.',
   ),
   direct: z
     .boolean()
-    .describe('Whether clients may ask for `provider/model`. With no clients, all may. Default: false.'),
-  forward_headers: forwardHeaders.describe("More of a caller's headers to send upstream."),
+    .describe(
+      'Whether clients may bypass the routes by asking for `provider/model`. With no `clients`, any caller may. Default: false.',
+    ),
+  forward_headers: forwardHeaders.describe(
+    "The names of a caller's headers to pass on to every provider, besides the usual ones.",
+  ),
   passthrough: orOff(text).describe(
-    'The provider that takes files, batches and any other call that names no model.',
+    'The provider that takes files, batches and any other request that names no model.',
   ),
   notify: notify.describe(
-    'A webhook URL, or a list, that is told of dead keys, outages, budgets and refused reloads.',
+    'The URL of a webhook, or a list of them, to tell of dead keys, outages, spent budgets and refused reloads.',
   ),
   limits: limits.nullable().describe('Caps on bodies, buffers and queues.'),
   ledger: z.union([text, ledger]).describe('The path of the SQLite file that records usage.'),
