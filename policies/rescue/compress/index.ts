@@ -87,7 +87,7 @@ function* shrink(context: PolicyContext, target: Target, body: Body, budget: Bud
       question: history.question,
       room,
       window: budget.ceiling,
-      // With no summary, the next `edit` finds nothing filed, and extracts.
+      // If the summary failed, nothing is stored, and the next `edit` makes an extract instead.
       done(digest, { sessionData }) {
         const learned = digest ? file(sessionData, prefixOf(layout, digest, true)) : [];
         // The same target is named outright, because routing would skip one that has just overflowed.
