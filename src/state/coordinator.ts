@@ -25,8 +25,8 @@ export interface SharedCache {
 export interface SharedStore {
   /** Undefined means that there is no such value. It rejects if that cannot be known by `deadline`, on the clock of `performance.now`. */
   get(key: string, deadline: number): Promise<{ value: Buffer; lifeMs: number } | undefined>;
-  /** Makes the value last at least this long, and writes it if it is missing. It resolves to false if that is not sure. */
-  keep(key: string, value: Buffer, lifeMs: number): Promise<boolean>;
+  /** Resolves to false if the write was not confirmed. An immutable value that is there already only has its life extended. */
+  set(key: string, value: Buffer, lifeMs: number, isImmutable?: boolean): Promise<boolean>;
 }
 
 /** What replicas must agree on, rather than merely tell each other. */

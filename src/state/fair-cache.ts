@@ -41,6 +41,11 @@ export class FairCache<Value> {
     return entry.value;
   }
 
+  /** Reads a value without counting that as a use. */
+  peek(key: string): Value | undefined {
+    return this.byKey.get(key)?.value;
+  }
+
   /** A value that is larger than the whole cache is not kept, and evicts nothing. */
   set(key: string, value: Value, { holder: name, size }: { holder: string; size: number }): void {
     this.delete(key);

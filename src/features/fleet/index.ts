@@ -12,6 +12,7 @@ import { RedisLimits } from './limits.js';
 import { Probes } from './probes.js';
 import { Replica } from './replica.js';
 import { RedisStatus } from './status.js';
+import { RedisStore } from './store.js';
 import { Estimates, Totals } from './totals.js';
 
 /** Makes the replicas that share a Redis act as one. The state is built on its coordinator, and then joins. */
@@ -47,6 +48,7 @@ export function createFleet(
       limit: (name) => limits.named(name),
       total: (name, until) => totals.get(name, until),
       cache: new RedisCache(cacheClient, keys, status),
+      store: new RedisStore(cacheClient, keys, status),
     },
     join(state) {
       renewal = setInterval(() => {

@@ -11,6 +11,8 @@ const COMPLAIN_EVERY_MS = 60_000;
 export class RedisStatus {
   /** Undefined until the first answer or failure. */
   isUp: boolean | undefined;
+  /** When the last outage ended, on the clock of `performance.now`. */
+  returnedAt = Number.NEGATIVE_INFINITY;
   private cause = 'connecting';
   private complainedAt = Number.NEGATIVE_INFINITY;
   private readonly address: string;
@@ -42,6 +44,7 @@ export class RedisStatus {
   up(): void {
     if (this.isUp) return;
     this.log.info(this.isUp === false ? 'redis is back: state is shared again' : 'redis is connected');
+    if (this.isUp === false) this.returnedAt = performance.now();
     this.isUp = true;
     this.gauge.set(1);
   }

@@ -1,36 +1,58 @@
-import { BadRequest, type Call, outcomeOf, type Report, reportOf } from '../../core/index.js';
+import {
+  BadRequest,
+  type Call,
+  type ErrorResponse,
+  outcomeOf,
+  type Report,
+  reportOf,
+} from '../../core/index.js';
 import { BUG } from '../../engine/loop.js';
 import type { Serve, Sink } from '../../engine/sink.js';
 import type { Feature, FeatureHost } from '../feature.js';
-import { recall, remember } from './history.js';
-import { Store } from './store.js';
+import { entriesOf, recall } from './history.js';
+import { HoldingSink } from './hold.js';
+import { Store, StoreUnavailable } from './store.js';
 import { WatchingSink } from './watch.js';
 
-const SWEEP_EVERY_MS = 60_000;
+const UNAVAILABLE: ErrorResponse = {
+  status: 503,
+  code: 'store_unavailable',
+  message:
+    'This request refers to an earlier response, and Redis, which may hold it, does not answer. Try again.',
+  retryAfterMs: 1000,
+};
 
 /**
- * Keeps Responses items, and puts them in place of a request's references. Their maker gets them spelt out too:
- * its own copy of an answer that was resumed or repaired is not what the caller had.
+ * Keeps Responses items, and puts them in place of a request's references. The provider that made them gets them
+ * in full too, because its own copy of an answer that was resumed or repaired is not what the caller had.
  */
 export function store(host: FeatureHost): Feature {
   const stored = new Store(host);
-  const sweeper = setInterval(() => stored.sweep(), SWEEP_EVERY_MS).unref();
+
+  function refusalFor(error: unknown): ErrorResponse {
+    if (error instanceof StoreUnavailable) return UNAVAILABLE;
+    if (error instanceof BadRequest) return { status: 400, code: 'bad_request', message: error.message };
+    host.crashed(error);
+    return BUG;
+  }
 
   async function serve(call: Call, sink: Sink, next: Serve): Promise<Report> {
     try {
-      const history = await recall(stored, call, host.config.limits.maxBody);
-      const { previous, items, isExpanded } = history;
-      // A stored conversation has turns that never pass through here.
-      const isKept = call.body.get('store') !== false && !call.body.get('conversation');
-      const body = isExpanded ? call.body.with({ previous_response_id: previous, input: items }) : call.body;
-      const watched = isKept
-        ? new WatchingSink(sink, (response) => remember(stored, call, history, response))
-        : sink;
-      return next({ ...call, body }, watched);
+      const { history, expanded } = await recall(stored, call, host.config.limits.maxBody);
+      const edits = expanded && { previous_response_id: history.previous, input: expanded };
+      const whole = edits ? { ...call, body: call.body.with(edits) } : call;
+      // A provider's `conversation` has turns that never pass through here.
+      if (call.body.get('store') === false || call.body.get('conversation')) return next(whole, sink);
+      const holding = new HoldingSink(sink);
+      const watching = new WatchingSink(holding, (response) =>
+        holding.holdUntil(stored.keep(call, entriesOf(history, response))),
+      );
+      return next(whole, watching).then(async (report) => {
+        await holding.released?.catch((error) => host.crashed(error));
+        return report;
+      });
     } catch (error) {
-      if (!(error instanceof BadRequest)) host.crashed(error);
-      const refusal =
-        error instanceof BadRequest ? { status: 400, code: 'bad_request', message: error.message } : BUG;
+      const refusal = refusalFor(error);
       sink.refuse(refusal);
       return reportOf(call, host.clock(), outcomeOf(refusal), refusal);
     }
@@ -40,6 +62,6 @@ export function store(host: FeatureHost): Feature {
     stage: (next) => (call, sink) =>
       call.route.storeMs && call.endpoint.name === 'responses' ? serve(call, sink, next) : next(call, sink),
     reloaded: () => stored.resize(),
-    close: () => clearInterval(sweeper),
+    close: () => stored.close(),
   };
 }

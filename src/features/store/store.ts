@@ -1,50 +1,105 @@
-import { LRUCache } from 'lru-cache';
 import { type Call, digest } from '../../core/index.js';
+import { FairCache } from '../../state/fair-cache.js';
 import type { FeatureHost } from '../feature.js';
 
-const MAX_ENTRY_BYTES = 16 * 2 ** 20;
 /** An allowance for a key and the objects around an entry's bytes. */
 const OVERHEAD_BYTES = 512;
+const SWEEP_EVERY_MS = 60_000;
+const SHARE_AGAIN_MS = 250;
 
-/** JSON under a name, apart for each client: in memory under one limit, with the replicas' shared cache behind it. */
+/** Redis did not say in time whether it holds an entry. */
+export class StoreUnavailable extends Error {}
+
+export interface Kept {
+  readonly name: string;
+  readonly json: Buffer;
+  /** Its name always stands for this content, so a copy that Redis has need not be replaced. */
+  readonly isImmutable?: boolean;
+}
+
+interface Entry extends Omit<Kept, 'name'> {
+  readonly key: string;
+  readonly until: number;
+}
+
+/** JSON under a name, apart for each client. It is held in memory up to `max_cache`, and in Redis if there is one. */
 export class Store {
-  private entries: LRUCache<string, Buffer>;
+  private readonly entries: FairCache<Entry>;
+  /** The keys of the entries that Redis has not confirmed. */
+  private readonly unshared = new Set<string>();
+  private readonly timers: NodeJS.Timeout[];
 
   constructor(private readonly host: FeatureHost) {
-    this.entries = this.empty();
+    this.entries = new FairCache(host.config.limits.maxCache, ({ key }) => this.unshared.delete(key));
+    this.timers = [setInterval(() => this.sweep(), SWEEP_EVERY_MS).unref()];
+    if (this.shared) this.timers.push(setInterval(() => this.shareAgain(), SHARE_AGAIN_MS).unref());
   }
 
-  async get(call: Call, name: string): Promise<Buffer | undefined> {
+  /** `deadline` is on the clock of `performance.now`. */
+  async get(call: Call, name: string, deadline: number): Promise<Buffer | undefined> {
     const key = keyOf(call, name);
-    return this.entries.get(key) ?? this.host.state.coordinator.cache?.get(key);
+    const entry = this.entries.get(key);
+    if (entry && entry.until > this.host.clock()) return entry.json;
+    const found = await this.shared?.get(key, deadline).catch(() => {
+      throw new StoreUnavailable();
+    });
+    // A copy is made, since a slice would keep alive the whole buffer that it was read into.
+    if (found) this.hold(call, { name, json: Buffer.alloc(found.value.length, found.value) }, found.lifeMs);
+    return found?.value;
   }
 
-  set(call: Call, name: string, value: unknown): void {
-    const [key, text, ttl = 0] = [keyOf(call, name), JSON.stringify(value), call.route.storeMs];
-    const bytes = Buffer.byteLength(text);
-    if (bytes > Math.min(MAX_ENTRY_BYTES, this.entries.maxSize / 4)) return;
-    // A pooled buffer would keep alive the whole pool.
-    const json = Buffer.alloc(bytes, text);
-    this.entries.set(key, json, { size: bytes + OVERHEAD_BYTES, ttl: Math.ceil(ttl) });
-    this.host.state.coordinator.cache?.set(key, json, ttl);
+  /** Keeps entries for the route's `store` from now. With Redis, it gives a promise of the end of the writing. */
+  keep(call: Call, kept: readonly Kept[]): Promise<unknown> | undefined {
+    const lifeMs = call.route.storeMs ?? 0;
+    const entries = kept.map((each) => this.hold(call, each, lifeMs));
+    return this.shared && Promise.all(entries.map((entry) => this.share(entry)));
   }
 
-  /** Frees what has expired and was not asked for again. */
-  sweep(): void {
-    this.entries.purgeStale();
-  }
-
-  /** Follows a change of `max_cache`, keeping the most recently used. */
+  /** Follows a change of `max_cache`. */
   resize(): void {
-    const old = this.entries;
-    if (old.maxSize === this.host.config.limits.maxCache) return;
-    this.entries = this.empty();
-    this.entries.load(old.dump());
+    this.entries.resize(this.host.config.limits.maxCache);
   }
 
-  private empty(): LRUCache<string, Buffer> {
-    const maxSize = Math.max(1, Math.floor(this.host.config.limits.maxCache));
-    return new LRUCache({ maxSize, perf: { now: this.host.clock }, ttlResolution: 0 });
+  async close(): Promise<void> {
+    for (const timer of this.timers) clearInterval(timer);
+    await this.shareAgain();
+  }
+
+  private get shared() {
+    return this.host.state.coordinator.store;
+  }
+
+  private hold(call: Call, { name, json, isImmutable }: Kept, lifeMs: number): Entry {
+    const key = keyOf(call, name);
+    const until = Math.max(this.host.clock() + lifeMs, this.entries.get(key)?.until ?? 0);
+    const entry = { key, json, isImmutable, until };
+    this.entries.set(key, entry, { holder: call.client.name, size: json.length + OVERHEAD_BYTES });
+    return entry;
+  }
+
+  private async share({ key, json, isImmutable, until }: Entry): Promise<void> {
+    const lifeMs = until - this.host.clock();
+    if (lifeMs <= 0 || (await this.shared?.set(key, json, lifeMs, isImmutable))) return;
+    if (this.entries.peek(key)) this.unshared.add(key);
+  }
+
+  /** While Redis is away, this costs one try and not one for each entry. */
+  private async shareAgain(): Promise<void> {
+    const retry = (key: string) => {
+      this.unshared.delete(key);
+      const entry = this.entries.peek(key);
+      return entry && this.share(entry);
+    };
+    const [first] = this.unshared;
+    if (first === undefined) return;
+    await retry(first);
+    if (!this.unshared.has(first)) await Promise.all([...this.unshared].map(retry));
+  }
+
+  /** Frees the entries that have expired. */
+  private sweep(): void {
+    const now = this.host.clock();
+    for (const { key, until } of this.entries.values()) if (until <= now) this.entries.delete(key);
   }
 }
 

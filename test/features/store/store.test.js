@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { account, ask, user } from '../../providers/dialects/responses/account.js';
 import { eventually } from '../../support/process.js';
@@ -65,6 +66,16 @@ describe('the store', () => {
     });
   });
 
+  it('follows a provider that gives every response the same id', async () => {
+    const { proxy, a } = await start({
+      a: (call, response) => account('a')({ ...call, number: 1 }, response),
+    });
+    await ask(proxy, following(await ask(proxy, following(await ask(proxy, {}))), 'Last'));
+    expect(a.calls[2].body.input.filter(({ role }) => role === 'user')).toEqual(
+      ['Hello', 'More', 'Last'].map(user),
+    );
+  });
+
   it('keeps clients apart', async () => {
     const [mine, yours] = ['my-key-0123456789abcdef', 'your-key-0123456789abcdef'];
     const { proxy } = await start(
@@ -89,7 +100,7 @@ describe('the store', () => {
   it('drops the oldest at its limit', async () => {
     const { proxy } = await start({ b: answers('Hi') }, { top: { limits: { max_cache: '64KB' } } });
     const made = [];
-    for (let count = 0; count < 8; count++) made.push(await ask(proxy, { input: 'x'.repeat(10_000) }));
+    for (let count = 0; count < 8; count++) made.push(await ask(proxy, { input: `${count}`.repeat(10_000) }));
     expect((await ask(proxy, following(made.at(-1)))).output_text).toBe('Hi');
     await expect(ask(proxy, following(made[0]))).rejects.toThrow(NOT_KEPT);
   });
@@ -103,12 +114,93 @@ describe('the store', () => {
     await expect(ask(proxy, { input: Array(10).fill({ id }) })).rejects.toThrow(/^400 .*max_body/);
   });
 
-  it.skipIf(!REDIS_SERVER)('is shared through Redis', async () => {
+  it.each([
+    ['refers to its last response', (last, turn) => ({ previous_response_id: last?.id, input: turn.at(-1) })],
+    ['sends its whole history', (_last, turns) => ({ input: turns.map(user) })],
+  ])('grows in step with a conversation whose caller %s', async (_name, next) => {
+    const { proxy, b } = await start({ b: answers('Hi') }, { top: { limits: { max_cache: '512KB' } } });
+    const early = await ask(proxy, {});
+    const turns = [];
+    let last;
+    for (let count = 0; count < 30; count++) {
+      turns.push(`${count} ${'word '.repeat(1000)}`.trim());
+      last = await ask(proxy, next(last, turns));
+    }
+    await ask(proxy, following(last));
+    expect(said(b).join().match(/\d+/g)).toEqual(turns.map((_, count) => `${count}`));
+    expect((await ask(proxy, following(early))).output_text).toBe('Hi');
+  });
+
+  it("keeps one client's conversation while another fills the store", async () => {
+    const top = {
+      clients: { quiet: { key: 'quiet' }, busy: { key: 'busy' } },
+      limits: { max_cache: '64KB' },
+    };
+    const { proxy } = await start({ b: answers('Hi') }, { top });
+    const mine = await ask(proxy, {}, false, 'quiet');
+    for (let count = 0; count < 10; count++)
+      await ask(proxy, { input: `${count}`.repeat(10_000) }, false, 'busy');
+    expect((await ask(proxy, following(mine), false, 'quiet')).output_text).toBe('Hi');
+  });
+
+  it('keeps the start of a conversation for as long as its last turn', async () => {
+    let skew = 0;
+    const { proxy, b } = await start({ b: answers('Hi') }, { options: { clock: () => Date.now() + skew } });
+    let last = await ask(proxy, {});
+    for (const input of ['Two', 'Three']) {
+      skew += 3_000_000;
+      last = await ask(proxy, following(last, input));
+    }
+    expect(said(b)).toEqual(['Hello', 'Hi', 'Two', 'Hi', 'Three']);
+  });
+});
+
+describe.skipIf(!REDIS_SERVER)('the store, with two replicas', () => {
+  async function startTwo() {
     const redis = await startRedis();
     const { proxy, config, b } = await start({ b: answers('Hi') }, { top: { redis: redis.url } });
     const other = await startProxy(config);
-    // A replica that is still connecting shares nothing.
-    await eventually(async () => ask(other, following(await ask(proxy, {}))));
+    for (const each of [proxy, other])
+      await eventually(async () => expect(await each.metric('redis_up')).toBe(1));
+    return { redis, proxy, other, b };
+  }
+
+  it.each([false, true])('ends a reply only when Redis has the response (stream: %s)', async (stream) => {
+    const { redis, proxy, other, b } = await startTwo();
+    await redis.admin.client('PAUSE', 300, 'WRITE');
+    await ask(other, following(await ask(proxy, {}, stream)));
     expect(said(b)).toEqual(['Hello', 'Hi', 'More']);
+  });
+
+  it('waits for a slow Redis', async () => {
+    const { redis, proxy, other, b } = await startTwo();
+    const first = await ask(proxy, {});
+    redis.freeze();
+    await Promise.all([ask(other, following(first)), sleep(400).then(redis.thaw)]);
+    expect(said(b)).toEqual(['Hello', 'Hi', 'More']);
+  });
+
+  it('gives a 503 while Redis is away, and then has what was answered meanwhile', async () => {
+    const { redis, proxy, other, b } = await startTwo();
+    await redis.kill();
+    const first = await ask(proxy, {});
+    await expect(ask(other, following(first))).rejects.toMatchObject({
+      status: 503,
+      code: 'store_unavailable',
+    });
+    await startRedis({ port: redis.port });
+    await ask(other, following(first));
+    expect(said(b)).toEqual(['Hello', 'Hi', 'More']);
+  });
+
+  it('never passes part of a history for the whole, and writes again what Redis has lost', async () => {
+    const { redis, proxy, other, b } = await startTwo();
+    const first = await ask(proxy, {});
+    const early = await redis.admin.keys('*:cache:*');
+    const second = await ask(proxy, following(first));
+    await redis.admin.del(early);
+    await expect(ask(other, following(second))).rejects.toThrow(/^40[04] /);
+    await ask(other, following(await ask(proxy, following(second, 'Three')), 'Four'));
+    expect(said(b)).toEqual(['Hello', 'Hi', 'More', 'Hi', 'Three', 'Hi', 'Four']);
   });
 });
