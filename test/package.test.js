@@ -1,6 +1,6 @@
 // Installs the package as its users do, outside the checkout. It builds a copy, and leaves the checkout's dist/ alone.
 import { execFile } from 'node:child_process';
-import { cpSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
@@ -93,6 +93,39 @@ async function expectToServe(command) {
   expect(await exited).toBe(0);
 }
 
+/** A config that needs every optional package. Nothing here signs in, or reaches a cloud. */
+async function expectToOfferPackages(command) {
+  const cwd = scratchFolder();
+  const base_url = 'http://127.0.0.1:9';
+  const providers = {
+    bedrock: { base_url, region: 'us-east-1', access_key_id: 'id', secret_access_key: 'secret' },
+    vertex: { base_url, project: 'p', credentials: '{}' },
+    azure: { base_url, auth: 'entra', tenant_id: 't', client_id: 'c', client_secret: 'secret' },
+  };
+  writeFileSync(join(cwd, 'understudy.yaml'), JSON.stringify({ providers }));
+  const env = {
+    PATH: `${dirname(process.execPath)}:${process.env.PATH}`,
+    OTEL_EXPORTER_OTLP_ENDPOINT: base_url,
+  };
+  async function offered(...args) {
+    const { exited, output } = startProgram(command, args, { cwd, env });
+    return [await exited, output().match(/Run: (npm install .*)/)?.[1]];
+  }
+  const install = (line) => run(cwd, 'sh', '-c', `${line} --prefer-offline --no-audit --no-fund`);
+
+  const [status, forClouds] = await offered('check');
+  expect([status, forClouds]).toEqual([1, expect.stringContaining('@azure/identity@')]);
+  expect(await offered('serve', '--port', '0')).toEqual([1, forClouds]);
+  await install(forClouds);
+  const [statusNow, forTracing] = await offered('check');
+  expect([statusNow, forTracing]).toEqual([0, expect.stringContaining('@opentelemetry/core@')]);
+  await install(forTracing);
+  expect(await offered('check')).toEqual([0, undefined]);
+  const { peerDependencies } = JSON.parse(readFileSync(join(CHECKOUT, 'package.json')));
+  for (const name of Object.keys(peerDependencies))
+    expect(`${forClouds} ${forTracing}`).toContain(` ${name}@`);
+}
+
 async function expectToEmbed(app) {
   const upstream = await startUpstream(answers('Embedded.'));
   const typeRoots = [join(CHECKOUT, 'node_modules/@types')];
@@ -125,11 +158,16 @@ describe.skipIf(!process.env.CI)('installed outside the checkout', { timeout: TI
       const app = await installAsDependency(sources[source]);
       await expectToServe(join(app, 'node_modules/.bin/understudy'));
       await expectToEmbed(app);
+      if (source === 'a tarball') await expectToOfferPackages(join(app, 'node_modules/.bin/understudy'));
     },
   );
 
-  test('globally from a tarball, it serves', async () => {
-    await expectToServe(await installGlobally(sources['a tarball']));
+  test('globally from a tarball, it is under 60 MB, serves, and says how to add the optional packages', async () => {
+    const command = await installGlobally(sources['a tarball']);
+    const kilobytes = Number.parseInt(await run(join(command, '../..'), 'du', '-sk', 'lib'), 10);
+    expect(kilobytes * 1024).toBeLessThan(60e6);
+    await expectToServe(command);
+    await expectToOfferPackages(command);
   });
 
   // npm passes --global on to the install that should fetch a git package's build tools, so it is packed first.
