@@ -16,8 +16,8 @@ import {
   textPart,
   Verbatim,
 } from '../../../src/core/index.js';
-import { quoted } from './checks.js';
 import { portableId } from './names.js';
+import { NO_RESULT_TEXT, OpenCalls, strayResultHeading } from './open-calls.js';
 
 export type Content = Text | Media;
 
@@ -37,7 +37,7 @@ export interface UserTurn {
   /** The calls of the turn before, all of them and in their order. */
   readonly answers: PairedCall[];
   readonly parts: Content[];
-  /** Instructions that follow it, where they were asked for in place. */
+  /** The system messages that follow this turn, for a model that takes them in the middle of a history. */
   system?: Text[];
 }
 
@@ -56,8 +56,8 @@ export interface Conversation {
   readonly turns: StrictTurn[];
 }
 
-const NOTHING_SAID = '(empty)';
-export const NO_RESULT_TEXT = '(no result was given)';
+/** Fills a turn that must exist, since vendors refuse an empty one. */
+export const NOTHING_SAID = '(empty)';
 const NO_RESULT = { parts: [textPart(NO_RESULT_TEXT)] };
 const PORTABLE_ID = /^[\w-]{1,64}$/;
 
@@ -78,9 +78,9 @@ class ConversationBuilder {
   private readonly system: Text[] = [];
   private readonly turns: StrictTurn[] = [userTurn()];
   private readonly ids = new Set<string>();
-  /** The calls that still await a result, by the id that the caller gave them. Some servers repeat ids. */
-  private readonly waiting = new Map<string, { calls: PairedCall[]; answered: number }>();
-  /** Reasoning makes no turn until something follows it. */
+  /** By the ids that the caller gave them. */
+  private readonly openCalls = new OpenCalls<PairedCall>();
+  /** Reasoning waits here, since it joins a turn only if text or a call follows it. */
   private reasoning: Reasoning[] = [];
 
   constructor(private readonly systemInPlace: boolean) {}
@@ -134,21 +134,19 @@ class ConversationBuilder {
     if (turn.role === 'user') {
       turn = { role: 'assistant', parts: [], calls: [] };
       this.turns.push(turn);
-      if (this.waiting.size > 0) this.waiting.clear();
+      this.openCalls.close();
     }
     if (this.reasoning.length > 0) for (const thought of this.reasoning.splice(0)) turn.parts.push(thought);
     turn.parts.push(part);
     if (part.kind === 'text') return;
     turn.calls.push(part);
-    const namesakes = this.waiting.get(part.givenId) ?? { calls: [], answered: 0 };
-    namesakes.calls.push(part);
-    this.waiting.set(part.givenId, namesakes);
+    this.openCalls.add(part.givenId, part);
   }
 
   private paired(call: ToolCall): PairedCall {
     const id = unusedId(call.id, this.ids);
     const { kind, name, text, cache, native, isFreeform } = call;
-    // Spelt out, since a spread takes as long as all the rest.
+    // The fields are listed because a spread would double the time that a long history takes.
     return {
       kind,
       id,
@@ -167,8 +165,7 @@ class ConversationBuilder {
   private result({ id, parts: given, isError, cache }: ToolResult): void {
     const turn = this.user();
     const parts = given.filter(isContent);
-    const namesakes = this.waiting.get(id);
-    const call = namesakes?.calls[namesakes.answered++];
+    const call = this.openCalls.answer(id);
     if (call) call.result = { parts, isError, cache };
     else
       for (const part of [textPart(strayResultHeading(id)), ...parts])
@@ -176,9 +173,7 @@ class ConversationBuilder {
   }
 }
 
-export const strayResultHeading = (id: unknown): string => `Result of tool call ${quoted(id)}:`;
-
-/** This id, or one made from it if a vendor would refuse it or it is among the `used`, which it joins. */
+/** Gives this id, or one derived from it if a vendor would refuse it or it is taken, and adds that to `used`. */
 export function unusedId(given: string, used: Set<string>): string {
   let id = given;
   while (!PORTABLE_ID.test(id) || used.has(id)) id = portableId(id, String(used.size));

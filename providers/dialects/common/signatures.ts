@@ -1,6 +1,10 @@
 import { type DialectName, isObject, parseJson, type Signature } from '../../../src/core/index.js';
 
+/** Google's stand-in for the signature of a call that Gemini did not make. */
+export const UNSIGNED = 'skip_thought_signature_validator';
+
 // A client returns its dialect's opaque field untouched, so that field can carry another vendor's signature.
+// Clients keep their histories, so every later release must still read what follows this tag.
 const TAG = 'understudy.1.';
 
 /** A signature as a field of `dialect` holds it: bare if it is that dialect's own, and otherwise tagged. */
@@ -12,7 +16,7 @@ export function packSignature(signature: Signature | undefined, dialect: Dialect
 /** Whether we wrote this value, so that no vendor may be given it. */
 export const isPacked = (value: unknown): boolean => typeof value === 'string' && value.startsWith(TAG);
 
-/** What to search a body's bytes for, to tell that it holds none. */
+/** A body whose bytes lack this text holds no packed signature. */
 export const PACKED_MARK = `"${TAG}`;
 
 /** Undefined for reasoning that no one signed. */

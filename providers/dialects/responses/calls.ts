@@ -1,5 +1,5 @@
 // Every kind of tool that a client runs, seen as a plain function.
-import { isObject, type JsonObject, parseJson, type ToolCall } from '../../../src/core/index.js';
+import { isObject, type JsonObject, type ToolCall } from '../../../src/core/index.js';
 import { portableId } from '../common/names.js';
 import { native, stringOr } from './items.js';
 
@@ -67,14 +67,4 @@ export function callIn(item: JsonObject, kind: CallKind): ToolCall {
     ...(kind === CUSTOM && { isFreeform: true }),
     native: native(item),
   };
-}
-
-export const wrapped = (input: string): string => JSON.stringify({ input });
-
-/** The free text in a function's arguments. Models misname its field, or write the text bare. */
-export function unwrapped(text: string): string {
-  const args = parseJson(text);
-  if (!isObject(args)) return stringOr(args, text);
-  const values = Object.values(args);
-  return stringOr(args.input, values.length === 1 ? stringOr(values[0], text) : text);
 }

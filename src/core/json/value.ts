@@ -15,3 +15,9 @@ export function parseJson(text: string): unknown {
 
 export const memberOf = (value: unknown, name: string): unknown =>
   isObject(value) ? value[name] : undefined;
+
+/** The value if it is an object, and otherwise an empty one. */
+export const objectOr = (value: unknown): JsonObject => (isObject(value) ? value : {});
+
+/** The objects in a list. Anything other than a list holds none. */
+export const objectsIn = (list: unknown): JsonObject[] => (Array.isArray(list) ? list.filter(isObject) : []);

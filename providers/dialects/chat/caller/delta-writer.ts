@@ -7,9 +7,10 @@ import type {
   Reasoning,
 } from '../../../../src/core/index.js';
 import { digest } from '../../../../src/core/index.js';
+import { unwrapInput } from '../../common/free-text.js';
 import { ownOf, stringOr } from '../fields.js';
 import { signedCallFields, signedFields } from '../signatures.js';
-import { customToolsOf, unwrapInput } from './read-tools.js';
+import { customToolsOf } from './read-tools.js';
 
 /** Spells an answer's parts as the deltas of its first choice. */
 export class DeltaWriter {

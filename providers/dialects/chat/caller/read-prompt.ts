@@ -7,11 +7,12 @@ import {
   type Turn,
 } from '../../../../src/core/index.js';
 import { asList, asObject, asString, optional, quoted } from '../../common/checks.js';
+import { wrapInput } from '../../common/free-text.js';
 import { native, stringOr } from '../fields.js';
 import { callSignature, readReasoning } from '../signatures.js';
 import { cacheMarkOf, readContent } from './read-content.js';
 import { readOptions } from './read-options.js';
-import { readTools, wrapInput } from './read-tools.js';
+import { readTools } from './read-tools.js';
 
 const ROLES = new Map<string, Turn['role']>([
   ['system', 'system'],

@@ -5,34 +5,18 @@ import {
   itemsOf,
   type JsonObject,
   type Options,
-  parseJson,
   type Tool,
   textAt,
   Verbatim,
 } from '../../../../src/core/index.js';
 import { asList, asObject, asString, optional, quoted } from '../../common/checks.js';
-import { objectOr, objectsIn, stringOr } from '../fields.js';
+import { describeTool, FREE_TEXT_SCHEMA } from '../../common/free-text.js';
+import { objectOr, objectsIn } from '../fields.js';
 import { cacheMarkOf } from './read-content.js';
 
 interface Toolbox {
   tools: Tool[];
   toolChoice: Options['toolChoice'];
-}
-
-// A custom tool takes free text. Other dialects are offered a function with one string.
-const FREE_TEXT = {
-  type: 'object',
-  properties: { input: { type: 'string' } },
-  required: ['input'],
-  additionalProperties: false,
-};
-
-export const wrapInput = (input: string): string => JSON.stringify({ input });
-
-/** A model that ignored the wrapping has written the text itself. */
-export function unwrapInput(text: string): string {
-  const { input } = objectOr(parseJson(text));
-  return typeof input === 'string' ? input : text;
 }
 
 /** The names of the custom tools. A request with none has its tools left unparsed. */
@@ -59,7 +43,7 @@ export function readTools(body: Body, needs: Set<string>): Toolbox & { hostedToo
     else hostedTools.push(type);
   }
   const choice = body.get('tool_choice') ?? 'auto';
-  // A hosted tool is more than an offer if it is the only kind, or the one to use.
+  // A hosted tool cannot be left out if the request has no other tools, or forces this one.
   const needed = hostedTools.find((type) => tools.length === 0 || type === objectOr(choice).type);
   if (needed === undefined) return { ...readChoice(choice, tools), hostedTools };
   needs.add(`tools of type ${quoted(needed)}`);
@@ -83,14 +67,11 @@ function readFunction(tool: JsonObject, json: () => string | undefined, where: s
 
 function readCustom(tool: JsonObject, where: string): Tool {
   const { name, description, format } = asObject(tool.custom, where);
-  const { syntax, definition } = objectOr(objectOr(format).grammar);
-  const grammar =
-    definition && `"input" must follow this ${stringOr(syntax)} grammar:\n${stringOr(definition)}`;
   return {
     name: asString(name, `${where}.name`),
-    description: [stringOr(description), grammar].filter(Boolean).join('\n\n') || undefined,
-    schema: FREE_TEXT,
-    verbatim: () => new Verbatim(JSON.stringify(FREE_TEXT)),
+    description: describeTool(description, objectOr(objectOr(format).grammar)),
+    schema: FREE_TEXT_SCHEMA,
+    verbatim: () => new Verbatim(JSON.stringify(FREE_TEXT_SCHEMA)),
     strict: false,
     cache: cacheMarkOf(tool),
   };

@@ -1,12 +1,11 @@
 // Fixes to which messages a history has, and in what order.
 import type { JsonObject } from '../../../../src/core/index.js';
-import { quoted } from '../../common/checks.js';
+import { NOTHING_SAID } from '../../common/conversation.js';
+import { NO_RESULT_TEXT, OpenCalls, strayResultHeading } from '../../common/open-calls.js';
 import { GO_ON } from '../../common/refusals.js';
 import { objectsIn, textOf } from '../fields.js';
 import type { Fix } from './history.js';
 
-const NOTHING_SAID = '(empty)';
-const NO_RESULT = '(no result was given)';
 const ACKNOWLEDGED = { role: 'assistant', content: 'Done.' };
 
 const isSystem = ({ role }: JsonObject) => role === 'system' || role === 'developer';
@@ -21,7 +20,7 @@ function joinContent(...contents: unknown[]): unknown {
   return said.flatMap((text) => (Array.isArray(text) ? text : { type: 'text', text }));
 }
 
-/** One system message, and at the start. */
+/** Joins all system messages into one, at the start. */
 export const joinSystem: Fix = (messages) => {
   const system = messages.filter(isSystem);
   if (system.length === 0 || (system.length === 1 && system[0] === messages[0])) return messages;
@@ -29,7 +28,7 @@ export const joinSystem: Fix = (messages) => {
   return [{ role: 'system', content }, ...messages.filter((message) => !isSystem(message))];
 };
 
-/** For a model with no system role. */
+/** Makes system messages the user's, for a model that has no system role. */
 export const systemAsUser: Fix = (messages) =>
   messages.some(isSystem)
     ? mergeNeighbours(messages.map((message) => (isSystem(message) ? { ...message, role: 'user' } : message)))
@@ -74,10 +73,11 @@ export const withoutEmptyTurns: Fix = (messages) =>
 /** Each call is followed at once by its result. A result with no call becomes the user's words. */
 export const pairCalls: Fix = (messages) => {
   const paired: JsonObject[] = [];
-  let waiting: unknown[] = [];
+  const open = new OpenCalls<JsonObject>();
   let postponed: JsonObject[] = [];
   const settle = () => {
-    for (const id of waiting) paired.push({ role: 'tool', tool_call_id: id, content: NO_RESULT });
+    for (const { id } of open.close())
+      paired.push({ role: 'tool', tool_call_id: id, content: NO_RESULT_TEXT });
     for (const message of postponed) paired.push(message);
     postponed = [];
   };
@@ -85,15 +85,14 @@ export const pairCalls: Fix = (messages) => {
     const { role, tool_call_id: id, content } = message;
     if (role === 'assistant') {
       settle();
-      waiting = objectsIn(message.tool_calls).map((call) => call.id);
+      for (const call of objectsIn(message.tool_calls)) open.add(call.id, call);
       paired.push(message);
     } else if (role !== 'tool') {
       postponed.push(message);
-    } else if (waiting.includes(id)) {
-      waiting.splice(waiting.indexOf(id), 1);
+    } else if (open.answer(id)) {
       paired.push(message);
     } else {
-      postponed.push({ role: 'user', content: joinContent(`Result of tool call ${quoted(id)}:`, content) });
+      postponed.push({ role: 'user', content: joinContent(strayResultHeading(id), content) });
     }
   }
   settle();

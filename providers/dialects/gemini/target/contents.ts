@@ -16,8 +16,9 @@ import {
   userTurn,
 } from '../../common/conversation.js';
 import { GO_ON } from '../../common/refusals.js';
+import { UNSIGNED } from '../../common/signatures.js';
 import type { Model } from './models.js';
-import { signatureName, UNSIGNED } from './signatures.js';
+import { signatureName } from './signatures.js';
 
 type SessionData = Outbound['sessionData'];
 

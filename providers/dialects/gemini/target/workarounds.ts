@@ -1,7 +1,7 @@
 import type { Content, GenerationConfig, ThinkingLevel } from '@google/genai';
 import type { Body, Workaround } from '../../../../src/core/index.js';
 import { complaintOf } from '../../common/refusals.js';
-import { UNSIGNED } from './signatures.js';
+import { UNSIGNED } from '../../common/signatures.js';
 
 /** `edit` gives the fields to replace, or nothing if there is no need. */
 function editConfig(

@@ -1,6 +1,7 @@
 // Edits that make a Messages history acceptable. Each leaves alone the messages that need none.
 
-import { NO_RESULT_TEXT, strayResultHeading, unusedId } from '../../common/conversation.js';
+import { unusedId } from '../../common/conversation.js';
+import { NO_RESULT_TEXT, OpenCalls, strayResultHeading } from '../../common/open-calls.js';
 import { GO_ON } from '../../common/refusals.js';
 import { isPacked } from '../../common/signatures.js';
 import {
@@ -63,23 +64,23 @@ export function withOwnThoughts(messages: readonly Message[], { isClaude }: Mode
   );
 }
 
-/** Anthropic wants each call's id to be new, and of few characters. Some servers repeat theirs, even in one turn. */
+/** Anthropic wants each call's id to be unique, and made of letters, digits, `_` and `-`. Some servers repeat theirs, even in one turn. */
 export function withPortableIds(messages: readonly Message[]): Message[] {
   const used = new Set<string>();
-  const awaited = new Map<unknown, string[]>();
+  const open = new OpenCalls<string>();
   const rename = (block: Block): Block => {
     if (block.type === 'tool_result') {
-      const id = awaited.get(block.tool_use_id)?.shift() ?? block.tool_use_id;
+      const id = open.answer(block.tool_use_id) ?? block.tool_use_id;
       return id === block.tool_use_id ? block : { ...block, tool_use_id: id };
     }
     if (block.type !== 'tool_use') return block;
     const id = unusedId(typeof block.id === 'string' ? block.id : '', used);
-    awaited.set(block.id, [...(awaited.get(block.id) ?? []), id]);
+    open.add(block.id, id);
     return id === block.id ? block : { ...block, id };
   };
   let isAnswered = false;
   return mapBlocks(messages, (blocks, { role }) => {
-    if (role === 'assistant' && isAnswered) awaited.clear();
+    if (role === 'assistant' && isAnswered) open.close();
     isAnswered = role !== 'assistant';
     return blocks.map(rename);
   });
@@ -95,12 +96,18 @@ export function withPairedResults(given: readonly Message[]): Message[] {
       return [message, { role: 'user', content: calls.map(noResult) }];
     if (message.role !== 'user') return [message];
     return mapBlocks([message], (blocks) => {
-      const results = new Map(blocks.toReversed().map((block) => [block.tool_use_id, block]));
-      const answers = new Set(
-        callsIn(messages[index - 1]).map((call) => results.get(call.id) ?? noResult(call)),
-      );
-      if (answers.size === 0 && !blocks.some(({ type }) => type === 'tool_result')) return blocks;
-      return [...answers, ...blocks.filter((block) => !answers.has(block)).flatMap(asText)];
+      const calls = callsIn(messages[index - 1]);
+      if (calls.length === 0 && !blocks.some(({ type }) => type === 'tool_result')) return blocks;
+      const open = new OpenCalls<Block>();
+      for (const call of calls) open.add(call.id, call);
+      const results = new Map<Block, Block>();
+      const others: Block[] = [];
+      for (const block of blocks) {
+        const call = block.type === 'tool_result' && open.answer(block.tool_use_id);
+        if (call) results.set(call, block);
+        else others.push(block);
+      }
+      return [...calls.map((call) => results.get(call) ?? noResult(call)), ...others.flatMap(asText)];
     });
   });
 }

@@ -1,15 +1,10 @@
-// OpenAI's models know these tools by heart. Any other must be told.
+// OpenAI's models are trained on these tools, so callers send no schema. Any other model needs one.
 import type { JsonObject } from '../../../../src/core/index.js';
 
 const STRING = { type: 'string' };
 const INTEGER = { type: 'integer' };
 const STRINGS = { type: 'array', items: STRING };
 const object = (properties: JsonObject, ...required: string[]) => ({ type: 'object', properties, required });
-
-export const FREE_TEXT = object(
-  { input: { ...STRING, description: 'The whole input, as plain text.' } },
-  'input',
-);
 
 export const BUILT_IN_TOOLS: Readonly<Record<string, { description: string; parameters: JsonObject }>> = {
   local_shell: {

@@ -8,9 +8,10 @@ import {
   textPart,
 } from '../../../../src/core/index.js';
 import { asList, asObject, asString, quoted } from '../../common/checks.js';
+import { wrapInput } from '../../common/free-text.js';
 import { fileMedia, inlineMedia, mediaAt } from '../../common/media.js';
 import { unpackSignature } from '../../common/signatures.js';
-import { callIn, flatName, kindOfCall, kindOfResult, wrapped } from '../calls.js';
+import { callIn, flatName, kindOfCall, kindOfResult } from '../calls.js';
 import {
   isCompaction,
   isReasoning,
@@ -50,7 +51,7 @@ export function readItem(item: JsonObject, index: number, needs: Needs): Turn {
   const kind = kindOfCall(item);
   if (kind) {
     const { isFreeform, ...call } = callIn(item, kind);
-    return turn('assistant', isFreeform ? { ...call, text: wrapped(call.text) } : call);
+    return turn('assistant', isFreeform ? { ...call, text: wrapInput(call.text) } : call);
   }
   if (kindOfResult(item)) {
     const id = stringOr(item.call_id ?? item.id, '');
@@ -65,7 +66,7 @@ export function readItem(item: JsonObject, index: number, needs: Needs): Turn {
   if (type === 'item_reference' && !isReasoning(item)) needs.add(NEEDS.item);
   const need = isCompaction(item) ? NEEDS.compaction : UNTRANSLATABLE.get(type);
   if (need) needs.add(need);
-  // As the system's, these outlast any trimming of the history.
+  // These are given the system's role so that compression never trims them from the history.
   return turn(type === 'additional_tools' || isCompaction(item) ? 'system' : 'assistant', opaque(item));
 }
 

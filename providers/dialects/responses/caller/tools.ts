@@ -10,9 +10,10 @@ import {
   Verbatim,
 } from '../../../../src/core/index.js';
 import { asList, asObject, asString, optional } from '../../common/checks.js';
-import { CALL_KINDS, type CallKind, CUSTOM, FUNCTION, flatName, isHosted, unwrapped } from '../calls.js';
-import { inputOf, nativeIn, objectOr, objectsIn, PARAGRAPH, stringOr } from '../items.js';
-import { BUILT_IN_TOOLS, FREE_TEXT } from './built-in-tools.js';
+import { describeTool, FREE_TEXT_SCHEMA, unwrapInput } from '../../common/free-text.js';
+import { CALL_KINDS, type CallKind, CUSTOM, FUNCTION, flatName, isHosted } from '../calls.js';
+import { inputOf, nativeIn, objectOr, objectsIn, stringOr } from '../items.js';
+import { BUILT_IN_TOOLS } from './built-in-tools.js';
 
 /** A tool as its caller knows it. */
 export interface Origin {
@@ -59,12 +60,12 @@ function offer(toolbox: Toolbox, tool: JsonObject, namespace?: string, written?:
   const name = flatName(origin.name, namespace);
   if (toolbox.origins.has(name)) return;
   const known = kind.builtIn ? BUILT_IN_TOOLS[kind.builtIn] : undefined;
-  const given = kind === CUSTOM ? FREE_TEXT : objectOr(tool.parameters ?? known?.parameters);
+  const given = kind === CUSTOM ? FREE_TEXT_SCHEMA : objectOr(tool.parameters ?? known?.parameters);
   const schema = given.type ? given : { type: 'object', properties: {}, ...given };
   toolbox.origins.set(name, origin);
   toolbox.tools.push({
     name,
-    description: descriptionOf(tool) || known?.description,
+    description: describeTool(tool.description, objectOr(tool.format)) ?? known?.description,
     schema,
     verbatim: () => new Verbatim((schema === tool.parameters && written?.()) || JSON.stringify(schema)),
     strict: tool.strict === true,
@@ -73,12 +74,6 @@ function offer(toolbox: Toolbox, tool: JsonObject, namespace?: string, written?:
 
 const builtInKind = (tool: JsonObject) =>
   isHosted(tool) ? undefined : CALL_KINDS.find(({ builtIn }) => builtIn === tool.type);
-
-function descriptionOf({ description, format }: JsonObject): string {
-  const { syntax, definition } = objectOr(format);
-  const grammar = definition && `The input must follow this ${syntax} grammar:\n${definition}`;
-  return [stringOr(description, ''), grammar].filter(Boolean).join(PARAGRAPH);
-}
 
 /** The tool that a call is for. A name that was never offered is taken for a function's. */
 export function originOf(call: ToolCall, origins: Toolbox['origins']): Origin {
@@ -93,7 +88,7 @@ export function originOf(call: ToolCall, origins: Toolbox['origins']): Origin {
 export function callItem({ id, text, isFreeform }: ToolCall, { kind, name, namespace }: Origin): JsonObject {
   const head = { type: kind.type, call_id: id };
   if (!kind.builtIn) {
-    const value = kind === CUSTOM && !isFreeform ? unwrapped(text) : text;
+    const value = kind === CUSTOM && !isFreeform ? unwrapInput(text) : text;
     return { ...head, name, ...(namespace && { namespace }), [kind.field]: value };
   }
   const parsed = parseJson(text);
