@@ -11,14 +11,13 @@ import {
   writerOf,
 } from '../../core/index.js';
 import type { Running, Sink, StreamFrame, WholeFrame } from '../../engine/sink.js';
-import { headerSafe } from '../../http/reply.js';
 import { type Entry, makerOf } from './entry.js';
 import { streamOn, wholeOn } from './tape.js';
 
 export type Verdict = NonNullable<Report['cache']>;
 export type Ending = Pick<Report, 'outcome' | 'refusal' | 'endedAt'> & { cache: Verdict };
 
-/** One request on a cached route. Its sink follows this, not the engine, which may be serving others too. */
+/** One request on a cached route. Its sink follows this in place of the engine, which may be serving others too. */
 export class Caller implements Running {
   readonly fallbacks = [];
   readonly ended: Promise<Ending>;
@@ -30,8 +29,8 @@ export class Caller implements Running {
   /** The bytes written since its socket filled. Undefined while it keeps up. */
   behind: number | undefined;
   onLeave: ((refusal: ErrorResponse | undefined) => void) | undefined;
+  cachedFrom: Target | undefined;
   private verdict: Verdict | undefined;
-  private standIn: Attempt | undefined;
   private hasHeard = false;
   private settle: ((ending: Ending) => void) | undefined;
 
@@ -71,7 +70,7 @@ export class Caller implements Running {
   }
 
   get serving(): Attempt | undefined {
-    return this.standIn ?? this.progress?.serving;
+    return this.progress?.serving;
   }
 
   stop(refusal?: ErrorResponse): void {
@@ -81,21 +80,14 @@ export class Caller implements Running {
     this.onLeave?.(refusal);
   }
 
-  /** Says where the answer comes from. Only the first word counts. */
+  /** Tells the caller where its answer comes from. A second verdict is ignored. */
   mark(verdict: Verdict, maker?: Target, ageMs = 0): void {
     if (this.verdict) return;
     this.verdict = verdict;
     this.sink.setHeader('x-understudy-cache', verdict);
     if (!maker) return;
     this.sink.setHeader('age', String(Math.max(0, Math.floor(ageMs / 1000))));
-    const last = this.attempts.at(-1);
-    if (last) {
-      // Left to itself, the sink would name the target that failed last.
-      this.standIn = { ...last, target: maker, headers: undefined, compression: undefined, leftOut: [] };
-    } else {
-      this.sink.setHeader('x-understudy-provider', headerSafe(maker.provider.name));
-      this.sink.setHeader('x-understudy-model', headerSafe(maker.model));
-    }
+    this.cachedFrom = maker;
   }
 
   /** Writes even to a full socket, since the other callers must not wait for this one. */
