@@ -1,11 +1,18 @@
 import { type ConfigInput, resolveConfig } from './config/index.js';
 import { substitute } from './config/variables.js';
-import { ProxyHost, type ProxyOptions } from './proxy.js';
+import { createLogger } from './features/log/logger.js';
+import { tellObserver } from './features/observer/index.js';
+import type { Observer } from './features/observer/types.js';
+import { type HostOptions, ProxyHost } from './proxy.js';
 
 export { ConfigError, type ConfigInput } from './config/index.js';
-export type { Attempt, Call, Outcome, Reason, Report } from './core/index.js';
-export type { Observer } from './engine/observer.js';
-export type { ProxyOptions };
+export type { Outcome, Reason } from './core/index.js';
+export type { Attempt, Call, Observer, Report } from './features/observer/types.js';
+
+export interface ProxyOptions extends Omit<HostOptions, 'observer'> {
+  /** It is told of each request, in plain data that is safe to log. */
+  observer?: Observer;
+}
 
 export interface Proxy {
   /** Resolves to the proxy's address, such as `http://127.0.0.1:4000`. Port 0 takes any free port. */
@@ -18,9 +25,13 @@ export interface Proxy {
 
 /** Makes a proxy of a config that has the same shape as the YAML file. Rejects with a `ConfigError` if it is bad. */
 export async function createProxy(config: ConfigInput, options: ProxyOptions = {}): Promise<Proxy> {
-  const { env = process.env } = options;
+  const { env = process.env, log = createLogger('info'), observer } = options;
   const resolve = (input: ConfigInput) => resolveConfig(input, { env });
-  const proxy = await ProxyHost.start(resolve(config), options);
+  const proxy = await ProxyHost.start(resolve(config), {
+    ...options,
+    log,
+    observer: observer && tellObserver(observer, log),
+  });
   return {
     listen: ({ port = 4000, host = '127.0.0.1' } = {}) => proxy.listen(port, host),
     reload: (next) =>

@@ -27,13 +27,14 @@ import { monotonicNow } from './transport/clock.js';
 import { Credentials } from './transport/credentials.js';
 import { type Environment, Transport } from './transport/transport.js';
 
-export interface ProxyOptions {
+export interface HostOptions {
   /** By default, JSON lines on standard output. */
   log?: Logger;
   /** Serve with no client keys beyond loopback, and under any host name. */
   allowAnonymous?: boolean;
   /** For `${VAR}`, providers' usual key variables and `HTTPS_PROXY`. By default `process.env`. */
   env?: Environment;
+  /** It is handed the engine's own records, which hold keys and prompts. */
   observer?: Observer;
   clock?: () => number;
   random?: () => number;
@@ -63,7 +64,7 @@ export class ProxyHost implements FeatureHost {
 
   private constructor(
     public config: Config,
-    private readonly options: ProxyOptions,
+    private readonly options: HostOptions,
     readonly log: Logger,
     readonly clock: () => number,
     readonly registry: Registry,
@@ -72,10 +73,9 @@ export class ProxyHost implements FeatureHost {
     this.state = new State(clock, fleet?.coordinator);
     this.env = options.env ?? process.env;
     this.transport = new Transport(this.env);
-    if (options.observer) this.observers.all.push(options.observer);
   }
 
-  static async start(config: Config, options: ProxyOptions): Promise<ProxyHost> {
+  static async start(config: Config, options: HostOptions): Promise<ProxyHost> {
     const { log = createLogger('info'), clock = monotonicNow } = options;
     const registry = new Registry();
     const fleet =
@@ -249,7 +249,10 @@ export class ProxyHost implements FeatureHost {
       if (this.features.has(entry) || !entry.isWanted(this.config, this.env)) continue;
       const feature = await entry.start(this);
       this.features.set(entry, feature);
-      if (feature.observer) this.observers.all.push(feature.observer);
+      // The features are told first, so that an attempt has its cost when an outside observer hears of it.
+      this.observers.all = [...this.features.values(), this.options].flatMap(
+        ({ observer }) => observer ?? [],
+      );
     }
   }
 

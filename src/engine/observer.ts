@@ -23,7 +23,7 @@ export interface Observer {
 
 /** Tells every observer. One that throws costs no request. */
 export class Observers implements Required<Observer> {
-  readonly all: Observer[] = [];
+  all: Observer[] = [];
 
   attemptEnded(call: Call, attempt: Attempt): void {
     this.tell((observer) => observer.attemptEnded?.(call, attempt));

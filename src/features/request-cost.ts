@@ -17,6 +17,8 @@ export function recordCost(attempt: Attempt, cost: Cost): void {
   costs.set(attempt, cost);
 }
 
+export const costOfAttempt = (attempt: Attempt): Cost | undefined => costs.get(attempt);
+
 /** The cost of a request's attempts, summaries included. Undefined if it made none, or the proxy prices nothing. */
 export function costOfRequest(request: Progress): Cost | undefined {
   return sumCosts(allAttempts(request).flatMap((attempt) => costs.get(attempt) ?? []));
