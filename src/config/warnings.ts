@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
-import type { Client, Config, Provider, Route } from '../core/index.js';
+import { type Client, type Config, mayUseRoute, type Provider, type Route } from '../core/index.js';
 
 /** In dollars per million tokens. No model costs less, and none costs this much for one token. */
 const MIN_LIKELY_PRICE = 0.001;
@@ -51,6 +51,15 @@ function* clientWarnings({ name, key, keys, expiresAt = Infinity }: Client, now:
     yield `client ${name}: it expires at ${new Date(expiresAt).toISOString()}.`;
 }
 
+function* semanticWarnings(client: Client, routes: Config['routes']): Generator<string> {
+  for (const name of client.routes ?? []) {
+    const { route, judge } = routes.get(name)?.cache?.semantic ?? {};
+    const missing = [route, judge].filter((needed) => needed !== undefined && !mayUseRoute(client, needed));
+    if (missing.length > 0)
+      yield `client ${client.name}: it gets no semantic hits on the route ${name} until its \`routes\` list ${missing.join(' and ')}.`;
+  }
+}
+
 function* ledgerWarnings(ledger: Config['ledger']): Generator<string> {
   const folder = ledger && dirname(ledger.path);
   if (folder && !existsSync(folder))
@@ -65,7 +74,7 @@ export function warningsOf(
   return [
     ...[...routes.values()].flatMap((route) => [...routeWarnings(route)]),
     ...[...providers.values()].flatMap((provider) => [...providerWarnings(provider)]),
-    ...clients.flatMap((client) => [...clientWarnings(client, now)]),
+    ...clients.flatMap((client) => [...clientWarnings(client, now), ...semanticWarnings(client, routes)]),
     ...(requiresKey && clients.length === 0 ? [NO_CLIENTS] : []),
     ...ledgerWarnings(ledger),
   ];

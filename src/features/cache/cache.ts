@@ -5,9 +5,10 @@ import type { Serve, Sink } from '../../engine/sink.js';
 import type { FeatureHost } from '../feature.js';
 import { Caller } from './caller.js';
 import { type Entry, lifeOf } from './entry.js';
+import { HelperRequests } from './helper-requests.js';
 import { cacheKey } from './key.js';
 import { everyTargetFailed, type Mode, modeOf, ranItsCourse } from './rules.js';
-import { embed, type Meaning, nearest, remember } from './semantic.js';
+import { type Meaning, SemanticIndex } from './semantic.js';
 import { SingleFlight } from './single-flight.js';
 import type { CacheStats, Result } from './stats.js';
 import type { Store } from './store.js';
@@ -32,12 +33,15 @@ interface Found {
 export class Cache {
   private readonly flights = new Map<string, SingleFlight>();
   private readonly taped = new Memory();
+  private readonly semantic: SemanticIndex;
 
   constructor(
     private readonly host: FeatureHost,
     private readonly store: Store,
     private readonly stats: CacheStats,
-  ) {}
+  ) {
+    this.semantic = new SemanticIndex(host, store);
+  }
 
   async serve(call: Call, settings: CacheSettings, sink: Sink, next: Serve): Promise<Report> {
     const lookup = lookupOf(call, settings);
@@ -118,22 +122,20 @@ export class Cache {
     const entry = this.fresh(key, settings);
     if (entry || !semantic || flight.isAbandoned) return { entry, children: [] };
 
-    const { report, meaning } = (await embed(this.host, call, semantic.route, flight)) ?? {};
-    const children = report ? [report] : [];
-    for (const { key, similarity } of meaning ? nearest(this.store, meaning, semantic.threshold) : []) {
-      const entry = this.fresh(key, settings);
-      if (!entry) continue;
-      flight.setHeader('x-understudy-similarity', similarity.toFixed(4));
-      return { entry, children };
-    }
-    return { meaning, children };
+    const requests = new HelperRequests(this.host, call, flight);
+    const isFresh = (other: string) => this.fresh(other, settings) !== undefined;
+    const { meaning, match } = await this.semantic.search(requests, semantic, isFresh);
+    // The answer may have expired while the judge was asked.
+    const similar = match && this.fresh(match.key, settings);
+    if (similar) flight.setHeader('x-understudy-similarity', match.similarity.toFixed(4));
+    return { entry: similar, meaning, children: requests.reports };
   }
 
   private keep({ key, settings }: Lookup, report: Report, answer: Buffer, meaning?: Meaning): void {
     const { serving } = report;
     if (!serving || answer.length > this.store.largestItem || !ranItsCourse(report)) return;
     this.store.set(key, { answer, maker: serving.target.id, madeAt: this.host.clock() }, lifeOf(settings));
-    if (meaning) remember(this.store, meaning, key, settings.ttlMs);
+    if (meaning) this.semantic.remember(meaning, key, settings.ttlMs);
   }
 
   private fresh(key: string, { ttlMs }: CacheSettings): Entry | undefined {

@@ -3,24 +3,27 @@ import { keyIn } from '../../http/access.js';
 import { FORMAT } from './entry.js';
 import { identityOf } from './identity.js';
 
-/** The headers that change an answer on any route. A target's `forward_headers` are taken to as well. */
+/** The headers that change an answer on any route. A target's `forward_headers` count as well. */
 const TELLING_HEADERS = ['openai-beta', 'anthropic-beta', 'x-understudy-pin'];
 
 const traits = new WeakMap<Route, { fingerprint: string; headers: string[] }>();
 
 /** Stands for everything that affects a call's answer, and is the same in every replica. */
 export function cacheKey(call: Call, body: Body = call.body): string {
-  const { client, endpoint, stream, headers } = call;
+  const { endpoint, stream, headers } = call;
   const route = traitsOf(call.route);
-  // Where no key is checked, the token is all that tells one caller from another.
-  const owner = client.key ? { client: client.name } : { token: keyIn(headers as Record<string, string>) };
   const told = route.headers.map((name) => headerOf(headers, name));
   const names = body.names().filter((name) => name !== 'stream');
   return digest(
-    JSON.stringify([FORMAT, owner, endpoint.name, stream, route.fingerprint, told, names.sort()]),
+    JSON.stringify([FORMAT, ownerOf(call), endpoint.name, stream, route.fingerprint, told, names.sort()]),
     // The text, not the value: parsing would round big integers, and reorder a schema's numeric keys.
     ...names.map((name) => compact(body.raw(name) as string)),
   );
+}
+
+/** Whose cache a request uses. Where no key is checked, the token is all that tells one caller from another. */
+export function ownerOf({ client, headers }: Call): object {
+  return client.key ? { client: client.name } : { token: keyIn(headers as Record<string, string>) };
 }
 
 export const fingerprintOf = (route: Route): string => traitsOf(route).fingerprint;

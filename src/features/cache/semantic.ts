@@ -1,79 +1,110 @@
-import { endpointNamed } from '../../../providers/index.js';
 import {
   BadRequest,
-  Body,
+  type Body,
   type Call,
   digest,
   editPrompt,
-  parseJson,
+  mayUseRoute,
   promptOf,
-  type Report,
   type Route,
+  type SemanticSettings,
   textIn,
 } from '../../core/index.js';
-import { MemorySink } from '../../engine/sink.js';
+import { jsonOf } from '../../engine/sink.js';
 import type { FeatureHost } from '../feature.js';
+import type { HelperRequests } from './helper-requests.js';
+import { Judge } from './judge.js';
 import { cacheKey, fingerprintOf } from './key.js';
-import type { SingleFlight } from './single-flight.js';
+import { numbersAndSigns } from './numbers-and-signs.js';
 import type { Neighbour, Store } from './store.js';
 
-const DEADLINE_MS = 2000;
+const EMBEDDING_TIMEOUT_MS = 2000;
 // Embedding models may cut a longer text short, and two that began alike would then match.
 const MAX_QUESTION = 8000;
 const MAX_DIMENSIONS = 8192;
 const MAX_NEIGHBOURS = 256;
 
-/** A question's embedding, and the name of the requests that are the same in all else. */
-export interface Meaning {
+/** A question with its embedding. */
+export interface Meaning extends Omit<Neighbour, 'key'> {
+  /** Names the requests that are the same in everything but their question, and have its numbers and signs. */
   readonly scope: string;
-  readonly vector: Float32Array;
 }
 
-/** Embeds the last user message. Undefined if the call cannot be matched by meaning. */
-export async function embed(
-  host: FeatureHost,
-  parent: Call,
-  routeName: string,
-  flight: SingleFlight,
-): Promise<{ report: Report; meaning: Meaning | undefined } | undefined> {
-  const question = questionOf(parent);
-  const route = host.routeNamed(routeName, 'embeddings');
-  if (!question || !route) return undefined;
-  const scope = digest(cacheKey(parent, question.rest), fingerprintOf(route));
-  const startedAt = host.clock();
-  const child: Call = {
-    ...parent,
-    parent,
-    endpoint: endpointNamed('embeddings').endpoint,
-    expandedBody: undefined,
-    route: impatient(route),
-    body: Body.of({ model: routeName, input: question.text }),
-    stream: false,
-    startedAt,
-    deadline: Math.min(parent.deadline, startedAt + DEADLINE_MS),
-  };
-  const sink = new MemorySink();
-  flight.cancel = (refusal) => sink.running?.stop(refusal);
-  const report = await host.serve(child, sink);
-  const vector = sink.whole && vectorIn(sink.whole.bytes);
-  return { report, meaning: vector && { scope, vector } };
+/** The key of an earlier question's answer, and how similar that question is. */
+interface Match {
+  readonly key: string;
+  readonly similarity: number;
 }
 
-/** The answered questions that are at least this similar, the nearest first. */
-export function nearest(store: Store, { scope, vector }: Meaning, threshold: number) {
-  return store
-    .neighbours(scope)
-    .map(({ key, vector: other }) => ({ key, similarity: similarityOf(vector, other) }))
-    .filter(({ similarity }) => similarity >= threshold)
-    .sort((a, b) => b.similarity - a.similarity);
+/** Finds an answered question that means the same. Similarity only finds the candidate, and a model decides. */
+export class SemanticIndex {
+  private readonly judge = new Judge();
+
+  constructor(
+    private readonly host: FeatureHost,
+    private readonly store: Store,
+  ) {}
+
+  /** `meaning` is absent where a request cannot be matched by meaning, and `match` where there is no hit. */
+  async search(
+    requests: HelperRequests,
+    settings: SemanticSettings,
+    isFresh: (key: string) => boolean,
+  ): Promise<{ meaning?: Meaning; match?: Match }> {
+    const call = requests.parent;
+    const embedder = this.routeFor(call, settings.route, 'embeddings');
+    const judge = settings.judge === undefined ? call.route : this.routeFor(call, settings.judge, 'chat');
+    const meaning = embedder && judge && (await meaningOf(requests, embedder));
+    if (!meaning) return {};
+    const [nearest] = this.store
+      .neighbours(meaning.scope)
+      .map(({ key, question, vector }) => ({
+        key,
+        question,
+        similarity: similarityOf(meaning.vector, vector),
+      }))
+      .filter(({ key, similarity }) => similarity >= settings.threshold && isFresh(key))
+      .sort((a, b) => b.similarity - a.similarity);
+    if (!nearest) return { meaning };
+    const isSame = await this.judge.saysYes(
+      requests,
+      judge,
+      [nearest.question, meaning.question],
+      settings.timeout,
+    );
+    return { meaning, match: isSame ? nearest : undefined };
+  }
+
+  /** Notes that the answer to a question is stored under `key`. */
+  remember({ scope, question, vector }: Meaning, key: string, lifeMs: number): void {
+    const others = this.store.neighbours(scope).filter((neighbour) => neighbour.key !== key);
+    this.store.setNeighbours(scope, [{ key, question, vector }, ...others].slice(0, MAX_NEIGHBOURS), lifeMs);
+  }
+
+  /** A client's `routes` bound where its prompts go, so a route outside them is not used for its sake. */
+  private routeFor({ client }: Call, name: string, endpoint: 'chat' | 'embeddings'): Route | undefined {
+    return mayUseRoute(client, name) ? this.host.routeNamed(name, endpoint) : undefined;
+  }
 }
 
-export function remember(store: Store, { scope, vector }: Meaning, key: string, lifeMs: number): void {
-  const others = store.neighbours(scope).filter((neighbour) => neighbour.key !== key);
-  const all: Neighbour[] = [{ key, vector }, ...others];
-  store.setNeighbours(scope, all.slice(0, MAX_NEIGHBOURS), lifeMs);
+/** Embeds the last user message. */
+async function meaningOf(requests: HelperRequests, route: Route): Promise<Meaning | undefined> {
+  const asked = questionOf(requests.parent);
+  if (!asked) return undefined;
+  const { text: question, rest } = asked;
+  const scope = digest(cacheKey(requests.parent, rest), fingerprintOf(route), numbersAndSigns(question));
+  const fields = { input: question };
+  const reply = await requests.send({
+    endpoint: 'embeddings',
+    route,
+    fields,
+    failAfterMs: EMBEDDING_TIMEOUT_MS,
+  });
+  const vector = reply && vectorIn(jsonOf(reply));
+  return vector && { scope, question, vector };
 }
 
+/** The last user message, and the request without it. */
 function questionOf({ endpoint, body }: Call): { text: string; rest: Body } | undefined {
   if (!endpoint.dialect || endpoint.summary(body).hasTools) return undefined;
   try {
@@ -99,22 +130,9 @@ function questionOf({ endpoint, body }: Call): { text: string; rest: Body } | un
   }
 }
 
-const impatientRoutes = new WeakMap<Route, Route>();
-
-/** The caller is waiting, and a miss costs less than a retry. */
-function impatient(route: Route): Route {
-  const known = impatientRoutes.get(route) ?? {
-    ...route,
-    retry: { ...route.retry, attempts: 1, maxWaitMs: 0, patienceMs: 0 },
-  };
-  impatientRoutes.set(route, known);
-  return known;
-}
-
-/** At unit length, so that a dot product is a cosine. */
-function vectorIn(json: Buffer): Float32Array | undefined {
-  const reply = parseJson(json.toString()) as { data?: { embedding?: unknown }[] } | undefined;
-  const numbers = reply?.data?.[0]?.embedding;
+/** The reply's embedding at unit length, so that a dot product is a cosine. */
+function vectorIn(reply: unknown): Float32Array | undefined {
+  const numbers = (reply as { data?: { embedding?: unknown }[] } | undefined)?.data?.[0]?.embedding;
   if (!Array.isArray(numbers) || numbers.length > MAX_DIMENSIONS) return undefined;
   const length = numbers.every(Number.isFinite) ? Math.hypot(...numbers) : 0;
   return length > 0 ? Float32Array.from(numbers, (number) => number / length) : undefined;

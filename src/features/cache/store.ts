@@ -6,9 +6,10 @@ const MAX_ITEM = 8 * 2 ** 20;
 /** An allowance for a key and the objects around an item's bytes. */
 const OVERHEAD = 512;
 
-/** A question that has been answered: its embedding at unit length, and the key of its answer. */
+/** A question that has been answered: its text, its embedding at unit length, and the key of its answer. */
 export interface Neighbour {
   readonly key: string;
+  readonly question: string;
   readonly vector: Float32Array;
 }
 
@@ -56,10 +57,16 @@ export class Store {
 
   /** Takes them newest first, and keeps as many as fit in one item. */
   setNeighbours(scope: string, all: readonly Neighbour[], lifeMs: number): void {
-    const each = (all[0]?.vector.byteLength ?? 0) + OVERHEAD;
-    const neighbours = all.slice(0, Math.floor(this.largestItem / each));
+    const neighbours: Neighbour[] = [];
+    let size = 0;
+    for (const neighbour of all) {
+      const own = neighbour.vector.byteLength + 2 * neighbour.question.length + OVERHEAD;
+      if (size + own > this.largestItem) break;
+      neighbours.push(neighbour);
+      size += own;
+    }
     if (neighbours.length === 0 || lifeMs <= 0) return;
-    this.items.set(scope, { neighbours }, { size: neighbours.length * each, ttl: lifeMs });
+    this.items.set(scope, { neighbours }, { size, ttl: lifeMs });
   }
 
   /** Frees what has expired and was not asked for again. */

@@ -176,10 +176,7 @@ test('stores neither a failure nor a broken stream', async () => {
 });
 
 test('stays under max_cache by forgetting the least recently used', async () => {
-  const { proxy } = await cached(
-    { a: answers('x'.repeat(2000)) },
-    { top: { limits: { max_cache: '16KB' } } },
-  );
+  const { proxy } = await cached({ a: answers('x'.repeat(800)) }, { top: { limits: { max_cache: '16KB' } } });
   for (let n = 0; n < 12; n++)
     for (const question of ['favourite', `q${n}`]) await proxy.chat(asking(question));
   expect(await proxy.metric('cache_bytes')).toSatisfy((bytes) => bytes > 8000 && bytes <= 16 * 1024);
