@@ -44,12 +44,13 @@ function checkIsOneTarget({ target, path }: Member, spec: ConfigSpec, report: Re
     );
 }
 
-/** Those that are listed, and the presets that a target names. */
+/** Resolves the providers that the config lists, and any preset that a target names without listing it. */
 function providersOf(spec: ConfigSpec, members: readonly Member[], scope: Scope): Map<string, Provider> {
   const providers = new Map<string, Provider>();
   const listed = Object.keys(spec.providers ?? {});
   const add = (name: string, report: Report) => {
-    // An estimate cannot see a model's hidden reasoning, which is most of the bill. A budget needs a ledger.
+    // Where costs are counted, streams ask for their usage. An estimate would miss a model's hidden
+    // reasoning, which is often most of the bill.
     const isBilled =
       Boolean(spec.ledger) || members.some(({ target }) => target.provider === name && target.price);
     const own = spec.providers?.[name];
@@ -59,7 +60,7 @@ function providersOf(spec: ConfigSpec, members: readonly Member[], scope: Scope)
       { ...own, stream_usage: own?.stream_usage ?? isBilled },
       { ...scope, report: (...problem) => problems.push(problem) },
     );
-    // One that is never called needs no key.
+    // A disabled provider is never used, so it needs no key and its problems are not reported.
     if (provider && isDisabled(name, spec, members)) {
       providers.set(name, {
         ...provider,

@@ -17,7 +17,7 @@ export const client = mapping({
   keys: keyList
     .nullable()
     .describe(
-      'Its keys, each as it is or as `sha256:HEX`: a list, or one comma-separated string. With none, it cannot call.',
+      "The client's keys, as a list or one comma-separated string. Each may be given as its hash, `sha256:HEX`. A client with none cannot send requests.",
     )
     .optional(),
   key: z.union([secret, keyList]).nullable().describe('Another name for `keys`.').optional(),
@@ -36,7 +36,7 @@ export const client = mapping({
   passthrough: z
     .boolean()
     .describe(
-      'Whether it may use files, batches and the like. Clients that may can see what the others stored. Default: false.',
+      'Whether it may use files, batches and the like. All clients with this setting can see what the others stored. Default: false.',
     )
     .optional(),
   rpm: positiveCount.describe('The most requests that it may send in a minute.').optional(),
