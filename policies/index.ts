@@ -1,11 +1,13 @@
 import {
   allRoutes,
   type Config,
+  type ConversationEndpoint,
   type Editor,
   type Endpoint,
   mayLackVersion,
   type Policies,
   type Recovery,
+  type RelayEndpoint,
   type Route,
 } from '../src/core/index.js';
 import { compress } from './rescue/compress/index.js';
@@ -98,7 +100,7 @@ function forAccount(route: Route): Lists {
 }
 
 /** What every request for a model's work has, whether or not it holds a conversation. */
-function forModel(config: Config, route: Route, endpoint: Endpoint): Lists {
+function forModel(config: Config, route: Route, endpoint: ConversationEndpoint | RelayEndpoint): Lists {
   const { targets } = route;
   const lists = base(route);
   const hedges = (route.hedgeMs !== undefined || route.hedgesWhenSlow) && hedge;
@@ -136,7 +138,7 @@ function forModel(config: Config, route: Route, endpoint: Endpoint): Lists {
 /** With no target left, a request is held until one returns, or its caller is told why. */
 const lastResorts = (route: Route) => [route.waitOutMs !== undefined && waitOut, giveUp];
 
-function forRelay(config: Config, route: Route, endpoint: Endpoint): Lists {
+function forRelay(config: Config, route: Route, endpoint: RelayEndpoint): Lists {
   const lists = forModel(config, route, endpoint);
   return {
     ...lists,
@@ -146,9 +148,14 @@ function forRelay(config: Config, route: Route, endpoint: Endpoint): Lists {
   };
 }
 
-function forConversation(config: Config, route: Route, endpoint: Endpoint, optional: Optional): Lists {
+function forConversation(
+  config: Config,
+  route: Route,
+  endpoint: ConversationEndpoint,
+  optional: Optional,
+): Lists {
   const lists = forModel(config, route, endpoint);
-  const affinity = endpoint.dialect?.references && responseAffinity;
+  const affinity = endpoint.dialect.references && responseAffinity;
   const checksJson = (route.continuation > 0 || route.resume) && optional.checkStitchedJson;
   // After a refusal, the mend that changes least is tried first. Compression measures what will be sent.
   const mends = [
@@ -175,11 +182,16 @@ function forConversation(config: Config, route: Route, endpoint: Endpoint, optio
 }
 
 function listsFor(config: Config, route: Route, endpoint: Endpoint, optional: Optional): Lists {
-  if (endpoint.estimate) return forCount(route);
-  if (endpoint.isPassthrough) return forAccount(route);
-  return endpoint.dialect
-    ? forConversation(config, route, endpoint, optional)
-    : forRelay(config, route, endpoint);
+  switch (endpoint.kind) {
+    case 'conversation':
+      return forConversation(config, route, endpoint, optional);
+    case 'relay':
+      return forRelay(config, route, endpoint);
+    case 'count':
+      return forCount(route);
+    case 'account':
+      return forAccount(route);
+  }
 }
 
 function inUse({ selectors, editors, watchers, recoveries, learners }: Lists): Policies {

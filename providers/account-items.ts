@@ -1,5 +1,5 @@
 // Finds what a request names that only one account holds. A history is parsed only if its bytes hint at one.
-import { type Body, type Endpoint, isObject, type JsonObject, Trait } from '../src/core/index.js';
+import { type Body, isObject, type JsonObject, type RoutedEndpoint, Trait } from '../src/core/index.js';
 
 /** The fields that lead to a request's attachments. A tool's arguments and its schema are not among them. */
 const HOLDERS = ['messages', 'input', 'content', 'output', 'source', 'file', 'images', 'mask'];
@@ -32,14 +32,16 @@ function itemOfResponse(body: Body): string | undefined {
   return (mayHold && objectsIn(body.get('tools')).map(itemOfTool).find(Boolean)) || fileIn(body);
 }
 
-const FINDERS: Record<string, Endpoint['accountItem']> = {
+const FINDERS: Record<string, RoutedEndpoint['accountItem']> = {
   chat: (body) => (body.mayHave(Trait.media) ? fileIn(body) : undefined),
   responses: itemOfResponse,
   messages: fileIn,
   images: fileIn,
 };
 
-export const withAccountItems = (endpoint: Endpoint): Endpoint => ({
+export const withAccountItems = (endpoint: RoutedEndpoint): RoutedEndpoint => ({
   ...endpoint,
+  free: endpoint.billing === 'free', // TEMP
+  unpriced: endpoint.billing === 'unpriced', // TEMP
   accountItem: FINDERS[endpoint.name],
 });

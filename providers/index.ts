@@ -1,14 +1,23 @@
-import type { DialectName, Endpoint, TargetDialect } from '../src/core/index.js';
+import type {
+  ClientStyle,
+  DialectName,
+  EndpointName,
+  RequestHead,
+  RoutedEndpoint,
+  TargetDialect,
+} from '../src/core/index.js';
 import { withAccountItems } from './account-items.js';
+import { openAiStyle } from './dialects/chat/caller/style.js';
 import { chatEndpoint, chatTarget } from './dialects/chat/index.js';
 import { embeddingsEndpoint, embeddingsTarget } from './dialects/embeddings/index.js';
 import { geminiTarget } from './dialects/gemini/index.js';
+import { anthropicStyle } from './dialects/messages/caller/style.js';
 import { messagesEndpoint, messagesTarget } from './dialects/messages/index.js';
 import { OTHER_ENDPOINTS, OTHER_TARGETS } from './dialects/other/index.js';
 import { responsesEndpoint, responsesTarget } from './dialects/responses/index.js';
 import { compact, countTokens, inputTokens } from './side-calls.js';
 
-const ROUTED: [string, Endpoint][] = [
+const ROUTED: [string, RoutedEndpoint][] = [
   ['/chat/completions', chatEndpoint],
   ['/responses', responsesEndpoint],
   ['/messages', messagesEndpoint],
@@ -20,9 +29,23 @@ const ROUTED: [string, Endpoint][] = [
 ];
 
 /** The calls that are routed by their `model`, by their paths under `/v1`. */
-export const ENDPOINTS: ReadonlyMap<string, Endpoint> = new Map(
+export const ENDPOINTS: ReadonlyMap<string, RoutedEndpoint> = new Map(
   ROUTED.map(([path, endpoint]) => [path, withAccountItems(endpoint)]),
 );
+
+/** Every path that takes a routed request, as a Hono pattern. Clients differ on whether their base URL has the `/v1`. */
+export const PATHS: readonly (readonly [string, RoutedEndpoint])[] = [...ENDPOINTS].flatMap(
+  ([path, endpoint]) => [
+    [`/v1${path}`, endpoint],
+    [path, endpoint],
+  ],
+);
+
+/** The last takes any client that the others do not recognise. */
+export const CLIENT_STYLES: readonly ClientStyle[] = [anthropicStyle, openAiStyle];
+
+export const styleOf = (head: RequestHead): ClientStyle =>
+  CLIENT_STYLES.find((style) => style.recognises(head)) as ClientStyle;
 
 export const DIALECTS: Readonly<Record<DialectName, TargetDialect>> = {
   chat: chatTarget,
@@ -46,10 +69,10 @@ export const FORWARDED_HEADERS = [
 ];
 
 /** An endpoint and its path, by its name. */
-export function endpointNamed(name: Endpoint['name']): { endpoint: Endpoint; path: string } {
+export function endpointNamed(name: EndpointName): { endpoint: RoutedEndpoint; path: string } {
   const [path, endpoint] = [...ENDPOINTS].find(([, endpoint]) => endpoint.name === name) as [
     string,
-    Endpoint,
+    RoutedEndpoint,
   ];
   return { endpoint, path };
 }

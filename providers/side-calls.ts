@@ -1,8 +1,8 @@
 // Calls that take a dialect's request and give something other than its answer. None is translated.
 import {
   type AnswerEvent,
-  dialectOf,
-  type Endpoint,
+  type ConversationEndpoint,
+  type CountEndpoint,
   estimatedUsage,
   estimatePrompt,
   isObject,
@@ -16,17 +16,27 @@ import { responsesEndpoint, responsesTarget } from './dialects/responses/index.j
 
 const FREE: AnswerEvent = { kind: 'usage', usage: { ...estimatedUsage(0, 0), estimated: false } };
 
-function sideCall(endpoint: Endpoint, target: TargetDialect, operation: string): Endpoint {
+function sideCall(
+  endpoint: ConversationEndpoint,
+  target: TargetDialect,
+  operation: string,
+): ConversationEndpoint & { relay: TargetDialect } {
   return {
     ...endpoint,
     operation,
     relay: { ...target, path: (outbound) => `${target.path(outbound)}/${operation}` },
+    read: (head, body) => ({ ...endpoint.read(head, body), stream: false }),
     summary: (body) => ({ ...endpoint.summary(body), isEditable: false }),
     hasEffects: () => true,
   };
 }
 
-function counting(endpoint: Endpoint, target: TargetDialect, operation: string, envelope = {}): Endpoint {
+function counting(
+  endpoint: ConversationEndpoint,
+  target: TargetDialect,
+  operation: string,
+  envelope = {},
+): CountEndpoint {
   const read = (json: unknown): AnswerEvent[] => {
     if (!isObject(json) || json.error) return [REPORTED];
     if (!Number.isInteger(json.input_tokens)) return [failed('The reply holds no count.')];
@@ -37,7 +47,7 @@ function counting(endpoint: Endpoint, target: TargetDialect, operation: string, 
     ];
   };
   // A relay fills in a limit on the answer where one is required, and a count refuses it.
-  const noLimit = Object.fromEntries(dialectOf(endpoint).limitFields.map((name) => [name, undefined]));
+  const noLimit = Object.fromEntries(endpoint.dialect.limitFields.map((name) => [name, undefined]));
   const relay = (outbound: Outbound): Written => {
     const written = target.relay?.(outbound) as Written;
     return { ...written, body: written.body.with(noLimit) };
@@ -45,7 +55,8 @@ function counting(endpoint: Endpoint, target: TargetDialect, operation: string, 
   return {
     ...sideCall(endpoint, { ...target, relay, reader: () => ({ event: read, whole: read }) }, operation),
     summary: (body) => ({ ...endpoint.summary(body), choices: 0, isEditable: false }),
-    free: true,
+    kind: 'count',
+    billing: 'free',
     estimate: (body, ratio) =>
       JSON.stringify({ ...envelope, input_tokens: Math.ceil(estimatePrompt(endpoint, body) * ratio) }),
   };

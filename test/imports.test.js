@@ -48,7 +48,7 @@ test('a provider imports the core, its own folder and what all dialects share', 
   const isAllowed = (name, file) =>
     // The files at the top are the tables of all the others.
     dirname(file) === 'providers' ||
-    name === 'node:crypto' ||
+    /^node:(?:crypto|buffer)$/.test(name) ||
     ['src/core', 'providers/dialects/common', ownFolder(file)].some((folder) => isIn(name, folder));
   expect(strays('providers', isAllowed)).toEqual([]);
 });

@@ -36,5 +36,6 @@ export function accountAffinity(
 }
 
 function itemIn({ call: { endpoint }, body }: PolicyContext): string | undefined {
+  if (endpoint.kind === 'account') return undefined;
   return endpoint.accountItem && body.derive(endpoint.accountItem);
 }

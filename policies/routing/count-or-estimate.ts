@@ -1,4 +1,4 @@
-import type { Selector, Target } from '../../src/core/index.js';
+import { endpointOf, type Selector, type Target } from '../../src/core/index.js';
 
 /** Has the target that would answer a prompt count its tokens, once. Failing that, an estimate will do. */
 export const countOrEstimate: Selector = {
@@ -9,6 +9,6 @@ export const countOrEstimate: Selector = {
     if (attempts.length === 0 && serving?.holds.length === 0)
       return { kind: 'try', target: serving.target, key: serving.key };
     const ratio = state.learned(serving?.target ?? (targets[0] as Target), 'tokenRatio', now) ?? 1;
-    return { kind: 'deliver', json: call.endpoint.estimate?.(call.body, ratio) };
+    return { kind: 'deliver', json: endpointOf(call, 'count').estimate(call.body, ratio) };
   },
 };

@@ -1,17 +1,17 @@
 import {
   type ErrorResponse,
+  endpointOf,
   type Failure,
   isTransient,
   type PolicyContext,
   type Recovery,
   type Selector,
 } from '../../src/core/index.js';
-import { passthroughIn } from '../../src/core/passthrough.js';
 
 /** Keeps a call that belongs to one account on its key, and repeats it only if that is safe. */
 export const passThrough: Selector & Recovery = {
-  pickKey({ body }, { provider: { keys } }) {
-    const { fingerprint } = passthroughIn(body);
+  pickKey({ call }, { provider: { keys } }) {
+    const { fingerprint } = endpointOf(call, 'account').request;
     // A key that is gone may have been renewed, for the same account.
     return keys.find((key) => key.fingerprint === fingerprint) ?? keys[0];
   },
@@ -32,8 +32,8 @@ export const passThrough: Selector & Recovery = {
   },
 };
 
-function mayRepeat({ body, attempts, call, refreshed }: PolicyContext, failure: Failure): boolean {
-  const { method, upload } = passthroughIn(body);
+function mayRepeat({ attempts, call, refreshed }: PolicyContext, failure: Failure): boolean {
+  const { method, upload } = endpointOf(call, 'account').request;
   if (upload) return false;
   if (failure.staleSocket) return true;
   if (failure.reason === 'auth')

@@ -16,7 +16,7 @@ import {
   type SessionStore,
   type Turn,
 } from '../../src/core/index.js';
-import { type Maker, readMaker, writeMaker } from '../../src/core/passthrough.js';
+import { type Maker, readMaker, writeMaker } from '../../src/core/maker.js';
 
 /** A longer history is parsed only if the route could send it astray. */
 const MAX_TOKENS_ALWAYS_READ = 4000;

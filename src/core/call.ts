@@ -1,6 +1,6 @@
 import type { Finish } from './answer.js';
 import type { Client } from './client.js';
-import type { Endpoint } from './dialect.js';
+import type { Endpoint } from './endpoint.js';
 import type { ErrorResponse, Failure, HeaderMap, Reason } from './failure.js';
 import type { Body } from './json/body.js';
 import type { DialectName } from './prompt.js';
@@ -11,9 +11,13 @@ import type { Route, Target } from './route.js';
 export interface Call {
   readonly id: string;
   readonly endpoint: Endpoint;
+  /** The name that the caller asked for. */
+  readonly model: string;
   /** With any `*` in its targets replaced by the name that was asked for. */
   readonly route: Route;
   readonly client: Client;
+  /** The API key that came with the request. With no client keys, it is all that tells one caller from another. */
+  readonly token: string;
   /** Released when a stream commits, unless a rescue may need it. Whoever wants it later retains it first. */
   readonly body: Body;
   /** The same request with its references replaced by what they stand for, where that was stored. */

@@ -1,4 +1,11 @@
 import { hash } from 'node:crypto';
+import { type HeaderMap, headerOf } from './failure.js';
+
+/** The API key in a request's headers, wherever OpenAI's, Anthropic's or Azure's clients put it. */
+export function keyIn(headers: HeaderMap): string {
+  const bearer = headerOf(headers, 'authorization')?.replace(/^bearer\s+/i, '');
+  return bearer ?? headerOf(headers, 'x-api-key') ?? headerOf(headers, 'api-key') ?? '';
+}
 
 export const HASH_PREFIX = /^sha256:/i;
 

@@ -1,9 +1,8 @@
 // What the engine asks of providers/: a dialect reads and writes a format, and a host reaches a server.
 import type { Answer, AnswerEvent, EventOf, Frame } from './answer.js';
-import type { Call, Usage } from './call.js';
+import type { Usage } from './call.js';
 import type { ErrorResponse, Failure, HeaderMap } from './failure.js';
 import type { Body } from './json/body.js';
-import type { JsonObject } from './json/value.js';
 import type { DialectName, Prompt } from './prompt.js';
 import type { Key } from './provider.js';
 import type { Target } from './route.js';
@@ -13,70 +12,10 @@ import type { Steps } from './steps.js';
 
 // The caller's side.
 
-/** What a request asks for, as far as that can be told without parsing its history. */
-export interface RequestSummary {
-  /** The caller's limit on the answer's tokens. */
-  readonly maxTokens: number | undefined;
-  /** How many answers are asked for: 0 where nothing is generated. */
-  readonly choices: number;
-  readonly hasTools: boolean;
-  /** It is for one answer of text and tool calls, which a rescue can edit. */
-  readonly isEditable: boolean;
-}
-
 export type EndpointName = Exclude<DialectName, 'gemini'>;
 
 export const isConversational = (name: DialectName): boolean =>
   name === 'chat' || name === 'responses' || name === 'messages' || name === 'gemini';
-
-/** `events` and `bytes` reach the caller as they come, and the others once they are whole. */
-export type ReplyFormat = 'json' | 'text' | 'events' | 'bytes';
-
-/** One of the calls that the proxy serves. */
-export interface Endpoint {
-  readonly name: EndpointName;
-  /** Set on a side call, such as a count of tokens. */
-  readonly operation?: string;
-  /** How it is sent and read, where it is never translated or recorded. */
-  readonly relay?: TargetDialect;
-  /** It belongs to one account, and its body is a `PassthroughRequest`. */
-  readonly isPassthrough?: boolean;
-  /** It is not billed by the token, so its usage does not tell its cost. */
-  readonly unpriced?: boolean;
-  /** It costs nothing, and so needs no price. */
-  readonly free?: boolean;
-  /** Its request may be a multipart form. */
-  readonly takesForm?: boolean;
-  /** The name that it is routed by when it gives no `model`. */
-  readonly defaultModel?: string;
-  /** Different models' answers cannot be compared, so it falls back only to the same model. */
-  readonly needsSameModel?: boolean;
-  /** Set on a count of tokens: its answer by our own estimate, times `ratio`. */
-  estimate?(body: Body, ratio: number): string;
-  /** Absent where a call holds no conversation: it is then relayed as it is. */
-  readonly dialect?: CallerDialect;
-  /** Absent where the reply is JSON, or with `stream` a conversation's events. */
-  replyFormat?(body: Body): ReplyFormat;
-  /** Set where a call with no conversation can stream. */
-  writer?(call: Call): AnswerWriter;
-  /** Something that it names and that one account holds, such as "a file". */
-  accountItem?(body: Body): string | undefined;
-  /** Throws `BadRequest` if the body is no such request. */
-  check(body: Body): void;
-  summary(body: Body): RequestSummary;
-  /** It reads or changes something that the provider keeps, or has the provider run a tool, so it is never cached. */
-  hasEffects(body: Body): boolean;
-  /** The conversation that it belongs to, by its clients' own headers and fields. */
-  session(body: Body, headers: HeaderMap): unknown;
-  /** An error as this endpoint's clients expect it, in the words that they recover from. */
-  error(error: ErrorResponse): { status: number; body: string };
-  /** Set where a call holds many inputs, which can be sent apart. */
-  readonly batch?: {
-    /** Undefined if it holds only one. */
-    halve(body: Body): Body[] | undefined;
-    join(answers: readonly JsonObject[]): string;
-  };
-}
 
 /** Something in a request that an earlier reply made. */
 export interface Reference {
@@ -109,7 +48,6 @@ export interface CallerDialect {
   references?(body: Body): readonly Reference[];
   /** False when surely none of its references has `needs`. It parses no history. */
   mayNeedMaker?(body: Body): boolean;
-  writer(call: Call): AnswerWriter;
 }
 
 /**
@@ -243,21 +181,4 @@ export interface Host {
   splitter?(dialect: TargetDialect): Splitter | undefined;
 }
 
-const NO_CONVERSATION = 'This call holds no conversation.';
-
-export function dialectOf({ dialect }: Endpoint): CallerDialect {
-  if (!dialect) throw new TypeError(NO_CONVERSATION);
-  return dialect;
-}
-
-export const writerOf = (call: Call): AnswerWriter =>
-  call.endpoint.writer?.(call) ?? dialectOf(call.endpoint).writer(call);
-
-/** Parses a request's history, once for each body. */
-export const promptOf = (endpoint: Endpoint, body: Body): Prompt =>
-  body.derive(dialectOf(endpoint).readPrompt);
-
-/** The body that an edit of its prompt makes. */
-export function editPrompt(endpoint: Endpoint, body: Body, edit: (prompt: Prompt) => Prompt): Body {
-  return dialectOf(endpoint).writePrompt(edit(promptOf(endpoint, body)), body);
-}
+export type { Endpoint } from './endpoint.js'; // TEMP

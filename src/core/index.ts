@@ -5,6 +5,7 @@ export * from './config.js';
 export * from './decision.js';
 export * from './dialect.js';
 export * from './digest.js';
+export * from './endpoint.js';
 export * from './failure.js';
 export * from './fences.js';
 export * from './json/body.js';

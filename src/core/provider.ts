@@ -1,5 +1,6 @@
-import type { Endpoint, Host, HttpRequest } from './dialect.js';
+import type { Host, HttpRequest } from './dialect.js';
 import { digest } from './digest.js';
+import type { Endpoint } from './endpoint.js';
 import type { Quirks } from './preset.js';
 
 export interface Key {

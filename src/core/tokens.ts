@@ -1,4 +1,5 @@
-import type { CallerDialect, Endpoint } from './dialect.js';
+import type { CallerDialect } from './dialect.js';
+import type { Endpoint } from './endpoint.js';
 import type { Body } from './json/body.js';
 import { BadRequest } from './json/bytes.js';
 import type { Part, Prompt, Turn } from './prompt.js';

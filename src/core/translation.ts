@@ -1,4 +1,5 @@
-import { type Endpoint, promptOf, type TargetDialect } from './dialect.js';
+import type { TargetDialect } from './dialect.js';
+import { type Endpoint, promptOf } from './endpoint.js';
 import type { Body } from './json/body.js';
 import { BadRequest } from './json/bytes.js';
 import type { PolicyContext } from './policy.js';
@@ -8,10 +9,11 @@ import type { Target } from './route.js';
 /** The dialect to ask a target in: one that its errors taught, else the caller's, else the first that translates. */
 export function dialectFor(context: PolicyContext, target: Target): TargetDialect | undefined {
   const { dialects, call } = context;
-  const { name, dialect, relay, operation } = call.endpoint;
+  const { kind, name, relay, operation } = call.endpoint;
+  if (kind === 'account') return relay;
   if (operation && target.provider.quirks.lacksOperations?.includes(operation)) return undefined;
   const spoken = target.dialects;
-  if (!dialect || relay) return spoken.includes(name) ? (relay ?? dialects[name]) : undefined;
+  if (relay) return spoken.includes(name) ? relay : undefined;
   const chosen =
     learnedDialect(context, target) ??
     (spoken.includes(name) ? name : spoken.find((other) => dialects[other].translation));

@@ -24,10 +24,7 @@ export async function wait(
   const { deps, call } = request;
   const since = deps.clock();
   if (isWaitingOut) request.waitOut();
-  // With no client keys, callers can be told apart only by the token they send.
-  const lane = call.client.key
-    ? call.client.name
-    : String(call.headers.authorization ?? call.headers['x-api-key']);
+  const lane = call.client.key ? call.client.name : call.token;
   const providers = new Set(queues);
   const departures: (() => void)[] = [];
   let admittedTo: Provider | undefined;

@@ -6,7 +6,6 @@ import {
   type ErrorResponse,
   hashOfKey,
   hashOfWritten,
-  headerOf,
 } from '../core/index.js';
 import { monotonicNow, wallTime } from '../transport/clock.js';
 
@@ -46,11 +45,6 @@ export function isOwnOrigin(origin: string, host: string | undefined): boolean {
   return origin === `http://${host}` || origin === `https://${host}`;
 }
 
-export function keyIn(headers: IncomingHttpHeaders): string {
-  const bearer = headers.authorization?.replace(/^bearer\s+/i, '');
-  return bearer ?? headerOf(headers, 'x-api-key') ?? headerOf(headers, 'api-key') ?? '';
-}
-
 /** Who may call. */
 export class Access {
   private readonly byKeyHash: ReadonlyMap<string, Client>;
@@ -65,9 +59,9 @@ export class Access {
     );
   }
 
-  identify(headers: IncomingHttpHeaders): Client | ErrorResponse {
+  identify(headers: IncomingHttpHeaders, key: string): Client | ErrorResponse {
     if (!this.config.requiresKey) return this.checkSite(headers) ?? ANONYMOUS;
-    const client = this.byKeyHash.get(hashOfKey(keyIn(headers)));
+    const client = this.byKeyHash.get(hashOfKey(key));
     if (client?.expiresAt === undefined) return client ?? BAD_KEY;
     return wallTime(this.clock()) < client.expiresAt ? client : expiredKey(client.name, client.expiresAt);
   }
@@ -84,3 +78,4 @@ export class Access {
     return this.config.cors.includes(origin) || this.config.cors.includes('*');
   }
 }
+export { keyIn } from '../core/index.js'; // TEMP

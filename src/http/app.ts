@@ -1,12 +1,13 @@
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { type Context, Hono } from 'hono';
-import { ENDPOINTS } from '../../providers/index.js';
+import { CLIENT_STYLES, ENDPOINTS, PATHS, styleOf } from '../../providers/index.js';
 import type { ErrorResponse } from '../core/index.js';
 import { BUG } from '../engine/loop.js';
 import type { App, Feature, FeatureHost } from '../features/feature.js';
-import { likelyEndpoint, modelList, modelOf } from './models.js';
+import { modelNames } from './models.js';
+import { isForProvider } from './paths.js';
 import { newRequestId } from './reply.js';
-import type { RequestHandler } from './request-handler.js';
+import { headOf, type RequestHandler } from './request-handler.js';
 
 const PAGES = ['/v1/models', '/healthz', '/readyz', '/metrics', '/status', '/status.json'];
 const SERVED = [
@@ -19,23 +20,30 @@ const BROWSERS_OWN = /^\/(?:favicon\.ico$|status\/)/;
 
 /** An error in the dialect of whoever asked. */
 export function refuse(c: Context, error: ErrorResponse): Response {
-  const { status, body } = likelyEndpoint(c.req.path, c.env.incoming.headers).error(error);
+  const { status, body } = styleOf(headOf(c.env.incoming)).endpoint.error(error);
   return c.body(body, status as 400, { 'content-type': 'application/json' });
 }
 
 export function createApp(handler: RequestHandler, host: FeatureHost, features: readonly Feature[]): App {
   const app: App = new Hono({ strict: false });
 
-  // A call gets this far only if its target is a whole URL. It writes to the raw response.
-  for (const [path, endpoint] of ENDPOINTS) {
-    app.post(`/v1${path}`, (c) => {
-      handler.admit(endpoint, c.env.incoming, c.env.outgoing);
+  // Answers are written straight to Node's response. The pages have an app of their own, so that their middleware
+  // costs these requests nothing.
+  for (const [path, endpoint] of PATHS) {
+    app.post(path, (c) => {
+      handler.admit(endpoint, c.env.incoming, c.env.outgoing, c.req.param());
       return RESPONSE_ALREADY_SENT;
     });
   }
   const pages = createPages(handler, host);
   for (const feature of features) feature.routes?.(pages);
-  app.notFound((c) => pages.fetch(c.req.raw, c.env));
+  app.notFound((c) => {
+    const { incoming, outgoing } = c.env;
+    const isTaken =
+      isForProvider(incoming.method as string, incoming.url as string) &&
+      handler.admitOther(incoming, outgoing);
+    return isTaken ? RESPONSE_ALREADY_SENT : pages.fetch(c.req.raw, c.env);
+  });
   return app;
 }
 
@@ -63,14 +71,14 @@ function createPages(handler: RequestHandler, host: FeatureHost): App {
     handler.isDraining ? c.json({ status: 'draining' }, 503) : c.json({ status: 'ready' }),
   );
 
-  app.on('GET', ['/v1/models/:id{.+}?', '/models/:id{.+}?'], (c) => {
-    const { headers } = c.env.incoming;
-    const client = handler.snapshot.access.identify(headers);
+  app.on('GET', [...new Set(CLIENT_STYLES.flatMap(({ modelPaths }) => modelPaths))], (c) => {
+    const client = handler.identify(c.env.incoming);
     if ('status' in client) return refuse(c, client);
+    const style = styleOf(headOf(c.env.incoming));
     const id = c.req.param('id');
-    if (id === undefined) return c.json(modelList(host.config, client, headers));
+    if (id === undefined) return c.json(style.modelList(modelNames(host.config, client)));
     const route = handler.snapshot.routing.find(id, 'chat', client.direct);
-    if (route && (client.routes?.includes(route.name) ?? true)) return c.json(modelOf(id, headers));
+    if (route && (client.routes?.includes(route.name) ?? true)) return c.json(style.model(id));
     return refuse(c, { status: 404, code: 'model_not_found', message: `No route is named "${id}".` });
   });
 
@@ -80,9 +88,9 @@ function createPages(handler: RequestHandler, host: FeatureHost): App {
     const refusal = { status: 404, code: 'unknown_url', message };
     const reply = refuse(c, refusal);
     if (!BROWSERS_OWN.test(path)) {
-      const { deps, access } = handler.snapshot;
+      const { deps } = handler.snapshot;
       const { headers } = c.env.incoming;
-      const client = access.identify(headers);
+      const client = handler.identify(c.env.incoming);
       const known = { path, headers, client: 'status' in client ? undefined : client };
       deps.observers.turnedAway(reply.headers.get('x-request-id') as string, refusal, known);
     }

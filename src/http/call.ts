@@ -1,74 +1,70 @@
-import type { IncomingHttpHeaders } from 'node:http';
-import { endUserOf } from '../../providers/end-user.js';
 import type { Routing } from '../config/routing.js';
 import {
   BadRequest,
   Body,
   type Call,
   type Client,
-  type Endpoint,
   type ErrorResponse,
   headerOf,
+  type RequestHead,
   type Rope,
   type Route,
+  type RoutedEndpoint,
 } from '../core/index.js';
 
 const MAX_NAME = 256;
 // A client waits for a count before it can go on, and an estimate is at hand.
 const MAX_COUNT_MS = 5000;
 
-export interface Arrival {
+export interface Arrival extends RequestHead {
   readonly id: string;
-  readonly endpoint: Endpoint;
+  readonly endpoint: RoutedEndpoint;
   readonly client: Client;
-  readonly headers: IncomingHttpHeaders;
+  readonly token: string;
   /** Called when the body is no longer held. */
   readonly onRelease?: () => void;
 }
 
-export interface Refusal extends ErrorResponse {
+/** Why a request never reached the engine. */
+export interface Rejection extends ErrorResponse {
   /** The one that was asked for, if the request got that far. */
   readonly model?: string;
 }
 
 /** Makes a call of a request's JSON or its form, or says why it is none. */
-export function callOf(arrival: Arrival, given: Rope | Body, routing: Routing, now: number): Call | Refusal {
-  const { id, endpoint, client, headers } = arrival;
+export function callOf(
+  arrival: Arrival,
+  given: Rope | Body,
+  routing: Routing,
+  now: number,
+): Call | Rejection {
+  const { id, endpoint, client, token, headers } = arrival;
   try {
     const body = given instanceof Body ? given : Body.parse(given, arrival.onRelease);
-    const model = body.get('model') ?? endpoint.defaultModel;
+    const { model, stream, session, user } = endpoint.read(arrival, body);
     if (typeof model !== 'string' || model === '' || model.length > MAX_NAME) {
       throw new BadRequest(`"model" is required, and must be a name of at most ${MAX_NAME} characters.`);
     }
-    endpoint.check(body);
-    const stream = body.get('stream') ?? false;
-    if (typeof stream !== 'boolean') throw new BadRequest('"stream" must be true or false.');
 
     const route = routing.find(model, endpoint.name, client.direct);
     if (!route) return { ...noRoute(model, routing.namesProvider(model)), model };
     const refusal = forbidden(client, route, body);
     if (refusal) return { ...refusal, model };
-    const format = endpoint.replyFormat?.(body);
-    const session = headerOf(headers, 'x-session-id') ?? endpoint.session(body, headers);
+    const totalMs = route.timeouts.totalMs + (route.waitOutMs ?? 0);
     return {
       id,
       endpoint,
+      model,
       route,
       client,
+      token,
       body,
-      stream: format
-        ? format === 'events' || format === 'bytes'
-        : stream && endpoint.dialect !== undefined && !endpoint.operation,
-      session: nameOf(session),
-      user: nameOf(endUserOf(body, headers)),
+      stream,
+      session: nameOf(headerOf(headers, 'x-session-id') ?? session),
+      user: nameOf(user),
       headers,
       startedAt: now,
-      deadline:
-        now +
-        Math.min(
-          route.timeouts.totalMs + (route.waitOutMs ?? 0),
-          endpoint.estimate ? MAX_COUNT_MS : Number.POSITIVE_INFINITY,
-        ),
+      deadline: now + (endpoint.kind === 'count' ? Math.min(totalMs, MAX_COUNT_MS) : totalMs),
       parent: undefined,
     };
   } catch (error) {

@@ -1,12 +1,4 @@
-import { ENDPOINTS } from '../../providers/index.js';
 import type { ErrorResponse } from '../core/index.js';
-
-/** The routed calls, with or without `/v1` and a trailing slash. */
-export const CALLS = new Map(
-  [...ENDPOINTS].flatMap(([path, endpoint]) =>
-    [`/v1${path}`, `/v1${path}/`, path, `${path}/`].map((spelling) => [spelling, endpoint] as const),
-  ),
-);
 
 // With no `/v1`, only the vendors' own names count: a browser's or a scanner's stray request must not reach a provider.
 const API_PATH =

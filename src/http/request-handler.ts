@@ -1,22 +1,25 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { ENDPOINTS, styleOf } from '../../providers/index.js';
 import {
   type Body,
   type Call,
   type Client,
   type Endpoint,
   type ErrorResponse,
+  keyIn,
   outcomeOf,
   type Report,
+  type RequestHead,
   Rope,
+  type RoutedEndpoint,
   reportOf,
 } from '../core/index.js';
 import { errorResponseFor } from '../engine/loop.js';
 import { newBatch } from '../transport/batch.js';
-import { type Arrival, callOf, type Refusal } from './call.js';
+import { accountCall, isAboutResponse } from './account-call.js';
+import { type Arrival, callOf, type Rejection } from './call.js';
 import { InFlightSet } from './in-flight-set.js';
-import { likelyEndpoint } from './models.js';
-import { isAboutResponse, passthroughCall } from './passthrough-call.js';
-import { type ApiPath, apiPathOf, BAD_PATH, CALLS, withoutQuery } from './paths.js';
+import { type ApiPath, apiPathOf, BAD_PATH, withoutQuery } from './paths.js';
 import { readBody } from './read-body.js';
 import { type HeaderList, newRequestId, sendError } from './reply.js';
 import type { ConfigSnapshot } from './snapshot.js';
@@ -37,6 +40,8 @@ const NO_WEBSOCKETS: ErrorResponse = {
   final: true,
 };
 const FORM = /^multipart\/form-data/i;
+
+export const headOf = ({ headers, url = '' }: IncomingMessage): RequestHead => ({ headers, url });
 
 /** Lets requests in: checks who calls and whether there is room, reads the body, and hands the call on. */
 export class RequestHandler {
@@ -64,13 +69,26 @@ export class RequestHandler {
     return headers;
   }
 
+  /** The client that sent a request for no endpoint, such as one for the model list. */
+  identify(request: IncomingMessage): Client | ErrorResponse {
+    const head = headOf(request);
+    return this.snapshot.access.identify(request.headers, styleOf(head).endpoint.key(head));
+  }
+
   /** Takes a call that is routed by its `model`. */
-  admit(endpoint: Endpoint, request: IncomingMessage, response: ServerResponse): void {
+  admit(
+    endpoint: RoutedEndpoint,
+    request: IncomingMessage,
+    response: ServerResponse,
+    params?: RequestHead['params'],
+  ): void {
     const { snapshot } = this;
+    const { headers, url = '' } = request;
     const id = newRequestId();
-    const client = snapshot.access.identify(request.headers);
+    const token = endpoint.key({ headers, url, params });
+    const client = snapshot.access.identify(headers, token);
     if ('status' in client) return this.turnAway(id, response, client, endpoint);
-    const turnAway = (refusal: Refusal) => this.turnAway(id, response, refusal, endpoint, client);
+    const turnAway = (rejection: Rejection) => this.turnAway(id, response, rejection, endpoint, client);
     if (this.isFull) return turnAway(TOO_BUSY);
 
     const sink = this.openSink(id, endpoint, request, response);
@@ -78,7 +96,10 @@ export class RequestHandler {
       id,
       endpoint,
       client,
-      headers: request.headers,
+      token,
+      headers,
+      url,
+      params,
       onRelease: () => sink.discharge(),
     };
     const begin = (body: Rope | Body) => {
@@ -88,7 +109,7 @@ export class RequestHandler {
     };
     readBody(request, sink, snapshot.deps, (bytes) => {
       if (!(bytes instanceof Rope)) return turnAway(bytes);
-      const type = endpoint.takesForm && request.headers['content-type'];
+      const type = endpoint.kind === 'relay' && endpoint.takesForm && headers['content-type'];
       if (!type || !FORM.test(type)) return this.inBatch(() => begin(bytes));
       import('./read-form.js')
         .then(({ readForm }) => readForm(bytes.joined(), type))
@@ -102,7 +123,7 @@ export class RequestHandler {
     const path = apiPathOf(request.url as string);
     const wantsSocket = /websocket/i.test(request.headers.upgrade ?? '');
     // However it is spelt, a routed call must not get past its route.
-    const routed = path && request.method === 'POST' && CALLS.get(path.meant.toLowerCase());
+    const routed = path && request.method === 'POST' && ENDPOINTS.get(path.meant.toLowerCase());
     if (!path || wantsSocket) this.turnAway(newRequestId(), response, path ? NO_WEBSOCKETS : BAD_PATH);
     else if (routed) this.admit(routed, request, response);
     else if (this.snapshot.deps.config.passthrough || isAboutResponse(path))
@@ -114,11 +135,12 @@ export class RequestHandler {
   private passThrough(path: ApiPath, request: IncomingMessage, response: ServerResponse): void {
     const { snapshot } = this;
     const id = newRequestId();
-    const client = snapshot.access.identify(request.headers);
+    const token = keyIn(request.headers);
+    const client = snapshot.access.identify(request.headers, token);
     if ('status' in client) return this.turnAway(id, response, client);
     const call = this.isFull
       ? TOO_BUSY
-      : passthroughCall({ id, client, path }, request, response, snapshot.deps);
+      : accountCall({ id, client, token, path }, request, response, snapshot.deps);
     if ('status' in call) this.turnAway(id, response, call, undefined, client);
     else serveAndReport(snapshot, call, this.openSink(id, call.endpoint, request, response));
   }
@@ -148,18 +170,13 @@ export class RequestHandler {
   private turnAway(
     id: string,
     response: ServerResponse,
-    { model, ...refusal }: Refusal,
+    { model, ...refusal }: Rejection,
     endpoint?: Endpoint,
     client?: Client,
   ): void {
     const { req: request } = response;
     const path = withoutQuery(request.url as string);
-    sendError(
-      response,
-      endpoint ?? likelyEndpoint(path, request.headers),
-      refusal,
-      this.headersFor(request, id),
-    );
+    sendError(response, endpoint ?? styleOf(headOf(request)).endpoint, refusal, this.headersFor(request, id));
     this.snapshot.deps.observers.turnedAway(id, refusal, { path, model, client, headers: request.headers });
   }
 }

@@ -1,10 +1,9 @@
 import { once } from 'node:events';
-import { createServer, type RequestListener, type Server } from 'node:http';
+import { createServer, type Server } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
 import type { ErrorResponse, Limits } from '../core/index.js';
 import type { App } from '../features/feature.js';
-import { CALLS, isForProvider, withoutQuery } from './paths.js';
 import type { RequestHandler } from './request-handler.js';
 import { onClientError } from './upload.js';
 
@@ -21,20 +20,14 @@ const SHUTTING_DOWN: ErrorResponse = {
   message: 'The proxy is shutting down, and this call did not finish in time (drain).',
 };
 
-export function createHttpServer(app: App, handler: RequestHandler, limits: Limits): Server {
+export function createHttpServer(app: App, _handler: RequestHandler, limits: Limits): Server {
   // An embedding program's own Request and Response are left alone.
-  const viaHono = getRequestListener(app.fetch, {
+  const listener = getRequestListener(app.fetch, {
+    // HTTP/1.0 needs no Host header.
+    hostname: 'localhost',
     overrideGlobalObjects: false,
     autoCleanupIncoming: false,
   });
-  const listener: RequestListener = (request, response) => {
-    const { method = '', url = '' } = request;
-    // A call needs no web Request, and making one adds 3% to a small request's CPU.
-    const endpoint = method === 'POST' ? CALLS.get(withoutQuery(url)) : undefined;
-    if (endpoint) handler.admit(endpoint, request, response);
-    else if (!isForProvider(method, url) || !handler.admitOther(request, response))
-      viaHono(request, response);
-  };
   const server = createServer(
     { keepAliveTimeout: KEEP_ALIVE_MS, connectionsCheckingInterval: 1000 },
     listener,

@@ -43,12 +43,12 @@ export async function loadEngine(
 }
 
 function memoised(policiesFor: (route: Route, endpoint: Endpoint) => Policies): EngineDeps['hooksFor'] {
-  const known = new WeakMap<Route, Map<Endpoint, Hooks>>();
+  const known = new WeakMap<Route, WeakMap<Endpoint, Hooks>>();
   return ({ route, endpoint }) => {
     let hooks = known.get(route)?.get(endpoint);
     if (!hooks) {
       hooks = hooksOf(policiesFor(route, endpoint));
-      known.set(route, (known.get(route) ?? new Map()).set(endpoint, hooks));
+      known.set(route, (known.get(route) ?? new WeakMap()).set(endpoint, hooks));
     }
     return hooks;
   };

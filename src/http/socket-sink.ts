@@ -54,7 +54,8 @@ export class SocketSink implements Sink {
     this.running = running;
     if (this.stopped) return running.stop(this.stopped.error);
     const { stream, route, startedAt, endpoint, body } = running.call;
-    const mayWaitOut = route.waitOutMs && (endpoint.replyFormat?.(body) ?? 'json') === 'json';
+    const mayWaitOut =
+      route.waitOutMs && (endpoint.kind !== 'relay' || endpoint.replyFormat(body) === 'json');
     if (!(stream || mayWaitOut) || route.heartbeatMs === 0 || this.heartbeat) return;
     this.wroteAt = startedAt;
     this.heartbeat = new Alarm(this, this.deps.clock);

@@ -1,26 +1,42 @@
 import {
   BadRequest,
-  type Endpoint,
-  headerOf,
   type JsonObject,
+  type RelayEndpoint,
   type TargetDialect,
 } from '../../../src/core/index.js';
+import { askedIn, keyInHeaders } from '../common/asked.js';
 import { openAiErrorReply } from '../common/errors.js';
+import { BYTES_WRITER } from '../common/relay-writers.js';
 import { readUsage } from '../common/usage.js';
 import { inputsOf } from './inputs.js';
 import { readerFor } from './reader.js';
 
 const SUMMARY = { maxTokens: undefined, choices: 0, hasTools: false, isEditable: false };
 
-export const embeddingsEndpoint: Endpoint = {
+export const embeddingsTarget: TargetDialect = {
   name: 'embeddings',
+  path: () => '/embeddings',
+  relay: ({ body, target }) => ({ body: body.with({ model: target.model }) }),
+  reader: ({ body }) => readerFor(body),
+  workarounds: [],
+};
+
+export const embeddingsEndpoint: RelayEndpoint = {
+  kind: 'relay',
+  name: 'embeddings',
+  billing: 'tokens',
+  relay: embeddingsTarget,
+  takesForm: false,
   needsSameModel: true,
-  check(body) {
+  replyFormat: () => 'json',
+  key: keyInHeaders,
+  read(head, body) {
     if (!body.has('input')) throw new BadRequest('"input" is required.');
+    return { ...askedIn(head, body, body.get('prompt_cache_key')), stream: false };
   },
   summary: () => SUMMARY,
   hasEffects: () => false,
-  session: (body, headers) => headerOf(headers, 'x-session-id') ?? body.get('prompt_cache_key'),
+  writer: () => BYTES_WRITER,
   error: openAiErrorReply,
   batch: {
     halve(body) {
@@ -37,12 +53,4 @@ export const embeddingsEndpoint: Endpoint = {
       return JSON.stringify({ ...answers[0], data, usage: { prompt_tokens: tokens, total_tokens: tokens } });
     },
   },
-};
-
-export const embeddingsTarget: TargetDialect = {
-  name: 'embeddings',
-  path: () => '/embeddings',
-  relay: ({ body, target }) => ({ body: body.with({ model: target.model }) }),
-  reader: ({ body }) => readerFor(body),
-  workarounds: [],
 };

@@ -1,19 +1,21 @@
 import {
   type Body,
-  type Endpoint,
   type EndpointName,
   isObject,
   type JsonObject,
+  type RelayEndpoint,
   type ReplyFormat,
 } from '../../../src/core/index.js';
 
 export type OtherName = Exclude<EndpointName, 'chat' | 'responses' | 'messages' | 'embeddings'>;
 
 /** A call that holds no conversation. It is routed by its `model`, and never translated. */
-export interface OtherCall
-  extends Pick<Endpoint, 'unpriced' | 'free' | 'takesForm' | 'defaultModel' | 'needsSameModel'> {
+export interface OtherCall extends Partial<Pick<RelayEndpoint, 'billing' | 'takesForm' | 'needsSameModel'>> {
   readonly name: OtherName;
   readonly path: string;
+  readonly free?: boolean; // TEMP
+  /** The name that it is routed by when it gives no `model`. */
+  readonly defaultModel?: string;
   /** By default JSON. */
   format?(body: Body): ReplyFormat;
   /** Whether a JSON reply holds what was asked for. */
@@ -38,8 +40,8 @@ function prompts(body: Body): number {
   return Array.isArray(prompt) && typeof prompt[0] !== 'number' ? Math.max(1, prompt.length) : 1;
 }
 
-const transcript = {
-  unpriced: true,
+const transcript: Omit<OtherCall, 'name' | 'path'> = {
+  billing: 'unpriced',
   takesForm: true,
   isAnswer: (reply: unknown) => isObject(reply) && (typeof reply.text === 'string' || has('segments')(reply)),
 };
@@ -47,7 +49,7 @@ const transcript = {
 const images = (path: string, event?: string): OtherCall => ({
   name: 'images',
   path,
-  unpriced: true,
+  billing: 'unpriced',
   takesForm: true,
   defaultModel: 'dall-e-2',
   format: event ? streamOrJson : undefined,
@@ -69,7 +71,8 @@ export const OTHER_CALLS: readonly OtherCall[] = [
   {
     name: 'moderations',
     path: '/moderations',
-    free: true,
+    billing: 'free',
+    free: true, // TEMP
     needsSameModel: true,
     defaultModel: 'omni-moderation-latest',
     isAnswer: has('results'),
@@ -77,14 +80,14 @@ export const OTHER_CALLS: readonly OtherCall[] = [
   {
     name: 'rerank',
     path: '/rerank',
-    unpriced: true,
+    billing: 'unpriced',
     // No documents give no results. Voyage calls them `data`, and Text Embeddings Inference sends the bare list.
     isAnswer: (reply) => Array.isArray(isObject(reply) ? (reply.results ?? reply.data) : reply),
   },
   {
     name: 'speech',
     path: '/audio/speech',
-    unpriced: true,
+    billing: 'unpriced',
     format: (body) => (body.get('stream_format') === 'sse' ? 'events' : 'bytes'),
     isAnswer: (reply) => isObject(reply) && typeof (reply.audio ?? reply.audio_data) === 'string',
     asEvents: ({ audio, audio_data: data }) => [

@@ -1,5 +1,6 @@
 import { Form } from '../../../src/core/form.js';
-import type { Body, Endpoint, TargetDialect } from '../../../src/core/index.js';
+import type { Body, RelayEndpoint, TargetDialect } from '../../../src/core/index.js';
+import { askedIn, keyInHeaders } from '../common/asked.js';
 import { openAiErrorReply } from '../common/errors.js';
 import { BYTES_WRITER, EVENTS_WRITER } from '../common/relay-writers.js';
 import { OTHER_CALLS, type OtherCall, type OtherName } from './calls.js';
@@ -20,15 +21,29 @@ function targetOf(call: OtherCall): TargetDialect {
   };
 }
 
-function endpointOf(call: OtherCall): Endpoint {
+function endpointOf(call: OtherCall): RelayEndpoint {
+  const { name, billing = 'tokens', takesForm = false, needsSameModel = false } = call;
   const replyFormat = (body: Body) => call.format?.(body) ?? 'json';
   return {
-    ...call,
+    kind: 'relay',
+    name,
+    billing,
+    takesForm,
+    needsSameModel,
     relay: targetOf(call),
     replyFormat,
     writer: ({ body }) => (replyFormat(body) === 'bytes' ? BYTES_WRITER : EVENTS_WRITER),
-    // The provider knows its own fields best.
-    check() {},
+    key: keyInHeaders,
+    // The provider knows its own fields best, so none is checked here.
+    read(head, body) {
+      const asked = askedIn(head, body);
+      const format = replyFormat(body);
+      return {
+        ...asked,
+        model: asked.model ?? call.defaultModel,
+        stream: format === 'events' || format === 'bytes',
+      };
+    },
     summary(body) {
       const limit = body.get('max_tokens');
       return {
@@ -39,7 +54,6 @@ function endpointOf(call: OtherCall): Endpoint {
       };
     },
     hasEffects: () => true,
-    session: () => undefined,
     error: openAiErrorReply,
   };
 }

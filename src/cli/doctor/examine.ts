@@ -44,7 +44,9 @@ export function examine(
   return engine.serve(
     {
       ...call,
+      model: probeTarget.target.model,
       client: ANONYMOUS,
+      token: '',
       stream: false,
       headers: {},
       session: undefined,

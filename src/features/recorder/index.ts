@@ -2,7 +2,6 @@ import { Counter } from 'prom-client';
 import { allAttempts, type RecorderSettings, type Report } from '../../core/index.js';
 import { Memory } from '../../core/memory.js';
 import type { Serve } from '../../engine/sink.js';
-import { keyIn } from '../../http/access.js';
 import type { Feature, FeatureHost, Panel } from '../feature.js';
 import { Backlog } from './backlog.js';
 import { type Capture, recordOf } from './record.js';
@@ -29,7 +28,7 @@ export function recorder(host: FeatureHost): Feature {
     secrets.follow(host.config);
     // The caller's own key is redacted too. An app that changed only its base URL still sends its real
     // provider key.
-    const token = keyIn(report.call.headers as Record<string, string>);
+    const { token } = report.call;
     const used = allAttempts(report).map(({ key }) => key.secret);
     const record = recordOf(capture, secrets.remover([token, ...used]));
     for (const omitted of [{}, { answer: undefined }, { answer: undefined, body: undefined }]) {
@@ -44,7 +43,7 @@ export function recorder(host: FeatureHost): Feature {
     async (call, sink) => {
       if (call.endpoint.relay) return next(call, sink);
       const body = call.body.bytes();
-      const model = call.body.get('model') as string;
+      const { model } = call;
       const tap = new Tap(sink, call.endpoint.name, tapped);
       // The bytes are held all the while, so they must go on counting against `max_buffered`.
       const report = await next(call, tap).finally(call.body.retain());

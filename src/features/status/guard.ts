@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { Config, ErrorResponse } from '../../core/index.js';
-import { isOwnOrigin, isSameKey, keyIn } from '../../http/access.js';
+import { type Config, type ErrorResponse, keyIn } from '../../core/index.js';
+import { isOwnOrigin, isSameKey } from '../../http/access.js';
 
 const NO_ADMIN_KEY: ErrorResponse = {
   status: 401,

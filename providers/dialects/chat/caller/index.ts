@@ -1,4 +1,5 @@
-import { BadRequest, type Endpoint, effortOf, headerOf, memberOf } from '../../../../src/core/index.js';
+import { BadRequest, type ConversationEndpoint, effortOf, memberOf } from '../../../../src/core/index.js';
+import { askedIn, keyInHeaders } from '../../common/asked.js';
 import { openAiErrorReply } from '../../common/errors.js';
 import { choicesOf, LIMIT_FIELDS, limitOf } from '../fields.js';
 import { chatParams } from '../params.js';
@@ -6,8 +7,10 @@ import { readPrompt } from './read-prompt.js';
 import { writePrompt } from './write-prompt.js';
 import { ChatWriter } from './writer.js';
 
-export const chatEndpoint: Endpoint = {
+export const chatEndpoint: ConversationEndpoint = {
+  kind: 'conversation',
   name: 'chat',
+  billing: 'tokens',
   dialect: {
     limitFields: LIMIT_FIELDS,
     params: chatParams,
@@ -16,11 +19,12 @@ export const chatEndpoint: Endpoint = {
     instruct: (base, content) =>
       base.with({ messages: [{ role: 'system', content }, ...base.objects('messages')] }),
     effort: (body) => effortOf(body.get('reasoning_effort') ?? memberOf(body.get('reasoning'), 'effort')),
-    writer: (call) => new ChatWriter(call),
   },
-  check(body) {
+  key: keyInHeaders,
+  read(head, body) {
     if (!body.hasItems('messages'))
       throw new BadRequest('"messages" is required, and must be a list of one message or more.');
+    return askedIn(head, body, body.get('prompt_cache_key'));
   },
   summary(body) {
     const choices = choicesOf(body);
@@ -28,6 +32,6 @@ export const chatEndpoint: Endpoint = {
     return { maxTokens: limitOf(body), choices, hasTools: body.hasItems('tools'), isEditable };
   },
   hasEffects: () => false,
-  session: (body, headers) => headerOf(headers, 'x-session-id') ?? body.get('prompt_cache_key'),
+  writer: (call) => new ChatWriter(call),
   error: openAiErrorReply,
 };

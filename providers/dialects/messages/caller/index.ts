@@ -1,11 +1,13 @@
 import {
   BadRequest,
-  type Endpoint,
+  type Body,
+  type ConversationEndpoint,
   effortOf,
   headerOf,
   isObject,
   parseJson,
 } from '../../../../src/core/index.js';
+import { askedIn, keyInHeaders } from '../../common/asked.js';
 import { objectAt } from '../fields.js';
 import { messagesParams } from '../params.js';
 import { errorReply } from './errors.js';
@@ -13,8 +15,10 @@ import { isHosted, readPrompt } from './read-prompt.js';
 import { instruct, writePrompt } from './write-prompt.js';
 import { MessagesWriter } from './writer.js';
 
-export const messagesEndpoint: Endpoint = {
+export const messagesEndpoint: ConversationEndpoint = {
+  kind: 'conversation',
   name: 'messages',
+  billing: 'tokens',
   dialect: {
     limitFields: ['max_tokens'],
     params: messagesParams,
@@ -25,11 +29,12 @@ export const messagesEndpoint: Endpoint = {
       const { type, budget_tokens } = objectAt(body, 'thinking');
       return effortOf(budget_tokens ?? type) + effortOf(objectAt(body, 'output_config').effort);
     },
-    writer: (call) => new MessagesWriter(call),
   },
-  check(body) {
+  key: keyInHeaders,
+  read(head, body) {
     if (!body.hasItems('messages'))
       throw new BadRequest('"messages" must be a list with at least one message.');
+    return askedIn(head, body, headerOf(head.headers, 'x-claude-code-session-id') || sessionIn(body));
   },
   summary(body) {
     const limit = body.get('max_tokens');
@@ -48,12 +53,13 @@ export const messagesEndpoint: Endpoint = {
       Boolean(body.get('container')) || body.hasItems('mcp_servers') || tools.filter(isObject).some(isHosted)
     );
   },
-  session(body, headers) {
-    const header = headerOf(headers, 'x-claude-code-session-id');
-    if (header) return header;
-    const { user_id: user } = objectAt(body, 'metadata');
-    const about = typeof user === 'string' && user.startsWith('{') && parseJson(user);
-    return isObject(about) ? about.session_id : undefined;
-  },
+  writer: (call) => new MessagesWriter(call),
   error: errorReply,
 };
+
+/** Claude Code packs its session into the user's id, as JSON. */
+function sessionIn(body: Body): unknown {
+  const { user_id: user } = objectAt(body, 'metadata');
+  const about = typeof user === 'string' && user.startsWith('{') && parseJson(user);
+  return isObject(about) ? about.session_id : undefined;
+}

@@ -1,4 +1,11 @@
-import { BadRequest, type Endpoint, effortOf, headerOf, memberOf } from '../../../../src/core/index.js';
+import {
+  BadRequest,
+  type ConversationEndpoint,
+  effortOf,
+  headerOf,
+  memberOf,
+} from '../../../../src/core/index.js';
+import { askedIn, keyInHeaders } from '../../common/asked.js';
 import { openAiErrorReply } from '../../common/errors.js';
 import { inputIncludes, objectsIn, stringOr } from '../items.js';
 import { responsesParams } from '../params.js';
@@ -10,8 +17,10 @@ import { ResponsesWriter } from './writer.js';
 const STATEFUL_FIELDS = ['previous_response_id', 'conversation', 'background'];
 const CALLERS_TOOLS = new Set<unknown>(['function', 'custom', 'namespace']);
 
-export const responsesEndpoint: Endpoint = {
+export const responsesEndpoint: ConversationEndpoint = {
+  kind: 'conversation',
   name: 'responses',
+  billing: 'tokens',
 
   dialect: {
     limitFields: ['max_output_tokens'],
@@ -22,14 +31,18 @@ export const responsesEndpoint: Endpoint = {
     references,
     mayNeedMaker,
     effort: (body) => effortOf(memberOf(body.get('reasoning'), 'effort')),
-    writer: (call) => new ResponsesWriter(call),
   },
 
-  // `input` is optional: a stored prompt or conversation can stand in for it.
-  check(body) {
-    if (body.hasItems('input')) return;
-    if (!/^["[n]/.test(stringOr(body.raw('input'), 'null')))
+  key: keyInHeaders,
+
+  read(head, body) {
+    // `input` is optional: a stored prompt or conversation can stand in for it.
+    if (!body.hasItems('input') && !/^["[n]/.test(stringOr(body.raw('input'), 'null')))
       throw new BadRequest('"input" must be a string or a list of items.');
+    const { headers } = head;
+    const session =
+      body.get('prompt_cache_key') ?? headerOf(headers, 'session-id') ?? headerOf(headers, 'session_id');
+    return askedIn(head, body, session);
   },
 
   summary(body) {
@@ -53,8 +66,6 @@ export const responsesEndpoint: Endpoint = {
     STATEFUL_FIELDS.some((name) => body.get(name)) ||
     objectsIn(body.get('tools')).some(({ type }) => !CALLERS_TOOLS.has(type)),
 
-  session: (body, headers) =>
-    body.get('prompt_cache_key') ?? headerOf(headers, 'session-id') ?? headerOf(headers, 'session_id'),
-
+  writer: (call) => new ResponsesWriter(call),
   error: openAiErrorReply,
 };

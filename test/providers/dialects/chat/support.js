@@ -49,7 +49,7 @@ export function outbound(id, request, { streamUsage = false, requiresFinishReaso
 export const relayed = (...given) => jsonOf(chatTarget.relay(outbound(...given)).body);
 
 export const writerFor = (request, route = {}) =>
-  chatEndpoint.dialect.writer({ id: 'r1', route, body: bodyOf(request), startedAt: 1_700_000_000_000 });
+  chatEndpoint.writer({ id: 'r1', route, body: bodyOf(request), startedAt: 1_700_000_000_000 });
 
 export const chunk = (delta, choice, outer) => ({
   id: 'c-1',

@@ -23,7 +23,9 @@ it('changes a request in its model alone', () => {
 });
 
 it('refuses a request with no input', () => {
-  expect(() => embeddingsEndpoint.check(Body.of({ model: 'e' }))).toThrow('"input" is required');
+  expect(() => embeddingsEndpoint.read({ headers: {} }, Body.of({ model: 'e' }))).toThrow(
+    '"input" is required',
+  );
 });
 
 describe('a reply', () => {

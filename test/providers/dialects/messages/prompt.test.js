@@ -215,9 +215,11 @@ describe('a request, edited', () => {
 
 it("finds Claude Code's session in its header or its metadata", () => {
   const body = bodyOf({ metadata: { user_id: '{"session_id":"b"}' } });
-  expect(messagesEndpoint.session(body, { 'x-claude-code-session-id': 'a' })).toBe('a');
-  expect(messagesEndpoint.session(body, {})).toBe('b');
-  expect(messagesEndpoint.session(bodyOf({ metadata: { user_id: 'someone' } }), {})).toBeUndefined();
+  const sessionOf = (body, headers) =>
+    messagesEndpoint.read({ headers }, body.with({ messages: [{}] })).session;
+  expect(sessionOf(body, { 'x-claude-code-session-id': 'a' })).toBe('a');
+  expect(sessionOf(body, {})).toBe('b');
+  expect(sessionOf(bodyOf({ metadata: { user_id: 'someone' } }), {})).toBeUndefined();
 });
 
 it('counts a hosted tool as an effect, and a function as none', () => {

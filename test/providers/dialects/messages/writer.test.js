@@ -22,7 +22,7 @@ import {
 const USAGE = { prompt: 100, cached: 80, cacheWrite: 5, completion: 20, reasoning: 0, estimated: false };
 const STOP = { kind: 'finish', reason: 'stop' };
 const writerFor = (request = { tools: [WEATHER] }) =>
-  messagesEndpoint.dialect.writer({ id: 'call-1', body: bodyOf(request) });
+  messagesEndpoint.writer({ id: 'call-1', body: bodyOf(request) });
 const told = (parts, finish = STOP) => [
   { kind: 'start', id: 'chatcmpl-1', model: 'other' },
   ...parts.flatMap(eventsOfPart),

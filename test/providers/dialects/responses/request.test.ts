@@ -84,7 +84,7 @@ describe("a caller's request", () => {
   });
 
   it('is refused for nonsense, by its place', () => {
-    expect(() => responsesEndpoint.check(bodyOf({ input: 7 }))).toThrow('"input"');
+    expect(() => responsesEndpoint.read({ headers: {}, url: '' }, bodyOf({ input: 7 }))).toThrow('"input"');
     expect(() => promptOf({ input: [{ role: 'user', content: [7] }] })).toThrow('input[0].content[0]');
   });
 });

@@ -32,7 +32,7 @@ export const bodyOf = (fields: object) => Body.of({ model: 'chat', ...fields });
 export const jsonOf = (body: Body): Json => JSON.parse(body.bytes().toString());
 
 export const writerFor = (fields: object = {}, headers = {}) =>
-  dialect.writer({ body: bodyOf(fields), headers, route: { name: 'chat' } } as Call);
+  responsesEndpoint.writer({ body: bodyOf(fields), headers, route: { name: 'chat' } } as Call);
 
 export const outboundOf = (fields: object = {}, more: object = {}) =>
   ({

@@ -1,8 +1,15 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { accountEndpoint } from '../../providers/account.js';
 import { responseName } from '../../providers/dialects/responses/items.js';
-import { passthroughEndpoint } from '../../providers/passthrough.js';
-import type { Call, Client, ErrorResponse, Provider, Route } from '../core/index.js';
-import { passthroughBody, readMaker } from '../core/passthrough.js';
+import {
+  Body,
+  type Call,
+  type Client,
+  type ErrorResponse,
+  type Provider,
+  type Route,
+} from '../core/index.js';
+import { readMaker } from '../core/maker.js';
 import type { EngineDeps } from '../engine/deps.js';
 import type { ApiPath } from './paths.js';
 import { hasBody, openUpload } from './upload.js';
@@ -30,6 +37,10 @@ const JOINED_RESPONSE: ErrorResponse = {
   final: true,
 };
 
+/** What the caller sent is never read, so it counts as gone, and no error that might quote it is logged. */
+const UNREAD = Body.of({});
+UNREAD.release();
+
 interface Account {
   readonly provider: Provider;
   /** That of the key, where it is not the first. */
@@ -40,8 +51,8 @@ interface Account {
 export const isAboutResponse = ({ meant }: ApiPath): boolean => RESPONSES.test(meant);
 
 /** Makes a call of a request that belongs to one account, or says why it may not be made. */
-export function passthroughCall(
-  { id, client, path }: { id: string; client: Client; path: ApiPath },
+export function accountCall(
+  { id, client, token, path }: { id: string; client: Client; token: string; path: ApiPath },
   request: IncomingMessage,
   response: ServerResponse,
   deps: EngineDeps,
@@ -59,10 +70,16 @@ export function passthroughCall(
   const now = deps.clock();
   return {
     id,
-    endpoint: passthroughEndpoint(provider, method, path.meant),
+    endpoint: accountEndpoint(
+      provider,
+      { method, path: path.spelt + queryOf(url), fingerprint, upload },
+      path.meant,
+    ),
+    model: '',
     route,
     client,
-    body: passthroughBody({ method, path: path.spelt + queryOf(url), fingerprint, upload }),
+    token,
+    body: UNREAD,
     stream: true,
     session: undefined,
     user: undefined,
@@ -110,7 +127,7 @@ const routes = new WeakMap<Route, Route>();
 
 /** A provider's own route, with time for an upload and nothing that reads a request or writes in a reply. */
 function routeFrom(direct: Route): Route {
-  const { timeouts, targets } = direct;
+  const { timeouts } = direct;
   const route = routes.get(direct) ?? {
     ...direct,
     name: 'passthrough',
@@ -118,7 +135,6 @@ function routeFrom(direct: Route): Route {
     storeMs: undefined,
     heartbeatMs: 0,
     timeouts: { ...timeouts, firstTokenMs: Math.max(timeouts.firstTokenMs, timeouts.responseMs) },
-    targets: targets.map((target) => ({ ...target, dialects: ['responses', 'messages'] })),
   };
   routes.set(direct, route);
   return route;

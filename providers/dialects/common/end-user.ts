@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { type Body, type HeaderMap, headerOf, isObject, parseJson } from '../src/core/index.js';
+import { type Body, type HeaderMap, headerOf, isObject, parseJson } from '../../../src/core/index.js';
 
 const MAX_CLAUDE_CODE_ID = 1024;
 const OLDER_CLAUDE_CODE_ID = /^user_([0-9a-f]+)_account_([0-9a-f-]*)_session_/;
