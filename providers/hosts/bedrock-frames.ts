@@ -3,7 +3,7 @@ import type { EventStreamCodec } from '@smithy/eventstream-codec';
 import { EventSplitter, isObject, parseJson, type Splitter } from '../../src/core/index.js';
 
 const LENGTH_BYTES = 4;
-// Anthropic writes the type first.
+// Anthropic writes an event's type first, so it can be found without parsing.
 const LEADING_TYPE = /^\{\s*"type":\s*"(\w+)"/;
 
 let codec: EventStreamCodec;
@@ -21,7 +21,7 @@ export class FrameSplitter implements Splitter {
   private text: EventSplitter | undefined;
   private isBinary = false;
   private held = '';
-  /** How much must be held before there is anything to do. */
+  /** How many bytes must have arrived before the next frame can be read. */
   private needed = LENGTH_BYTES;
 
   /** Half a frame is given as half an event, which shows that the stream was cut. */

@@ -1,4 +1,4 @@
-// A header that is there already came from the provider's `headers`, and stays.
+// A header that is already set came from the provider's `headers` in the config, and is not replaced.
 
 type Headers = Record<string, string>;
 

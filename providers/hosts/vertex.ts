@@ -33,7 +33,7 @@ export const vertex: Host = {
   },
 };
 
-/** Vertex refuses them for some models and regions, and pairs calls with results by their order. */
+/** Vertex refuses the ids of tool calls for some models and regions, and pairs calls with results by their order. */
 function withoutCallIds(body: Body): Body {
   const anonymous = (call: unknown) => call && { ...call, id: undefined };
   const contents = body.objects('contents').map((content) => ({

@@ -1,4 +1,4 @@
-// Small readings of chat's JSON, which may break any of its shapes.
+// Small readers of chat's JSON. They assume nothing of its shape, since callers and servers get it wrong.
 import { type Body, isObject, type JsonObject, type Native } from '../../../src/core/index.js';
 
 export const LIMIT_FIELDS = ['max_tokens', 'max_completion_tokens'] as const;
@@ -8,7 +8,7 @@ export const THOUGHT_FIELDS = ['reasoning_content', 'reasoning', 'reasoning_text
 
 export const native = (value: JsonObject): Native => ({ dialect: 'chat', value });
 
-/** What chat itself wrote, if it was chat. */
+/** The original JSON of a part or event, if it came in this dialect. */
 export const ownOf = (holder: { native?: Native } | undefined): JsonObject | undefined =>
   holder?.native?.dialect === 'chat' ? holder.native.value : undefined;
 

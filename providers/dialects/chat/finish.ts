@@ -12,14 +12,14 @@ const FINISHES: [Finish, RegExp][] = [
   ['tool_calls', /^tool_(?:calls?|use)$/],
 ];
 
-/** What the worst of these reasons means. */
+/** The neutral finish for the worst of these `finish_reason`s. */
 export function finishOf(...reasons: unknown[]): Finish {
   const given = reasons.filter((reason) => typeof reason === 'string' && reason !== 'stop') as string[];
   if (given.length === 0) return 'stop';
   return FINISHES.find(([, pattern]) => given.some((reason) => pattern.test(reason)))?.[0] ?? 'stop';
 }
 
-/** Some reasons say that generation failed, under a status that says all is well. */
+/** Some finish reasons mean that generation failed, although the status is 200. */
 export const failureOf = (choice: JsonObject): AnswerEvent | undefined =>
   failing(choice.finish_reason, 'finish_reason') ??
   failing(choice.native_finish_reason, 'native_finish_reason');

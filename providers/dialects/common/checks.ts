@@ -21,6 +21,6 @@ export function optional<T>(
   return value === undefined || value === null ? undefined : read(value, where);
 }
 
-/** A caller's word, fit to quote in an error. */
+/** A caller's value, shortened and quoted for an error message. */
 export const quoted = (word: unknown): string =>
   JSON.stringify(typeof word === 'string' ? word.slice(0, 64) : null);

@@ -43,7 +43,7 @@ export class PartEvents {
   private waitingCharacters = 0;
   private count = 0;
 
-  /** The events since it was last asked. */
+  /** Returns the events collected since the last time. */
   take(): AnswerEvent[] {
     const { events } = this;
     this.events = [];
@@ -59,7 +59,7 @@ export class PartEvents {
     return this.part !== undefined && this.key === key;
   }
 
-  /** `key` is whatever the dialect knows the part by. */
+  /** `key` is whatever identifies the part in the dialect, such as its index. */
   open(key: unknown, part: AnswerPart): void {
     if (++this.count > MAX_PARTS) throw new Error(`The reply has over ${MAX_PARTS} parts.`);
     if (this.waiting?.size || this.isInArguments) {

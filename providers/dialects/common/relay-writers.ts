@@ -1,7 +1,7 @@
 import { type AnswerWriter, DONE_EVENT, eventOf } from '../../../src/core/index.js';
 import { openAiError } from './errors.js';
 
-/** Bytes have no room for a heartbeat or an error. Only a broken connection can tell of a cut. */
+/** A reply of raw bytes cannot carry a heartbeat or an error, so a cut shows only as a broken connection. */
 export const BYTES_WRITER: AnswerWriter = {
   relay: ({ raw = '' }) => raw,
   write: () => '',

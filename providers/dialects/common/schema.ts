@@ -3,7 +3,7 @@ import { isObject, type JsonObject } from '../../../src/core/index.js';
 const HOLD_SCHEMAS = new Set(['items', 'prefixItems', 'additionalProperties', 'anyOf', 'oneOf', 'allOf']);
 const NAME_SCHEMAS = new Set(['properties', '$defs', 'definitions']);
 const UNIONS = ['anyOf', 'oneOf', 'allOf'];
-/** Also ends a branch that refers to itself. */
+/** This limit also ends the walk through a branch that refers to itself. */
 const MAX_BRANCHES = 256;
 
 /** Rewrites a JSON Schema from the leaves up. A property that is named like a keyword is not taken for one. */

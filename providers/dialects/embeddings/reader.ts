@@ -62,7 +62,10 @@ function readReply(reply: unknown, wanted: Wanted): AnswerEvent[] {
   ];
 }
 
-/** The items as the caller asked for them, those that were so already untouched; or why they cannot be. */
+/**
+ * The items in the encoding that the caller asked for, or an error. An item that needs no change stays the same
+ * object.
+ */
 function checked(given: unknown[], { count, width, encoding, isFloats }: Wanted): JsonObject[] | AnswerEvent {
   if (given.length !== count)
     return failed(`The reply holds ${given.length} embeddings for ${count} inputs.`);

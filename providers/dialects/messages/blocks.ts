@@ -37,7 +37,7 @@ export function userContent({ answers, parts }: UserTurn): Block[] {
   return blocks;
 }
 
-/** The turn as Claude laid it out, if that was kept and it is still the same turn. */
+/** The turn's blocks, in Claude's original order if that was stored and the client has not changed the turn. */
 export function assistantContent({ parts, calls }: AssistantTurn, slots: Slot[] | undefined): Block[] {
   const blocks: Block[] = [];
   for (const part of parts) {
@@ -69,7 +69,7 @@ function useBlock({ id, name, args, cache }: PairedCall): Block {
   return withMark({ type: 'tool_use', id, name, input: args.exact ?? args }, cache);
 }
 
-/** A cache mark may sit on the result, but not inside it. An error must say something. */
+/** Anthropic takes a cache mark on a result but not inside it, and refuses `is_error` on an empty result. */
 function resultBlock({ id, result: { parts, isError, cache } }: PairedCall): Block {
   const blocks = parts.filter((part) => !isBlank(part)).map(unmarkedBlock);
   const only = blocks[0];

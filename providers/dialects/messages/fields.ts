@@ -1,4 +1,4 @@
-// A Messages request as plain JSON: its history above all.
+// Readers and editors of a Messages request as plain JSON, mostly of its history.
 import {
   type Body,
   isObject,
@@ -15,7 +15,7 @@ export type Message = JsonObject;
 
 export const native = (value: JsonObject): Native => ({ dialect: 'messages', value });
 
-/** Undefined if another dialect spelt it. */
+/** The original JSON of a part or event, if it came in this dialect. */
 export const ownValue = (given: Native | undefined): JsonObject | undefined =>
   given?.dialect === 'messages' ? given.value : undefined;
 
@@ -94,7 +94,7 @@ export function thoughtFirst<T extends { type?: unknown }>(blocks: T[]): T[] {
   return first > 0 ? [blocks[first] as T, ...blocks.filter((_, index) => index !== first)] : blocks;
 }
 
-/** A tool loop that began without thoughts: with a budget, Claude refuses to start thinking there. */
+/** Whether the history ends in a tool loop that began without thinking. Claude refuses a thinking budget there. */
 export function isMidwayWithoutThoughts(messages: readonly Message[]): boolean {
   const isResult = (message: Message | undefined) => message !== undefined && has(message, 'tool_result');
   const question = messages.findLastIndex(

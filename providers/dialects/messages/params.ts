@@ -33,7 +33,7 @@ function serialChoice(isParallel: unknown, body: Body): unknown {
   return mayCall ? { ...choice, disable_parallel_tool_use: !isParallel } : body.get('tool_choice');
 }
 
-const spelt = paramMap({
+const written = paramMap({
   max_completion_tokens: { at: ['max_tokens'] },
   stop: { at: ['stop_sequences'], value: (stop) => [stop].flat() },
   user: { at: ['metadata.user_id'] },
@@ -55,15 +55,15 @@ const spelt = paramMap({
   tool_choice: { at: ['tool_choice'], value: choiceOf },
 });
 
-export const messagesParams: typeof spelt = {
+export const messagesParams: typeof written = {
   has: (body, name) =>
     name === 'parallel_tool_calls'
       ? 'disable_parallel_tool_use' in objectAt(body, 'tool_choice')
-      : spelt.has(body, name),
+      : written.has(body, name),
   set: (body, name, value) =>
     name === 'parallel_tool_calls'
       ? body.with({ tool_choice: serialChoice(value ?? true, body) })
-      : spelt.set(body, name, value),
+      : written.set(body, name, value),
 };
 
 function fitFormat(body: Body, given: unknown): Body {

@@ -37,7 +37,7 @@ function slotsOf(part: AnswerPart): Slot | Slot[] {
   return (part.kind === 'reasoning' && thoughtOf(part)) || [];
 }
 
-/** Watches a reply, to keep its layout. Part of a thought would be refused as altered, so it is all or none. */
+/** Records a reply's layout. Claude refuses a shortened thinking block, so a layout that is too large is not stored. */
 export class Layout {
   private answer: Answer | undefined = new Answer();
   private characters = 0;

@@ -24,7 +24,7 @@ const NO_ANSWER: AnswerEvent = {
 const LAST_EVENT = /\.(?:done|completed)$/;
 const FAILED_FINISH: unknown[] = ['error', 'abort'];
 const WEB_PAGE = /^\s*<(?:!doctype|html)/i;
-// What is labelled so may be an error inside a 200.
+// A reply of these content types may be an error inside a 200, so it is read whole.
 const NOT_AUDIO = /json|text\/(?:plain|html)/i;
 
 export function readerFor(call: OtherCall, request: Body): ReplyReader {

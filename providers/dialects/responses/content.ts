@@ -1,4 +1,4 @@
-// Neutral content in this dialect's spelling, for a caller's edited history and for a target alike.
+// Writes neutral content in this dialect, for a caller's edited history and for a target alike.
 import { type Format, type JsonObject, type Media, type Text, textIn } from '../../../src/core/index.js';
 import { urlOf } from '../common/media.js';
 
@@ -23,7 +23,7 @@ export const assistantMessage = (text: string, phase?: unknown): JsonObject => (
   ...(typeof phase === 'string' && { phase }),
 });
 
-/** It has no id, since OpenAI would then want the id of the item after it too. */
+/** The item has no id, since OpenAI would then require the id of the item after it too. */
 export const reasoningItem = (text: string, sealed: string): JsonObject => ({
   type: 'reasoning',
   summary: text ? [{ type: 'summary_text', text }] : [],

@@ -1,8 +1,8 @@
-// What both sides know of the items that a history and a reply are made of.
+// The items that a history and a reply are made of, as both the caller's side and the target's read them.
 import { randomBytes } from 'node:crypto';
 import { type Body, digest, isObject, type JsonObject, type Native } from '../../../src/core/index.js';
 
-/** In every id that we invent, so that no vendor is sent one. */
+/** Marks every id that the proxy invents, so that it can be removed before a vendor sees it. */
 export const OUR_MARK = 'understudy';
 const OUR_ID = new RegExp(`^[a-z]+_${OUR_MARK}`);
 
@@ -47,7 +47,7 @@ export function thoughtsIn({ content, summary }: JsonObject): string {
   return join(content).join(PARAGRAPH) || join(summary).join(PARAGRAPH);
 }
 
-// The names of what only its maker can use again. They are kept in shared state, so they never change.
+// The names under which the proxy remembers which key made a response, an item or encrypted content.
 export const responseName = (id: string): string => `response ${id}`;
 export const itemName = (id: string): string => `item ${id}`;
 export const sealedName = (content: string): string => `sealed ${digest(content).slice(0, 32)}`;

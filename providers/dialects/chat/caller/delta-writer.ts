@@ -12,12 +12,12 @@ import { ownOf, stringOr } from '../fields.js';
 import { signedCallFields, signedFields } from '../signatures.js';
 import { customToolsOf } from './read-tools.js';
 
-/** Spells an answer's parts as the deltas of its first choice. */
+/** Writes an answer's parts as the deltas of its first choice. */
 export class DeltaWriter {
   /** The index of the last tool call. */
   private index = -1;
   private part: AnswerPart | undefined;
-  /** The open part's text, where its end needs it. */
+  /** The open part's text, kept only where it is needed to close the part. */
   private text = '';
   private hasArguments = false;
   private thoughtField = 'reasoning_content';
@@ -38,7 +38,10 @@ export class DeltaWriter {
     return this.index >= 0;
   }
 
-  /** The fields for the last delta. Only a turn with calls is wanted back signed, and SDKs keep only a field's last value. */
+  /**
+   * The signatures, for a turn with tool calls. They go in the last delta, since SDKs keep only a field's last
+   * value.
+   */
   get signatures(): JsonObject {
     return this.hasCalls ? signedFields(this.signed) : {};
   }

@@ -22,7 +22,7 @@ function foldByIndex(pieces: readonly JsonObject[]): JsonObject[] {
   return [...folded.values()];
 }
 
-/** Changes `sum`, which shares nothing with the pieces that it changes. */
+/** Adds a piece to `sum`. Objects and lists are copied into it, so the pieces stay unchanged. */
 function add(sum: JsonObject = Object.create(null), piece: JsonObject): JsonObject {
   for (const [name, value] of Object.entries(piece)) {
     const before = sum[name];

@@ -1,7 +1,7 @@
 import { type JsonObject, ThoughtSplitter } from '../../../../src/core/index.js';
 import { objectOr, omit, THOUGHT_FIELDS, textOf, thoughtsOf } from '../fields.js';
 
-/** Moves the thoughts of the choices after the first, which are no parts of the answer, to `reasoning_content`. */
+/** Moves the reasoning of later choices to `reasoning_content`. The engine does so only for the first choice. */
 export function thoughtGatherer(): (choice: JsonObject) => JsonObject {
   const splitters = new Map<unknown, ThoughtSplitter>();
   return (choice) => {

@@ -38,7 +38,7 @@ export function readContent(message: JsonObject, where: string, needs: Set<strin
   });
 }
 
-/** The part, or else a few words for what no other dialect can take. */
+/** Gives the part, or a short description of it if no other dialect can take it. */
 function readPart(part: JsonObject, where: string): Text | Media | string {
   switch (asString(part.type, `${where}.type`)) {
     case 'text':

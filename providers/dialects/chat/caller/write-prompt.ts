@@ -32,7 +32,7 @@ export function formatOf(format: Format | undefined): JsonObject | undefined {
   return { type: 'json_schema', json_schema: { name, schema, strict: strict || undefined } };
 }
 
-/** Spells a turn. Each tool result is a message of its own. */
+/** Writes a turn as messages. Each tool result is a message of its own. */
 export function messagesOf({ role, parts, name }: Turn): JsonObject[] {
   if (role === 'assistant') return [{ ...assistantMessage(parts), name }];
   const results = partsOf(parts, 'tool-result').map(({ id, parts }) => ({
@@ -51,7 +51,7 @@ function assistantMessage(parts: readonly Part[]): JsonObject {
     const before = parts[at - 1];
     const signature = before?.kind === 'reasoning' ? before.signature : undefined;
     const own = ownOf(part);
-    // An answer's call has a `native` too, but only with the fields that we do not know.
+    // A call from a reply has a `native` too, but it holds only the unknown fields, so that call is written anew.
     const call = own?.function || own?.custom ? own : callOf(part, part.id || portableId(part.text, `${at}`));
     return { ...call, ...(signature?.dialect === 'gemini' && signedCallFields(signature.value)) };
   });
@@ -78,8 +78,8 @@ function contentOf(parts: readonly Part[]): string | JsonObject[] {
     return textIn(parts, '\n\n');
   return parts.flatMap<JsonObject>((part) => {
     if (part.kind !== 'text' && part.kind !== 'media') return (part.kind === 'opaque' && ownOf(part)) || [];
-    const spelt = ownOf(part) ?? (part.kind === 'text' ? { type: 'text', text: part.text } : mediaOf(part));
-    return part.cache && !ownOf(part) ? { ...spelt, cache_control: part.cache } : spelt;
+    const written = ownOf(part) ?? (part.kind === 'text' ? { type: 'text', text: part.text } : mediaOf(part));
+    return part.cache && !ownOf(part) ? { ...written, cache_control: part.cache } : written;
   });
 }
 

@@ -20,7 +20,7 @@ import { DeltaWriter } from './delta-writer.js';
 import { foldChoices } from './fold.js';
 import { thoughtGatherer } from './gather-thoughts.js';
 
-/** Spells an answer as chunks. A JSON reply is the same chunks, folded. */
+/** Writes an answer as chunks. A JSON reply is made by merging the same chunks. */
 export class ChatWriter implements AnswerWriter {
   private readonly deltas: DeltaWriter;
   private readonly wantsUsage: boolean;
@@ -40,7 +40,7 @@ export class ChatWriter implements AnswerWriter {
   }
 
   relay({ events, raw = '', json }: Frame): string {
-    // A usage chunk that counts nothing has no event to be hidden by, and callers index `choices[0]`.
+    // A caller that asked for no usage may read `choices[0]` of every chunk, so an all-zero usage chunk is hidden too.
     if (events.length === 0 && !this.wantsUsage && isBareUsage(json)) return '';
     for (const event of events) {
       if (event.kind === 'start') this.start ??= event;
@@ -54,7 +54,7 @@ export class ChatWriter implements AnswerWriter {
     const choice = this.choiceOf(event);
     if (!choice) return '';
     if (event.kind !== 'delta') return this.chunk({ choices: [choice] });
-    // All but the delta is the same in nearly every chunk, and is spelt once.
+    // Everything but the delta is the same in nearly every chunk, so it is serialised once.
     this.deltaStart ??= `data: ${JSON.stringify(this.envelope).slice(0, -1)},"choices":[{"index":0,"delta":`;
     return `${this.deltaStart}${JSON.stringify(choice.delta)},"finish_reason":null}]}\n\n`;
   }
@@ -109,7 +109,7 @@ export class ChatWriter implements AnswerWriter {
     const { reason, explanation } = finish;
     const delta = { ...this.deltas.signatures, ...(reason === 'content_filter' && { refusal: explanation }) };
     const own = omit(ownOf(finish) ?? {}, ['delta', 'message', 'logprobs', 'usage']);
-    // The reason is the worst of all the choices', and each has its own.
+    // The event has the worst reason of all the choices, but the first choice must report its own.
     const given = this.hasOtherChoices ? finishOf(own.finish_reason) : reason;
     let finish_reason: string = given === 'paused' || given === 'overflow' ? 'length' : given;
     if (given === 'stop' && this.deltas.hasCalls) finish_reason = 'tool_calls';
@@ -121,7 +121,7 @@ export class ChatWriter implements AnswerWriter {
     return eventOf({ ...this.envelope, ...fields });
   }
 
-  /** What every chunk repeats: the first leg's names, and any fields of its own. */
+  /** The fields that every chunk repeats: the first leg's id and model, and any that its provider added. */
   private get envelope(): JsonObject {
     if (this.head) return this.head;
     const own = omit(ownOf(this.start) ?? {}, ['choices', 'usage', 'obfuscation']);

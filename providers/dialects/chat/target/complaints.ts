@@ -7,7 +7,7 @@ type Test = Workaround['answers'];
 export const UNWANTED =
   /unknown|unrecogni[sz]ed|unsupported|unexpected|extra.(?:forbidden|inputs?|fields?)|(?:not|n't) (?:\w+ )?(?:permit|allow|support|accept|recogni[sz])/;
 
-/** The refusal matches all of these. */
+/** Tests whether a refusal's text matches all of these patterns. */
 export const says =
   (...patterns: RegExp[]): Test =>
   (failure) => {

@@ -25,7 +25,7 @@ const OPTIONAL_FIELDS = [
 const NEAREST_EFFORTS = { none: 'low', minimal: 'low', xhigh: 'high', max: 'high' };
 
 const VALUE = /(?:unsupported|invalid|supported|valid|allowed).(?:values?|levels?)|one of|should be|variant/;
-/** The field was refused for its value or its company, so the model may take it from another caller. */
+/** The field was refused for its value, or because of another field, so the model may take it in another request. */
 const isConditional = says(new RegExp(`${VALUE.source}|\\b(?:when|unless|while|together|function tools)\\b`));
 const refusesEffort = says(/reasoning.?effort|think(?:ing)? (?:value|level)/, VALUE);
 
@@ -35,7 +35,7 @@ function dropping(body: Body, names: readonly string[]): Body | undefined {
 }
 
 function refuses(name: string): (failure: Failure) => boolean {
-  // A name that is also a plain word counts only where it is called a field.
+  // A name that is also an ordinary word, such as `user`, counts only where the message calls it a field.
   const named = name.includes('_')
     ? `\\b${name.replaceAll('_', '[_. ]?')}\\b`
     : `(?:param(?:eter)?s?|arguments?|supplied|fields?|property|name|body|support)\\W{1,8}${name}\\b|['"\`]${name}\\W{1,4}(?:is not|is unsupported|param)`;
@@ -68,7 +68,7 @@ export const FIELD_WORKAROUNDS: readonly Workaround[] = [
     name: 'default-effort',
     isLasting: false,
     answers: refusesEffort,
-    // A word that is no effort at all is the caller's to mend.
+    // A value that is not a known effort is the caller's mistake, so the caller should see the error.
     apply: (body) =>
       [...EFFORTS, 'default'].includes(body.get('reasoning_effort') as string)
         ? dropping(body, ['reasoning_effort'])
@@ -93,7 +93,7 @@ export const FIELD_WORKAROUNDS: readonly Workaround[] = [
     name: 'no-parallel_tool_calls',
     isLasting: true,
     answers: refuses('parallel_tool_calls'),
-    // `false` has a bearing on the answer.
+    // Only `true` can be dropped, since `false` changes the answer.
     apply: (body) => (body.get('parallel_tool_calls') ? dropping(body, ['parallel_tool_calls']) : undefined),
   },
   ...OPTIONAL_FIELDS.map(optional),

@@ -1,4 +1,4 @@
-// A history that one model wrote or took, mended for another that refuses it.
+// Workarounds for a history that one model accepted and another refuses.
 import type { Workaround } from '../../../../src/core/index.js';
 import { says, templateSays, UNWANTED } from './complaints.js';
 import {
@@ -46,10 +46,10 @@ const lasting = (name: string, answers: Workaround['answers'], ...fixes: Fix[]):
   apply: (body) => fixHistory(body, fixes),
 });
 
-/** What a message holds comes first, since that decides which messages are left to put in order. */
+/** Fixes to the content of messages come before fixes to their order, since the former can remove a message. */
 export const HISTORY_WORKAROUNDS: readonly Workaround[] = [
   {
-    // The next conversation's signatures may well be this model's own.
+    // This is not remembered, since the next conversation's signatures may be this model's own.
     ...lasting(
       'no-signatures',
       says(/signature|encrypted.content|reasoning.details/, /invalid|corrupt|not valid|verif|decrypt/),

@@ -54,12 +54,12 @@ export const fillReasoning = eachMessage((message) =>
 );
 
 function idsThat(fit: RegExp): Fix {
-  const mend = (holder: JsonObject, field: string) => {
+  const fix = (holder: JsonObject, field: string) => {
     const id = holder[field];
     return typeof id === 'string' && !fit.test(id) ? { ...holder, [field]: portableId(id) } : holder;
   };
   return eachMessage((message) =>
-    revise(mend(message, 'tool_call_id'), 'tool_calls', (call) => mend(call, 'id')),
+    revise(fix(message, 'tool_call_id'), 'tool_calls', (call) => fix(call, 'id')),
   );
 }
 
@@ -86,7 +86,7 @@ export function without(names: readonly string[]): Fix {
   });
 }
 
-/** The signatures that we packed for other dialects' vendors. */
+/** Removes the signatures that the proxy packed for vendors of other dialects. */
 export const withoutPacked = eachMessage((message) => {
   const details = objectsIn(message.reasoning_details);
   const kept = details.filter(({ data }) => !isPacked(data));
@@ -102,7 +102,7 @@ export const withoutNulls = eachMessage((message) =>
   ),
 );
 
-/** Templates parse each call's arguments, and a model may once have written none, or half. */
+/** Chat templates parse each call's arguments, which fails if an earlier model left them empty or cut short. */
 export const argumentsAsObjects = eachMessage((message) =>
   revise(message, 'tool_calls', (call) => {
     if (!isObject(call.function)) return call;
@@ -126,7 +126,7 @@ export const withoutThoughtParts = eachMessage((message) => {
   return { ...message, content: kept.every(({ type }) => type === 'text') ? textOf(kept) : kept };
 });
 
-/** For a server that takes content only as a string. Media cannot be said in one, and stay. */
+/** Joins text parts, for a server that takes content only as a string. A message with media is left alone. */
 export const contentAsString = eachMessage((message) => {
   const { content } = message;
   if (typeof content === 'string' || objectsIn(content).some(({ type }) => type !== 'text')) return message;

@@ -47,7 +47,7 @@ interface Call {
   isOpened: boolean;
 }
 
-/** Makes parts of the first choice: of its message, or of its deltas one after another. */
+/** Turns the first choice into parts, from its whole message or from its deltas. */
 export class MessageReader {
   hasCalls = false;
   private calls: Map<unknown, Call> | undefined;
@@ -81,7 +81,7 @@ export class MessageReader {
 
   close(): void {
     for (const call of this.calls?.values() ?? []) this.open(call);
-    // A signature that trails plain text is not wanted back.
+    // Providers want a signature back only in a turn that has tool calls.
     if (this.hasCalls) this.signReasoning();
     this.events.closeAll();
   }

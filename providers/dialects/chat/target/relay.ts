@@ -1,4 +1,4 @@
-// What a target is known to need before it is asked. What only its refusal shows is in workarounds.ts.
+// The fixes that a target is known to need in advance. Those that follow a refusal are in workarounds.ts.
 import { type Body, type JsonObject, type Outbound, type Target, Trait } from '../../../../src/core/index.js';
 import { isOpenAiModel, isOpenAiReasoner } from '../../common/openai.js';
 import { PACKED_MARK } from '../../common/signatures.js';
@@ -37,7 +37,7 @@ export function fixRequest(body: Body, outbound: Outbound): Body {
   return (fixHistory(body, fixesFor(body, outbound.target)) ?? body).with(edits);
 }
 
-/** The stream is to report usage that the caller did not ask for. */
+/** Whether the proxy asks for usage in a stream whose caller did not. */
 export const addsUsage = ({ stream, target, body }: Outbound): boolean =>
   stream && target.provider.streamUsage && !asksForUsage(body);
 
@@ -51,7 +51,7 @@ function nameTokenLimit(edits: JsonObject, body: Body, { target, learned }: Outb
   edits[other] = undefined;
 }
 
-/** Undefined where the caller's own choice is as good a guess. */
+/** The name that the target probably wants for the token limit. Undefined if the caller's is as likely to work. */
 function likelyLimitName({ provider, profile }: Target): string | undefined {
   if (provider.quirks.currentOpenAi) return isOpenAiReasoner(profile) ? 'max_completion_tokens' : undefined;
   return isOpenAiReasoner(profile) ? undefined : 'max_tokens';

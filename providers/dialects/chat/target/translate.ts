@@ -1,4 +1,4 @@
-// A request of another dialect, in as plain a chat as says it: most servers know only the common ground.
+// Translates a request of another dialect into the plainest chat that says it, since most servers know no more.
 import {
   Body,
   type JsonObject,
@@ -44,13 +44,13 @@ export function lacks(prompt: Prompt, { profile }: Target): string | undefined {
 export function* translate(prompt: Prompt, { target, stream }: Outbound): Steps<Body> {
   const model = target.profile;
   const { system, turns } = yield* conversationOf(prompt);
-  const spelt: Turn[] = yield* mapInSteps(turns, (turn) =>
+  const written: Turn[] = yield* mapInSteps(turns, (turn) =>
     turn.role === 'user' ? userTurn(turn, model) : assistantTurn(turn, target),
   );
-  if (system.length > 0) spelt.unshift({ role: 'system', parts: system.map((part) => plain(part, model)) });
+  if (system.length > 0) written.unshift({ role: 'system', parts: system.map((part) => plain(part, model)) });
   return Body.lazy({
     model: target.model,
-    messages: (yield* mapInSteps(spelt, messagesOf)).flat(),
+    messages: (yield* mapInSteps(written, messagesOf)).flat(),
     ...toolFields(prompt, model),
     ...optionFields(prompt.options, model),
     ...(stream && { stream, stream_options: { include_usage: true } }),
@@ -96,7 +96,7 @@ function userTurn({ answers, parts }: UserTurn, model: ModelProfile): Turn {
 }
 
 function assistantTurn({ parts }: AssistantTurn, target: Target): Turn {
-  const spelt = parts.flatMap((part): Part | Part[] => {
+  const written = parts.flatMap((part): Part | Part[] => {
     if (part.kind === 'text') return part;
     if (part.kind === 'reasoning') return reasoningFor(part, target);
     return {
@@ -106,7 +106,7 @@ function assistantTurn({ parts }: AssistantTurn, target: Target): Turn {
       text: part.args.json,
     };
   });
-  return { role: 'assistant', parts: spelt };
+  return { role: 'assistant', parts: written };
 }
 
 /** A signature goes only to the model that made it, and another vendor's signed thoughts stay behind. */

@@ -18,7 +18,7 @@ const RESPONSES_ONLY =
 /** GPT from 5.6 takes function tools in chat only with reasoning off, if at all. */
 const refusesToolsWhileReasoning = says(/function tools/, /reasoning.effort/);
 
-/** Responses is the better way round that refusal too, since the model can then still reason. */
+/** Sends to Responses a model that only answers there, or that takes tools in chat only with reasoning off. */
 export const redirect = (failure: Failure): DialectName | undefined =>
   RESPONSES_ONLY.test(failure.message) || refusesToolsWhileReasoning(failure) ? 'responses' : undefined;
 
@@ -56,7 +56,7 @@ export const WORKAROUNDS: readonly Workaround[] = [
     answers: says(/additional.?properties|boolean schema/, UNWANTED),
     apply: eachSchema((schema) => mapSchema(schema, opened)),
   },
-  // Where blank thoughts will not do.
+  // This is for a server that also refuses the blank reasoning that `fill-reasoning` adds.
   { name: 'no-thinking-at-all', isLasting: false, answers: missesThoughts, apply: withoutThinking },
   {
     name: 'no-thinking-with-forced-tool',

@@ -66,7 +66,10 @@ function responsePart({ id, name, result }: PairedCall, media: Content[]): Gemin
   return { functionResponse: { id, name, response, parts } };
 }
 
-/** Thoughts do not go back. A signature goes on the next call, since a client may put text between the two. */
+/**
+ * Gemini takes no reasoning text back. A signature goes on the next call, since a client may put text between
+ * the two.
+ */
 function modelParts({ parts }: AssistantTurn, model: Model, sessionData: SessionData): GeminiPart[] {
   const texts: GeminiPart[] = [];
   const calls: GeminiPart[] = [];

@@ -54,7 +54,7 @@ export const workarounds: readonly Workaround[] = [
       ),
   },
   {
-    // One level or budget was refused, and the next request's may be taken.
+    // This is not remembered, since the next request may ask for a level or budget that the model takes.
     name: 'default-thinking',
     isLasting: false,
     answers: refusesThinking,

@@ -12,7 +12,7 @@ const TYPES = new Map([
   [529, 'overloaded_error'],
 ]);
 
-/** Claude Code compacts on the first, and lowers its token limit on the second. */
+/** Claude Code compacts its history on the first phrase, and lowers its token limit on the second. */
 const OVERFLOW_WORDS = /^prompt is too long|exceed context limit/;
 
 function envelope(status: number, message: string) {

@@ -30,7 +30,7 @@ export class PartReader {
   readonly needs = new Set<string>();
   /** The tools that the history has brought in (true) or withdrawn (false). */
   readonly loadedTools = new Map<unknown, boolean>();
-  /** Those that it defines itself. */
+  /** The tools that the history defines itself. */
   readonly definedTools: JsonObject[] = [];
 
   read(content: unknown, where: string): Part[] {
@@ -39,12 +39,12 @@ export class PartReader {
       const place = `${where}[${index}]`;
       const block = asObject(given, place);
       const part = this.partOf(block, place) ?? ({ kind: 'opaque' } as const);
-      // A spread of parts of many shapes takes twice as long as parsing them.
+      // The part is changed in place, since spreading parts of many shapes takes twice as long as parsing them.
       return Object.assign(part, { native: native(block), cache: cacheMarkOf(block) });
     });
   }
 
-  /** Undefined for what translation leaves out. */
+  /** Undefined for a block that translation leaves out. */
   private partOf(block: Block, where: string): Exclude<Part, Opaque> | undefined {
     const string = (name: string) => asString(block[name], `${where}.${name}`);
     const type = string('type');

@@ -16,7 +16,7 @@ import { type Message, messagesIn, native } from '../fields.js';
 import { effortIn, readOptions } from './read-options.js';
 import { cacheMarkOf, PartReader } from './read-parts.js';
 
-/** The caller runs these, but only Claude knows their arguments. */
+/** The caller runs these tools, but they come with no schema, and only Claude knows their arguments. */
 const BUILT_IN_TOOL = /^(?:bash|text_editor|computer|memory|browser)_/;
 
 const isCustom = ({ type }: JsonObject) => (type ?? 'custom') === 'custom';

@@ -17,10 +17,10 @@ export class StreamBlocks {
   private isSigned = false;
   /** A part whose block starts once it has content, since Anthropic refuses an empty one in a history. */
   private waiting: AnswerPart | undefined;
-  /** Bare signatures wait for what they sign: clients take a message's last block for its answer. */
+  /** A signature with no text waits for the next block, since clients take a message's last block for its answer. */
   private signatures: Block[] = [];
 
-  /** Follows an event that went out as it came. */
+  /** Keeps track of an event that was relayed unchanged. */
   saw({ type, index, content_block: block, delta, message }: JsonObject): void {
     if (type === 'message_start')
       this.index = ((message as { content?: unknown[] })?.content?.length ?? 0) - 1;
@@ -86,7 +86,7 @@ export class StreamBlocks {
       .join('');
   }
 
-  /** Clients take a signature and an input from deltas alone. */
+  /** Writes a whole block. Clients read a signature or a tool's input only from deltas, so those are sent as deltas. */
   private whole(block: Block): string {
     if (block.type === 'thinking')
       return this.announce({ ...block, signature: '' }) + this.sign(block.signature) + this.stopAll();

@@ -1,4 +1,4 @@
-// A prompt that a rescue has edited, back in the caller's own request.
+// Writes a prompt that a rescue has edited back into the caller's request.
 import type { Body, Part, Prompt, Turn } from '../../../../src/core/index.js';
 import { argumentsOf, isBlank } from '../../common/conversation.js';
 import { packSignature } from '../../common/signatures.js';
@@ -40,7 +40,7 @@ export function instruct(base: Body, instructions: string): Body {
   return base.with({ system: attributionFirst([textBlock(instructions), ...own]) });
 }
 
-/** Anthropic takes it out of the prompt only while it is the first block. */
+/** Anthropic removes Claude Code's billing block from the prompt only if it is the first block. */
 const attributionFirst = (blocks: Block[]) => [
   ...blocks.filter(isAttribution),
   ...blocks.filter((block) => !isAttribution(block)),

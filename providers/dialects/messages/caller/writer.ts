@@ -104,14 +104,17 @@ export class MessagesWriter implements AnswerWriter {
     return namedEventOf({ type: 'message_start', message });
   }
 
-  /** It names the model that was asked for: Claude Code drops the thinking blocks of any other. */
+  /** The reply names the model that was asked for, since Claude Code drops the thinking blocks of any other. */
   private envelope(start: EventOf<'start'> | undefined): JsonObject {
     const own = ownValue(start?.native);
     const id = (own && start?.id) ?? `msg_${this.call.id.replace(/\W/g, '')}`;
     return { ...own, id, type: 'message', role: 'assistant', model: this.request().model ?? start?.model };
   }
 
-  /** One who asks for no thinking expects the text first, unless there is a tool loop to carry signatures through. */
+  /**
+   * A caller that asks for no thinking expects text first, so it gets thinking blocks only if a tool loop needs
+   * them.
+   */
   private request() {
     const { body } = this.call;
     this.asked ??= {

@@ -31,7 +31,7 @@ export function foldSystemTurns(body: Body): Body {
   return editHistory(loaded, withoutSystemTurns);
 }
 
-/** The caller's effort stays. Only a budget cannot go on without the thoughts before it. */
+/** Removes earlier thinking blocks. Thinking on a budget is turned off too, since Claude refuses it without them. */
 export function forgetThoughts(body: Body): Body {
   const edited = editHistory(body, withoutThoughts);
   return edited !== body && objectAt(body, 'thinking').type === 'enabled' ? dropThinking(edited) : edited;

@@ -19,12 +19,12 @@ const SYSTEM_TURN = /"role": ?"system"/;
 
 export function relay({ body: given, target, learned }: Outbound): Written {
   const model = modelOf(target.profile);
-  // Only searched for ASCII, so it need not be decoded.
+  // The text is only searched for ASCII, so it need not be decoded as UTF-8.
   const history = given.bytes().toString('latin1');
   let body = given.with({ model: target.model });
   if (!body.has('max_tokens'))
     body = body.with({ max_tokens: Math.min(model.maxOutput, learned?.outputCap ?? Infinity) });
-  // A caller who names this very model knows what it takes.
+  // A caller that names this very model has written the request for it, so its settings are left alone.
   if (model.isClaude && given.get('model') !== target.model) {
     body = fitSampling(fitThinking(fitLimit(body, model), model), model);
     if (!model.takesSystemTurns && SYSTEM_TURN.test(history)) body = foldSystemTurns(body);

@@ -19,7 +19,7 @@ interface OpenBlock {
   readonly block: Block;
   readonly kind: AnswerPart['kind'];
   hasDeltas: boolean;
-  /** What is given only when it closes: a signature, or a server tool's input. */
+  /** The text that is passed on only when the block closes: a signature, or a server tool's input. */
   kept: string;
   citations?: unknown[];
 }
@@ -35,7 +35,7 @@ export class ReplyBlocks {
     private readonly jsonAnswer: JsonAnswer | undefined,
   ) {}
 
-  /** A block is open in which the model can work for long with nothing to show. */
+  /** Whether the model is thinking or writing a tool call, during which it may send only pings for a long time. */
   get isAtWork(): boolean {
     return [...this.blocks.values()].some(({ kind }) => kind !== 'text');
   }
@@ -58,7 +58,7 @@ export class ReplyBlocks {
     if (type === 'citations_delta') return this.cite(index, delta.citation);
     if (type === 'signature_delta') return this.keep(open, stringOf(delta.signature));
     const text = delta.text ?? delta.thinking ?? delta.partial_json;
-    // Such a block, a compaction for one, is given its fields in a delta.
+    // An opaque block, such as a compaction, gets its fields in a delta.
     if (open.kind === 'opaque' && text === undefined)
       this.blocks.set(index, { ...open, block: { ...open.block, ...delta } });
     this.say(index, stringOf(text));

@@ -5,7 +5,7 @@ const ENFORCED = new Set([
   ...['type', 'title', 'description', 'enum', 'const', 'anyOf', 'allOf', '$ref', '$defs', 'definitions'],
   ...['properties', 'required', 'additionalProperties', 'items'],
 ]);
-/** They demand nothing of the answer. */
+/** These keywords put no constraint on the answer, so they can be left out. */
 const ANNOTATION = /^(?:\$schema|\$id|\$comment|default|examples?|deprecated|readOnly|writeOnly)$/;
 const FORMATS = new Set([
   'date-time',

@@ -36,7 +36,7 @@ export const workarounds: readonly Workaround[] = [
   lasting('no-block-binding', /block_binding[\w.]*: extra/, dropBinding),
   lasting('no-eager-input', /eager_input_streaming/, dropToolField('eager_input_streaming')),
   lasting('no-system-turns', /role\W+system\W+is not supported|unexpected role\W+system/, foldSystemTurns),
-  // One caller's misplaced system message says nothing about the model.
+  // This one is not remembered, since one caller's misplaced system message says nothing about the model.
   workaround(
     'fold-system-turns',
     /role\W+system|system\W+(?:role|message)|messages\.\d+\.output_config/,

@@ -30,7 +30,7 @@ export class Output {
   private readonly sent = new ItemList<SentItem>();
   /** The item that the last delta was for. */
   private current: SentItem | undefined;
-  /** A call that cannot be spelt until its arguments are whole. */
+  /** A tool call that cannot be written until its arguments are whole. */
   private held: { call: ToolCall; origin: Origin; text: string } | undefined;
 
   constructor(
@@ -42,7 +42,7 @@ export class Output {
     return this.sent.all.map(({ item }) => item);
   }
 
-  /** Notes an event that was relayed. */
+  /** Keeps track of an event that was relayed unchanged. */
   follow(event: JsonObject): void {
     const { type, item, part } = event;
     if (isObject(item)) {
@@ -119,7 +119,7 @@ export class Output {
     );
   }
 
-  /** Retells an event that only this dialect has, such as a hosted tool's progress. */
+  /** Passes on an event that only this dialect has, such as a hosted tool's progress. */
   extra({ type, sequence_number, ...fields }: JsonObject): string {
     const { current } = this;
     if (!current || current.isDone || typeof type !== 'string' || !('output_index' in fields)) return '';
@@ -185,7 +185,7 @@ export class Output {
     if (holder) holder.annotations = [...objectsIn(holder.annotations), annotation];
   }
 
-  /** An item keeps its maker's id, unless the caller has had that one. */
+  /** An item keeps the id that its provider gave it, unless the caller has already seen that id. */
   private idFor(given: JsonObject | undefined, prefix: string): string {
     const id = given?.id;
     return typeof id === 'string' && !this.sent.all.some(({ item }) => item.id === id) ? id : newId(prefix);

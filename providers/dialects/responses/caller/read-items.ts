@@ -26,7 +26,7 @@ import { NEEDS } from './references.js';
 
 type Needs = Set<string>;
 
-/** The caller's own part in a tool that only OpenAI's models have, and a request that only they answer. */
+/** Items that only OpenAI's models can act on, each with the words that name it in an error. */
 const UNTRANSLATABLE = new Map([
   ['computer_call_output', 'the computer tool'],
   ['mcp_approval_response', 'an approval for a hosted MCP tool'],

@@ -22,7 +22,7 @@ export const NEEDS = {
 export const mayNeedMaker = (body: Body): boolean =>
   body.has('previous_response_id') || body.mayInclude('"item_reference"') || body.mayInclude('compaction');
 
-/** What earlier replies made, the latest first. */
+/** The things in a request that earlier replies made, the latest first. */
 export function references(body: Body): Reference[] {
   const mayRefer =
     body.hasItems('input') && (body.mayInclude('"id"') || body.mayInclude('"encrypted_content"'));

@@ -10,11 +10,14 @@ interface OpenText {
   /** The part that holds it, or the item. */
   readonly holder: JsonObject;
   readonly where: JsonObject;
-  /** Its own `done` has gone out, and that of its part has not. */
+  /** The text's `done` event has been sent, and the `done` of the part that holds it has not. */
   isDone: boolean;
 }
 
-/** An item as the caller has it so far. Each method that returns text moves it on, and returns the events that say so. */
+/**
+ * An item as the caller has it so far. A method that returns text changes the item, and returns the events for
+ * that.
+ */
 export class SentItem {
   item: JsonObject;
   text: OpenText | undefined;

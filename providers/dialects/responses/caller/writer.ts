@@ -28,7 +28,7 @@ export const isCodex = (headers: HeaderMap): boolean =>
 export class ResponsesWriter implements AnswerWriter {
   private readonly output: Output;
   private readonly model: string;
-  /** The response as the caller first had it, less its settings of any size. */
+  /** The response object that the caller was first sent, without its large fields: instructions, tools and output. */
   private head: JsonObject | undefined;
   private settings: JsonObject | undefined;
   private sequence = 0;
@@ -46,7 +46,7 @@ export class ResponsesWriter implements AnswerWriter {
     );
   }
 
-  /** A writer has no clock, so every time that it tells is that of the call's start. */
+  /** A writer has no clock, so every timestamp that it writes is the request's start. */
   private get seconds(): number {
     return Math.floor(this.call.startedAt / 1000);
   }
@@ -97,7 +97,10 @@ export class ResponsesWriter implements AnswerWriter {
     return this.head || isCodex(this.call.headers) ? this.event('keepalive', {}) : ': keep-alive\n\n';
   }
 
-  /** The SDKs throw on the nested `error`, the API documents the flat one, and Codex reads only the response's. */
+  /**
+   * The error is given three ways: nested for the SDKs, flat as the API documents it, and in the response for
+   * Codex.
+   */
   fail(failure: ErrorResponse): string {
     const error = streamError(failure);
     const { code, message, param } = error;
@@ -123,11 +126,11 @@ export class ResponsesWriter implements AnswerWriter {
     return this.event('response.created', { response }) + this.event('response.in_progress', { response });
   }
 
-  /** Codex and the AI SDK ignore the final response, so output that only it holds is told first. */
+  /** Codex and the AI SDK ignore the final response, so output that appears only there is first sent as events. */
   private untold(events: readonly AnswerEvent[]): string {
     if (!events.some(({ kind }) => kind === 'open') || this.output.items.length > 0) return '';
     const text = events.map((event) => this.write(event)).join('') + this.output.closeAll('completed');
-    // What is relayed is bytes, a character each.
+    // Relayed text is Latin-1, one character for each byte.
     return Buffer.from(text).toString('latin1');
   }
 

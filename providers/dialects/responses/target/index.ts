@@ -2,7 +2,7 @@ import type { TargetDialect } from '../../../../src/core/index.js';
 import { takingParams } from '../../common/with-params.js';
 import { ownParams } from '../params.js';
 import { ResponsesReader } from './reader.js';
-import { mendHistory } from './relay.js';
+import { fixHistory } from './relay.js';
 import { lacks, write } from './translate.js';
 import { workarounds } from './workarounds.js';
 
@@ -13,7 +13,7 @@ export const responsesTarget: TargetDialect = takingParams(ownParams, {
   path: () => '/responses',
   protocolHeaders:
     /^(?:openai-beta|originator|session[-_]id|thread-id|x-client-request-id|x-(?:codex|openai)-.+)$/,
-  relay: ({ body, target: { model, profile } }) => ({ body: mendHistory(body, profile).with({ model }) }),
+  relay: ({ body, target: { model, profile } }) => ({ body: fixHistory(body, profile).with({ model }) }),
   translation: { lacks, write },
   reader: ({ key }, prompt) => new ResponsesReader(prompt && key.fingerprint),
   workarounds,

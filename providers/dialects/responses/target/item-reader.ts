@@ -4,10 +4,10 @@ import { callIn, kindOfCall } from '../calls.js';
 import { native, objectsIn, PARAGRAPH, stringOr, thoughtsIn } from '../items.js';
 import { REFUSAL, type Spelling, spellingOfPart, TEXT } from '../spellings.js';
 
-/** Tells one item as parts: each text of a message is one, and any other item is one in all. */
+/** Turns one item into parts: one for each text of a message, and a single one for any other item. */
 export class ItemReader {
   isDone = false;
-  /** How many characters of each part have been told. */
+  /** How many characters of each part have been emitted. */
   private readonly told: number[] = [];
   /** The part that deltas are for: its place in a message, and its key. */
   private at = 0;
@@ -35,7 +35,7 @@ export class ItemReader {
     return this.parts.isOpen(this.key);
   }
 
-  /** Turns to the text that an event is about. */
+  /** Moves to the text that an event is about. */
   enter(spelling: Spelling, event: JsonObject): void {
     const index = spelling.part && event[spelling.part.index];
     if (this.item.type === 'message') {
@@ -60,7 +60,7 @@ export class ItemReader {
     this.parts.close(this.key, part && { native: native({ ...this.item, content: [part] }) });
   }
 
-  /** Ends the item, and tells whatever its events left out. */
+  /** Ends the item, and emits any text that its deltas left out. */
   finish(item: JsonObject): void {
     this.isDone = true;
     this.item = item;

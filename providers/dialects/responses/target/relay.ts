@@ -1,4 +1,4 @@
-// Mends a history that another vendor or account has had a hand in.
+// Fixes a history that holds items from another vendor or account.
 import { BadRequest, type Body, type JsonObject, type ModelProfile } from '../../../../src/core/index.js';
 import { quoted } from '../../common/checks.js';
 import { portableId } from '../../common/names.js';
@@ -9,62 +9,62 @@ import { isCompaction, isOurId, isReasoning, OUR_MARK, objectsIn, typeOf } from 
 const MAX_CALL_ID = 64;
 
 /** Gives an item as it should be, or undefined to drop it. */
-type Mend = (item: JsonObject) => JsonObject | undefined;
+type Fix = (item: JsonObject) => JsonObject | undefined;
 
-/** Undefined if no item needs any of the mends. */
-export function mendItems(body: Body, ...mends: Mend[]): Body | undefined {
+/** Undefined if no item needs any of the fixes. */
+export function fixItems(body: Body, ...fixes: Fix[]): Body | undefined {
   const given = body.get('input');
   if (!Array.isArray(given)) return undefined;
   const items = objectsIn(given);
   const input = items.flatMap(
-    (item) => mends.reduce<JsonObject | undefined>((last, mend) => last && mend(last), item) ?? [],
+    (item) => fixes.reduce<JsonObject | undefined>((last, fix) => last && fix(last), item) ?? [],
   );
   const isSame = input.length === items.length && input.every((item, at) => item === items[at]);
   return isSame ? undefined : body.with({ input });
 }
 
-/** Items that are nothing without their id keep it. */
-export const withoutId: Mend = (item) => {
+/** Removes an item's id, unless the item has no content of its own and only refers to a stored one. */
+export const withoutId: Fix = (item) => {
   const { id, ...rest } = item;
   const standsAlone =
     typeOf(item) === 'message' || item.call_id || (item.encrypted_content && !isCompaction(item));
   return id !== undefined && standsAlone ? rest : item;
 };
 
-export const withoutReasoning: Mend = (item) => (isReasoning(item) ? undefined : item);
+export const withoutReasoning: Fix = (item) => (isReasoning(item) ? undefined : item);
 
-export const withoutUnsealedReasoning: Mend = (item) =>
+export const withoutUnsealedReasoning: Fix = (item) =>
   item.encrypted_content ? item : withoutReasoning(item);
 
-/** OpenAI never shows its reasoning's own words, and takes none back. */
-export const withoutPlainReasoning: Mend = (item) =>
+/** OpenAI returns only summaries of its reasoning, and refuses a reasoning item that holds the full text. */
+export const withoutPlainReasoning: Fix = (item) =>
   objectsIn(item.content).length > 0 ? withoutReasoning(item) : item;
 
-export const withShortCallId: Mend = (item) =>
+export const withShortCallId: Fix = (item) =>
   typeof item.call_id === 'string' && item.call_id.length > MAX_CALL_ID
     ? { ...item, call_id: `call_${portableId(item.call_id)}` }
     : item;
 
-/** No vendor has what we named, and its "not found" would not say what to do. */
+/** No vendor knows an id that the proxy invented, and a vendor's "not found" would not say what to do. */
 function lost(id: unknown): never {
   throw new BadRequest(
     `${quoted(id)} is not stored. Set "store" on the route, for as long as a conversation lasts, or send the whole history.`,
   );
 }
 
-const withoutOurs: Mend = (item) => {
+const withoutOurs: Fix = (item) => {
   if (isReasoning(item)) return isOurId(item.id) || isPacked(item.encrypted_content) ? undefined : item;
   if (!isOurId(item.id)) return item;
   return typeOf(item) === 'item_reference' ? lost(item.id) : withoutId(item);
 };
 
-/** The body itself, unparsed, unless its bytes show a sign of trouble. */
-export function mendHistory(body: Body, model: ModelProfile): Body {
+/** The history is parsed only if its bytes show one of the proxy's ids, or another vendor's reasoning. */
+export function fixHistory(body: Body, model: ModelProfile): Body {
   if (isOurId(body.get('previous_response_id'))) lost(body.get('previous_response_id'));
   if (!body.hasItems('input')) return body;
   const mayBeForeign = isOpenAiModel(model) && body.mayInclude('"reasoning_text"');
   if (!mayBeForeign && !body.mayInclude(OUR_MARK)) return body;
   return (
-    mendItems(body, withoutOurs, withShortCallId, ...(mayBeForeign ? [withoutPlainReasoning] : [])) ?? body
+    fixItems(body, withoutOurs, withShortCallId, ...(mayBeForeign ? [withoutPlainReasoning] : [])) ?? body
   );
 }

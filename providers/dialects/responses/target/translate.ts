@@ -1,4 +1,4 @@
-// A request of another dialect, asked in this one.
+// Translates a request of another dialect into Responses.
 import {
   Body,
   digest,
@@ -23,7 +23,7 @@ import { PARAGRAPH } from '../items.js';
 const MIN_OUTPUT_TOKENS = 16;
 const MAX_USER = 64;
 
-/** Where a call's sealed reasoning is kept, for clients that drop it. Only the key that made it finds it. */
+/** Where a call's sealed reasoning is kept, for clients that drop it. Only the key that made it can decrypt it. */
 export const reasoningName = (fingerprint: string, callId: string): string =>
   `reasoning ${fingerprint} ${callId}`;
 
@@ -80,7 +80,7 @@ function toolFields(
 ): JsonObject {
   if (tools.length === 0) return {};
   return {
-    // `strict` is always said: left out, it would make every optional argument required.
+    // `strict` is always sent, since leaving it out would make every optional argument required.
     tools: tools.map((tool) => {
       const { name, description } = tool;
       const strict = tool.strict && takesStrictly(tool.schema, model);

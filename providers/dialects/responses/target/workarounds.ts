@@ -3,7 +3,7 @@ import { complaintOf } from '../../common/refusals.js';
 import { flattenUnion } from '../../common/schema.js';
 import { isReasoning, objectsIn } from '../items.js';
 import {
-  mendItems,
+  fixItems,
   withoutId,
   withoutPlainReasoning,
   withoutReasoning,
@@ -36,7 +36,7 @@ function withoutEncryption(body: Body): Body | undefined {
   return body.with({ include: rest.length > 0 ? rest : undefined });
 }
 
-/** Reasoning is of use only before something that the model said. */
+/** OpenAI refuses a reasoning item that no message or tool call of the model's follows. */
 function withoutStrandedReasoning(body: Body): Body | undefined {
   const items = objectsIn(body.get('input'));
   const stranded = new Set<unknown>();
@@ -46,7 +46,7 @@ function withoutStrandedReasoning(body: Body): Body | undefined {
       isFollowed = item.role ? item.role === 'assistant' : !String(item.type).endsWith('_output');
     else if (!isFollowed) stranded.add(item);
   }
-  return mendItems(
+  return fixItems(
     body,
     (item) => (stranded.has(item) ? undefined : item),
     withoutUnsealedReasoning,
@@ -85,19 +85,19 @@ export const workarounds: readonly Workaround[] = [
     'foreign-reasoning',
     false,
     /invalid_encrypted_content|encrypted.content.{0,200}(?:verified|decrypt)|decrypt.{0,80}encrypted/,
-    (body) => mendItems(body, withoutReasoning, withoutId),
+    (body) => fixItems(body, withoutReasoning, withoutId),
   ),
   workaround('plain-reasoning', false, /input\[\d+\]\.content.{0,40}array too long|reasoning_text/, (body) =>
-    mendItems(body, withoutPlainReasoning),
+    fixItems(body, withoutPlainReasoning),
   ),
   workaround('long-call-ids', true, /call_id.{0,80}(?:too long|maximum length)/, (body) =>
-    /"call_id":\s*"[^"]{65}/.test(body.raw('input') ?? '') ? mendItems(body, withShortCallId) : undefined,
+    /"call_id":\s*"[^"]{65}/.test(body.raw('input') ?? '') ? fixItems(body, withShortCallId) : undefined,
   ),
   workaround(
     'item-ids',
     false,
     /item with id .{0,200} not found|not persisted|invalid_id_prefix|input\[\d+\]\.id\b|duplicate item|without its required '?reasoning/,
-    (body) => mendItems(body, withoutUnsealedReasoning, withoutId),
+    (body) => fixItems(body, withoutUnsealedReasoning, withoutId),
   ),
   workaround('stranded-reasoning', false, /without its required following item/, withoutStrandedReasoning),
   workaround('flat-schemas', true, /(?:any|one|all)of.{0,120}top.level/, withoutTopUnions),
