@@ -39,7 +39,7 @@ export function readerFor(call: OtherCall, request: Body): ReplyReader {
 
   function usageIn(reply: unknown): AnswerEvent[] {
     const usage = isObject(reply) && readUsage(reply.usage);
-    return usage ? [{ kind: 'usage', usage }] : call.free ? [FREE] : [];
+    return usage ? [{ kind: 'usage', usage }] : call.billing === 'free' ? [FREE] : [];
   }
 
   function whole(reply: unknown): AnswerEvent[] {

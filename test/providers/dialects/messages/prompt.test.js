@@ -165,7 +165,8 @@ describe('a request, read', () => {
         () => edit(request, (prompt) => prompt),
         () => messagesTarget.relay(outbound(HAIKU, { body })),
         ...messagesTarget.workarounds.map((workaround) => () => workaround.apply(body)),
-        ...['summary', 'hasEffects', 'session'].map((name) => () => messagesEndpoint[name](body, {})),
+        () => messagesEndpoint.read({ headers: {} }, body),
+        ...['summary', 'hasEffects'].map((name) => () => messagesEndpoint[name](body)),
       ];
       for (const use of uses) {
         try {
