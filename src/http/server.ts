@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
+import { Server as TcpServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
 import type { ErrorResponse, Limits } from '../core/index.js';
@@ -48,7 +49,9 @@ export async function drain(server: Server, handler: RequestHandler, drainMs: nu
   };
   handler.isDraining = true;
   await untilIdle(Math.min(deadline, performance.now() + LAME_DUCK_MS));
-  const closed = server.listening ? once(server.close(), 'close') : undefined;
+  // An HTTP server's own `close` stops enforcing `body_timeout`, and a stalled upload would then be waited on for ever.
+  const closed = server.listening ? once(TcpServer.prototype.close.call(server), 'close') : undefined;
+  server.closeIdleConnections();
   // A request may be on its way over a socket that was just accepted.
   await sleep(POLL_MS);
   await untilIdle(deadline);
@@ -56,6 +59,7 @@ export async function drain(server: Server, handler: RequestHandler, drainMs: nu
   await untilIdle(performance.now() + LAST_WORDS_MS);
   server.closeAllConnections();
   await closed;
+  server.close();
   // The calls that were just cut off have yet to be reported.
   await sleep(POLL_MS);
 }

@@ -1,7 +1,9 @@
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { resolveConfig } from '../../src/config/index.js';
 import { eventually, scratchFolder, startCli, startServing } from '../support/process.js';
 import { readReply } from '../support/proxy.js';
 import { answers, beginStream, chunk, DONE, startUpstream, throttles } from '../support/upstream.js';
@@ -130,6 +132,21 @@ test('SIGTERM turns /readyz unready, lets a stream finish, and logs it before ex
   upstream.finish();
   expect((await readReply(running)).text).toBe('half done');
   expect([await proxy.exited, proxy.output()]).toEqual([0, expect.stringContaining('"outcome":"success"')]);
+});
+
+test('drain has no limit by default, and yet an upload that stalls does not hold it up for ever', async () => {
+  // Longer than the 5 s for which a draining proxy still listens.
+  const config = configOf(await unhurried(), { limits: { body_timeout: '7s' } });
+  expect(resolveConfig(config, { env: {} }).drainMs).toBe(Infinity);
+  const proxy = await startServing(config);
+  const socket = connect(new URL(proxy.url).port, '127.0.0.1').on('error', () => {});
+  socket.write(
+    'POST /v1/chat/completions HTTP/1.1\r\nhost: localhost\r\nexpect: 100-continue\r\ncontent-length: 99\r\n\r\n{',
+  );
+  await once(socket, 'data');
+  proxy.child.kill('SIGTERM');
+  await logged(proxy, '"in_flight":1');
+  expect(await proxy.exited).toBe(0);
 });
 
 test('a stream that outlasts drain ends in an error event', async () => {
