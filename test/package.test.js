@@ -165,7 +165,8 @@ describe.skipIf(!process.env.CI)('installed outside the checkout', { timeout: TI
   test('globally from a tarball, it is under 60 MB, serves, and says how to add the optional packages', async () => {
     const command = await installGlobally(sources['a tarball']);
     const kilobytes = Number.parseInt(await run(join(command, '../..'), 'du', '-sk', 'lib'), 10);
-    expect(kilobytes * 1024).toBeLessThan(60e6);
+    expect(kilobytes).toBeLessThan(60 * 1024);
+    console.info(`A default install takes ${kilobytes} KB on disk.`);
     await expectToServe(command);
     await expectToOfferPackages(command);
   });
