@@ -11,7 +11,7 @@ function columns(text: string): By {
 export function addLedgerCommands(program: Command, configOption: () => Option): void {
   program
     .command('usage')
-    .description('report what was spent, from the ledger')
+    .description('report what was spent and which requests were saved, from the ledger')
     .argument('[ledgers...]', "ledger files to add up (default: the config's)")
     .addOption(configOption())
     .option('--since <when>', 'a duration such as 7d, or a date (default: 30 days before the end)')
@@ -28,8 +28,8 @@ export function addLedgerCommands(program: Command, configOption: () => Option):
 
   program
     .command('why')
-    .description('say what happened to a request, from the ledger or the running proxy')
-    .argument('<id>', "the request's x-request-id")
+    .description('say what happened to a request or a session, from the ledger or the running proxy')
+    .argument('[id]', "a request's x-request-id, or a session as `usage --by session` prints it")
     .argument('[ledgers...]', "ledger files to search (default: the config's)")
     .addOption(configOption())
     .option(
@@ -37,6 +37,7 @@ export function addLedgerCommands(program: Command, configOption: () => Option):
       'ask only the proxy at this address (default: the ledger, then http://127.0.0.1:4000)',
     )
     .option('--key <key>', "that proxy's admin key (default: the config's admin_key)")
-    .option('--json', "print the request's history as JSON")
+    .option('--last', 'explain the latest request, in place of an id')
+    .option('--json', 'print the history as JSON')
     .action(async (id, ledgers, options) => (await import('./why/index.js')).why(id, ledgers, options));
 }

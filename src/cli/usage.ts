@@ -1,9 +1,9 @@
-import { realpath } from 'node:fs/promises';
 import { ConfigError, loadLedger } from '../config/index.js';
 import { duration } from '../config/values.js';
 import { printable } from '../core/printable.js';
 import { DAY_MS, FOR_EVER, type Period, periodOf, timestamp } from '../features/spend/calendar.js';
 import type { By } from '../features/spend/report/columns.js';
+import { LedgerSet } from '../features/spend/report/ledger-set.js';
 import { readUsage } from '../features/spend/report/read.js';
 import { asCsv, asJson } from '../features/spend/report/records.js';
 import { asTable } from '../features/spend/report/table.js';
@@ -27,10 +27,13 @@ export async function usage(ledgers: string[], options: UsageOptions): Promise<v
   const { config, by, json, csv } = options;
   const period = periodIn(options);
   const named = ledgers.length > 0 ? ledgers : [await ledgerIn(config)];
-  // A file that is named twice counts once.
-  const paths = new Set(await Promise.all(named.map((path) => realpath(path).catch(() => path))));
-  const groups = await readUsage([...paths], by, period);
-  console.log(json ? asJson(groups, by) : csv ? asCsv(groups, by) : asTable(groups, by, period));
+  await LedgerSet.read(named, async (set) => {
+    const groups = await readUsage(set, by, period);
+    const warnings = (await set.warnings(period)).map((warning) => `Warning: ${printable(warning)}`);
+    if (!json && !csv) return console.log([asTable(groups, by, period), ...warnings].join('\n'));
+    console.log(json ? asJson(groups, by) : asCsv(groups, by));
+    for (const warning of warnings) console.error(warning);
+  });
 }
 
 function periodIn({ since, until, month }: UsageOptions): Period {

@@ -1,15 +1,9 @@
 // The spend feature leaves each attempt's cost here, so that reports can show it without loading the price list.
 import { type Attempt, allAttempts, type Progress } from '../core/index.js';
+import { dollars } from './spend/dollars.js';
+import type { Cost } from './status/shape.js';
 
-/** What an attempt or a request cost, in the form that every report shows. */
-export interface Cost {
-  /** Dollars. Null if no part of it has a price. */
-  readonly usd: number | null;
-  /** True if the tokens or their price had to be estimated. */
-  readonly estimated: boolean;
-  /** What was used but is not in `usd`, such as `tokens` or `image_generation`. */
-  readonly unpriced: readonly string[];
-}
+export type { Cost };
 
 const costs = new WeakMap<Attempt, Cost>();
 
@@ -33,4 +27,11 @@ export function sumCosts(parts: readonly Cost[]): Cost | undefined {
     estimated: parts.some(({ estimated }) => estimated),
     unpriced: [...new Set(parts.flatMap(({ unpriced }) => unpriced))],
   };
+}
+
+/** A cost in words, such as "$0.12 (an estimate), plus unpriced image generation". */
+export function costInWords({ usd, estimated, unpriced }: Cost): string {
+  if (usd === null) return 'unpriced';
+  const missing = unpriced.map((name) => name.replaceAll('_', ' ')).join(', ');
+  return `${dollars(usd)}${estimated ? ' (an estimate)' : ''}${missing && `, plus unpriced ${missing}`}`;
 }

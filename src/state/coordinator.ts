@@ -11,6 +11,7 @@ export interface Total {
   expect(amount: number): void;
   /** The sum of all the contributors' totals. */
   settled(): number;
+  contributors(): Iterable<string>;
   /** What this process and the others expect to add. */
   expected(): number;
 }
@@ -65,6 +66,10 @@ export class LocalTotal implements Total {
 
   settled(): number {
     return this.sum;
+  }
+
+  contributors(): Iterable<string> {
+    return this.parts.keys();
   }
 
   expected(): number {

@@ -1,9 +1,11 @@
+import { costInWords } from '../../features/request-cost.js';
 import type { AttemptHistory, RequestHistory } from '../../features/request-history.js';
+import type { SessionHistory } from '../../features/spend/report/histories.js';
 import { ADVICE, meaningOf } from './words.js';
 
 /** A request's history in plain words, a line each. They hold callers' and providers' text. */
 export function explain(history: RequestHistory): string[] {
-  const { attempts, attempts_omitted: omitted, skipped, rescues, injected, error } = history;
+  const { attempts, attempts_omitted: omitted, skipped, rescues, injected, error, cost } = history;
   const reasons = [
     ...attempts.map(({ result }) => result),
     ...skipped.map(({ reason }) => reason),
@@ -16,6 +18,7 @@ export function explain(history: RequestHistory): string[] {
     ...attempts.flatMap((attempt, at) => linesOf(attempt, at + 1 + (at < attempts.length / 2 ? 0 : omitted))),
     ...(omitted > 0 ? [`${omitted} attempts in the middle are not listed.`] : []),
     ...(rescues.length > 0 ? [`Rescues: ${rescues.join(', ')}.`] : []),
+    ...(cost ? [`Cost: ${costInWords(cost)}.`] : []),
     ...(injected ? ['A drill (`chaos`) made up failures for this request.'] : []),
   ];
   return [
@@ -24,6 +27,21 @@ export function explain(history: RequestHistory): string[] {
     '',
     ...(steps.length > 0 ? steps : ['No provider was called.']),
     ...(advice.length > 0 ? ['', 'What to do:', ...advice.map((line) => `-  ${line}`)] : []),
+  ];
+}
+
+/** A session's totals, and then the requests that it lists. */
+export function explainSession(history: SessionHistory): string[] {
+  const { session, requests, saved, first_at, last_at, served_by, cost, histories } = history;
+  return [
+    `Session ${session} made ${requests} ${requests === 1 ? 'request' : 'requests'}, from ${first_at} to ${last_at}.`,
+    ...Object.entries(served_by).map(([target, answered]) => `-  ${target} answered ${answered}.`),
+    `Saved: ${saved}.${cost ? ` Cost: ${costInWords(cost)}.` : ''}`,
+    '',
+    histories.length > 1
+      ? 'Its latest requests that met trouble, and its last request:'
+      : 'Its last request:',
+    ...histories.flatMap((one) => ['', ...explain(one)]),
   ];
 }
 

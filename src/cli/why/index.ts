@@ -2,41 +2,52 @@ import { existsSync } from 'node:fs';
 import { ConfigError, loadAdminKey, loadLedger } from '../../config/index.js';
 import { printable, printableLines } from '../../core/printable.js';
 import type { RequestHistory } from '../../features/request-history.js';
+import type { SessionHistory } from '../../features/spend/report/histories.js';
 import { askProxy } from './ask-proxy.js';
-import { explain } from './explain.js';
+import { explain, explainSession } from './explain.js';
 
 export interface WhyOptions {
   config?: string;
   url?: string;
   key?: string;
+  last?: boolean;
   json?: boolean;
 }
 
+type Found = RequestHistory | SessionHistory;
+
 const DEFAULT_URL = 'http://127.0.0.1:4000';
 
-/** Says what happened to a request. */
-export async function why(id: string, ledgers: string[], options: WhyOptions): Promise<void> {
-  const history = await find(id.trim(), ledgers, options);
+/** Says what happened to a request, or in a session. */
+export async function why(first: string | undefined, rest: string[], options: WhyOptions): Promise<void> {
+  // With `--last` there is no id, so every argument is a ledger.
+  const found = options.last
+    ? await find(undefined, first === undefined ? [] : [first, ...rest], options)
+    : await find(first?.trim() ?? '', rest, options);
+  const lines = 'histories' in found ? explainSession(found) : explain(found);
   console.log(
-    options.json
-      ? printableLines(JSON.stringify(history, null, 2))
-      : explain(history).map(printable).join('\n'),
+    options.json ? printableLines(JSON.stringify(found, null, 2)) : lines.map(printable).join('\n'),
   );
 }
 
-async function find(id: string, ledgers: string[], options: WhyOptions): Promise<RequestHistory> {
+/** With no `id`, it finds the latest request. */
+async function find(id: string | undefined, ledgers: string[], options: WhyOptions): Promise<Found> {
   const { config: file, url, key } = options;
-  if (!id) throw new ConfigError("Give a request's id: the x-request-id header of its reply.");
+  if (id === '')
+    throw new ConfigError(
+      "Give a request's id (the x-request-id header of its reply), a session, or --last.",
+    );
   if (url !== undefined && ledgers.length > 0)
     throw new ConfigError('Give --url or ledger files, not both: a running proxy has its own ledger.');
 
   const paths = url !== undefined || ledgers.length > 0 ? ledgers : await configuredLedger(file);
-  const kept = await findInLedgers(id, paths);
+  const kept = paths.length > 0 ? await findKept(id, paths) : undefined;
   if (kept) return kept;
-  const notKept = paths.length > 0 ? `${paths.join(', ')}: no request has the id "${id}". ` : '';
+  const none = id ? `no request has the id "${id}", nor does a session` : 'no request is recorded';
+  const notKept = paths.length > 0 ? `${paths.join(', ')}: ${none}. ` : '';
   if (ledgers.length > 0) throw new ConfigError(printable(notKept.trim()));
 
-  // A request that was turned away at the door is only in the proxy's memory.
+  // A request that was refused before it had a route is only in the proxy's memory.
   const told = await askProxy(url ?? DEFAULT_URL, id, key ?? (await loadAdminKey({ file })));
   if (typeof told === 'string') throw new ConfigError(printable(notKept + told));
   return told;
@@ -48,13 +59,10 @@ async function configuredLedger(file: string | undefined): Promise<string[]> {
   return ledger && existsSync(ledger.path) ? [ledger.path] : [];
 }
 
-async function findInLedgers(id: string, paths: readonly string[]): Promise<RequestHistory | undefined> {
-  for (const path of paths) {
-    const { LedgerFile } = await import('../../features/spend/ledger/file.js');
-    const { findRequest } = await import('../../features/spend/ledger/requests.js');
-    const file = await LedgerFile.read(path);
-    const history = await findRequest(file, id).finally(() => file.close());
-    if (history) return history;
-  }
-  return undefined;
+async function findKept(id: string | undefined, paths: readonly string[]): Promise<Found | undefined> {
+  const { LedgerSet } = await import('../../features/spend/report/ledger-set.js');
+  const { findInLedgers, findLatest, findSession } = await import('../../features/spend/report/histories.js');
+  return LedgerSet.read(paths, async (set) =>
+    id === undefined ? findLatest(set) : ((await findInLedgers(set, id)) ?? findSession(set, id)),
+  );
 }

@@ -65,7 +65,7 @@ const CODES: Record<string, Words> = {
   ],
   model_unpriced: [
     'the client has a budget, and the call has no price',
-    'Give the target a `price`. Audio, images and batches need a client with no budget.',
+    'Give the target a `price` or a `base_model`. Audio, images, batches and background responses need a client with no budget.',
   ],
   route_not_allowed: ['the client may not use that route', "Add the route to the client's `routes`."],
   invalid_api_key: ['the client key was missing or wrong', 'Give the caller a key from `clients`.'],

@@ -159,6 +159,18 @@ export interface RequestHistory {
   skipped: { target: string; reason: string }[];
   attempts: AttemptHistory[];
   attempts_omitted: number;
+  /** Absent if no provider was asked, or the proxy prices nothing. */
+  cost?: Cost;
+}
+
+/** What an attempt or a request cost, in the form that every report shows. */
+export interface Cost {
+  /** Dollars. Null if no part of it has a price. */
+  readonly usd: number | null;
+  /** True if the tokens or their price had to be estimated. */
+  readonly estimated: boolean;
+  /** What was used but is not in `usd`, such as `tokens` or `image_generation`. */
+  readonly unpriced: readonly string[];
 }
 
 export interface AttemptHistory {

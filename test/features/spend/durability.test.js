@@ -7,6 +7,7 @@ import { describe, expect, it, vi } from 'vitest';
 import { MAX_WAITING } from '../../../src/features/spend/ledger/backlog.js';
 import { LedgerFile } from '../../../src/features/spend/ledger/file.js';
 import { Ledger } from '../../../src/features/spend/ledger/ledger.js';
+import { ALONE } from '../../../src/state/coordinator.js';
 import { CLI, eventually, scratchFolder, startProgram, startServing } from '../../support/process.js';
 import { clientOf, startProxy } from '../../support/proxy.js';
 import { answers, startUpstream } from '../../support/upstream.js';
@@ -194,7 +195,12 @@ describe('a ledger that cannot be written', () => {
   it('keeps a bounded backlog on a full disk, counts the rest, and writes it when there is room', async () => {
     const path = scratchLedger();
     const opened = vi.spyOn(LedgerFile, 'open');
-    const host = { registry: new Registry(), clock: Date.now, log: pino({ enabled: false }) };
+    const host = {
+      registry: new Registry(),
+      clock: Date.now,
+      state: { coordinator: ALONE },
+      log: pino({ enabled: false }),
+    };
     const budgets = { now: Date.now(), learn() {}, takeUnsaved: () => [] };
     const ledger = await Ledger.open({ path, keepDays: 90 }, host, budgets);
     const file = await opened.mock.results[0].value;

@@ -5,6 +5,7 @@ import { onTestFinished } from 'vitest';
 import { FOR_EVER } from '../../../src/features/spend/calendar.js';
 import { LedgerFile } from '../../../src/features/spend/ledger/file.js';
 import { insertRows } from '../../../src/features/spend/ledger/rows.js';
+import { LedgerSet } from '../../../src/features/spend/report/ledger-set.js';
 import { readUsage } from '../../../src/features/spend/report/read.js';
 import { scratchFolder, startCli } from '../../support/process.js';
 import { startChain } from '../../support/proxy.js';
@@ -44,7 +45,7 @@ export function connect(path) {
 export const select = (path, sql) => connect(path).prepare(sql).all();
 export const rowsIn = (path) => select(path, 'SELECT * FROM attempts ORDER BY at, rowid');
 export const groupsIn = (path, by = 'client', start = 0, end = FOR_EVER) =>
-  readUsage([path], by.split(','), { start, end });
+  LedgerSet.read([path], (ledgers) => readUsage(ledgers, by.split(','), { start, end }));
 
 /** Runs the built command to its end. */
 export async function run(args, options) {

@@ -22,13 +22,14 @@ describe('understudy usage', () => {
     expect((await report(ROWS, '--by', 'client')).split('\n')).toEqual([
       'Since 2026-03-01T00:00:00Z',
       '',
-      'client  requests  attempts  tokens in  tokens out  recovery      cost',
-      'web            1         2         24          16     $0.50     $2.00  ████████████████████',
-      'ops            2         2         24          16     $0.00    $0.25+  ██▌',
-      'lab            1         1         12           8            unpriced',
-      'total          4         5         60          40     $0.50    $2.25+',
+      'client  requests  saved  attempts  tokens in  tokens out  recovery      cost',
+      'web            1      0         2         24          16     $0.50     $2.00  ████████████████████',
+      'ops            2      0         2         24          16     $0.00    $0.25+  ██▌',
+      'lab            1      0         1         12           8            unpriced',
+      'total          4      0         5         60          40     $0.50    $2.25+',
       '',
       'Recovery cost $0.50, 22.2% of the total.',
+      '+ Something that 2 of the attempts used is unpriced, and in no cost above.',
       '40 tokens are unpriced, and in no cost above. Give their targets a `price`.',
       '',
     ]);
@@ -48,13 +49,13 @@ describe('understudy usage', () => {
   it('groups by several columns, in the order given', async () => {
     const rows = ROWS.map((row, n) => ({ ...row, request: `req_${n}`, user: ['ann', 'bo', 'ann'][n] }));
     expect((await report(rows, '--by', 'client, user,model')).split('\n').slice(2, 9)).toEqual([
-      'client  user    model        requests  attempts  tokens in  tokens out  recovery      cost',
-      'web     ann     a/a-model           1         1         12           8     $0.00     $1.50  ████████████████████',
-      'web     bo      a/a-model           0         1         12           8     $0.50     $0.50  ██████▊',
-      'ops     ann     a/a-model           1         1         12           8     $0.00     $0.25  ███▍',
-      'lab     (none)  a/home-made         1         1         12           8            unpriced',
-      'ops     (none)  a/home-made         1         1         12           8            unpriced',
-      'total                               4         5         60          40     $0.50    $2.25+',
+      'client  user    model        requests  saved  attempts  tokens in  tokens out  recovery      cost',
+      'web     ann     a/a-model           1      0         1         12           8     $0.00     $1.50  ████████████████████',
+      'web     bo      a/a-model           0      0         1         12           8     $0.50     $0.50  ██████▊',
+      'ops     ann     a/a-model           1      0         1         12           8     $0.00     $0.25  ███▍',
+      'lab     (none)  a/home-made         1      0         1         12           8            unpriced',
+      'ops     (none)  a/home-made         1      0         1         12           8            unpriced',
+      'total                               4      0         5         60          40     $0.50    $2.25+',
     ]);
     expect(await report(rows, '--by', 'day,user', '--csv')).toMatch(
       /^day,user,requests,.*\n2026-03-02,ann,2,.*\n2026-03-02,bo,0,.*\n2026-03-02,,1,.*\n2026-03-03,,1,.*\n$/,
@@ -88,9 +89,17 @@ describe('understudy usage', () => {
   });
 
   it('adds up several ledgers, and counts one that is named twice once', async () => {
-    const [one, two] = [await ledgerOf([rowOf()]), await ledgerOf([rowOf(), rowOf()])];
+    const [one, two] = [
+      await ledgerOf([rowOf()]),
+      await ledgerOf([rowOf({ request: 'req_2' }), rowOf({ request: 'req_3' })]),
+    ];
     const { output } = await run(['usage', one, two, one, '--by', 'route', '--json']);
     expect(JSON.parse(output)).toMatchObject([{ route: 'chat', requests: 3, cost_usd: 0.3 }]);
+  });
+
+  it('shows the requests that were saved in a period', async () => {
+    const rows = [at - 2 * 86_400_000, at, at + 1].map((at) => rowOf({ at, saved: true }));
+    expect(await report([...rows, rowOf({ at })])).toMatch(/^total +3 +2 .*\n\nSaved: 2 of 3 requests/m);
   });
 
   it('takes a duration for --since', async () => {

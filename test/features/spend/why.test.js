@@ -5,7 +5,7 @@ import { LedgerFile } from '../../../src/features/spend/ledger/file.js';
 import { findRequest } from '../../../src/features/spend/ledger/requests.js';
 import { freePort, scratchFolder } from '../../support/process.js';
 import { startProxy } from '../../support/proxy.js';
-import { answers, isDown, refuses } from '../../support/upstream.js';
+import { answers, inOrder, isDown, refuses } from '../../support/upstream.js';
 import { connect, copyOf, ledgerOf, rowOf, rowsIn, run, select, startPriced } from './support.js';
 
 const ADMIN = { admin_key: 'admin-0123456789abcdef' };
@@ -47,6 +47,7 @@ describe('understudy why', () => {
       '   "You exceeded your current quota."',
       "   The provider's id for it is up_1.",
       expect.stringMatching(/^2\. b\/b-model .* answered/),
+      'Cost: $0.10.',
       '',
       'What to do:',
       expect.stringContaining('Add credit'),
@@ -78,12 +79,36 @@ describe('understudy why', () => {
     });
   });
 
+  it('tells the latest request, and a session by the name that `usage` prints', async () => {
+    const { proxy, ask, ledger } = await startPriced(
+      { a: inOrder(isDown, answers('Hi')), b: answers('Hi') },
+      { route: ONE_TRY },
+    );
+    const inSession = { 'x-session-id': `night-${'0'.repeat(60)}` };
+    const ids = [idOf(await ask({}, inSession)), idOf(await ask({}, inSession)), idOf(await ask())];
+    await proxy.close();
+    expect((await run(['why', '--last'], { cwd: folderWith({ ledger }) })).output).toMatch(
+      `${ids[2]} was answered`,
+    );
+    const [printed] = (await run(['usage', ledger, '--by', 'session'])).output.match(/^night\S+/m);
+    expect(JSON.parse((await run(['why', printed, ledger, '--json'])).output)).toMatchObject({
+      ...{ session: inSession['x-session-id'], requests: 2, saved: 1, cost: { usd: 0.2 } },
+      served_by: { 'a/a-model': 1, 'b/b-model': 1 },
+      histories: [{ id: ids[0], outcome: 'saved' }, { id: ids[1] }],
+    });
+    expect((await run(['why', printed, ledger])).output).toMatch(
+      /^Session night.* made 2 requests.*a\/a-model .* failed/s,
+    );
+    expect(await run(['why'])).toEqual({ code: 1, output: expect.stringContaining('--last') });
+  });
+
   it("reads a first release's ledger", async () => {
     const ledger = copyOf('ledger-v1.sqlite');
     const { request } = rowsIn(ledger).find(({ result }) => result !== 'ok');
     expect((await run(['why', request, ledger])).output).toMatch(
       /in spite of a failure.*\n1\. .* failed: .*\n2\. .* answered\./s,
     );
+    expect((await run(['why', '--last', ledger])).output).toContain(rowsIn(ledger).at(-1).request);
   });
 
   it('asks the running proxy where there is no ledger, with the admin key of the config', async () => {
@@ -97,6 +122,7 @@ describe('understudy why', () => {
       code: 0,
       output: expect.stringMatching(/failed.* with a 503/),
     });
+    expect((await why(['--last'], folderWith(ADMIN))).output).toContain(`${id} failed`);
     expect(await why([id])).toEqual({ code: 1, output: expect.stringContaining('Give it with --key') });
     expect(await why(['../none?', '--key', ADMIN.admin_key])).toEqual({
       code: 1,

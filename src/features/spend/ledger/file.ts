@@ -18,6 +18,8 @@ const SETTINGS = `
 
 /** A ledger's SQLite file. `run` and `change` work on the driver's own threads, so they never block. */
 export class LedgerFile {
+  /** Names the ledger. Every copy of the file has the same id. */
+  id = '';
   private readonly inode: bigint;
   /** Set on a temporary copy, whose folder is removed when it is closed. */
   private scratchFolder: string | undefined;
@@ -35,7 +37,8 @@ export class LedgerFile {
     return LedgerFile.connect(path, 'rwc', async (file) => {
       for (let tries = 1; ; tries++) {
         try {
-          return await file.migrate(migrations);
+          await file.migrate(migrations);
+          return await file.readId();
         } catch (error) {
           // Another process may be creating or migrating the same file.
           if (!isLocked(error) || tries === OPENING_TRIES) throw error;
@@ -52,6 +55,7 @@ export class LedgerFile {
     let version = 0;
     const file = await LedgerFile.connect(path, 'ro', async (file) => {
       version = await file.version(MIGRATIONS.length);
+      if (version === MIGRATIONS.length) await file.readId();
       if (version > 0) return;
       throw new Error(
         `it is empty. If it is a copy of a ledger in use, its rows are in the original's -wal file: copy that to ${path}-wal.`,
@@ -102,6 +106,16 @@ export class LedgerFile {
     );
   }
 
+  /**
+   * Moves the write-ahead log into the file. `needs_wal` is left set in the file and cleared in the log, so
+   * that it reads as set only in a copy that was made without the log.
+   */
+  checkpoint(): Promise<void> {
+    return this.run(
+      'UPDATE ledger SET needs_wal = 1; PRAGMA wal_checkpoint(PASSIVE); UPDATE ledger SET needs_wal = 0',
+    );
+  }
+
   /** Moves the write-ahead log into the file, and closes it. If the move fails, the log still holds those rows. */
   async checkpointAndClose(): Promise<void> {
     await this.run('PRAGMA wal_checkpoint(TRUNCATE)').catch(() => {});
@@ -111,6 +125,11 @@ export class LedgerFile {
   close(): void {
     this.database.close();
     if (this.scratchFolder) rmSync(this.scratchFolder, { recursive: true, force: true });
+  }
+
+  private async readId(): Promise<void> {
+    const [{ id }] = (await this.queryInBackground('SELECT id FROM ledger')) as [{ id: string }];
+    this.id = id;
   }
 
   private async migratedCopy(): Promise<LedgerFile> {

@@ -9,6 +9,7 @@ import type { Budgets } from '../budgets.js';
 import { DAY_MS, dayOf, firstBudgetDay } from '../calendar.js';
 import { Backlog } from './backlog.js';
 import { LedgerFile } from './file.js';
+import { OtherLedgers } from './other-ledgers.js';
 import { endingOf, findRequest } from './requests.js';
 import { rollUp } from './roll-up.js';
 import type { Row, Source } from './rows.js';
@@ -18,10 +19,10 @@ type Settings = NonNullable<Config['ledger']>;
 const WRITE_EVERY_MS = 250;
 const WRITES_TO_A_READ = 4;
 const LAST_WRITE_WITHIN_MS = 4000;
-// Refusals and cache hits cost a caller nothing, so they could fill the disk.
+// Refusals and cache hits cost a caller nothing, so without a limit they could fill the disk.
 const MAX_UNSENT_A_MINUTE = 100;
 
-/** Keeps attempts and budgets' totals in the file, in the background. Its failures cost no request. */
+/** Writes attempts and budgets' totals to the file in the background. A write that fails never fails a request. */
 export class Ledger {
   /** Why the last write failed, if it did. */
   lastError: string | undefined;
@@ -31,8 +32,11 @@ export class Ledger {
   private readonly backlog = new Backlog();
   private readonly timer = setInterval(() => this.tick(), WRITE_EVERY_MS).unref();
   private readonly unsent = new SlidingCount(60);
-  /** The end of the line for the file's one connection. To use it while it is busy would block the event loop. */
+  /** Work on the file waits its turn behind this, because using a busy connection would block the event loop. */
   private working: Promise<unknown> = Promise.resolve();
+  private readonly others: OtherLedgers;
+  /** True if rows have been written since the last checkpoint. */
+  private needsCheckpoint = false;
   private isTickWaiting = false;
   private turns = 0;
   private isDropping = false;
@@ -49,6 +53,7 @@ export class Ledger {
     const counter = (name: string, help: string) => registerCounter(host.registry, { name, help })();
     this.errors = counter('ledger_errors_total', 'Writes to the ledger that failed.');
     this.droppedRows = counter('ledger_dropped_rows_total', 'Attempts that the ledger had no room to keep.');
+    this.others = new OtherLedgers(host.state.coordinator);
     this.readAt = budgets.now;
   }
 
@@ -70,7 +75,7 @@ export class Ledger {
     this.isDropping = true;
   }
 
-  /** The request is counted under `source`, that of the attempt which stands for it, if it made any. */
+  /** Records how a request ended, and counts it under `source`. A request that made no attempt has no source. */
   end(report: Report, source: Source | undefined): void {
     const { call, outcome, endedAt } = report;
     if (source) this.backlog.count({ request: call.id, source, saved: wasSaved(report) });
@@ -121,6 +126,8 @@ export class Ledger {
     if (++this.turns % WRITES_TO_A_READ === 0) {
       budgets.learn(await spentSince(file, dayOf(this.readAt) - DAY_MS));
       this.readAt = now;
+      if (this.needsCheckpoint) await file.checkpoint();
+      this.needsCheckpoint = false;
     }
     if (this.rolledUpOn !== dayOf(now) && (await rollUp(file, this.settings.keepDays, now)))
       this.rolledUpOn = dayOf(now);
@@ -129,7 +136,12 @@ export class Ledger {
   private async write(): Promise<LedgerFile> {
     const file = await this.currentFile();
     this.backlog.keep(this.budgets.takeUnsaved());
+    if (this.backlog.size > 0) {
+      this.needsCheckpoint = true;
+      this.others.announce(file, this.budgets.now);
+    }
     await this.backlog.writeTo(file);
+    await this.others.saveTo(file, this.budgets.now);
     return file;
   }
 
@@ -139,7 +151,7 @@ export class Ledger {
       this.log('error', 'the ledger was deleted or moved: new rows go to a new file');
       await this.file.checkpointAndClose();
       this.file = undefined;
-      // So that a restart does not forget what the budgets have spent.
+      // The new file gets the budgets' totals, so that a restart does not forget them.
       this.backlog.keep(this.budgets.totals());
     }
     this.file ??= await LedgerFile.open(this.settings.path);

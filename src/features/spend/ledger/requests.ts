@@ -1,6 +1,7 @@
 // The table `requests`: whom each request was for, and how it went.
 import { type Report, wasSaved } from '../../../core/index.js';
 import { wallTime } from '../../../transport/clock.js';
+import { type Cost, sumCosts } from '../../request-cost.js';
 import { callerIdOf, historyOf, type RequestHistory, upstreamIdOf } from '../../request-history.js';
 import type { LedgerFile } from './file.js';
 import { literal, literalOrNull } from './sql.js';
@@ -61,7 +62,19 @@ interface RequestRow {
   history: string | null;
 }
 
-interface AttemptRow {
+export interface CostRow {
+  usd: number | null;
+  estimated: number;
+  unpriced: string | null;
+}
+
+export const costIn = ({ usd, estimated, unpriced }: CostRow): Cost => ({
+  usd,
+  estimated: Boolean(estimated),
+  unpriced: unpriced?.split(',') ?? [],
+});
+
+interface AttemptRow extends CostRow {
   at: number;
   counted: number;
   client: string;
@@ -78,12 +91,13 @@ export async function findRequest(file: LedgerFile, id: string): Promise<Request
       `SELECT * FROM requests WHERE ${column} = ${literal(id)} ORDER BY rowid DESC LIMIT 1`,
     );
   const request = (await latestWith('request'))[0] ?? (await latestWith('caller_request_id'))[0];
-  if (request?.history) return JSON.parse(request.history);
   const ownId = request?.request ?? id;
   const attempts = await file.queryInBackground<AttemptRow>(`
-    SELECT at, counted, client, route, provider || '/' || model AS target, key_fingerprint AS key, result
+    SELECT at, counted, client, route, provider || '/' || model AS target, key_fingerprint AS key, result,
+      cost_usd AS usd, estimated OR price_estimated AS estimated, unpriced
     FROM attempts WHERE request = ${literal(ownId)} ORDER BY at, counted, rowid LIMIT ${MAX_ATTEMPTS_READ}`);
-  return historyFrom(ownId, request, attempts);
+  const history = request?.history ? JSON.parse(request.history) : historyFrom(ownId, request, attempts);
+  return history && { cost: sumCosts(attempts.map(costIn)), ...history };
 }
 
 /** Rebuilds the history of a request that was stored without one. A request that is still running has none. */

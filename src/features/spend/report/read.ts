@@ -1,21 +1,22 @@
 import type { Period } from '../calendar.js';
-import { LedgerFile } from '../ledger/file.js';
+import type { LedgerFile } from '../ledger/file.js';
 import { MEASURE_NAMES, type Measure, SUMS } from '../ledger/summaries.js';
 import { type By, fieldsOf } from './columns.js';
+import type { LedgerSet } from './ledger-set.js';
 import { selectUsed } from './select.js';
 
 export type Sums = Record<Measure, number>;
 
 export interface Group extends Sums {
-  /** The values of `fieldsOf(by)`. Calls with no session or user have an empty one. */
+  /** The values of `fieldsOf(by)`. It is empty where the requests had no session, or no user. */
   readonly names: readonly string[];
 }
 
-/** Adds up the ledgers. Groups come dearest first, within each day if `day` leads. */
-export async function readUsage(paths: readonly string[], by: By, period: Period): Promise<Group[]> {
+/** Adds up the ledgers. The costliest groups come first, within each day if `day` is the first column. */
+export async function readUsage({ members }: LedgerSet, by: By, period: Period): Promise<Group[]> {
   const groups = new Map<string, Group>();
-  for (const path of paths) {
-    for (const group of await readOne(path, by, period)) {
+  for (const { file, from } of members.filter(({ from }) => from < period.end)) {
+    for (const group of await readOne(file, by, { start: Math.max(period.start, from), end: period.end })) {
       const key = group.names.join('\0');
       const known = groups.get(key);
       if (known) addInto(known, group);
@@ -34,11 +35,11 @@ export function totalOf(groups: readonly Sums[]): Sums {
 }
 
 /** Tokens were billed, and none of them has a price. */
-export function isUnpriced({ unpriced_tokens, prompt_tokens, completion_tokens }: Sums): boolean {
-  return unpriced_tokens > 0 && unpriced_tokens >= prompt_tokens + completion_tokens;
+export function isUnpriced({ cost_usd, unpriced_tokens, prompt_tokens, completion_tokens }: Sums): boolean {
+  return cost_usd === 0 && unpriced_tokens > 0 && unpriced_tokens >= prompt_tokens + completion_tokens;
 }
 
-/** Without the dust that sums of floats leave. */
+/** Removes the rounding errors that sums of floats gather. */
 export const rounded = (sum: number): number =>
   Number.isInteger(sum) ? sum : Math.max(0, Math.round(sum * 1e10) / 1e10);
 
@@ -46,29 +47,17 @@ function addInto(total: Sums, part: Sums): void {
   for (const name of MEASURE_NAMES) total[name] += part[name];
 }
 
-async function readOne(path: string, by: By, period: Period): Promise<Group[]> {
-  const file = await LedgerFile.read(path);
-  try {
-    // The proxy may write, or roll up, between two queries.
-    await file.run('BEGIN');
-    const rows = await selectUsed(
-      file,
-      fieldsOf(by).filter((name) => name !== 'day'),
-      period,
-    );
-    const [answer] = await file.query<{ groups: string }>(selectGroups(by, rows));
-    return (JSON.parse(answer?.groups ?? '[]') as [string[], ...number[]][]).map((values) => {
-      const group = { names: values[0] } as unknown as Group;
-      MEASURE_NAMES.forEach((name, index) => {
-        group[name] = rounded(values[index + 1] as number);
-      });
-      return group;
+async function readOne(file: LedgerFile, by: By, period: Period): Promise<Group[]> {
+  const columns = fieldsOf(by).filter((name) => name !== 'day');
+  const rows = await selectUsed(file, columns, period);
+  const [answer] = await file.query<{ groups: string }>(selectGroups(by, rows));
+  return (JSON.parse(answer?.groups ?? '[]') as [string[], ...number[]][]).map((values) => {
+    const group = { names: values[0] } as unknown as Group;
+    MEASURE_NAMES.forEach((name, index) => {
+      group[name] = rounded(values[index + 1] as number);
     });
-  } finally {
-    // The driver keeps a closed file's lock until its statements are collected.
-    await file.run('ROLLBACK').catch(() => {});
-    file.close();
-  }
+    return group;
+  });
 }
 
 function selectGroups(by: By, rows: string): string {

@@ -8,7 +8,7 @@ const MAX_ROWS = 50;
 const MAX_NAME = 48;
 const BAR_WIDTH = 20;
 const EIGHTHS = ['', '▏', '▎', '▍', '▌', '▋', '▊', '▉'];
-const HEADINGS = ['requests', 'attempts', 'tokens in', 'tokens out', 'recovery', 'cost'];
+const HEADINGS = ['requests', 'saved', 'attempts', 'tokens in', 'tokens out', 'recovery', 'cost'];
 
 const count = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 }).format;
 
@@ -44,10 +44,13 @@ function shortened(name: string): string {
 }
 
 function cellsOf(names: readonly string[], sums: Sums): string[] {
-  const counts = [sums.requests, sums.attempts, sums.prompt_tokens, sums.completion_tokens].map(count);
+  const counts = [sums.requests, sums.saved, sums.attempts, sums.prompt_tokens, sums.completion_tokens].map(
+    count,
+  );
   if (isUnpriced(sums)) return [...names, ...counts, '', 'unpriced'];
-  const more = sums.unpriced_tokens > 0 ? '+' : '';
-  return [...names, ...counts, dollars(sums.recovery_usd), dollars(sums.cost_usd) + more];
+  const about = sums.estimated_usd > 0 ? '~' : '';
+  const more = sums.unpriced_tokens + sums.unpriced_attempts > 0 ? '+' : '';
+  return [...names, ...counts, dollars(sums.recovery_usd), about + dollars(sums.cost_usd) + more];
 }
 
 function aligned(rows: readonly string[][], nameColumns: number): string[] {
@@ -62,13 +65,20 @@ function bar(usd: number, dearest: number): string {
   return '█'.repeat(eighths >> 3) + EIGHTHS[eighths % 8];
 }
 
-function notesOn({ cost_usd, recovery_usd, unpriced_tokens, estimated_tokens }: Sums): string[] {
+function notesOn(total: Sums): string[] {
+  const { requests, saved, cost_usd, recovery_usd, estimated_usd, estimated_tokens } = total;
+  const { unpriced_tokens, unpriced_attempts } = total;
   const share = ((100 * recovery_usd) / cost_usd).toFixed(1);
   return [
+    saved > 0 && `Saved: ${count(saved)} of ${count(requests)} requests, answered in spite of a failure.`,
     cost_usd > 0 && `Recovery cost ${dollars(recovery_usd)}, ${share}% of the total.`,
-    unpriced_tokens > 0 &&
-      `${count(unpriced_tokens)} tokens are unpriced, and in no cost above. Give their targets a \`price\`.`,
+    estimated_usd > 0 &&
+      `~ ${dollars(estimated_usd)} of the total is an estimate, for want of a listed price or of reported usage.`,
     estimated_tokens > 0 &&
       `${count(estimated_tokens)} tokens are estimates, where a provider reported no usage.`,
+    unpriced_attempts > 0 &&
+      `+ Something that ${count(unpriced_attempts)} of the attempts used is unpriced, and in no cost above.`,
+    unpriced_tokens > 0 &&
+      `${count(unpriced_tokens)} tokens are unpriced, and in no cost above. Give their targets a \`price\`.`,
   ].filter((note) => note !== false);
 }
