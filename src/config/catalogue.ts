@@ -16,9 +16,12 @@ export function catalogue(): Catalogue {
   return loaded;
 }
 
+export const isSelfHosted = ({ type }: Provider): boolean => SELF_HOSTED.has(type);
+
 /** The provider in the catalogue: the one at that address, or else the one that its `type` names. */
-export function sellerOf({ type, origin, basePath }: Provider): string | undefined {
-  if (SELF_HOSTED.has(type)) return undefined;
+export function sellerOf(provider: Provider): string | undefined {
+  if (isSelfHosted(provider)) return undefined;
+  const { type, origin, basePath } = provider;
   const { findProvider } = catalogue();
   const byAddress = findProvider({ providerApiUrl: origin + basePath });
   return (byAddress ?? findProvider({ providerId: LISTED_AS.get(type) ?? type }))?.id;

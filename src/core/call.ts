@@ -6,6 +6,7 @@ import type { Body } from './json/body.js';
 import type { DialectName } from './prompt.js';
 import type { Key } from './provider.js';
 import type { Route, Target } from './route.js';
+import type { BillingTerms } from './usage.js';
 
 /** A request, as the engine sees it. */
 export interface Call {
@@ -35,7 +36,7 @@ export interface Call {
 }
 
 /** `prompt` includes `cached` and `cacheWrite`; `completion` includes `reasoning`. */
-export interface Usage {
+export interface Usage extends BillingTerms {
   readonly prompt: number;
   readonly completion: number;
   readonly cached: number;

@@ -12,6 +12,7 @@ import {
 } from '../core/index.js';
 import type { Unrouted } from '../engine/observer.js';
 import { REDACTED, redact } from '../engine/redact.js';
+import { costOfRequest } from './request-cost.js';
 import type { AttemptHistory, RequestHistory } from './status/shape.js';
 import { clipped, iso } from './status/text.js';
 
@@ -61,6 +62,7 @@ export function historyOf(report: Report): RequestHistory {
       .toSpliced(MAX_ATTEMPTS / 2, omitted)
       .map((attempt) => historyOfAttempt(attempt, call.startedAt)),
     attempts_omitted: omitted,
+    cost: costOfRequest(report),
   };
 }
 

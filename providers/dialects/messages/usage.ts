@@ -1,11 +1,40 @@
 // Anthropic's `input_tokens` leaves out what was read from the cache or written to it. Ours includes both.
 import { isObject, type JsonObject, type Usage } from '../../../src/core/index.js';
-import { count } from '../common/usage.js';
-
-const detail = (details: unknown, name: string) => (isObject(details) ? count(details[name]) : 0);
+import { count, detail, serverToolsIn, tierOf } from '../common/usage.js';
 
 /** Counts are cumulative, and a later event may leave out what an earlier one gave. */
 export function readUsage(usage: JsonObject, earlier: Usage | undefined): Usage {
+  const { speed, inference_geo: region, service_tier: tier, iterations } = usage;
+  return {
+    ...earlier,
+    ...tokensIn(usage, earlier),
+    ...(Boolean(tier) && { tier: tierOf(tier) }),
+    ...(speed === 'fast' && { isFast: true }),
+    ...(region === 'us' && { isUsOnly: true }),
+    ...(Array.isArray(iterations) && readIterations(iterations.filter(isObject))),
+    tools: serverToolsIn(usage) ?? earlier?.tools,
+  };
+}
+
+/**
+ * The totals hold only the turns of the model that answered. A compaction and an advisor's turns are billed
+ * besides, and so is what a model wrote before it declined and a fallback model took over.
+ */
+function readIterations(iterations: JsonObject[]): Pick<Usage, 'model' | 'sideTurns'> {
+  const fallback = iterations.findLast(({ type }) => type === 'fallback_message');
+  const sideTurns = iterations
+    .filter((turn) =>
+      turn.type === 'message'
+        ? fallback && turn.model !== fallback.model && count(turn.output_tokens) > 0
+        : turn.type !== 'fallback_message',
+    )
+    .map((turn) => ({ ...tokensIn(turn), model: modelOf(turn) }));
+  return { model: fallback && modelOf(fallback), sideTurns: sideTurns.length > 0 ? sideTurns : undefined };
+}
+
+const modelOf = ({ model }: JsonObject) => (typeof model === 'string' ? model : undefined);
+
+function tokensIn(usage: JsonObject, earlier?: Usage): Usage {
   const cached = count(usage.cache_read_input_tokens) || (earlier?.cached ?? 0);
   const cacheWrite = count(usage.cache_creation_input_tokens) || (earlier?.cacheWrite ?? 0);
   const input = count(usage.input_tokens) || (earlier ? uncached(earlier) : 0);

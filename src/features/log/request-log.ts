@@ -1,6 +1,7 @@
 import { type Attempt, allAttempts, type ErrorResponse, type Report } from '../../core/index.js';
 import type { Unrouted } from '../../engine/observer.js';
 import type { Feature, FeatureHost } from '../feature.js';
+import { costOfRequest } from '../request-cost.js';
 import { callerIdOf, historyOfTurnedAway, shownMessage, upstreamIdOf } from '../request-history.js';
 import { StateLog } from './state-log.js';
 import { traceIds } from './trace-ids.js';
@@ -21,7 +22,9 @@ export function requestLog(host: FeatureHost): Feature {
   };
 }
 
-function lineOf({ call, attempts, children, rescues, outcome, refusal: error, endedAt, cache }: Report) {
+function lineOf(report: Report) {
+  const { call, attempts, children, rescues, outcome, refusal: error, endedAt, cache } = report;
+  const cost = costOfRequest(report);
   return {
     id: call.id,
     route: call.route.name,
@@ -35,6 +38,9 @@ function lineOf({ call, attempts, children, rescues, outcome, refusal: error, en
     error: error?.code,
     ms: endedAt - call.startedAt,
     cache,
+    cost_usd: cost?.usd,
+    cost_estimated: cost?.estimated || undefined,
+    unpriced: cost?.unpriced.length ? cost.unpriced : undefined,
     rescues: rescues.length > 0 ? rescues : undefined,
     attempts: attempts.map(attemptOf),
     consulted: children.length > 0 ? children.flatMap(allAttempts).map(attemptOf) : undefined,

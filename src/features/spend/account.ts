@@ -10,14 +10,14 @@ export interface Spent {
   readonly usd: number;
 }
 
-/** A day, week or month, and its total across runs and replicas. */
+/** A day, week or month, with what the client spent in it across all runs and replicas. */
 export interface Term extends Period {
   readonly total: Total;
-  /** This run's part. */
+  /** The part of the total that this run of the process spent. */
   own: number;
 }
 
-// How much of the usual cost the latest call decides.
+// The weight of the latest attempt in the moving average of costs.
 const RECENCY = 0.2;
 
 /** One client's spend. It is kept with or without a budget, since a reload may add one. */
@@ -46,7 +46,7 @@ export class Account {
     const period = periodOf(per, now);
     const name = `budget:${this.client}:${per}:${new Date(period.start).toISOString().slice(0, 10)}`;
     const runs = this.byRun(period);
-    // The coordinator goes by the proxy's own clock.
+    // The coordinator's times are on the proxy's monotonic clock, and the period's are on the wall clock.
     const total = this.coordinator.total(name, period.end - wallTime(0));
     const term = { ...period, total, own: runs.get(this.run) ?? 0 };
     for (const [run, usd] of runs) term.total.raise(run, usd);
@@ -57,7 +57,7 @@ export class Account {
 
   charge(usd: number, at: number): void {
     this.usualCost += (usd - this.usualCost) * (this.usualCost === 0 ? 1 : RECENCY);
-    // Other replicas show this client's month, whatever its budget.
+    // The month's term is always open, because every replica's status page shows it, budget or not.
     this.term('month', at);
     const day = dayOf(at);
     const runs = this.runsOn(day);
@@ -68,7 +68,7 @@ export class Account {
     this.raise(this.terms.month, usd, at);
   }
 
-  /** Adds to the calls in flight, or with negative numbers takes away. */
+  /** Adds running requests and their expected cost. Negative numbers remove them when they end. */
   expect(calls: number, usd: number): void {
     this.callsInFlight += calls;
     this.usdInFlight = this.callsInFlight === 0 ? 0 : this.usdInFlight + usd;
@@ -85,7 +85,7 @@ export class Account {
     for (const term of Object.values(this.terms)) term.total.raise(run, this.byRun(term).get(run) ?? 0);
   }
 
-  /** This run's totals that have changed since it was last asked. */
+  /** This run's daily totals that have changed since the last time this was called. */
   takeUnsaved(): Spent[] {
     const { client, run } = this;
     const totals = [...this.unsaved].map((day) => ({

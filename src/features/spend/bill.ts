@@ -1,24 +1,42 @@
-import type { Endpoint, Target, Usage } from '../../core/index.js';
-import { costOf } from './prices.js';
+import { type Endpoint, sumUsage, type Target, type Usage } from '../../core/index.js';
+import type { Cost } from '../request-cost.js';
+import { costOf, FREE, isFree } from './prices/index.js';
 
 export interface Bill {
+  /** The tokens that were billed, side turns included. */
   readonly usage: Usage | undefined;
-  /** Undefined where the cost cannot be known. */
-  readonly usd: number | undefined;
+  readonly cost: Cost;
+  /** True if the price is an estimate. `cost.estimated` is also true if only the tokens are. */
+  readonly isPriceEstimated: boolean;
 }
 
-const NOTHING: Bill = { usage: undefined, usd: 0 };
-
-export const isFree = ({ price }: Target): boolean => price?.input === 0 && price.output === 0;
+const NOTHING: Bill = { usage: undefined, cost: FREE, isPriceEstimated: false };
 
 /** What an attempt cost. */
 export function billOf(endpoint: Endpoint, target: Target, usage: Usage | undefined, at: number): Bill {
   if (!usage || endpoint.free) return NOTHING;
-  if (!endpoint.unpriced) return { usage, usd: costOf(target, usage, at) };
-  // The list has the price of text, which is not that of audio or an image.
+  if (usage.isPending && !isFree(target)) return unpriced(usage, 'background');
+  if (endpoint.unpriced && !hasOwnPrice(target, usage)) return unpriced(usage, 'tokens');
+  const cost = costOf(target, usage, at);
+  const isEstimate = usage.estimated && cost.usd !== null && cost.usd > 0;
+  return {
+    usage: usage.sideTurns ? sumUsage([usage, ...usage.sideTurns]) : usage,
+    cost: isEstimate ? { ...cost, estimated: true } : cost,
+    isPriceEstimated: cost.estimated,
+  };
+}
+
+/** The list has the price of text, so audio and images are priced only by the config or by the provider. */
+function hasOwnPrice(target: Target, { prompt, completion, estimated, cost = 0 }: Usage): boolean {
+  return target.price ? isFree(target) || (prompt + completion > 0 && !estimated) : cost > 0;
+}
+
+function unpriced(usage: Usage, what: string): Bill {
+  // An attempt with no tokens counts as one, so that a watch on unpriced tokens sees it too.
   const hasTokens = usage.prompt + usage.completion > 0;
-  const isKnown = target.price ? isFree(target) || (hasTokens && !usage.estimated) : (usage.cost ?? 0) > 0;
-  if (isKnown) return { usage, usd: costOf(target, usage, at) };
-  // Sums show what is unpriced by its tokens, so a call with none would look free.
-  return { usage: hasTokens ? usage : { ...usage, prompt: 1, estimated: true }, usd: undefined };
+  return {
+    usage: hasTokens ? usage : { ...usage, prompt: 1, estimated: true },
+    cost: { usd: null, estimated: false, unpriced: [what] },
+    isPriceEstimated: false,
+  };
 }

@@ -13,7 +13,7 @@ import type { BudgetStanding, FeatureHost } from '../feature.js';
 import { Account, type Spent, type Term } from './account.js';
 import { timestamp } from './calendar.js';
 import { dollars } from './dollars.js';
-import { estimate } from './estimate.js';
+import { estimate, isBackground } from './estimate.js';
 
 type Budget = NonNullable<Client['budget']>;
 
@@ -21,7 +21,7 @@ export interface Balance extends BudgetStanding {
   readonly resetsAt: number;
 }
 
-// Sums of floats fall a hair short: ten calls at $0.10 must use up a dollar.
+// Ten requests at $0.10 must use up a dollar, though their sum as floats is slightly less.
 const ROUNDING_USD = 1e-10;
 
 /** Every client's account, and the stage that holds them to their budgets. */
@@ -36,12 +36,12 @@ export class Budgets {
     return this.host.config.clients.some(({ budget }) => budget);
   }
 
-  /** The time of day, which periods follow. */
+  /** Budget periods follow the wall clock, which may be set forward or back. */
   get now(): number {
     return wallTime(this.host.clock());
   }
 
-  /** Those of the config's clients, and of any other that has spent this month, such as one since removed. */
+  /** The accounts of the config's clients, and of any client that spent this month and has since been removed. */
   everyAccount(): Account[] {
     const configured = this.host.config.clients.map(({ name }) => this.account(name));
     const spenders = [...this.accounts.values()].filter(
@@ -71,14 +71,14 @@ export class Budgets {
     return [...this.accounts.values()].flatMap((account) => account.totals());
   }
 
-  /** Begins each budget's term if it has not begun, which tells other replicas what the ledger knows. */
+  /** Where each budget stands. Asking opens its current term, and that shares the ledger's totals with other replicas. */
   balances(): Balance[] {
     return this.host.config.clients.flatMap(({ name, budget }) => {
       if (!budget) return [];
       const { per, usd: limitUsd } = budget;
       const { total, start, end } = this.account(name).term(per, this.now);
       const settled = total.settled();
-      // So that a reader need only compare the two.
+      // A budget that is used up shows at least its limit, so that readers need not allow for rounding.
       const spentUsd = usesUp(settled, budget) ? Math.max(settled, limitUsd) : settled;
       return { client: name, per, periodStart: start, resetsAt: end, spentUsd, limitUsd };
     });
@@ -117,10 +117,20 @@ function overBudget(client: string, budget: Budget, { total, end }: Term): Error
   return { status: 429, code: 'budget_exceeded', message, final: true };
 }
 
-function unpriced({ client, endpoint }: Call, { id }: Target): ErrorResponse {
-  const cause = endpoint.unpriced
-    ? `what this call would cost on ${id} cannot be known. Use a client with no budget, or give the target a \`price\` of 0 if it is free`
-    : `${id} has no price to count against it. Ask for another model, or give the target a \`price\``;
-  const message = `The client "${client.name}" has a budget, and ${cause}.`;
-  return { status: 403, code: 'model_unpriced', message, param: 'model', final: true };
+function unpriced(call: Call, { id }: Target): ErrorResponse {
+  const refusal = (param: string, cause: string): ErrorResponse => {
+    const message = `The client "${call.client.name}" has a budget, and ${cause}.`;
+    return { status: 403, code: 'model_unpriced', message, param, final: true };
+  };
+  if (isBackground(call))
+    return refusal(
+      'background',
+      'a background response cannot be counted against it. Leave out `background`, or use a client with no budget',
+    );
+  return refusal(
+    'model',
+    call.endpoint.unpriced
+      ? `what this call would cost on ${id} cannot be known. Use a client with no budget, or give the target a \`price\` of 0 if it is free`
+      : `${id} has no price to count against it. Ask for another model, or give the target a \`price\` or a \`base_model\``,
+  );
 }

@@ -1,13 +1,13 @@
 import { errorOf, type Locate, type Problem } from '../../config/problems.js';
 import type { Client, Config, Target } from '../../core/index.js';
-import { isSurelyUnpriced } from './prices.js';
+import { isSurelyUnpriced } from './prices/index.js';
 import { directRoutesOf, routesOf } from './reach.js';
 
 const ADD_PRICE =
   'Give that target `price: { input, output }`, in dollars per million tokens (0 if it is free), or keep the client off the route with `routes`.';
 const NOT_DIRECT = 'Set `direct: false` on the client, and give it routes whose targets have a `price`.';
 
-// A file's config comes here as it is loaded, when its lines are known, and again as the proxy adopts it.
+// A config is checked when its file is loaded, so that errors can name a line, and need not be checked again.
 const passed = new WeakSet<Config>();
 
 /** Refuses a budget whose client could spend without being counted. */

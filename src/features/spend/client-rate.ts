@@ -5,7 +5,7 @@ import type { Feature, FeatureHost } from '../feature.js';
 
 // OpenAI's SDKs ignore a longer `retry-after`, and try again at once.
 const MAX_WAIT_MS = 60_000;
-// Agents allow tens of thousands on every turn, and would never fit.
+// Agents allow tens of thousands of output tokens on every turn, and reserving them all would exceed most limits.
 const MAX_ANSWER_RESERVED = 1000;
 
 /** Holds each client to its `rpm` and `tpm`. */

@@ -10,15 +10,16 @@ import type { Observer } from '../../engine/observer.js';
 import { wallTime } from '../../transport/clock.js';
 import type { FeatureHost } from '../feature.js';
 import { type CounterSeries, registerCounter, type SeriesFinder } from '../metrics/register.js';
+import { type Cost, recordCost } from '../request-cost.js';
 import type { Account } from './account.js';
 import { billOf } from './bill.js';
 import type { Budgets } from './budgets.js';
 import type { Ledger } from './ledger/ledger.js';
 import type { Purpose, Source } from './ledger/rows.js';
-import { isSurelyUnpriced } from './prices.js';
+import { isPattern, isSurelyUnpriced } from './prices/index.js';
 import { directRoutesOf, routesOf } from './reach.js';
 
-// Clients times targets can be a great many series, of which few would ever move.
+// Every pair of client and target has its own series, and most of them would stay at zero.
 const MAX_LINES_AT_ZERO = 1000;
 
 type Labels = Omit<Source, 'model'>;
@@ -33,10 +34,12 @@ interface Line extends Source {
 
 /** Prices each attempt, and tells the metrics, the client's account and the ledger. */
 export class Costs implements Observer {
-  readonly sinceStart = { answer: 0, recovery: 0, unpricedTokens: 0 };
+  readonly sinceStart = { answer: 0, recovery: 0, estimated: 0, unpricedTokens: 0, unpricedAttempts: 0 };
   private readonly lines = new WeakMap<Target, Map<string, Line>>();
   private readonly cost: SeriesFinder<CounterSeries>;
+  private readonly estimated: SeriesFinder<CounterSeries>;
   private readonly unpriced: SeriesFinder<CounterSeries>;
+  private readonly unpricedAttempts: SeriesFinder<CounterSeries>;
 
   constructor(
     { registry }: FeatureHost,
@@ -49,6 +52,16 @@ export class Costs implements Observer {
       help: 'Dollars spent.',
       labelNames: [...labels, 'client', 'purpose'],
     });
+    this.estimated = registerCounter(registry, {
+      name: 'estimated_usd_total',
+      help: 'The dollars spent whose tokens or price are an estimate.',
+      labelNames: labels,
+    });
+    this.unpricedAttempts = registerCounter(registry, {
+      name: 'unpriced_attempts_total',
+      help: 'Attempts that used something with no price.',
+      labelNames: labels,
+    });
     this.unpriced = registerCounter(registry, {
       name: 'unpriced_tokens_total',
       help: 'Tokens with no price.',
@@ -56,7 +69,7 @@ export class Costs implements Observer {
     });
   }
 
-  /** Prometheus cannot see the spend that a series is born with, so these begin at 0. */
+  /** Creates the series at 0, because Prometheus cannot see a rise in a series' first sample. */
   startAtZero(config: Config): void {
     let room = MAX_LINES_AT_ZERO;
     for (const client of config.clients.length > 0 ? config.clients : [ANONYMOUS]) {
@@ -66,7 +79,9 @@ export class Costs implements Observer {
           const source = { client: client.name, route: name, provider: target.provider.name };
           const isUnpriced = isSurelyUnpriced(target);
           if (!isUnpriced) this.costSeries(source, target);
-          if (isUnpriced || (target.model === '*' && !target.price)) this.unpricedSeries(source, target);
+          for (const mark of [this.estimated, this.unpricedAttempts])
+            mark(name, source.provider, target.label);
+          if (isUnpriced || (isPattern(target) && !target.price)) this.unpricedSeries(source, target);
         }
       }
     }
@@ -77,7 +92,10 @@ export class Costs implements Observer {
     const at = endOf(attempt);
     const line = this.lineOf(call, target);
     const purpose = purposeOf(call, attempt);
-    const { usage, usd } = billOf(call.endpoint, target, attempt.usage, at);
+    const { usage, cost, isPriceEstimated } = billOf(call.endpoint, target, attempt.usage, at);
+    const usd = cost.usd ?? undefined;
+    recordCost(attempt, cost);
+    this.countMarks(line, target, cost);
     if (usage && usd !== undefined) this.countCost(line, target, purpose, usd, at);
     else if (usage) this.countUnpriced(line, target, usage.prompt + usage.completion);
     this.ledger?.add({
@@ -91,7 +109,8 @@ export class Costs implements Observer {
       purpose,
       usage,
       usd,
-      unpriced: usd === undefined ? 'tokens' : undefined,
+      isPriceEstimated,
+      unpriced: cost.unpriced.length > 0 ? cost.unpriced.join() : undefined,
       counted: false,
     });
   }
@@ -107,6 +126,16 @@ export class Costs implements Observer {
     this.sinceStart[purpose] += usd;
     line.account.sinceStart += usd;
     if (this.ledger) line.account.charge(usd, at);
+  }
+
+  private countMarks({ route, provider }: Line, { label }: Target, { usd, estimated, unpriced }: Cost): void {
+    if (estimated && usd) {
+      this.estimated(route, provider, label).inc(usd);
+      this.sinceStart.estimated += usd;
+    }
+    if (unpriced.length === 0) return;
+    this.unpricedAttempts(route, provider, label).inc(1);
+    this.sinceStart.unpricedAttempts++;
   }
 
   private countUnpriced(line: Line, target: Target, tokens: number): void {

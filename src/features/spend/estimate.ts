@@ -1,23 +1,27 @@
 import { type Call, estimatedUsage, type Target } from '../../core/index.js';
 import { wallTime } from '../../transport/clock.js';
-import { isFree } from './bill.js';
-import { tariffOf } from './prices.js';
+import { isFree, tariffOf } from './prices/index.js';
 
 const USUAL_ANSWER_TOKENS = 1000;
 const MAX_ANSWER_TOKENS = 128_000;
 const MAX_CHOICES = 128;
 
-/** What a call may cost on its route's dearest target, in dollars; or a target on which its cost cannot be known. */
+/** A background response ends after its request does, so the proxy never sees what it used. */
+export const isBackground = ({ endpoint, body }: Call): boolean =>
+  endpoint.name === 'responses' && Boolean(body.get('background'));
+
+/** What a request may cost on its route's costliest target, in dollars; or else a target where that cannot be known. */
 export function estimate(call: Call): number | Target {
-  if (call.endpoint.unpriced) return call.route.targets.find((target) => !isFree(target)) ?? 0;
+  const targets = call.route.targets.filter(({ isDisabled }) => !isDisabled);
+  if (call.endpoint.unpriced || isBackground(call)) return targets.find((target) => !isFree(target)) ?? 0;
   const usage = estimatedUsage(call.body.roughTokens, answerTokens(call));
-  let dearest = 0;
-  for (const target of call.route.targets) {
+  let highest = 0;
+  for (const target of targets) {
     const tariff = tariffOf(target, wallTime(call.startedAt));
     if (!tariff) return target;
-    dearest = Math.max(dearest, tariff(usage));
+    highest = Math.max(highest, tariff(usage));
   }
-  return dearest;
+  return highest;
 }
 
 function answerTokens({ endpoint, body }: Call): number {

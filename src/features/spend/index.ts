@@ -13,7 +13,7 @@ export async function spend(host: FeatureHost): Promise<Feature> {
     settings && (await (await import('./ledger/ledger.js')).Ledger.open(settings, host, budgets));
   const costs = new Costs(host, budgets, ledger);
   const adopt = () => {
-    // Both tell other replicas what the ledger knows.
+    // Opening an account's terms shares the ledger's totals with the other replicas.
     budgets.balances();
     if (ledger) for (const account of budgets.everyAccount()) account.term('month', budgets.now);
     costs.startAtZero(host.config);

@@ -11,7 +11,7 @@ const dayAndMonth = new Intl.DateTimeFormat('en-GB', { day: 'numeric', month: 'l
 
 /** With a ledger it shows the month, which outlasts a restart. Without one, only this run is known. */
 export function spendPanel({ sinceStart }: Costs, budgets: Budgets, ledger: Ledger | undefined): Panel {
-  const { answer, recovery, unpricedTokens } = sinceStart;
+  const { answer, recovery, estimated, unpricedTokens, unpricedAttempts } = sinceStart;
   const span = ledger ? 'this month' : 'since the start';
   const spent = budgets.everyAccount().map((account) => ({
     client: account.client,
@@ -30,6 +30,11 @@ export function spendPanel({ sinceStart }: Costs, budgets: Budgets, ledger: Ledg
           : { label: `Spent by ${client}`, value: `${dollars(usd)} ${span}` };
       }),
   ];
+  if (estimated > 0) rows.push({ label: 'Estimated, since the start', value: dollars(estimated) });
+  if (unpricedAttempts > 0) {
+    const value = unpricedAttempts.toLocaleString('en-US');
+    rows.push({ label: 'Attempts with unpriced usage, since the start', value, level: 'warn' });
+  }
   if (unpricedTokens > 0) {
     const value = unpricedTokens.toLocaleString('en-US');
     rows.push({ label: 'Unpriced tokens, since the start', value, level: 'warn' });

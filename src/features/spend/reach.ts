@@ -4,7 +4,7 @@ import type { Client, Config, Route } from '../../core/index.js';
 export const directRoutesOf = ({ direct }: Client, config: Config): Route[] =>
   direct ? [...config.directRoutes.values()] : [];
 
-/** The named routes that a client may ask for, and those that are called for its sake. */
+/** The named routes that a client may ask for, and the summary and embedding routes that those use. */
 export function routesOf(client: Client, config: Config): Route[] {
   const routing = new Routing(config);
   const names = new Set([

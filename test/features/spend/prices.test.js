@@ -2,9 +2,11 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { calcPrice, findProvider } from '@pydantic/genai-prices';
 import { describe, expect, it } from 'vitest';
+import { sellerOf } from '../../../src/config/catalogue.js';
 import { resolveConfig } from '../../../src/config/index.js';
+import { targetOf } from '../../../src/config/target.js';
 import { checkBudgets } from '../../../src/features/spend/index.js';
-import { costOf, sellerOf, tariffOf } from '../../../src/features/spend/prices.js';
+import { costOf as fullCostOf, tariffOf } from '../../../src/features/spend/prices/index.js';
 import { scratchFolder } from '../../support/process.js';
 import { answers } from '../../support/upstream.js';
 import { PRICE, run, startPriced, WEB } from './support.js';
@@ -13,10 +15,12 @@ const NOW = Date.parse('2026-12-01T12:00:00Z');
 const LOCAL = 'http://127.0.0.1:1/v1';
 const usageOf = (tokens) => ({ prompt: 0, completion: 0, cached: 0, cacheWrite: 0, reasoning: 0, ...tokens });
 
-function targetAt(provider, model, price) {
+const costOf = (...args) => fullCostOf(...args).usd ?? undefined;
+
+function targetAt(provider, model, price, settings) {
   const input = {
     providers: { p: { keys: ['k'], ...provider } },
-    routes: { chat: [{ provider: 'p', model, price }] },
+    routes: { chat: [{ provider: 'p', model, price, ...settings }] },
   };
   return resolveConfig(input, { env: {} }).routes.get('chat').targets[0];
 }
@@ -43,8 +47,9 @@ describe('prices', () => {
     const providerId = sellerOf(first.provider);
     let compared = 0;
     for (const { id } of findProvider({ providerId }).models) {
-      const tariff = tariffOf({ ...first, model: id }, NOW);
-      for (const prompt of tariff ? [1000, 200_000, 200_001, 900_000] : []) {
+      const tariff = tariffOf(targetOf('chat', first.provider, id, first), NOW);
+      const isListed = tariff && calcPrice({}, id, { providerId })?.model.id === id;
+      for (const prompt of isListed ? [1000, 200_000, 200_001, 900_000] : []) {
         const theirs = calcPrice(
           {
             input_tokens: prompt,
@@ -127,6 +132,58 @@ describe('prices', () => {
     [{ type: 'openai' }, 'whisper-1', false],
   ])('at %j for %s are known: %s', (provider, model, isKnown) => {
     expect(tariffOf(targetAt(provider, model), NOW) !== undefined).toBe(isKnown);
+  });
+});
+
+describe('a model that is newer than the list', () => {
+  const usage = usageOf({ prompt: 9000, cached: 300, completion: 700 });
+  const BEDROCK = { type: 'bedrock', region: 'us-east-1' };
+  const VERTEX = { type: 'vertex', project: 'p', location: 'global' };
+
+  it.each([
+    [{ type: 'anthropic' }, 'claude-opus-5-6', 'claude-opus-5-5'],
+    [{ type: 'anthropic' }, 'claude-sonnet-7-20280101', 'claude-sonnet-5-5'],
+    [{ type: 'anthropic' }, 'claude-fable-6', 'claude-fable-5-2'],
+    [{ type: 'anthropic' }, 'claude-opus-4-10', 'claude-opus-4-8'],
+    [{ type: 'openai' }, 'gpt-6.3-astra', 'gpt-6-astra'],
+    [{ type: 'openai' }, 'gpt-6.3-sol', 'gpt-6.1-sol'],
+    [{ type: 'openai' }, 'gpt-7-nova', 'gpt-6.1-sol'],
+    [{ type: 'openai' }, 'o5-mini', 'o4-mini'],
+    [{ type: 'gemini' }, 'gemini-3.8-flash-lite', 'gemini-3.5-flash-lite'],
+    [{ type: 'gemini' }, 'gemini-4.5-pro-preview', 'gemini-3.1-pro-preview'],
+    [{ type: 'deepseek' }, 'deepseek-v5-pro', 'deepseek-v4-pro'],
+    [BEDROCK, 'us.anthropic.claude-opus-5-6-v1:0', 'us.anthropic.claude-opus-5-5'],
+    [BEDROCK, 'global.anthropic.claude-opus-5-6', 'global.anthropic.claude-opus-5-5'],
+    [VERTEX, 'claude-opus-5-6@20270101', 'claude-opus-5-5'],
+  ])('at %j, %s, is estimated at the price of %s', (provider, model, listed) => {
+    const known = fullCostOf(targetAt(provider, listed), usage, NOW);
+    expect(known).toMatchObject({ usd: expect.any(Number), estimated: false });
+    expect(fullCostOf(targetAt(provider, model), usage, NOW)).toMatchObject({
+      usd: expect.closeTo(known.usd, 10),
+      estimated: true,
+    });
+  });
+
+  it.each([
+    [{ type: 'azure', base_url: 'https://x.openai.azure.com' }, 'gpt-5.4', 0.4, false],
+    [BEDROCK, 'claude-opus-5', 0.825, false],
+    [VERTEX, 'claude-opus-5', 0.75, false],
+    [{ ...VERTEX, location: 'europe-west1' }, 'claude-opus-5', 0.825, false],
+    [{ type: 'openai', base_url: LOCAL }, 'claude-opus-5', 0.75, true],
+  ])('at %j is priced by a base_model of %s', (provider, base_model, usd, estimated) => {
+    const target = targetAt(provider, 'our-deployment', undefined, { base_model });
+    expect(fullCostOf(target, usageOf({ prompt: 100_000, completion: 10_000 }), NOW)).toMatchObject({
+      usd: expect.closeTo(usd, 10),
+      estimated,
+    });
+  });
+});
+
+it("scales a target's own price for a service tier, as an estimate", () => {
+  const target = targetAt({ type: 'openai' }, 'gpt-5.4', { input: 1, output: 1 });
+  expect(fullCostOf(target, usageOf({ prompt: 1e6, tier: 'priority' }), NOW)).toMatchObject({
+    usd: 2,
+    estimated: true,
   });
 });
 

@@ -29,6 +29,10 @@ export class ChatReader implements ReplyReader {
   private readonly choices: number;
   private readonly hidesUsage: boolean;
   private readonly requiresFinishReason: boolean;
+  /** OpenAI's search models search once for each request, and their usage does not say so. */
+  private readonly searches: boolean;
+  /** A stream may name its service tier in one chunk and give its usage in another. */
+  private tier: unknown;
   private hasStarted = false;
   private hasFinished = false;
   /** By index, each choice that has been announced: its last chunk, once it has finished. */
@@ -37,6 +41,7 @@ export class ChatReader implements ReplyReader {
   constructor(outbound: Outbound, prompt: Prompt | undefined) {
     this.message = new MessageReader(this.events, outbound.target.model, prompt);
     this.choices = prompt ? 1 : choicesOf(outbound.body);
+    this.searches = !prompt && outbound.body.has('web_search_options');
     this.hidesUsage = !prompt && addsUsage(outbound);
     this.requiresFinishReason = outbound.target.requiresFinishReason;
   }
@@ -86,7 +91,9 @@ export class ChatReader implements ReplyReader {
     const wasOver = this.hasFinished || choices.length === 0;
     if (!error) this.readChoices(choices, isWhole);
     const told = events.take();
-    const usage = readUsage(reply.usage ?? objectOr(reply.x_groq).usage ?? choices[0]?.usage);
+    this.tier = reply.service_tier ?? this.tier;
+    let usage = readUsage(reply.usage ?? objectOr(reply.x_groq).usage ?? choices[0]?.usage, this.tier);
+    if (usage && this.searches) usage = { ...usage, tools: usage.tools ?? [['web_search', 1]] };
     // Gateways give the usage chunk an empty choice.
     if (usage)
       told.push({ kind: 'usage', usage, isUnasked: this.hidesUsage && wasOver && told.length === 0 });

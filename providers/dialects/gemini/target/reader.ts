@@ -9,7 +9,7 @@ import {
   type Usage,
 } from '../../../../src/core/index.js';
 import { ALIVE, failed, PartEvents, REPORTED } from '../../common/part-events.js';
-import { count } from '../../common/usage.js';
+import { count, tierOf } from '../../common/usage.js';
 import { signatureName } from './signatures.js';
 
 type Reply = Partial<GenerateContentResponse>;
@@ -42,6 +42,7 @@ const MODELS_OWN = /^MALFORMED_|TOOL_CALL|^MISSING_THOUGHT_SIGNATURE$/;
 export class GeminiReader implements ReplyReader {
   private readonly events = new PartEvents();
   private calls = 0;
+  private searches = 0;
   private hasStarted = false;
   private hasFinished = false;
 
@@ -60,7 +61,8 @@ export class GeminiReader implements ReplyReader {
     if (!this.hasStarted)
       events.push({ kind: 'start', id: nonEmpty(reply.responseId), model: nonEmpty(reply.modelVersion) });
     this.hasStarted = true;
-    const usage = usageOf(reply);
+    this.searches = reply.candidates?.[0]?.groundingMetadata?.webSearchQueries?.length ?? this.searches;
+    const usage = usageOf(reply, count(this.searches));
     if (usage) events.push({ kind: 'usage', usage });
     if (this.hasFinished) return events.take();
 
@@ -140,15 +142,27 @@ export class GeminiReader implements ReplyReader {
 
 const nonEmpty = (value: unknown) => (typeof value === 'string' && value ? value : undefined);
 
-function usageOf({ usageMetadata: tokens }: Reply): Usage | undefined {
+function usageOf({ usageMetadata: tokens }: Reply, searches: number): Usage | undefined {
   if (tokens?.promptTokenCount === undefined) return undefined;
   const reasoning = count(tokens.thoughtsTokenCount);
+  const {
+    promptTokensDetails: kinds,
+    trafficType,
+    serviceTier,
+  } = tokens as typeof tokens & { serviceTier?: string };
+  const audio = Array.isArray(kinds)
+    ? count(kinds.find((kind) => kind?.modality === 'AUDIO')?.tokenCount)
+    : 0;
   return {
     prompt: count(tokens.promptTokenCount) + count(tokens.toolUsePromptTokenCount),
     completion: count(tokens.candidatesTokenCount) + reasoning,
     cached: count(tokens.cachedContentTokenCount),
     cacheWrite: 0,
     reasoning,
+    // Vertex names the tier in one field, and the Gemini API in another.
+    tier: tierOf(trafficType ?? serviceTier),
+    audio: audio > 0 ? { prompt: audio, completion: 0 } : undefined,
+    tools: searches > 0 ? [['web_search', searches]] : undefined,
     estimated: false,
   };
 }

@@ -27,6 +27,8 @@ const PLAIN_DELTA = new RegExp(
 /** Keeps the matcher's stack small. */
 const MAX_PLAIN_DELTA = 4096;
 
+const CONTAINER_USE = ['code_execution', 1] as const;
+
 const botched = (message: string): AnswerEvent => ({
   kind: 'error',
   error: { kind: 'detected', reason: 'server_error', message, isModelsOwn: true },
@@ -40,6 +42,7 @@ export class MessagesReader implements ReplyReader {
   private readonly layout: Layout | undefined;
   private usage: Usage | undefined;
   private stop: JsonObject = {};
+  private hasContainer = false;
   private isFinished = false;
 
   constructor(attemptId: string, prompt: Prompt | undefined) {
@@ -74,7 +77,7 @@ export class MessagesReader implements ReplyReader {
         this.blocks.close(index);
         break;
       case 'message_delta':
-        this.count(usage);
+        this.count(usage, isObject(delta) && delta.container);
         if (!isObject(delta) || !delta.stop_reason) break;
         this.stop = { ...delta, usage, ...rest };
         return this.finish();
@@ -106,16 +109,21 @@ export class MessagesReader implements ReplyReader {
     );
     this.blocks.events.push({ kind: 'start', id, model, native: native(envelope) });
     this.stop = { stop_reason, stop_sequence, stop_details, usage: message.usage };
-    this.count(message.usage);
+    this.count(message.usage, message.container);
     for (const [index, block] of blocksIn(blocks).entries()) {
       this.blocks.open(index, block);
       this.blocks.close(index);
     }
   }
 
-  private count(usage: unknown): void {
+  private count(usage: unknown, container: unknown): void {
     if (!isObject(usage)) return;
     this.usage = readUsage(usage, this.usage);
+    // A container is billed by the hour, which no usage reports.
+    this.hasContainer ||= isObject(container);
+    const { tools = [] } = this.usage;
+    if (this.hasContainer && !tools.some(([name]) => name === CONTAINER_USE[0]))
+      this.usage = { ...this.usage, tools: [...tools, CONTAINER_USE] };
     if (this.usage.prompt + this.usage.completion > 0)
       this.blocks.events.push({ kind: 'usage', usage: this.usage });
   }

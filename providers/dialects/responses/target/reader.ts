@@ -1,6 +1,7 @@
 import {
   type AnswerEvent,
   detected,
+  estimatedUsage,
   type Finish,
   isObject,
   type JsonObject,
@@ -15,6 +16,7 @@ import { kindOfCall } from '../calls.js';
 import { ItemList } from '../item-list.js';
 import { itemName, native, objectOr, objectsIn, responseName, sealedName, stringOr } from '../items.js';
 import { DELTAS, DONES, isPartAdded, isPartDone, type Spelling, spellingOfPart } from '../spellings.js';
+import { hostedToolsIn } from './hosted-tools.js';
 import { ItemReader } from './item-reader.js';
 import { reasoningName } from './translate.js';
 
@@ -22,6 +24,8 @@ const NO_OUTPUT: AnswerEvent = {
   kind: 'error',
   error: detected('empty_reply', 'The reply holds no response.'),
 };
+/** A background response runs on, and is billed, whether or not its stream is read to the end. */
+const PENDING: AnswerEvent = { kind: 'usage', usage: { ...estimatedUsage(0, 0), isPending: true } };
 const FINAL_EVENTS = new Set<unknown>(
   ['completed', 'incomplete', 'failed', 'cancelled', 'done'].map((end) => `response.${end}`),
 );
@@ -101,6 +105,8 @@ export class ResponsesReader implements ReplyReader {
       isStored,
     });
     if (id && isStored) this.parts.push({ kind: 'reference', name: responseName(id) });
+    if (head.status === 'queued' || (head.background && head.status === 'in_progress'))
+      this.parts.push(PENDING);
   }
 
   private inner(event: JsonObject): void {
@@ -155,11 +161,19 @@ export class ResponsesReader implements ReplyReader {
     }
   }
 
+  private count(response: JsonObject): void {
+    const usage = readUsage(response.usage, response.service_tier);
+    if (!usage) return;
+    // Some servers leave out of the final response the items that they have streamed.
+    const output = objectsIn(response.output);
+    const tools = hostedToolsIn(output.length > 0 ? output : this.items.all.map(({ item }) => item));
+    this.parts.push({ kind: 'usage', usage: tools ? { ...usage, tools } : usage });
+  }
+
   private finish(response: JsonObject): void {
     const { parts } = this;
     const { status, output, instructions, tools, ...rest } = response;
-    const usage = readUsage(response.usage);
-    if (usage) parts.push({ kind: 'usage', usage });
+    this.count(response);
     if (status === 'failed' || reportsError(response)) return parts.push(REPORTED);
     const isPending = status === 'queued' || status === 'in_progress';
     if (status === 'cancelled' || (status === 'in_progress' && !response.background))

@@ -1,4 +1,4 @@
-import type { AttemptHistory, RequestHistory, Snapshot } from '../shape.js';
+import type { AttemptHistory, Cost, RequestHistory, Snapshot } from '../shape.js';
 import { type Child, h, svg } from './dom.js';
 import { duration, moment, timeOfDay, words } from './format.js';
 import { drillTag, section, type Tone, tag } from './parts.js';
@@ -67,6 +67,8 @@ export function particulars(history: RequestHistory, now: number): Child {
     path: asked?.path,
     [stream ? 'stream ended' : 'ended']: moment(history.ended_at, now),
     rescues: rescues.join(', '),
+    cost: history.cost && costText(history.cost),
+    unpriced: history.cost?.unpriced.map(words).join(', '),
     'attempts left out': attempts_omitted > 0 && String(attempts_omitted),
   };
   return [
@@ -84,6 +86,9 @@ export function particulars(history: RequestHistory, now: number): Child {
     ),
   ];
 }
+
+const costText = ({ usd, estimated }: Cost) =>
+  usd === null ? 'unknown' : `$${Number(usd.toFixed(6))}${estimated ? ', an estimate' : ''}`;
 
 /** Who failed and why, and then how it ended. */
 function storyOf({ outcome, attempts, skipped, served_by, error }: RequestHistory): string {

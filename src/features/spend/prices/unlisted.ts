@@ -7,7 +7,7 @@ const claude = (input: number, cacheRead: number, output: number): ModelPrice =>
   output_mtok: output,
 });
 
-/** Current models that the bundled list lacks, by `seller/model`. The list wins once it has them. */
+/** Current models that the bundled list lacks, by `seller/model`. An entry here is ignored once the list has the model. */
 export const UNLISTED_PRICES = new Map([
   ['anthropic/claude-fable-5-2', claude(8, 0.2, 40)],
   ['anthropic/claude-mythos-5', claude(10, 1, 50)],
