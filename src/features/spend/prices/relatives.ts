@@ -16,7 +16,7 @@ interface Relative extends Lineage {
 /** A date or a stage at the end of a name says nothing of its price. */
 const EDITION = /(?:-(?:latest|preview|exp|\d{3,8}(?:-\d\d-\d\d)?|\d\d-\d\d(?:\d\d)?))+$/;
 /** A number with a letter after it, such as `70b`, is a size. */
-const VERSION = /(?<![\d.])(\d{1,2})(?:[.-](\d{1,2}))?(?![\da-z.])/;
+const VERSION = /(?<![\d.])([1-9]?\d)(?:[.-](\d{1,2}))?(?![\da-z.])/;
 
 const modelsBySeller = new Map<string, Relative[]>();
 
