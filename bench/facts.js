@@ -35,7 +35,9 @@ function compressedTo(body, contextWindow) {
   const arrival = { id: 'bench', endpoint: chatEndpoint, client: ANONYMOUS, headers: {} };
   const call = callOf(arrival, new Rope().add(body.bytes()), routing, Date.now());
   const context = new RequestState(call, new MemorySink(), deps).context();
-  const revision = atOnce(compress.edit(context, { ...context.targets[0], contextWindow }, call.body).steps);
+  const revision = atOnce(
+    compress.edit(context, { ...context.targets[0], profile: { window: contextWindow } }, call.body).steps,
+  );
   return { ...revision.compression, messages: revision.body.get('messages') };
 }
 

@@ -42,7 +42,7 @@ import { skipUnable } from './routing/skip-unable.js';
 import { spreadLoad } from './routing/spread-load.js';
 import { stayUnderLimits } from './routing/stay-under-limits.js';
 import { switchDialect } from './routing/switch-dialect.js';
-import { targetOverrides } from './routing/target-overrides.js';
+import { hasOverrides, targetOverrides } from './routing/target-overrides.js';
 
 /** The policies whose libraries are loaded only if a route needs them. */
 interface Optional {
@@ -119,8 +119,7 @@ function forModel(config: Config, route: Route, endpoint: ConversationEndpoint |
       ...lists.editors,
       hedges,
       targets.some(({ chaos }) => chaos) && faultInjection,
-      targets.some(({ params, defaultParams, systemPrompt }) => params || defaultParams || systemPrompt) &&
-        targetOverrides,
+      targets.some(hasOverrides) && targetOverrides,
     ],
     watchers: [...lists.watchers, hedges],
     recoveries: [...lists.recoveries, route.fallbackOn?.includes('content_policy') && failOnFilter],

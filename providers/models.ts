@@ -2,7 +2,7 @@
 import type { EndpointName, Family, ModelProfile } from '../src/core/index.js';
 
 /** The part of a profile that a name alone can tell. */
-export type NamedModel = Omit<ModelProfile, 'listedWindow'>;
+export type NamedModel = Omit<ModelProfile, 'window' | 'listedWindow'>;
 
 interface FamilyRow {
   readonly family: Family;

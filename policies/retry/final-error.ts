@@ -4,6 +4,8 @@ import {
   estimatePrompt,
   type Failure,
   isMistake,
+  knownWindow,
+  listedWindowBelow,
   type PolicyContext,
   type SkipReason,
   type Target,
@@ -97,12 +99,9 @@ function providersOwn(context: PolicyContext, target: Target, failure: Failure):
   const shown = status > 401 && status < 500 && (status !== 403 || isMistake(reason)) ? status : 400;
   const error = { status: shown, code: reason, message, param: parameter, body, final: true };
   if (reason !== 'context_overflow') return error;
-  const window =
-    failure.window ?? context.state.learned(target, 'window', context.now) ?? target.contextWindow;
-  return {
-    ...error,
-    ...overflow(failure.promptTokens ?? estimatePrompt(context.call.endpoint, context.body), window),
-  };
+  const tokens = failure.promptTokens ?? estimatePrompt(context.call.endpoint, context.body);
+  const window = failure.window ?? knownWindow(context, target) ?? listedWindowBelow(target, tokens);
+  return { ...error, ...overflow(tokens, window) };
 }
 
 function unsupported(candidates: readonly Candidate[], message: string): ErrorResponse {

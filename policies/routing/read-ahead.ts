@@ -22,7 +22,7 @@ const isRead = () => true;
 export function readAhead(context: PolicyContext, target: Target): Work | undefined {
   const { call, body, state, now } = context;
   if (body.sourceLength < MIN_BYTES || !call.endpoint.dialect || body.hasDerived(isRead)) return undefined;
-  const window = target.contextWindow ?? (call.route.compression && state.learned(target, 'window', now));
+  const window = target.profile.window ?? (call.route.compression && state.learned(target, 'window', now));
   const isRelayed = dialectFor(context, target)?.name === call.endpoint.name;
   return window || !isRelayed ? { kind: 'work', steps: read(context, body) } : undefined;
 }
@@ -36,8 +36,7 @@ function* read({ call, targets }: PolicyContext, body: Body): Steps<undefined> {
     }
     const prompt = promptOf(call.endpoint, body);
     yield;
-    if (call.route.compression || targets.some(({ contextWindow }) => contextWindow))
-      yield* estimateTurns(prompt);
+    if (call.route.compression || targets.some(({ profile }) => profile.window)) yield* estimateTurns(prompt);
   } catch (error) {
     // The next reader of a history that makes no sense reports the error.
     if (!(error instanceof BadRequest)) throw error;

@@ -73,7 +73,8 @@ function missing(endpoint: Endpoint, body: Body, { capabilities }: Target): stri
 }
 
 function tooSmall({ call, state, now }: PolicyContext, target: Target, body: Body): Unavailable | undefined {
-  const window = target.contextWindow;
+  // Only the operator's word can rule a target out. The catalogue may be wrong, and a learned window out of date.
+  const { window } = target.profile;
   if (!window || (call.route.compression && !call.parent) || body.roughTokens * DENSEST_TEXT < window)
     return undefined;
   const ratio = state.learned(target, 'tokenRatio', now) ?? 1;

@@ -1,10 +1,13 @@
-import { type Editor, withParams } from '../../src/core/index.js';
+import { type Editor, type Target, withParams } from '../../src/core/index.js';
 
-/** Applies a target's own `params`, `default_params` and `system_prompt`. The caller's own instructions stay, after the target's. */
+export const hasOverrides = ({ parsedParams, maxOutputTokens, systemPrompt }: Target): boolean =>
+  Boolean(parsedParams || maxOutputTokens || systemPrompt);
+
+/** Applies a target's own settings to a request. The caller's instructions stay, after the target's `system_prompt`. */
 export const targetOverrides: Editor = {
   edit({ call }, target, body) {
-    const { params, defaultParams, systemPrompt } = target;
-    if (!params && !defaultParams && !systemPrompt) return undefined;
+    if (!hasOverrides(target)) return undefined;
+    const { systemPrompt } = target;
     const edited = withParams(body, target, call.endpoint);
     return {
       kind: 'revision',

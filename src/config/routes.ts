@@ -116,6 +116,7 @@ function targetFor(
     defaultParams: target.default_params,
     systemPrompt: target.system_prompt,
     baseModel: target.base_model,
+    maxOutputTokens: target.max_output_tokens,
     contextWindow: target.context_window,
     capabilities: target.capabilities,
     price: price && {

@@ -78,6 +78,7 @@ function filledIn(route: Route, matched: string, takesName: (target: Target) => 
     // caller named.
     const unset = !isOpen(target) && {
       baseModel: undefined,
+      maxOutputTokens: undefined,
       price: undefined,
       params: undefined,
       defaultParams: undefined,

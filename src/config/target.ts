@@ -1,4 +1,5 @@
 import { modelNamed } from '../../providers/models.js';
+import { parseParams } from '../../providers/params.js';
 import type { DialectName, Family, ModelProfile, Provider, Target, TargetOptions } from '../core/index.js';
 import { listedWindowOf } from './catalogue.js';
 
@@ -15,6 +16,7 @@ export function targetOf(route: string, provider: Provider, model: string, optio
     model,
     id,
     profile,
+    parsedParams: parseParams(options.params, options.defaultParams),
     breakerKey: `${route} ${id}`,
     label: model === '*' ? 'other' : model,
   };
@@ -27,6 +29,7 @@ function profileOf(provider: Provider, model: string, options: TargetOptions): M
   return {
     ...named,
     abilities: { ...named.abilities, ...options.capabilities },
+    window: options.contextWindow,
     outputLimit: options.maxOutputTokens ?? named.outputLimit,
     listedWindow() {
       listed ??= { window: listedWindowOf(provider, named) };

@@ -25,18 +25,9 @@ export interface Reference {
   readonly needs?: string;
 }
 
-/** Finds and sets, in a caller's request, what a target's `params` call by a name. */
-export interface ParamMap {
-  has(body: Body, name: string): boolean;
-  /** `undefined` drops it. */
-  set(body: Body, name: string, value: unknown): Body;
-}
-
 export interface CallerDialect {
   /** The names that the limit on the answer's tokens goes by, the usual one first. */
   readonly limitFields: readonly string[];
-  /** Absent where the dialect's own names are those of `params`. */
-  readonly params?: ParamMap;
   /** Throws `BadRequest` only for nonsense. What it does not understand is opaque, or among the `needs`. */
   readonly readPrompt: (body: Body) => Prompt;
   /** `base` with the prompt's turns, `maxTokens` and `format` in place of its own. Its other fields stay. */

@@ -15,6 +15,7 @@ export * from './json/text.js';
 export { Trait } from './json/traits.js';
 export * from './json/value.js';
 export * from './model.js';
+export * from './params.js';
 export * from './performance.js';
 export * from './policy.js';
 export * from './preset.js';

@@ -1,4 +1,6 @@
 import type { EndpointName } from './dialect.js';
+import type { PolicyContext } from './policy.js';
+import type { Target } from './route.js';
 
 export const CAPABILITIES = ['tools', 'vision', 'json_schema'] as const;
 export type Capability = (typeof CAPABILITIES)[number];
@@ -21,6 +23,8 @@ export interface ModelProfile {
   readonly endpoints: readonly EndpointName[];
   /** The config's `capabilities`, and whether the model reasons. An ability that is absent is not known. */
   readonly abilities: Readonly<Partial<Record<Capability | 'reasoning', boolean>>>;
+  /** The config's `context_window`. `knownWindow` adds what the provider has said. */
+  readonly window: number | undefined;
   /** The most tokens in one answer: the config's limit, or else the family's. */
   readonly outputLimit: number | undefined;
   /**
@@ -28,4 +32,17 @@ export interface ModelProfile {
    * provider's refusal, and must never cause one. The first use loads the catalogue: keep it off the usual path.
    */
   listedWindow(): number | undefined;
+}
+
+/** The window that the config gives, or that the provider has named in an error. Where both have, the smaller holds. */
+export function knownWindow({ state, now }: PolicyContext, target: Target): number | undefined {
+  const { window } = target.profile;
+  const learned = state.learned(target, 'window', now);
+  return learned === undefined ? window : Math.min(learned, window ?? learned);
+}
+
+/** The catalogue's window, if it explains why a prompt of this many tokens was refused as too long. */
+export function listedWindowBelow({ profile }: Target, tokens: number): number | undefined {
+  const window = profile.listedWindow();
+  return window !== undefined && window < tokens ? window : undefined;
 }

@@ -1,7 +1,6 @@
-import type { Endpoint, ParamMap } from './dialect.js';
-import type { Body } from './json/body.js';
 import type { JsonObject } from './json/value.js';
 import type { Capability, ModelProfile } from './model.js';
+import type { ParsedParams } from './params.js';
 import type { DialectName } from './prompt.js';
 import type { Provider } from './provider.js';
 import type { RouteSettings, TargetSettings } from './settings.js';
@@ -49,36 +48,10 @@ export interface Target extends TargetOptions {
   /** Names this target on this route: what a breaker belongs to. */
   readonly breakerKey: string;
   readonly profile: ModelProfile;
+  /** Undefined if it has neither `params` nor `defaultParams`. */
+  readonly parsedParams: ParsedParams | undefined;
   /** The model as metrics name it: `other` where the name came from a caller. */
   readonly label: string;
-}
-
-/** For a call that holds no conversation, whose fields have one name each. */
-const AS_NAMED: ParamMap = {
-  has: (body, name) => body.get(name) != null,
-  set: (body, name, value) =>
-    body.with({
-      ...(/^max_(completion_)?tokens$/.test(name) && {
-        max_tokens: undefined,
-        max_completion_tokens: undefined,
-      }),
-      [name]: value,
-    }),
-};
-
-/** The caller's request with the target's `default_params` and `params` set. */
-export function withParams(given: Body, { params, defaultParams }: Target, endpoint?: Endpoint): Body {
-  // A side call, such as a compaction, takes none of an answer's settings.
-  if ((!params && !defaultParams) || (endpoint?.dialect && endpoint.operation)) return given;
-  const { has, set } = endpoint?.dialect?.params ?? AS_NAMED;
-  const fixed = Object.entries(params ?? {});
-  const edits = [
-    ...Object.entries(defaultParams ?? {}).filter(([name, value]) => value !== null && !has(given, name)),
-    // Dropped first, since one setting may have two names.
-    ...fixed.filter(([, value]) => value === null),
-    ...fixed.filter(([, value]) => value !== null),
-  ];
-  return edits.reduce((body, [name, value]) => set(body, name, value ?? undefined), given);
 }
 
 export interface Route extends RouteSettings {

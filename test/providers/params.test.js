@@ -115,6 +115,20 @@ describe.each(Object.keys(CALLERS))('for a caller of %s', (caller) => {
     expect(body).toMatchObject({ max_tokens: 77, temperature: 0.9, reasoning_effort: 'high', top_p: 0.5 });
   });
 
+  it("lets the caller's own effort outrank a default that turns thinking off", async () => {
+    const own = { ...OWN[caller], ...(caller === 'messages' && { thinking: { type: 'adaptive' } }) };
+    const [body] = await sent(caller, 'chat', { default_params: { thinking: { type: 'disabled' } } }, own);
+    expect([body.reasoning_effort, body.thinking]).toEqual(['high', undefined]);
+  });
+
+  it("lowers a token limit to the target's max_output_tokens, and adds none", async () => {
+    const limitIn = async (request) => {
+      const [body] = await sent(caller, 'chat', { max_output_tokens: 50 }, request);
+      return body.max_tokens ?? body.max_completion_tokens;
+    };
+    expect([await limitIn(OWN[caller]), await limitIn({})]).toEqual([50, undefined]);
+  });
+
   it('drops a field that is null', async () => {
     const params = { max_tokens: null, temperature: null, reasoning_effort: null };
     expect(await sent(caller, 'chat', { params }, OWN[caller])).toEqual([
@@ -143,6 +157,15 @@ describe.each(Object.keys(CALLERS))('for a caller of %s', (caller) => {
     const script = inOrder(refusal, answers('Hi'));
     const bodies = await sent(caller, 'chat', { default_params: { temperature: 0.5 } }, {}, { script });
     expect(bodies.map(({ temperature }) => temperature)).toEqual([0.5, undefined]);
+  });
+
+  it('lets a repair drop a field that only chat has', async () => {
+    const refusal = refuses(400, "Unsupported parameter: 'seed' is not supported with this model.", {
+      param: 'seed',
+    });
+    const script = inOrder(refusal, answers('Hi'));
+    const bodies = await sent(caller, 'chat', { params: { seed: 7 } }, {}, { script });
+    expect(bodies.map(({ seed }) => seed)).toEqual([7, undefined]);
   });
 
   it('asks for a format only in the first leg of an answer', async () => {

@@ -4,6 +4,8 @@ import {
   type Body,
   type Endpoint,
   estimatePrompt,
+  knownWindow,
+  listedWindowBelow,
   type PolicyContext,
   type Target,
 } from '../../../src/core/index.js';
@@ -34,11 +36,6 @@ export interface Budget {
 export const overflowed = ({ failure }: Attempt): boolean =>
   failure?.reason === 'context_overflow' || failure?.reason === 'payload_too_large';
 
-export function knownWindow({ state, now }: PolicyContext, target: Target): number | undefined {
-  const learned = state.learned(target, 'window', now);
-  return learned === undefined ? target.contextWindow : Math.min(learned, target.contextWindow ?? learned);
-}
-
 /**
  * The room for a prompt. A token limit that takes most of the window really means "no limit", so only a
  * quarter is set aside, and `repair_params` lowers the limit.
@@ -54,7 +51,10 @@ function roomIn(window: number, maxTokens = 0): number {
 export function budgetFor(context: PolicyContext, target: Target, body: Body): Budget | undefined {
   const { endpoint } = context.call;
   const refused = attemptsOn(context, target).findLast(overflowed);
-  const window = refused?.failure?.window || knownWindow(context, target);
+  const window =
+    refused?.failure?.window ||
+    knownWindow(context, target) ||
+    (refused && listedWindowBelow(target, estimatePrompt(endpoint, body)));
   const ratio = context.state.learned(target, 'tokenRatio', context.now) ?? 1;
   const scope = `${window ?? target.id}`;
   const room =

@@ -1,11 +1,11 @@
 import {
   type Attempt,
   estimatePrompt,
+  knownWindow,
   type LearnedLimit,
   learn,
   type PolicyContext,
 } from '../../../src/core/index.js';
-import { knownWindow } from './budget.js';
 
 const DRIFT = 0.05;
 /** A shorter prompt says little about the tokenizer, because the chat template's tokens outweigh its text. */

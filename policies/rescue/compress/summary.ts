@@ -131,7 +131,7 @@ function smallerWindow({ call, children }: PolicyContext, pieces: readonly strin
   if (!refused?.failure) {
     // A target whose configured window is too small is not even tried.
     const skipped = children.findLast(({ attempts }) => attempts.length === 0)?.call.route.targets ?? [];
-    const largest = Math.max(0, ...skipped.map(({ contextWindow }) => contextWindow ?? 0));
+    const largest = Math.max(0, ...skipped.map(({ profile }) => profile.window ?? 0));
     return largest < window ? largest : 0;
   }
   const { window: named, promptTokens } = refused.failure;

@@ -1,32 +1,33 @@
-// A target's `params`, whose names are this dialect's own.
-import type { Body, Outbound, ParamMap } from '../../../src/core/index.js';
-import { addParams, hasParams, paramsIn } from '../common/params.js';
-import { LIMIT_FIELDS } from './fields.js';
+// A target's `params` in this dialect, whose names they are written in.
+import type { Body, Outbound, Prompt } from '../../../src/core/index.js';
+import { type ParamRules, paramsFor, withExtras } from '../common/params.js';
 
-const LIMITS: readonly string[] = LIMIT_FIELDS;
-const SYNONYMS = [LIMITS, ['reasoning_effort', 'thinking', 'reasoning'], ['user', 'safety_identifier']];
+const THINKING_FIELDS = ['reasoning_effort', 'thinking', 'reasoning'];
 
-export const chatParams: ParamMap = {
-  has: (body, name) =>
-    (SYNONYMS.find((names) => names.includes(name)) ?? [name]).some((each) => body.get(each) != null),
-  // A body with both names for the token limit is refused.
-  set: (body, name, value) =>
-    body.with({
-      ...(LIMITS.includes(name) && { max_tokens: undefined, max_completion_tokens: undefined }),
-      [name]: value,
-    }),
+const synonymous = (names: string[]) =>
+  Object.fromEntries(names.map((name) => [name, { at: [name], synonyms: names }]));
+
+export const CHAT_PARAMS: ParamRules = {
+  spellings: {
+    // A request with both names for the token limit is refused.
+    max_tokens: { at: ['max_tokens', 'max_completion_tokens'] },
+    max_completion_tokens: { at: ['max_completion_tokens', 'max_tokens'] },
+    ...synonymous(THINKING_FIELDS),
+    ...synonymous(['user', 'safety_identifier']),
+  },
+  shares: () => true,
 };
 
-/** A translated request with the fields that a chat caller's would have had. */
-export function withTargetParams(translated: Body, outbound: Outbound): Body {
-  if (!hasParams(outbound)) return translated;
-  const { thinking, reasoning, reasoning_effort: effort, response_format: format } = paramsIn(outbound);
+/** A translated request with the target's params as they are written, since chat servers differ in what they take. */
+export function withTargetParams(translated: Body, prompt: Prompt, outbound: Outbound): Body {
+  if (!outbound.target.parsedParams) return translated;
+  const params = paramsFor(prompt, outbound);
+  const format = params.findLast(({ name }) => name === 'response_format')?.value;
+  const setsThinking = params.some(({ name, value }) => value !== null && THINKING_FIELDS.includes(name));
   const body = translated.with({
-    ...((thinking || reasoning || effort) !== undefined && { reasoning_effort: undefined }),
+    ...(setsThinking && { reasoning_effort: undefined }),
     // A later leg of an answer has had its format taken away.
-    ...(format !== undefined && translated.has('response_format') && { response_format: format }),
+    ...(format != null && translated.has('response_format') && { response_format: format }),
   });
-  // A rescue may have changed these, so the translation has the last word on them.
-  const settled = [...LIMITS, 'response_format', 'tools', 'tool_choice', 'messages'];
-  return addParams(body, outbound, (name) => !settled.includes(name));
+  return withExtras(body, params, 'chat');
 }

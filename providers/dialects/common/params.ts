@@ -1,24 +1,41 @@
-// A target's `params` are written in chat's names, whichever dialects its caller and it speak. They go into the
-// caller's request both under those names and in the caller's own spelling, so that policies see and mend them.
-// The target's dialect then takes from there what it knows.
+// How a dialect spells a target's `params`, and how a translation takes them.
+import { isSamplingField } from '../../../src/core/fields.js';
 import {
   type Body,
+  type DialectName,
+  type Format,
   isObject,
   type JsonObject,
+  type Options,
   type Outbound,
-  type ParamMap,
+  objectOr,
+  type Param,
+  type Prompt,
+  type Steps,
+  type Target,
+  type Written,
 } from '../../../src/core/index.js';
 
 /** Where a dialect keeps one of chat's fields. */
 export interface Spelling {
-  /** Fields, or `field.member`. It is written at the first, and the others say the same thing. */
+  /** Each is `field` or `field.member`. The value is written at the first, and the others are cleared. */
   readonly at: readonly string[];
-  readonly value?: (given: unknown, body: Body) => unknown;
+  /** Other fields by which a caller can have made the same choice, so that a default gives way. */
+  readonly synonyms?: readonly string[];
+  /** The value in the dialect's shape, where that differs from chat's. */
+  value?(given: unknown): unknown;
+  /** Replaces the plain write, where the result depends on the rest of the request. */
+  set?(body: Body, value: unknown): Body;
 }
 
-export const objectOr = (value: unknown): JsonObject => (isObject(value) ? value : {});
+export interface ParamRules {
+  /** By chat's names. */
+  readonly spellings: Readonly<Record<string, Spelling>>;
+  /** Whether the dialect has this field of chat's under the same name. */
+  shares(name: string, value: unknown): boolean;
+}
 
-function valueAt(body: Body, path: string): unknown {
+export function valueAt(body: Body, path: string): unknown {
   const [field = '', member] = path.split('.');
   return member ? objectOr(body.get(field))[member] : body.get(field);
 }
@@ -32,58 +49,18 @@ export function withValueAt(body: Body, path: string, value: unknown): Body {
   return body.with({ [field]: kept.length > 0 ? Object.fromEntries(kept) : undefined });
 }
 
-/** `over` wins, member by member. */
+/** Merges two objects member by member. Where both have a value, `over` wins. */
 export function merged(under: unknown, over: unknown): unknown {
   if (!isObject(under) || !isObject(over)) return over ?? under;
   const names = [...new Set([...Object.keys(under), ...Object.keys(over)])];
   return Object.fromEntries(names.map((name) => [name, merged(under[name], over[name])]));
 }
 
-export function paramMap(table: Readonly<Record<string, Spelling>>): ParamMap {
-  const spellings = new Map(Object.entries(table));
-  const paths = [...spellings.values()].flatMap(({ at }) => at);
-  /** It holds other settings too, which must not be lost with it. */
-  const isShared = (name: string) => paths.some((path) => path.startsWith(`${name}.`));
-  return {
-    has: (body, name) => (spellings.get(name)?.at ?? [name]).some((path) => valueAt(body, path) != null),
-    set(given, name, value) {
-      if (value !== undefined && isShared(name) && !spellings.has(name))
-        return given.with({ [name]: merged(given.get(name), value) });
-      const { at = [], value: spell = (same: unknown) => same } = spellings.get(name) ?? {};
-      const own = value === undefined ? undefined : spell(value, given);
-      return at.reduce(
-        (body, path, index) => withValueAt(body, path, index === 0 ? own : undefined),
-        given.with({ [name]: value }),
-      );
-    },
-  };
-}
-
-/** The target's fields that hold for this request: no repair has dropped them, and no default has given way. */
-export function paramsIn({ body, target: { params = {}, defaultParams = {} } }: Outbound): JsonObject {
-  const defaults = Object.entries(defaultParams).filter(([name, value]) => body.get(name) === value);
-  // An effort takes the place of the caller's `thinking`, and with it that of the target's.
-  const set = Object.entries(params).filter(([name]) => body.has(name) || name === 'thinking');
-  return Object.fromEntries([...defaults, ...set].filter(([, value]) => value !== null));
-}
-
-export const hasParams = ({ target }: Outbound): boolean => Boolean(target.params ?? target.defaultParams);
-
-/** A translated request with those of the target's fields that `takes` allows. What the caller said outranks a default. */
-export function addParams(
-  written: Body,
-  outbound: Outbound,
-  takes: (name: string, value: unknown) => boolean,
-): Body {
-  const { params = {} } = outbound.target;
-  const edits: JsonObject = {};
-  for (const [name, value] of Object.entries(params))
-    if (value === null && takes(name, value)) edits[name] = undefined;
-  for (const [name, value] of Object.entries(paramsIn(outbound))) {
-    if (!takes(name, value)) continue;
-    edits[name] = name in params ? merged(written.get(name), value) : merged(value, written.get(name));
-  }
-  return written.with(edits);
+/** Reads a `response_format`. */
+export function formatIn(given: unknown): Format | undefined {
+  const { type, json_schema: details } = objectOr(given);
+  if (type !== 'json_schema') return type === 'json_object' ? {} : undefined;
+  return objectOr(details);
 }
 
 /** The function of a tool or a `tool_choice` in chat's shape. */
@@ -94,3 +71,72 @@ export const eachTool =
   (spell: (definition: JsonObject) => JsonObject) =>
   (tools: unknown): unknown =>
     Array.isArray(tools) ? tools.map((tool) => (functionOf(tool) ? spell(tool.function) : tool)) : tools;
+
+/** The target's param of this name, unless it only drops the field. */
+export function paramNamed({ parsedParams }: Target, name: string): Param | undefined {
+  const param = parsedParams?.all.findLast((each) => each.name === name);
+  return param?.value === null ? undefined : param;
+}
+
+/** The target's params that apply to this request: no rescue has dropped them, and no default has given way. */
+export function paramsFor({ options: own }: Prompt, { body, target }: Outbound): Param[] {
+  return (target.parsedParams?.all ?? []).filter(({ name, value, isDefault, options }) => {
+    const given = body.get(name);
+    if (value === null || given === value) return true;
+    if (isSamplingField(name)) return false;
+    if (!isDefault) return true;
+    const hasOwnEffort = 'effort' in options && own.effort !== undefined && own.effort !== options.effort;
+    const hasOwnFormat = 'format' in options && own.format?.schema !== options.format?.schema;
+    return given == null && !hasOwnEffort && !hasOwnFormat;
+  });
+}
+
+/** Adds the options that the caller's dialect had no field for. */
+function withOptions(prompt: Prompt, params: readonly Param[]): Prompt {
+  // Every caller's dialect holds the format, and a later leg of an answer has had it taken away.
+  const { format, ...added }: Partial<Options> = Object.assign({}, ...params.map(({ options }) => options));
+  const own = Object.fromEntries(Object.entries(prompt.options).filter(([, value]) => value !== undefined));
+  const options = { ...added, ...own } as Options;
+  const stop = options.stop.length > 0 ? options.stop : (added.stop ?? []);
+  return { ...prompt, options: { ...options, stop, ...(added.effort === 'none' && { effort: 'none' }) } };
+}
+
+/** Adds the params that this dialect takes unchanged. What the translation wrote outranks a default. */
+export function withExtras(body: Body, params: readonly Param[], dialect: DialectName): Body {
+  return params.reduce((edited, { value, isDefault, extraIn }) => {
+    const field = extraIn[dialect];
+    if (field === undefined) return edited;
+    if (value === null) return edited.with({ [field]: undefined });
+    const written = edited.get(field);
+    return edited.with({ [field]: isDefault ? merged(value, written) : merged(written, value) });
+  }, body);
+}
+
+type Translate = (prompt: Prompt, outbound: Outbound) => Steps<Written>;
+
+/** A dialect's translation, made to send the target's params too. */
+export const translatingParams = (dialect: DialectName, translate: Translate): Translate =>
+  function* (prompt, outbound) {
+    if (!outbound.target.parsedParams) return yield* translate(prompt, outbound);
+    const params = paramsFor(prompt, outbound);
+    const written = yield* translate(withOptions(prompt, params), outbound);
+    return { ...written, body: withExtras(written.body, params, dialect) };
+  };
+
+/** A request to relay, without the target's sampling fields that its dialect lacks. They were set for a translation. */
+export function withoutForeignSampling({ body, target }: Outbound, { shares }: ParamRules): Body {
+  const foreign = (target.parsedParams?.all ?? []).filter(
+    ({ name, value }) => COMMON_SAMPLING.has(name) && !shares(name, value),
+  );
+  return foreign.reduce((edited, { name }) => edited.with({ [name]: undefined }), body);
+}
+
+/** These are set in every caller's request, even one whose dialect lacks them, so that a repair can drop them. */
+export const COMMON_SAMPLING: ReadonlySet<string> = new Set([
+  'temperature',
+  'top_p',
+  'top_k',
+  'seed',
+  'presence_penalty',
+  'frequency_penalty',
+]);

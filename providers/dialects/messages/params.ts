@@ -1,8 +1,16 @@
 // A target's `params` in this dialect.
-import type { Body, JsonObject, Target } from '../../../src/core/index.js';
-import { eachTool, functionOf, objectOr, paramMap, withValueAt } from '../common/params.js';
-import { formatIn, type OwnParams } from '../common/with-params.js';
-import { readFormat, readOptions } from './caller/read-options.js';
+import { type Body, type Outbound, objectOr, type Target } from '../../../src/core/index.js';
+import {
+  eachTool,
+  formatIn,
+  functionOf,
+  type ParamRules,
+  paramNamed,
+  valueAt,
+  withoutForeignSampling,
+  withValueAt,
+} from '../common/params.js';
+import { ANY_JSON, readOptions } from './caller/read-options.js';
 import { instruct } from './caller/write-prompt.js';
 import { objectAt } from './fields.js';
 import { samplingOf, thinkingOf } from './settings.js';
@@ -27,13 +35,13 @@ function choiceOf(given: unknown): unknown {
   return functionOf(given) ? { type: 'tool', ...functionOf(given) } : given;
 }
 
-function serialChoice(isParallel: unknown, body: Body): unknown {
+function setParallelCalls(body: Body, isParallel: unknown): Body {
   const choice = { type: 'auto', ...objectAt(body, 'tool_choice') };
   const mayCall = body.hasItems('tools') && choice.type !== 'none';
-  return mayCall ? { ...choice, disable_parallel_tool_use: !isParallel } : body.get('tool_choice');
+  return mayCall ? body.with({ tool_choice: { ...choice, disable_parallel_tool_use: !isParallel } }) : body;
 }
 
-const written = paramMap({
+const SPELLINGS: ParamRules['spellings'] = {
   max_completion_tokens: { at: ['max_tokens'] },
   stop: { at: ['stop_sequences'], value: (stop) => [stop].flat() },
   user: { at: ['metadata.user_id'] },
@@ -42,7 +50,7 @@ const written = paramMap({
     at: ['output_config.format', 'output_format'],
     value(given) {
       const format = formatIn(given);
-      return format && { type: 'json_schema', schema: format.schema ?? { type: 'object' } };
+      return format && { type: 'json_schema', schema: format.schema ?? ANY_JSON };
     },
   },
   tools: {
@@ -53,56 +61,54 @@ const written = paramMap({
     })),
   },
   tool_choice: { at: ['tool_choice'], value: choiceOf },
-});
-
-export const messagesParams: typeof written = {
-  has: (body, name) =>
-    name === 'parallel_tool_calls'
-      ? 'disable_parallel_tool_use' in objectAt(body, 'tool_choice')
-      : written.has(body, name),
-  set: (body, name, value) =>
-    name === 'parallel_tool_calls'
-      ? body.with({ tool_choice: serialChoice(value ?? true, body) })
-      : written.set(body, name, value),
+  parallel_tool_calls: { at: ['tool_choice.disable_parallel_tool_use'], set: setParallelCalls },
 };
 
-function fitFormat(body: Body, given: unknown): Body {
-  if (!given || !readFormat(body)) return body;
-  const schema = formatIn(given)?.schema;
-  if (schema)
-    return withValueAt(body, 'output_config.format', {
-      type: 'json_schema',
-      schema: enforceable(schema) ?? schema,
-    });
-  // The API has no mode for JSON without a schema.
-  return instruct(withValueAt(body, 'output_config.format', undefined), JSON_ONLY);
-}
-
-function fitEffort(body: Body, params: JsonObject, { profile }: Target): Body {
-  if (!params.reasoning_effort) return body;
-  const model = modelOf(profile);
-  const fitted = thinkingOf(readOptions(body), model, Number(body.get('max_tokens') ?? model.maxOutput));
-  const thinking = params.thinking ?? fitted.thinking;
-  const edited = withValueAt(body, 'output_config.effort', fitted.effort).with({ thinking: thinking ?? {} });
-  return thinking ? edited : dropThinking(edited);
-}
-
-/** Claude refuses a temperature while it thinks, so a default one would fail every request of an agent. */
-function fitSampling(body: Body, params: JsonObject, target: Target): Body {
-  const model = modelOf(target.profile);
-  if (!model.isClaude || ![...SAMPLING, 'thinking', 'reasoning_effort'].some((name) => name in params))
-    return body;
-  const thinks = (objectAt(body, 'thinking').type ?? 'disabled') !== 'disabled';
-  const none = { temperature: undefined, top_p: undefined, top_k: undefined };
-  return body.with({ ...none, ...samplingOf(readOptions(body), model, thinks, target) });
-}
-
-export const ownParams: OwnParams = {
+export const MESSAGES_PARAMS: ParamRules = {
+  spellings: SPELLINGS,
   shares(name, value) {
     if (name === 'service_tier') return value === 'auto' || value === 'standard_only';
     if (name === 'metadata') return Object.keys(objectOr(value)).join() === 'user_id';
     return SHARED.has(name);
   },
-  fit: (body, params, { target }) =>
-    fitSampling(fitEffort(fitFormat(body, params.response_format), params, target), params, target),
 };
+
+/** A request to relay, in which the target's params have been set, as its model takes it. */
+export function fitParams(outbound: Outbound): Body {
+  const { target } = outbound;
+  const body = withoutForeignSampling(outbound, MESSAGES_PARAMS);
+  return fitSampling(fitEffort(fitFormat(body, target), target), target);
+}
+
+function fitFormat(body: Body, target: Target): Body {
+  const { schema } = objectOr(valueAt(body, 'output_config.format'));
+  // The API has no mode for JSON without a schema.
+  if (schema === ANY_JSON) return instruct(withValueAt(body, 'output_config.format', undefined), JSON_ONLY);
+  const own = paramNamed(target, 'response_format')?.options.format?.schema;
+  if (!own || schema !== own) return body;
+  return withValueAt(body, 'output_config.format', { type: 'json_schema', schema: enforceable(own) ?? own });
+}
+
+function fitEffort(body: Body, target: Target): Body {
+  const effort = paramNamed(target, 'reasoning_effort');
+  if (!effort || effort.value !== valueAt(body, 'output_config.effort')) return body;
+  const model = modelOf(target.profile);
+  const options = { ...readOptions(body), effort: effort.options.effort };
+  const fitted = thinkingOf(options, model, Number(body.get('max_tokens') ?? model.maxOutput));
+  const thinking = body.get('thinking') ?? fitted.thinking;
+  const edited = withValueAt(body, 'output_config.effort', fitted.effort).with({ thinking: thinking ?? {} });
+  return thinking ? edited : dropThinking(edited);
+}
+
+/** Claude refuses a temperature while it thinks, so a default one would fail every request of an agent. */
+function fitSampling(body: Body, target: Target): Body {
+  const model = modelOf(target.profile);
+  if (
+    !model.isClaude ||
+    ![...SAMPLING, 'thinking', 'reasoning_effort'].some((name) => paramNamed(target, name))
+  )
+    return body;
+  const thinks = (objectAt(body, 'thinking').type ?? 'disabled') !== 'disabled';
+  const none = { temperature: undefined, top_p: undefined, top_k: undefined };
+  return body.with({ ...none, ...samplingOf(readOptions(body), model, thinks, target) });
+}

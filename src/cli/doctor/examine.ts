@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { pino } from 'pino';
 import { endpointNamed } from '../../../providers/index.js';
+import { parseParams } from '../../../providers/params.js';
 import { resolveSettings } from '../../config/settings.js';
 import { ANONYMOUS, Body, type Config, type Key, type Report, type Route } from '../../core/index.js';
 import { MemorySink } from '../../engine/sink.js';
@@ -73,7 +74,7 @@ function routeFor(id: string, { target }: ProbeTarget, key: Key, timeoutMs: numb
         provider,
         priority: 0,
         breakerKey: id,
-        params: Object.fromEntries(params),
+        parsedParams: parseParams(Object.fromEntries(params), target.defaultParams),
         systemPrompt: undefined,
         chaos: undefined,
       },

@@ -45,6 +45,11 @@ const fullTarget = mapping({
       "The model's context window, in tokens. A longer prompt skips the target, or is compressed if the route has `compression`.",
     )
     .optional(),
+  max_output_tokens: positiveCount
+    .describe(
+      'The longest answer that the model can write. A request with a higher token limit is sent with this one.',
+    )
+    .optional(),
   capabilities: capabilities
     .describe(
       'What it can do, out of `tools`, `vision` and `json_schema`. List all that it can, or rule one out, as in `{ vision: false }`. Default: all.',

@@ -12,7 +12,19 @@ export function identityOf(route: Route): object {
 
 function identityOfTarget(target: Target): object {
   const { id, model, params, defaultParams, systemPrompt, contextWindow, forwardHeaders } = target;
+  const { baseModel, maxOutputTokens } = target;
   const { type, origin, basePath, query, apiVersion, headers } = target.provider;
   const provider = { type, origin, basePath, query, apiVersion, headers };
-  return { id, model, params, defaultParams, systemPrompt, contextWindow, forwardHeaders, provider };
+  return {
+    id,
+    model,
+    params,
+    defaultParams,
+    systemPrompt,
+    contextWindow,
+    forwardHeaders,
+    provider,
+    baseModel,
+    maxOutputTokens,
+  };
 }

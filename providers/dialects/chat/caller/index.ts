@@ -2,7 +2,6 @@ import { BadRequest, type ConversationEndpoint, effortOf, memberOf } from '../..
 import { askedIn, keyInHeaders } from '../../common/asked.js';
 import { openAiErrorReply } from '../../common/errors.js';
 import { choicesOf, LIMIT_FIELDS, limitOf } from '../fields.js';
-import { chatParams } from '../params.js';
 import { readPrompt } from './read-prompt.js';
 import { writePrompt } from './write-prompt.js';
 import { ChatWriter } from './writer.js';
@@ -13,7 +12,6 @@ export const chatEndpoint: ConversationEndpoint = {
   billing: 'tokens',
   dialect: {
     limitFields: LIMIT_FIELDS,
-    params: chatParams,
     readPrompt,
     writePrompt,
     instruct: (base, content) =>

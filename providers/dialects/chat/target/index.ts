@@ -13,7 +13,9 @@ export const chatTarget: TargetDialect = {
   translation: {
     lacks,
     *write(prompt, outbound) {
-      return { body: fixRequest(withTargetParams(yield* translate(prompt, outbound), outbound), outbound) };
+      return {
+        body: fixRequest(withTargetParams(yield* translate(prompt, outbound), prompt, outbound), outbound),
+      };
     },
   },
   reader: (outbound, prompt) => new ChatReader(outbound, prompt),

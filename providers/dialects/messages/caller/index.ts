@@ -9,7 +9,6 @@ import {
 } from '../../../../src/core/index.js';
 import { askedIn, keyInHeaders } from '../../common/asked.js';
 import { objectAt } from '../fields.js';
-import { messagesParams } from '../params.js';
 import { errorReply } from './errors.js';
 import { isHosted, readPrompt } from './read-prompt.js';
 import { instruct, writePrompt } from './write-prompt.js';
@@ -21,7 +20,6 @@ export const messagesEndpoint: ConversationEndpoint = {
   billing: 'tokens',
   dialect: {
     limitFields: ['max_tokens'],
-    params: messagesParams,
     readPrompt,
     writePrompt,
     instruct,

@@ -39,10 +39,14 @@ function readChoice(type: unknown, name: unknown): Options['toolChoice'] {
   throw new BadRequest('"tool_choice.type" must be auto, any, tool or none.');
 }
 
+/** Stands for "any JSON object", which a target's `params` can ask for and this API cannot. Told by its identity. */
+export const ANY_JSON = { type: 'object' };
+
 /** `output_format` is the older name. */
 export function readFormat(body: Body): Format | undefined {
   const format = objectAt(body, 'output_config').format ?? body.get('output_format');
-  return isObject(format) ? { schema: asObject(format.schema, 'output_config.format.schema') } : undefined;
+  if (!isObject(format)) return undefined;
+  return format.schema === ANY_JSON ? {} : { schema: asObject(format.schema, 'output_config.format.schema') };
 }
 
 export const effortIn = (config: unknown): Effort | undefined =>

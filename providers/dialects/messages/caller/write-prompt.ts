@@ -21,7 +21,8 @@ export function writePrompt({ turns, options: { maxTokens, format } }: Prompt, b
       return content.length > 0 ? [{ role: turn.role === 'tool' ? 'user' : turn.role, content }] : [];
     });
   const body = base.with({ system: systemOf(turns.filter(standsBeside)), messages, max_tokens: maxTokens });
-  if (format?.schema === readFormat(base)?.schema) return body;
+  const given = readFormat(base);
+  if (format && given ? format.schema === given.schema : format === given) return body;
   const written = format?.schema && { type: 'json_schema', schema: format.schema };
   return withOutputConfig(body.with({ output_format: undefined }), {
     ...objectAt(base, 'output_config'),

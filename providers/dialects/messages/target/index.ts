@@ -1,20 +1,21 @@
 // Anthropic's Messages API.
 
 import type { TargetDialect } from '../../../../src/core/index.js';
-import { takingParams } from '../../common/with-params.js';
-import { ownParams } from '../params.js';
+import { translatingParams } from '../../common/params.js';
+import { fitParams } from '../params.js';
 import { MessagesReader } from './reader.js';
 import { relay } from './relay.js';
 import { lacks, write } from './translate.js';
 import { workarounds } from './workarounds.js';
 
-export const messagesTarget: TargetDialect = takingParams(ownParams, {
+export const messagesTarget: TargetDialect = {
   name: 'messages',
   path: () => '/messages',
   // The workspace and the organisation go with the key, which is not the caller's.
   protocolHeaders: /^(?:anthropic-(?!workspace|organization|api-key)|x-claude-code-|x-app$)/,
-  relay,
-  translation: { lacks, write },
+  relay: (outbound) =>
+    relay(outbound.target.parsedParams ? { ...outbound, body: fitParams(outbound) } : outbound),
+  translation: { lacks, write: translatingParams('messages', write) },
   reader: ({ id }, prompt) => new MessagesReader(id, prompt),
   workarounds,
-});
+};

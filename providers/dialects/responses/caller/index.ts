@@ -8,7 +8,6 @@ import {
 import { askedIn, keyInHeaders } from '../../common/asked.js';
 import { openAiErrorReply } from '../../common/errors.js';
 import { inputIncludes, objectsIn, stringOr } from '../items.js';
-import { responsesParams } from '../params.js';
 import { readPrompt } from './read-prompt.js';
 import { mayNeedMaker, references } from './references.js';
 import { instruct, writePrompt } from './write-prompt.js';
@@ -24,7 +23,6 @@ export const responsesEndpoint: ConversationEndpoint = {
 
   dialect: {
     limitFields: ['max_output_tokens'],
-    params: responsesParams,
     readPrompt,
     writePrompt,
     instruct,

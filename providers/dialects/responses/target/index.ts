@@ -1,6 +1,6 @@
 import type { TargetDialect } from '../../../../src/core/index.js';
-import { takingParams } from '../../common/with-params.js';
-import { ownParams } from '../params.js';
+import { translatingParams } from '../../common/params.js';
+import { fitParams } from '../params.js';
 import { ResponsesReader } from './reader.js';
 import { fixHistory } from './relay.js';
 import { lacks, write } from './translate.js';
@@ -8,14 +8,17 @@ import { workarounds } from './workarounds.js';
 
 const CHAT_ONLY = /not supported (?:with|in|by) the responses api|only supported in v1\/chat\/completions/i;
 
-export const responsesTarget: TargetDialect = takingParams(ownParams, {
+export const responsesTarget: TargetDialect = {
   name: 'responses',
   path: () => '/responses',
   protocolHeaders:
     /^(?:openai-beta|originator|session[-_]id|thread-id|x-client-request-id|x-(?:codex|openai)-.+)$/,
-  relay: ({ body, target: { model, profile } }) => ({ body: fixHistory(body, profile).with({ model }) }),
-  translation: { lacks, write },
+  relay(outbound) {
+    const { model, profile } = outbound.target;
+    return { body: fixHistory(fitParams(outbound), profile).with({ model }) };
+  },
+  translation: { lacks, write: translatingParams('responses', write) },
   reader: ({ key }, prompt) => new ResponsesReader(prompt && key.fingerprint),
   workarounds,
   redirect: ({ message }) => (CHAT_ONLY.test(message) ? 'chat' : undefined),
-});
+};
