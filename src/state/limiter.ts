@@ -1,34 +1,41 @@
 import type { ProviderLimits } from '../core/index.js';
 import { Meter } from './meter.js';
 
-// Nothing announces that another replica has made room.
+// Replicas do not announce that they have freed a slot, so a refused request asks again after this long.
 const ASK_AGAIN_MS = 50;
 
-/** A provider's or a client's. */
+/** The limits of a provider or of a client. */
 export type RateLimits = Partial<ProviderLimits>;
 
-/** One call's part of the limits. */
+/** The room that one request has taken under the limits. */
 export interface Reservation {
   /** Gives the slot back, and counts the tokens that were used in place of those that were reserved. */
   release(usedTokens: number): void;
 }
 
-/** What the shared count says of a call. */
+/** Whether the count that replicas share has room for a request. */
 export interface LimitVerdict {
-  /** What has no room for it, if anything: a limit, or with no answer this replica's share. */
+  /**
+   * The limit that has no room, if any. `share` means that the shared count did not answer, and this
+   * replica's own share is used up.
+   */
   readonly lacks?: keyof RateLimits | 'share';
   readonly waitMs?: number;
-  /** By all replicas, in the last minute. */
+  /** What all the replicas have used in the last minute. */
   readonly used?: { readonly requests: number; readonly tokens: number };
   readonly reservation?: Reservation;
 }
 
-/** The count that replicas share of one set of limits. No call rejects, or takes long. */
+/** The count of one set of limits over all replicas. Its promises never reject, and settle quickly. */
 export interface SharedLimit {
   readonly isAnswering: boolean;
-  /** How many there were when it last answered. */
+  /** How many replicas there were when the shared count last answered. */
   readonly replicas: number;
-  /** With no answer in time, `fitsShare` decides. While it is not answering, the caller has decided. */
+  /**
+   * Reserves room for a request. If the shared count does not answer in time, the room is granted only if
+   * `fitsShare`: the request fits this replica's equal share. While `isAnswering` is false it is granted at
+   * once, because `Limiter` has already checked that share.
+   */
   reserve(limits: RateLimits, tokens: number, fitsShare: boolean): Reservation | Promise<LimitVerdict>;
   /** Reserves nothing, but keeps this replica's place in the line for a slot. */
   check(limits: RateLimits, tokens: number): Promise<LimitVerdict>;
@@ -36,12 +43,15 @@ export interface SharedLimit {
 
 const shareOf = (limit: number, replicas: number) => Math.max(1, Math.floor(limit / replicas));
 
-/** Holds calls to `rpm`, `tpm` and `maxConcurrent`: in this process, and then across replicas. */
+/** Enforces `rpm`, `tpm` and `maxConcurrent`, first within this process and then across replicas. */
 export class Limiter {
   running = 0;
   readonly requests = new Meter();
   readonly tokens = new Meter();
-  /** The shared count has just turned a call away, and would do the same to any of this many tokens. */
+  /**
+   * Set when the shared count has just refused a request. It would also refuse any other with at least this
+   * many tokens.
+   */
   private refusal: { tokens: number; waitMs: number } | undefined;
   private refusalTimer: NodeJS.Timeout | undefined;
 
@@ -61,7 +71,10 @@ export class Limiter {
     return refusal && tokens >= refusal.tokens ? Math.max(own, refusal.waitMs) : own;
   }
 
-  /** Counts a call at once. Where replicas share the limits they may yet refuse it, and `hasRoom` then says no. */
+  /**
+   * Counts a request at once. If replicas share the limits, the shared count may still refuse it: the
+   * promise then gives undefined, and `hasRoom` is false for a while.
+   */
   reserve(limits: RateLimits, tokens: number, now: number): Reservation | Promise<Reservation | undefined> {
     const { shared } = this;
     const asked = shared?.reserve(limits, tokens, this.ownWaitMs(limits, tokens, now, shared.replicas) === 0);
@@ -92,7 +105,7 @@ export class Limiter {
     this.refusalTimer = setTimeout(() => this.reconsider(), ASK_AGAIN_MS).unref();
   }
 
-  /** There may be room again. */
+  /** Forgets the last refusal, because there may be room again. */
   protected reconsider(): void {
     this.refusal = undefined;
   }
@@ -103,7 +116,7 @@ export class Limiter {
     this.tokens.add(tokens, at);
   }
 
-  /** By this process's own count, against an equal share of each limit. */
+  /** The wait for room by this process's own count, with each limit divided equally among `replicas`. */
   private ownWaitMs({ maxConcurrent, rpm, tpm }: RateLimits, tokens: number, now: number, replicas: number) {
     return Math.max(
       maxConcurrent !== undefined && this.running >= shareOf(maxConcurrent, replicas) ? ASK_AGAIN_MS : 0,

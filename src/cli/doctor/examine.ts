@@ -10,7 +10,7 @@ import type { Environment } from '../../transport/transport.js';
 import type { ProbeTarget } from './probe-targets.js';
 
 const GREETING = { messages: [{ role: 'user', content: 'Hi' }], max_tokens: 1 };
-const SMALLEST_CALLS: Record<string, object> = {
+const SMALLEST_REQUESTS: Record<string, object> = {
   chat: GREETING,
   messages: GREETING,
   // OpenAI takes no lower limit here.
@@ -18,7 +18,10 @@ const SMALLEST_CALLS: Record<string, object> = {
   embeddings: { input: 'Hi' },
 };
 
-/** The engine alone. It listens nowhere, and shares nothing with a proxy that is serving. */
+/**
+ * Starts a proxy that only runs the doctor's requests. It listens nowhere, and shares nothing with one that
+ * is serving.
+ */
 export function startEngine(config: Config, env: Environment): Promise<ProxyHost> {
   const nothingToServe = { providers: new Map(), routes: new Map(), directRoutes: new Map(), clients: [] };
   const nothingKept = { redis: undefined, ledger: undefined, recorder: undefined };
@@ -28,7 +31,7 @@ export function startEngine(config: Config, env: Environment): Promise<ProxyHost
   );
 }
 
-/** Makes the smallest call that a model takes, with one key and one try. */
+/** Sends the smallest request that a model takes, with one key and one try. */
 export function examine(
   engine: ProxyHost,
   probeTarget: ProbeTarget,
@@ -36,7 +39,7 @@ export function examine(
   timeoutMs: number,
 ): Promise<Report> {
   const { endpoint } = endpointNamed(probeTarget.endpoint);
-  const fields = SMALLEST_CALLS[endpoint.name];
+  const fields = SMALLEST_REQUESTS[endpoint.name];
   const id = randomUUID();
   const route = routeFor(id, probeTarget, key, timeoutMs);
   const startedAt = engine.clock();
@@ -59,7 +62,7 @@ export function examine(
 }
 
 function routeFor(id: string, { target }: ProbeTarget, key: Key, timeoutMs: number): Route {
-  // Under a fingerprint of its own, the key is not passed over for what an earlier call found.
+  // The key gets a fresh fingerprint, so that a cooldown from an earlier check cannot make this one skip it.
   const keys = [{ ...key, fingerprint: id }];
   const provider = { ...target.provider, keys, keySource: undefined, limits: undefined };
   // The target's own token limit would replace the smallest one.

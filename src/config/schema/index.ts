@@ -80,7 +80,7 @@ export const configSchema = mapping({
   providers: z
     .record(providerName, provider.nullish())
     .nullable()
-    .describe('The servers that models are reached at, each under a name. See [A provider](#a-provider).'),
+    .describe('The servers that run the models, each under a name of your choice.'),
   routes: z
     .record(text, z.union([targets, mapping({ targets, ...settings.shape })]))
     .nullable()

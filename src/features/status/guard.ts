@@ -30,7 +30,7 @@ const POLICY = [
   "require-trusted-types-for 'script'",
 ];
 
-/** For every reply of the status page. `undefined` takes away what `cors` gave. */
+/** The headers of every reply of the status page. `undefined` removes one that `cors` set. */
 export const HEADERS = {
   'content-security-policy': POLICY.join('; '),
   'x-frame-options': 'DENY',
@@ -49,7 +49,10 @@ export function checkAdmin(
   return isSameKey(keyIn(headers), adminKey) ? undefined : BAD_ADMIN_KEY;
 }
 
-/** A browser says where each POST comes from. Its own verdict goes first, since a reverse proxy may rewrite `Host`. */
+/**
+ * Refuses a POST from another site. The browser's `Sec-Fetch-Site` is trusted before `Origin`, since a
+ * reverse proxy may rewrite the `Host` that `Origin` is compared with.
+ */
 export function checkOwnSite({
   origin,
   host,

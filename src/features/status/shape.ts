@@ -60,7 +60,7 @@ export interface Problem {
   /** What happens next, and when if that is known. */
   next: string;
   next_at: string | null;
-  /** A POST to this path ends the wait. */
+  /** What an operator can do instead of waiting, by a POST to this path. */
   action: { label: string; path: string } | null;
 }
 
@@ -95,11 +95,11 @@ export type TargetState =
 export interface TargetStatus {
   id: string;
   provider: string;
-  /** From 0. The members of a weighted group share one. */
+  /** Its position in the route, from 0. The members of a weighted group share one. */
   place: number;
   state: TargetState;
   cause: Cause | null;
-  /** Milliseconds, tokens a second, or a share from 0 to 1. */
+  /** By symptom, `usual` and `current` are milliseconds, tokens a second, or a share from 0 to 1. */
   degradation: {
     symptom: 'first_token' | 'tokens_per_second' | 'failures';
     usual: number;
@@ -126,7 +126,7 @@ export interface KeyStatus {
   number: number;
   /** `untested`: it was refused, and has not been tried since its cooldown ended. */
   state: 'ready' | 'cooldown' | 'untested';
-  /** Since this process began. */
+  /** The attempts made with this key since this process began. */
   calls: number;
   last_success_at: string | null;
   /** Its cooldowns, the longest first. One with no model holds for all of them. */
@@ -180,14 +180,14 @@ export interface AttemptHistory {
   /** `ok`, `cancelled` or a reason. */
   result: string;
   status: number | null;
-  /** The provider's own id for the call, to quote to its support. */
+  /** The provider's own id for the attempt, to quote to its support. */
   upstream_id: string | null;
-  /** Null where it may quote the request. */
+  /** The error's message, or null if it may quote the request. */
   message: string | null;
   injected: boolean;
   probe: boolean;
   rescue: string | null;
-  /** Since the request began. */
+  /** When the attempt started, in milliseconds since the request began. */
   start_ms: number;
   ms: number;
 }

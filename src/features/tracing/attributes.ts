@@ -21,7 +21,10 @@ export function operationOf({ endpoint }: Call, attempt?: Attempt): string {
   return endpoint.dialect ? 'chat' : endpoint.name;
 }
 
-/** It has no model and no usage, which a backend would add to those of its attempts. */
+/**
+ * The attributes of a request's span. Model and usage are left out, or a backend would count them again
+ * beside those of the attempts.
+ */
 export function requestAttributes({ call, outcome, refusal, serving, rescues, cache }: Report): Attributes {
   return {
     'understudy.request_id': call.id,

@@ -128,7 +128,7 @@ function attempt(one: AttemptHistory, totalMs: number): Element {
   );
 }
 
-/** The gaps between attempts are the pauses. */
+/** Draws the attempts on the request's timeline. The gaps between them are backoffs and other waits. */
 function timeline(attempts: readonly AttemptHistory[], totalMs: number): Child {
   const scale = 100 / Math.max(1, totalMs);
   const bars = attempts.map((one) => {
