@@ -37,6 +37,7 @@ const NO_FAULT_OF_THEIRS = [
   'content_policy',
   'context_overflow',
   'payload_too_large',
+  'reply_too_large',
   'output_cap',
   'unsupported_parameter',
   'thinking_exhausted',

@@ -28,8 +28,8 @@ export function classify(error: RawError, request: Body, now: number): Failure {
   const own = { quotesRequest: false };
   if (error.kind === 'network') return { reason: networkReason(error.code), message: error.message, ...own };
   if (error.kind === 'detected') {
-    const { reason, message, isModelsOwn } = error;
-    return { reason, message, ...own, ...(isModelsOwn && { isModelsOwn }) };
+    const { kind: _, ...found } = error;
+    return { ...found, ...own };
   }
 
   const { status, headers, body } = error;

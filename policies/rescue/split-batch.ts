@@ -3,7 +3,7 @@ import type { Failure, JsonObject, Recovery } from '../../src/core/index.js';
 const TOO_MANY =
   /batch|too (?:many|long|large|big)|at most|(?:more|larger|greater|less) than|exceed|max(?:imum)?\b|per request|or (?:less|fewer)|length|limit/i;
 
-/** Halves a batch of inputs that is refused for its size, and joins the results in order. */
+/** Halves a batch of inputs that is refused for its size, or whose reply is too large, and joins the results in order. */
 export const splitBatch: Recovery = {
   onFailure({ call, body }, _attempt, failure) {
     const { batch } = call.endpoint;
@@ -26,5 +26,5 @@ export const splitBatch: Recovery = {
 
 function isAboutSize({ reason, message }: Failure): boolean {
   if (reason === 'bad_request') return TOO_MANY.test(message);
-  return reason === 'payload_too_large' || reason === 'context_overflow';
+  return reason === 'payload_too_large' || reason === 'reply_too_large' || reason === 'context_overflow';
 }

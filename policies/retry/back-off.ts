@@ -6,6 +6,7 @@ import {
   hasRetryBudget,
   isTransient,
   type Key,
+  killsKey,
   type Learner,
   type Recovery,
   type Selector,
@@ -13,6 +14,7 @@ import {
 
 // With nowhere else to go, pauses must outlast the blips that an SDK's own retries would.
 const LONE_PAUSE_MS = 1000;
+const DRILL_COOLDOWN_MS = 1000;
 
 /** Gives each target its tries, with a growing pause between them. */
 export const backOff: Selector & Recovery & Learner = {
@@ -28,10 +30,15 @@ export const backOff: Selector & Recovery & Learner = {
     const isWorthRetrying = isTransient(reason) || blamesKey(reason) || reason === 'timeout';
     if (!isWorthRetrying || tries >= call.route.retry.attempts) return { kind: 'out', reason };
     if (!hasRetryBudget(state.health(target), now)) return { kind: 'out', reason, overBudget: true };
-    // The key's cooldown is the pause.
-    if (blamesKey(reason)) return undefined;
 
     const failedAt = last.endedAt ?? now;
+    // The key's cooldown is the backoff. A drill puts no key on cooldown, so its request is held as if it had.
+    if (blamesKey(reason)) {
+      if (!last.failure.injected) return undefined;
+      if (killsKey(reason)) return { kind: 'out', reason };
+      const until = failedAt + DRILL_COOLDOWN_MS;
+      return until > now ? { kind: 'cooldown', reason, until } : undefined;
+    }
     if (reason === 'timeout') return { kind: 'cooldown', reason, until: failedAt };
     const pauseMs = Math.ceil(call.route.retry.baseDelayMs * 2 ** (tries - 1) * (0.5 + last.jitter / 2)) || 1;
     const until = failedAt + Math.max(pauseMs, retryAfterMs);

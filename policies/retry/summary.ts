@@ -31,7 +31,8 @@ function outcomeAt(context: PolicyContext, candidate: Candidate): string {
   const reason = holds[0]?.reason;
   if (reason === 'limit') return `${target.id} is at its configured limit`;
   if (reason === 'disabled') return `${target.id} is out for maintenance`;
-  if (reason) return `${target.id} is unavailable (${reason})`;
+  if (reason)
+    return `${target.id} is unavailable (${reason}${target.chaos?.rate ? ', and a drill is on' : ''})`;
   const why = context.now >= context.call.deadline ? 'time ran out' : 'fallback_on does not allow it';
   return `${target.id} was not asked, since ${why}`;
 }

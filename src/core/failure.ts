@@ -13,6 +13,7 @@ export const REASONS = [
   'tls',
   'context_overflow',
   'payload_too_large',
+  'reply_too_large',
   'output_cap',
   'unsupported_parameter',
   'thinking_exhausted',
@@ -41,6 +42,7 @@ export const isMistake = oneOf('bad_request', 'content_policy');
 export const isMisfit = oneOf(
   'context_overflow',
   'payload_too_large',
+  'reply_too_large',
   'output_cap',
   'unsupported_parameter',
   'thinking_exhausted',
@@ -61,13 +63,20 @@ export type RawError =
   /** `code` is that of Node or undici, such as `ECONNRESET`. */
   | { kind: 'network'; code: string; message: string }
   /** Something the relay found for itself, such as a deadline passed or a stream cut short. */
-  | { kind: 'detected'; reason: Reason; message: string; isModelsOwn?: boolean };
+  | { kind: 'detected'; reason: Reason; message: string; isModelsOwn?: boolean; injected?: boolean };
 
 export const detected = (reason: Reason, message: string): RawError => ({
   kind: 'detected',
   reason,
   message,
 });
+
+/** Thrown while a reply is read, to fail its attempt. A string is the provider's own error text. */
+export class ReplyError extends Error {
+  constructor(readonly fault: RawError | string) {
+    super('The reply is no answer.');
+  }
+}
 
 /** What a fault means. */
 export interface Failure {

@@ -12,7 +12,9 @@ import {
 import { sleep } from './cancellation.js';
 import { ask, evaluator } from './hooks.js';
 import type { RequestState } from './request-state.js';
-import { type Prepared, RunningAttempt } from './upstream/running-attempt.js';
+import { takeSlice } from './slices.js';
+import type { PreparedAttempt } from './upstream/attempt-record.js';
+import { RunningAttempt } from './upstream/running-attempt.js';
 
 const DELIVER: Decision = { kind: 'deliver' };
 
@@ -23,24 +25,13 @@ interface Ended {
 }
 
 /** Makes an attempt, and a hedge if it is slow. Returns what the policies make of how it ended. */
-export function attempt(request: RequestState, choice: Try): Promise<Decision | undefined> {
-  const preparing = request.work(prepare(request, choice));
-  return preparing instanceof Promise
-    ? preparing.then((prepared) => make(request, prepared))
-    : make(request, preparing);
-}
-
-function make(
-  request: RequestState,
-  prepared: Prepared | Subrequest | undefined,
-): Promise<Decision | undefined> {
-  if (prepared?.kind !== 'revision') return Promise.resolve(prepared);
-  return (prepared.hedgeAfterMs === undefined ? run : race)(request, prepared).then((ended) =>
-    decide(request, ended),
-  );
-}
-
-function decide(request: RequestState, ended: Ended | undefined): Decision | undefined {
+export async function attempt(request: RequestState, choice: Try): Promise<Decision | undefined> {
+  const steps = prepare(request, choice);
+  // An attempt starts with no await where it can, or requests that arrive together would take the same key or probe.
+  const first = takeSlice(steps, request.deps.clock);
+  const prepared = first.done ? first.value : await request.work(steps);
+  if (prepared?.kind !== 'revision') return prepared;
+  const ended = await (prepared.hedgeAfterMs === undefined ? run : race)(request, prepared);
   if (!ended || request.cancellation.stopped) return undefined;
   const { attempt, verdict } = ended;
   if (attempt.failure) return ask(request.hooks.onFailure, request.context(), attempt, attempt.failure);
@@ -48,10 +39,10 @@ function decide(request: RequestState, ended: Ended | undefined): Decision | und
 }
 
 /** Gathers the policies' revisions, unless one of them needs a subrequest first. */
-function* prepare(request: RequestState, choice: Try): Steps<Prepared | Subrequest> {
+function* prepare(request: RequestState, choice: Try): Steps<PreparedAttempt | Subrequest> {
   const context = request.context();
   const rescues: Rescue[] = [];
-  let prepared: Prepared = { kind: 'revision', choice, body: context.body };
+  let prepared: PreparedAttempt = { kind: 'revision', choice, body: context.body };
   const apply = (revision: Omit<Revision, 'kind'>) => {
     prepared = { ...prepared, ...revision, body: revision.body ?? prepared.body };
     if (revision.rescue) rescues.push(revision.rescue);
@@ -68,8 +59,8 @@ function* prepare(request: RequestState, choice: Try): Steps<Prepared | Subreque
   return prepared;
 }
 
-/** One attempt, from taking its share of the limits to giving it back. Undefined if there was no room after all. */
-async function run(request: RequestState, prepared: Prepared): Promise<Ended | undefined> {
+/** Makes one attempt within its provider's limits. Returns undefined if they had no room after all. */
+async function run(request: RequestState, prepared: PreparedAttempt): Promise<Ended | undefined> {
   const { deps, hooks, call } = request;
   const { provider } = prepared.choice.target;
   const reserving =
@@ -77,6 +68,7 @@ async function run(request: RequestState, prepared: Prepared): Promise<Ended | u
     deps.state
       .limiter(provider)
       .reserve(provider.limits, tokensWanted(call.endpoint, prepared.body), deps.clock());
+  // Only a limit that replicas share is awaited, for the same reason as in `attempt`.
   const reservation = reserving instanceof Promise ? await reserving : reserving;
   if (provider.limits && !reservation) return undefined;
 
@@ -97,8 +89,8 @@ async function run(request: RequestState, prepared: Prepared): Promise<Ended | u
   }
 }
 
-/** The first to commit cancels the other. Returns the one whose ending matters, once both have ended. */
-async function race(request: RequestState, prepared: Prepared): Promise<Ended | undefined> {
+/** Races an attempt with a hedge. The first to commit cancels the other, and is returned once both have ended. */
+async function race(request: RequestState, prepared: PreparedAttempt): Promise<Ended | undefined> {
   const { hooks, cancellation, attempts } = request;
   const before = attempts.length;
   const first = run(request, prepared);

@@ -24,6 +24,7 @@ import type { EngineDeps } from './deps.js';
 import type { Hooks } from './hooks.js';
 import type { Running, Sink } from './sink.js';
 import { inSlices } from './slices.js';
+import { spreadsDrill } from './upstream/drill.js';
 
 const NONE: readonly never[] = [];
 const NO_PLAN: Plan = {};
@@ -41,7 +42,7 @@ interface Leg {
   readonly rescue: Rescue | undefined;
 }
 
-/** The record of one call. Only its own methods change it. */
+/** All that has happened to one request. Only its own methods change it. */
 export class RequestState implements Running {
   readonly hooks: Hooks;
   readonly plan = NO_PLAN;
@@ -107,7 +108,7 @@ export class RequestState implements Running {
     return this.#writer;
   }
 
-  /** The call as it stands, for the policies. */
+  /** The request as it stands, for the policies. */
   context(now = this.deps.clock(), admittedTo?: Provider): PolicyContext {
     const { call, deps, delivery } = this;
     return {
@@ -137,15 +138,15 @@ export class RequestState implements Running {
     };
   }
 
-  work<Result>(steps: Steps<Result>): Result | Promise<Result | undefined> {
+  work<Result>(steps: Steps<Result>): Promise<Result | undefined> {
     return inSlices(steps, this.deps.clock, () => !this.cancellation.stopped);
   }
 
   /** Applies the events that a policy returned. */
   learn(learned: Learned): void {
     if (learned === undefined) return;
-    if ('kind' in learned) this.deps.state.apply(learned);
-    else for (const event of learned) this.deps.state.apply(event);
+    if (!('kind' in learned)) for (const event of learned) this.learn(event);
+    else if (!spreadsDrill(learned, this.attempts)) this.deps.state.apply(learned);
   }
 
   begin(attempt: Cancellable, fallback: Fallback | undefined): void {

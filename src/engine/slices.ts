@@ -1,25 +1,32 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Steps } from '../core/index.js';
 
-/** Ordinary work is over well within this, and so never waits. */
+/** Ordinary work is over well within this time, and so never waits. */
 const SLICE_MS = 8;
 
-/**
- * Takes the steps, and lets others be served between slices. Gives undefined if the result is no longer wanted.
- * Work of one slice gives no promise: what it made can then be collected before the next request's is.
- */
-export function inSlices<Result>(
+/** Takes steps until they are done, or until it is time to let other requests be served. */
+export function takeSlice<Result>(
+  steps: Steps<Result>,
+  clock: () => number,
+): IteratorResult<undefined, Result> {
+  const pauseAt = clock() + SLICE_MS;
+  let step = steps.next();
+  while (!step.done && clock() < pauseAt) step = steps.next();
+  return step;
+}
+
+/** Takes all the steps, and serves other requests between slices. Gives undefined if the result is no longer wanted. */
+export async function inSlices<Result>(
   steps: Steps<Result>,
   clock: () => number,
   isWanted: () => boolean,
-): Result | Promise<Result | undefined> {
-  const pauseAt = clock() + SLICE_MS;
-  do {
-    const step = steps.next();
+): Promise<Result | undefined> {
+  while (isWanted()) {
+    const step = takeSlice(steps, clock);
     if (step.done) return step.value;
-  } while (clock() < pauseAt);
-  // Work that began in an I/O callback would go on after one turn with no socket read.
-  return nextTurn()
-    .then(() => nextTurn())
-    .then(() => (isWanted() ? inSlices(steps, clock, isWanted) : undefined));
+    // Work that began in an I/O callback needs two turns of the event loop before any socket has been read.
+    await nextTurn();
+    await nextTurn();
+  }
+  return undefined;
 }

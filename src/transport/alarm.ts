@@ -7,7 +7,7 @@ export class Alarm {
   private setFor = Number.POSITIVE_INFINITY;
 
   constructor(
-    private readonly owner: { dueAt(): number; onDue(): void },
+    private readonly owner: { dueAt(): number; onDue(overdueMs: number): void },
     private readonly clock: () => number,
   ) {}
 
@@ -20,6 +20,11 @@ export class Alarm {
     this.timer = setTimeout(Alarm.ring, dueAt - now, this);
   }
 
+  /** How long ago the timer should have fired. It is negative while that time is still to come. */
+  overdueMs(now: number): number {
+    return now - this.setFor;
+  }
+
   clear(): void {
     clearTimeout(this.timer);
     this.timer = undefined;
@@ -28,8 +33,9 @@ export class Alarm {
 
   private static ring(alarm: Alarm): void {
     const now = alarm.clock();
+    const overdueMs = alarm.overdueMs(now);
     alarm.setFor = Number.POSITIVE_INFINITY;
-    if (now >= alarm.owner.dueAt()) alarm.owner.onDue();
+    if (now >= alarm.owner.dueAt()) alarm.owner.onDue(overdueMs);
     alarm.update(now);
   }
 }

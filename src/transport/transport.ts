@@ -1,22 +1,22 @@
 import { Client, type Dispatcher, EnvHttpProxyAgent, Pool } from 'undici';
-import type { Provider } from '../core/index.js';
+import type { HttpRequest, Provider } from '../core/index.js';
 import { type Environment, proxiesIn, usualRoots } from './environment.js';
 
 const IDLE_SOCKET_MS = 30_000;
-// Attempts time their own connecting. This only frees a socket that they have given up on.
+// An attempt has its own connect timeout. This one only frees a socket that its attempt has given up on.
 const ABANDONED_CONNECT_MS = 60_000;
-// Below this size, a body is not worth the trouble of letting go of early.
+// A smaller body takes too little memory to be worth freeing before its reply ends.
 const LARGE_BODY = 16 * 1024;
 
 export type { Environment };
 
-export interface Dispatch extends Dispatcher.DispatchOptions {
-  /** Set once the request has been given a socket that served another before. */
+export interface DispatchOptions extends Dispatcher.DispatchOptions {
+  /** The pool sets this when it gives the request a socket that has been used before. */
   reused: boolean;
 }
 
 class ReuseNotingClient extends Client {
-  override dispatch(options: Dispatch, handler: Dispatcher.DispatchHandler): boolean {
+  override dispatch(options: DispatchOptions, handler: Dispatcher.DispatchHandler): boolean {
     options.reused = this.stats.connected;
     return super.dispatch(options, handler);
   }
@@ -45,7 +45,7 @@ export class Transport {
     return pool;
   }
 
-  /** Never reuses a socket. Where one pooled socket was dead, its neighbours may be too. */
+  /** A pool that never reuses a socket. When one pooled socket was dead, the others may be dead too. */
   freshPool(provider: Provider): Dispatcher {
     return this.open(provider, false);
   }
@@ -80,12 +80,11 @@ export class Transport {
   }
 }
 
-export function post(
-  origin: string,
-  path: string,
-  headers: Record<string, string>,
-  body: Buffer | Buffer[],
-): Dispatch {
+/** What undici needs to send a request. */
+export function dispatchOptions(origin: string, request: HttpRequest): DispatchOptions {
+  const { method, path, headers, body, upload } = request;
+  if (method)
+    return { origin, path, method, headers, body: upload?.() as DispatchOptions['body'], reused: false };
   const isSmall = Buffer.isBuffer(body) && body.length < LARGE_BODY;
   if (isSmall) return { origin, path, method: 'POST', headers, body, reused: false };
   // undici keeps a Buffer until the reply ends, which for a stream can be minutes. An iterator lets it go.
@@ -96,7 +95,7 @@ export function post(
     path,
     method: 'POST',
     headers,
-    body: emptying(parts) as unknown as Dispatch['body'],
+    body: emptying(parts) as unknown as DispatchOptions['body'],
     reused: false,
   };
 }

@@ -113,6 +113,7 @@ function late(
   attempt: Attempt,
   baseline: Baseline | undefined,
 ): Observation | undefined {
+  if (attempt.wasHeldUp) return undefined;
   const observation = observed(context, attempt, 'first_token', true);
   const measures = { usual: baseline?.median.waitMs ?? 0, current: context.now - attempt.startedAt };
   if (!isHeld(context, attempt, 'first_token')) return { ...observation, ...measures };

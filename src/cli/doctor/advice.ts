@@ -46,6 +46,7 @@ export function adviceFor(reason: Reason, { provider }: Target): string {
     empty_reply: "Check that base_url is the API's root, and the provider's type.",
     context_overflow: CHECK_THE_TARGET,
     payload_too_large: CHECK_THE_TARGET,
+    reply_too_large: CHECK_THE_TARGET,
     output_cap: CHECK_THE_TARGET,
     unsupported_parameter: CHECK_THE_TARGET,
     thinking_exhausted: CHECK_THE_TARGET,

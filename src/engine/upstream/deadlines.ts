@@ -1,29 +1,34 @@
 import { type Attempt, type Call, detected, type ErrorResponse, type RawError } from '../../core/index.js';
+import type { AttemptState } from './running-attempt.js';
 
-/** `waiting` lasts from the request's first byte to the commit. `paused` is for a slow caller. */
-export type Phase = 'connecting' | 'waiting' | 'reading-error' | 'streaming' | 'paused';
-
-// An error's body comes with its headers, and a wait for one that stalls is paid on every try.
+// An error's body usually comes with its headers. A long wait for one that stalls would be paid on every try.
 const ERROR_BODY_MS = 1500;
 // A caller who leaves after this much silence has found a hung provider.
 const HUNG_AFTER_MS = 20_000;
 
-/** Held against no provider: it was waiting for the caller. */
+/** No provider is blamed for this, since it was waiting for the caller. */
 export const READ_TOO_SLOWLY: ErrorResponse = {
   status: 504,
   code: 'timeout',
   message: 'The answer is incomplete: it was read too slowly to end in time (timeouts.total).',
 };
 
-/** When an attempt in this phase has taken too long. A sign of life puts off `first_token`, but not `response`. */
-export function dueAt(phase: Phase, call: Call, attempt: Attempt, isExtended: boolean): number {
+/** No provider is blamed for this either. */
+export const PROXY_STALLED: ErrorResponse = {
+  status: 504,
+  code: 'timeout',
+  message: 'The request ran out of time (timeouts.total) while the proxy was suspended or overloaded.',
+};
+
+/** When an attempt in this state has taken too long. A sign of life puts off `first_token`, but not `response`. */
+export function dueAt(state: AttemptState, call: Call, attempt: Attempt, isExtended: boolean): number {
   const { startedAt, heardAt, target } = attempt;
   const { connectMs, firstTokenMs, responseMs, idleMs, totalMs } = target.timeouts ?? call.route.timeouts;
   const endBy = target.timeouts ? Math.min(startedAt + totalMs, call.deadline) : call.deadline;
   const replyBy = startedAt + responseMs;
   const tokenBy = Math.max(heardAt + firstTokenMs, isExtended ? replyBy : 0);
   const commitBy = Math.min(call.stream ? tokenBy : replyBy, endBy);
-  switch (phase) {
+  switch (state) {
     case 'connecting':
       return Math.min(startedAt + connectMs, commitBy);
     case 'waiting':
@@ -34,11 +39,13 @@ export function dueAt(phase: Phase, call: Call, attempt: Attempt, isExtended: bo
       return Math.min(heardAt + idleMs, endBy);
     case 'paused':
       return call.deadline;
+    case 'ended':
+      return Number.POSITIVE_INFINITY;
   }
 }
 
 export function overdue(
-  phase: Phase,
+  state: AttemptState,
   call: Call,
   { startedAt, heardAt, target }: Attempt,
   now: number,
@@ -46,10 +53,10 @@ export function overdue(
   if (now >= call.deadline) return detected('timeout', 'The request ran out of time (timeouts.total).');
   if (target.timeouts && now >= startedAt + target.timeouts.totalMs)
     return detected('timeout', `No whole answer after ${now - startedAt} ms (the target's timeouts.total).`);
-  if (phase === 'streaming')
+  if (state === 'streaming')
     return detected('timeout', `No progress for ${now - heardAt} ms (timeouts.idle).`);
   const [what, setting] =
-    phase === 'connecting'
+    state === 'connecting'
       ? ['connection', 'connect']
       : call.stream
         ? ['token', 'first_token']
@@ -58,7 +65,7 @@ export function overdue(
 }
 
 /** What to hold against a provider whose caller has left, if anything. */
-export function abandoned(phase: Phase, { heardAt }: Attempt, now: number): RawError | undefined {
-  if (phase === 'paused' || now - heardAt < HUNG_AFTER_MS) return undefined;
+export function abandoned(state: AttemptState, { heardAt }: Attempt, now: number): RawError | undefined {
+  if (state === 'paused' || now - heardAt < HUNG_AFTER_MS) return undefined;
   return detected('timeout', `The caller left after ${now - heardAt} ms of silence.`);
 }

@@ -1,6 +1,12 @@
-import { type AnswerEvent, type HeaderMap, type RawError, type RawReader, Rope } from '../../core/index.js';
-import type { ReplyBody } from './reply-body.js';
-import { type FrameListener, tooLarge } from './reply-parser.js';
+import {
+  type AnswerEvent,
+  type HeaderMap,
+  type RawError,
+  type RawReader,
+  ReplyError,
+  Rope,
+} from '../../core/index.js';
+import { type OnFrame, type ReplyBody, tooLarge } from './reply-body.js';
 
 const FINISH: AnswerEvent = { kind: 'finish', reason: 'stop' };
 
@@ -11,7 +17,7 @@ export class RawBody implements ReplyBody {
   private hasBegun = false;
 
   constructor(
-    private readonly listener: FrameListener,
+    private readonly onFrame: OnFrame,
     private readonly reader: RawReader,
     type: string,
     private readonly isStream: boolean,
@@ -24,25 +30,25 @@ export class RawBody implements ReplyBody {
     return this.whole?.length ?? 0;
   }
 
-  data(chunk: Buffer): void {
-    const { listener, whole } = this;
+  push(chunk: Buffer): void {
+    const { whole } = this;
     this.hasBegun = true;
-    if (!whole) listener.frame({ events: this.reader.read(), raw: chunk.toString('latin1') }, '');
-    else if (whole.add(chunk).length > this.maxBytes) listener.fail(tooLarge('The reply', 'max_reply'));
+    if (!whole) this.onFrame({ events: this.reader.read(), raw: chunk.toString('latin1') }, '');
+    else if (whole.add(chunk).length > this.maxBytes) throw tooLarge('The reply', 'max_reply');
   }
 
-  end(cut?: RawError): void {
-    const { listener, reader } = this;
-    if (cut) return listener.fail(cut);
+  end(cut: RawError | undefined): boolean {
+    const { reader } = this;
+    if (cut) throw new ReplyError(cut);
     const bytes = this.whole?.joined();
     if (bytes) {
       const text = bytes.toString();
       const raw = this.isStream ? bytes.toString('latin1') : undefined;
-      listener.frame({ events: reader.read(text), bytes, raw }, text);
+      this.onFrame({ events: reader.read(text), bytes, raw }, text);
     } else {
-      listener.frame({ events: [...(this.hasBegun ? [] : reader.read('')), FINISH], raw: '' }, '');
+      this.onFrame({ events: [...(this.hasBegun ? [] : reader.read('')), FINISH], raw: '' }, '');
     }
-    if (!listener.isOver) listener.end(undefined, true);
+    return true;
   }
 }
 

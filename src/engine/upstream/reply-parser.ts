@@ -2,57 +2,45 @@ import {
   type AnswerEvent,
   dataOf,
   detected,
-  type Frame,
   isErrorEvent,
   type Limits,
   MALFORMED_EVENT,
   parseJson,
   type RawError,
+  ReplyError,
   type ReplyReader,
   Rope,
   type Splitter,
   withoutBom,
 } from '../../core/index.js';
+import { type OnFrame, type ReplyBody, tooLarge } from './reply-body.js';
 
 const NO_EVENTS: readonly AnswerEvent[] = [];
 const NO_BODY = detected('empty_reply', 'The reply has no body.');
 const NOT_JSON = detected('server_error', 'The reply is not valid JSON.');
-// Not a field of SSE, so SDKs skip it, but some servers put their errors there.
+// SSE has no such field, so SDKs skip it, but some servers put their errors there.
 const ERROR_FIELD = 'error:';
 const LOOKS_LIKE_SSE = /^\s*(?:data:|event:|id:|:)/;
 const BEYOND_ASCII = /[\x80-\xff]/;
-
-export const tooLarge = (what: string, limit: string): RawError =>
-  detected('server_error', `${what} is too large (limits.${limit}).`);
 
 // Events are handled as Latin-1, one character a byte: that is quick, and gives back the very same bytes.
 const decoded = (bytes: string) =>
   BEYOND_ASCII.test(bytes) ? Buffer.from(bytes, 'latin1').toString() : bytes;
 
-export interface FrameListener {
-  /** Nothing more is wanted. */
-  readonly isOver: boolean;
-  /** `text` is the frame's data, for the classifier should it report an error. */
-  frame(frame: Frame, text: string): void;
-  /** The frames have stopped. They did so cleanly unless there was a `cut`, or half a frame. */
-  end(cut: RawError | undefined, isClean: boolean): void;
-  /** A string is the provider's own error text. */
-  fail(error: RawError | string): void;
-}
-
 /** Cuts the body of a successful reply into frames, and has the dialect read each once. */
-export class ReplyParser {
+export class ReplyParser implements ReplyBody {
   /** All of a reply that was asked for as JSON. */
   private readonly body: Rope | undefined;
   /** What came before a stream's first data, in case it is no stream. */
   private preamble: string | undefined = '';
+  private isWanted = true;
 
   constructor(
-    private readonly listener: FrameListener,
+    private readonly onFrame: OnFrame,
     private readonly reader: ReplyReader,
     private readonly splitter: Splitter,
     private readonly limits: Limits,
-    /** Its bytes can go to the caller as they are. */
+    /** The reply's bytes can go to the caller as they are. */
     private readonly isRelayed: boolean,
     isStream: boolean,
   ) {
@@ -63,60 +51,58 @@ export class ReplyParser {
     return (this.body?.length ?? 0) + this.splitter.partial.length;
   }
 
-  data(chunk: Buffer): void {
-    const { body, limits } = this;
-    if (!body) return this.split(chunk.toString('latin1'));
-    if (body.add(chunk).length <= limits.maxReply) return;
-    this.listener.fail(
-      detected('server_error', `The reply is over ${limits.maxReply} bytes (limits.max_reply).`),
-    );
+  push(chunk: Buffer): void {
+    const { body } = this;
+    if (!body) this.split(chunk.toString('latin1'));
+    else if (body.add(chunk).length > this.limits.maxReply) throw tooLarge('The reply', 'max_reply');
   }
 
-  end(cut?: RawError): void {
+  end(cut: RawError | undefined): boolean {
     if (!this.body) return this.endStream(cut);
-    if (cut) return this.listener.fail(cut);
+    if (cut) throw new ReplyError(cut);
     const bytes = withoutBom(this.body.joined());
     const text = bytes.toString();
     if (text[0] === '{' || !LOOKS_LIKE_SSE.test(text)) return this.whole(text, bytes);
     // A server may stream when it was not asked to.
     this.split(bytes.toString('latin1'));
-    if (!this.listener.isOver) this.endStream(undefined);
+    return this.isWanted && this.endStream(undefined);
   }
 
   private split(bytes: string): void {
-    const { listener, splitter, limits } = this;
+    const { splitter, limits } = this;
     for (const event of splitter.push(bytes)) {
-      if (event.length > limits.maxEvent) return listener.fail(tooLarge('An event', 'max_event'));
-      this.event(event);
-      if (listener.isOver) return;
+      if (event.length > limits.maxEvent) throw tooLarge('An event', 'max_event');
+      this.isWanted = this.event(event);
+      if (!this.isWanted) return;
     }
-    if (splitter.partial.length > limits.maxEvent) listener.fail(tooLarge('An event', 'max_event'));
+    if (splitter.partial.length > limits.maxEvent) throw tooLarge('An event', 'max_event');
   }
 
-  private event(bytes: string): void {
-    const { listener, reader } = this;
+  /** Reads one SSE event. Returns whether more are wanted. */
+  private event(bytes: string): boolean {
+    const { reader } = this;
     const raw = this.isRelayed && !this.body ? bytes : undefined;
     const event = decoded(bytes);
     const data = dataOf(event);
     if (event[0] !== 'd' && event.includes('error') && isErrorEvent(event))
-      return listener.fail(data ?? event);
+      throw new ReplyError(data ?? event);
     if (!data) {
-      if (event.startsWith(ERROR_FIELD)) return listener.fail(event.slice(ERROR_FIELD.length));
+      if (event.startsWith(ERROR_FIELD)) throw new ReplyError(event.slice(ERROR_FIELD.length));
       if (this.preamble !== undefined) this.preamble += bytes;
       // A provider that fails midway may drop the framing and send its error as bare JSON.
-      else if (/^\s*[{[]/.test(event)) return listener.fail(event);
-      return listener.frame({ events: NO_EVENTS, raw }, '');
+      else if (/^\s*[{[]/.test(event)) throw new ReplyError(event);
+      return this.onFrame({ events: NO_EVENTS, raw }, '');
     }
     this.preamble = undefined;
     const events = reader.fastPath?.(data);
-    if (events) return listener.frame({ events, raw }, data);
+    if (events) return this.onFrame({ events, raw }, data);
     const json = parseJson(data);
-    if (json === undefined) listener.fail(MALFORMED_EVENT);
-    else listener.frame({ events: reader.event(json, data), raw, json }, data);
+    if (json === undefined) throw new ReplyError(MALFORMED_EVENT);
+    return this.onFrame({ events: reader.event(json, data), raw, json }, data);
   }
 
-  private endStream(cut: RawError | undefined): void {
-    const { listener, reader, preamble } = this;
+  private endStream(cut: RawError | undefined): boolean {
+    const { reader, preamble } = this;
     const last = this.splitter.partial;
     const data = dataOf(last);
     const unframed =
@@ -126,29 +112,24 @@ export class ReplyParser {
 
     const isWholeJson = parseJson(data ?? last) !== undefined;
     // Some SDKs lose an event that lacks its blank line.
-    if (isWholeJson) this.event(`${last}\n\n`);
-    else if (data?.[0] === '[' && data.endsWith(']')) this.event(last);
+    if (isWholeJson) this.isWanted = this.event(`${last}\n\n`);
+    else if (data?.[0] === '[' && data.endsWith(']')) this.isWanted = this.event(last);
     const isClean = !cut && (isWholeJson || data === undefined);
-    const events = listener.isOver ? undefined : reader.end?.(isClean);
-    const isCutShort = cut && events?.some(({ kind }) => kind === 'error');
-    if (isCutShort) listener.fail(cut);
-    else if (events?.length)
-      listener.frame({ events, raw: this.isRelayed && !this.body ? '' : undefined }, '');
-    if (!listener.isOver) listener.end(cut, isClean);
+    const events = this.isWanted ? reader.end?.(isClean) : undefined;
+    if (cut && events?.some(({ kind }) => kind === 'error')) throw new ReplyError(cut);
+    if (events?.length) this.onFrame({ events, raw: this.isRelayed && !this.body ? '' : undefined }, '');
+    return isClean;
   }
 
-  private whole(text: string, bytes?: Buffer): void {
-    const { listener } = this;
+  private whole(text: string, bytes?: Buffer): true {
     const json = parseJson(text);
     if (json === undefined) {
       // Half an answer holds the model's words, and those must never be classified.
       const mayBeAnAnswer = /^\s*[{[]|"\s*:\s*\[\s*\{/.test(text) && !/"error"\s*:\s*[{"]/.test(text);
-      return listener.fail(text.trim() === '' ? NO_BODY : mayBeAnAnswer ? NOT_JSON : text);
+      throw new ReplyError(text.trim() === '' ? NO_BODY : mayBeAnAnswer ? NOT_JSON : text);
     }
-    listener.frame(
-      { events: this.reader.whole(json, text), bytes: this.isRelayed ? bytes : undefined, json },
-      text,
-    );
-    if (!listener.isOver) listener.end(undefined, true);
+    const events = this.reader.whole(json, text);
+    this.onFrame({ events, bytes: this.isRelayed ? bytes : undefined, json }, text);
+    return true;
   }
 }

@@ -1,80 +1,85 @@
 import {
   type AnswerEvent,
+  BadRequest,
   detected,
-  estimatedUsage,
+  type ErrorResponse,
   type Failure,
   type Frame,
   type HeaderMap,
+  NoCredential,
   type RawError,
+  ReplyError,
   type ReplyReader,
 } from '../../core/index.js';
-import type { Alarm } from '../../transport/alarm.js';
+import { OUT_OF_MEMORY } from '../../core/memory.js';
 import { wallTime } from '../../transport/clock.js';
+import { shortageIn } from '../../transport/shortage.js';
+import { dispatchOptions } from '../../transport/transport.js';
 import type { Hooks } from '../hooks.js';
 import { redact } from '../redact.js';
 import type { Cancellable, RequestState } from '../request-state.js';
-import { type AttemptRecord, orderOf, type Prepared, recordOf } from './attempt-record.js';
-import { AttemptTimer, type Timed } from './attempt-timer.js';
-import { CommitGate, type GateListener } from './commit-gate.js';
-import { abandoned, type Phase } from './deadlines.js';
-import { makeReady, whyUnready } from './dispatch.js';
-import { dispatchOf, type Order, type Outgoing } from './outgoing.js';
+import { inSlices, takeSlice } from '../slices.js';
+import { type AttemptRecord, type PreparedAttempt, recordOf } from './attempt-record.js';
+import { AttemptTimer } from './attempt-timer.js';
+import { didTheWork, unreadTokens, usageOf } from './billing.js';
+import { abandoned } from './deadlines.js';
+import { blameDrill, drilled } from './drill.js';
+import { type ExchangeListener, HttpExchange } from './http-exchange.js';
+import { isErrorStatus, openBody } from './open-body.js';
 import { Pace } from './pace.js';
+import { passedHeaders } from './raw-body.js';
+import { ErrorBody, type ReplyBody, tooLarge } from './reply-body.js';
 import { ReplyCheck } from './reply-check.js';
-import { type PumpListener, ReplyPump } from './reply-pump.js';
-import { SlowDrill } from './slow-drill.js';
-import { type CallListener, UpstreamCall } from './upstream-call.js';
+import { RequestWriter } from './request-writer.js';
 
-export type { Prepared };
+/**
+ * ```text
+ * connecting ─► waiting ─► streaming ◄─► paused      Any state can go to `ended`.
+ *                  └─► reading-error
+ * ```
+ * An attempt is `waiting` from when its request goes out until it commits: a stream at its first output, and JSON
+ * once it is whole. The caller has had nothing until then, so a failure is invisible. A stream is `paused` while its
+ * caller is not keeping up.
+ */
+export type AttemptState = 'connecting' | 'waiting' | 'reading-error' | 'streaming' | 'paused' | 'ended';
 
-// A dead socket shows itself within a round trip. Later than this, the provider had the request.
+// A dead socket shows itself within a round trip. If a connection breaks later, the provider had the request.
 const STALE_WITHIN_MS = 2000;
 const MAX_REFERENCES = 256;
-const DRILL_CUT = detected('connection', 'A drill cut this stream.');
+const ASSUMED_FINISH: Frame = { events: [{ kind: 'finish', reason: 'stop' }], raw: '' };
 
-/** One attempt, from its start to its end. It joins the parts that do the work, and alone writes its record. */
-export class RunningAttempt implements CallListener, GateListener, PumpListener, Timed, Cancellable {
+/** The life of one attempt: it sends the request, takes the reply's frames, commits, and ends. */
+export class RunningAttempt implements ExchangeListener, Cancellable {
   readonly record: AttemptRecord;
-  isOver = false;
-  phase: Phase = 'connecting';
-  private readonly order: Order;
-  private readonly call: UpstreamCall;
+  state: AttemptState = 'connecting';
+  private readonly writer: RequestWriter;
+  private readonly exchange: HttpExchange;
+  private readonly timer: AttemptTimer;
   private readonly check: ReplyCheck;
-  private readonly gate: CommitGate;
-  private readonly alarm: Alarm;
   private readonly promptTokens: number;
-  private readonly drill: SlowDrill | undefined;
-  private pace: Pace | undefined;
   private reader: ReplyReader | undefined;
-  private pump: ReplyPump | undefined;
+  private body: ReplyBody | undefined;
+  private pace: Pace | undefined;
   private status = 0;
+  /** The frames that wait for the commit, and their size. */
+  private held: Frame[] = [];
+  private heldBytes = 0;
+  /** The bytes that are counted against `max_buffered`. */
+  private charged = 0;
   private outcome: 'ok' | 'cancelled' | Failure = 'cancelled';
-  private resolve: ((isWhole: boolean) => void) | undefined;
+  private settle: { resolve(isWhole: boolean): void; reject(bug: unknown): void } | undefined;
 
   constructor(
     private readonly request: RequestState,
-    private readonly prepared: Prepared,
+    private readonly prepared: PreparedAttempt,
   ) {
-    const { deps, call, plan } = request;
-    const { target } = prepared.choice;
     const context = request.context();
-    this.order = orderOf(prepared, context);
-    this.record = recordOf(request, prepared, this.order, context.now);
+    this.writer = new RequestWriter(prepared, context);
+    this.record = recordOf(request, prepared, this.writer, context.now);
     this.promptTokens = prepared.compression?.after ?? prepared.body.roughTokens;
-    if (prepared.inject === 'slow' || prepared.inject === 'trickle') {
-      const flow = (isOn: boolean) => (isOn ? this.call.resume() : this.call.pause());
-      this.drill = new SlowDrill(this, prepared.inject === 'trickle' && call.stream, flow);
-    }
-    this.call = new UpstreamCall(this.drill ?? this, deps.inBatch);
-    this.check = new ReplyCheck(plan);
-    this.gate = new CommitGate(
-      this,
-      this.check,
-      deps.config.limits,
-      call.stream,
-      target.requiresFinishReason,
-    );
-    this.alarm = new AttemptTimer(request, this).alarm;
+    this.exchange = new HttpExchange(this, request.deps.inBatch);
+    this.check = new ReplyCheck(request.plan);
+    this.timer = new AttemptTimer(request, this);
   }
 
   get hasCommitted(): boolean {
@@ -85,40 +90,27 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
     return this.check.hasAnswer;
   }
 
-  /** Resolves when the reply is over, to whether it was whole. `conclude` must follow, whatever happens. */
-  run(): Promise<boolean> {
-    const { request, record, order } = this;
-    const { inject, choice } = this.prepared;
-    const ended = new Promise<boolean>((resolve) => {
-      this.resolve = resolve;
-    });
-    request.begin(
-      this,
-      choice.passed && { from: choice.passed.target, to: record.target, reason: choice.passed.reason },
-    );
-    this.learn(request.hooks.started, record.startedAt);
-    this.alarm.update(record.startedAt);
-    try {
-      if (inject && inject !== 'slow' && inject !== 'trickle' && (inject !== 'cut' || !request.call.stream)) {
-        this.fail(detected(inject === 'cut' ? 'connection' : inject, 'A drill injected this failure.'));
-      } else {
-        const ready = makeReady(order, request.deps, this);
-        if (ready instanceof Promise)
-          ready
-            .then((outgoing) => outgoing && this.send(outgoing))
-            .catch((error) => this.fail(whyUnready(error, request.deps)));
-        else this.send(ready);
-      }
-    } catch (error) {
-      this.fail(whyUnready(error, request.deps));
-    }
-    return ended;
+  private get hasEnded(): boolean {
+    return this.state === 'ended';
   }
 
-  /** Records how it ended, or that its answer was rejected, and gives back what it took. */
+  /** Resolves to whether the reply was whole, and rejects if the proxy's own code threw. `conclude` must follow. */
+  run(): Promise<boolean> {
+    const { request, record } = this;
+    const { passed } = this.prepared.choice;
+    request.begin(this, passed && { from: passed.target, to: record.target, reason: passed.reason });
+    this.tell(request.hooks.started, record.startedAt);
+    this.timer.update(record.startedAt);
+    return new Promise((resolve, reject) => {
+      this.settle = { resolve, reject };
+      this.send();
+    });
+  }
+
+  /** Records how the attempt ended, or that a policy rejected its answer, and tells the observers and learners. */
   conclude(rejection: Failure | undefined): void {
     const { request, record } = this;
-    this.finish('cancelled');
+    this.end('cancelled');
     const outcome = rejection ?? this.outcome;
     record.endedAt = request.deps.clock();
     record.result = typeof outcome === 'string' ? outcome : outcome.reason;
@@ -127,135 +119,15 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
     try {
       if (rejection) request.delivery.reject(record);
       request.deps.observers.attemptEnded(request.call, record);
-      this.learn(request.hooks.ended, record.endedAt);
+      this.tell(request.hooks.ended, record.endedAt);
     } finally {
       if (record.probe)
         request.learn({ kind: 'probe-ended', breakerKey: record.target.breakerKey, at: record.endedAt });
     }
   }
 
-  cancel(callerLeft: boolean): void {
-    const error = callerLeft && abandoned(this.phase, this.record, this.request.deps.clock());
-    if (error) this.fail(error);
-    else this.finish('cancelled');
-  }
-
-  // What the HTTP call tells us.
-
-  connected(): void {
-    this.phase = 'waiting';
-  }
-
-  responded(status: number, headers: HeaderMap): void {
-    this.status = status;
-    this.record.headers = headers;
-    this.pump = new ReplyPump(this, this.request, this.gate, this.order, this.reader as ReplyReader, status);
-    if (status >= 300) this.enter('reading-error');
-  }
-
-  data(chunk: Buffer): void {
-    this.pump?.read(chunk);
-  }
-
-  ended(error?: RawError, isStale?: boolean): void {
-    if (this.pump) this.pump.read(undefined, error);
-    else if (error) this.fail(error, undefined, isStale);
-  }
-
-  // What the gate tells us.
-
-  noted(event: AnswerEvent): void {
-    const { record, request } = this;
-    if (event.kind === 'start' && event.isStored) record.replyId = event.id;
-    if (event.kind === 'reference' && record.references.length < MAX_REFERENCES) {
-      record.references = [...record.references, event.name];
-    }
-    if (event.kind === 'session-data') {
-      request.learn(request.deps.state.sessionDataOf(request.call.client).entry(event.name, event.text));
-    }
-  }
-
-  progressed(): void {
-    const { record, pace } = this;
-    const gapMs = this.request.deps.clock() - record.heardAt;
-    if (gapMs === 0) return;
-    record.heardAt += gapMs;
-    if (!pace) return;
-    if (gapMs > record.longestPauseMs) record.longestPauseMs = gapMs;
-    record.msPerToken = pace.add(gapMs, this.check.outputTokens) ?? record.msPerToken;
-  }
-
-  commit(frames: readonly Frame[]): void {
-    const { request, record } = this;
-    record.committedAt = request.deps.clock();
-    if (request.call.stream) this.enter('streaming');
-    if (request.call.stream) this.pace = new Pace(this.check.outputTokens);
-    request.commit(record, frames);
-    this.learn(request.hooks.committed, record.committedAt);
-    if (this.prepared.inject === 'cut') this.fail(DRILL_CUT);
-  }
-
-  deliver(frame: Frame): void {
-    this.request.delivery.add(frame);
-  }
-
-  succeed(): void {
-    this.finish('ok');
-  }
-
-  fail(given: RawError | string, setAside?: readonly Frame[], isStale?: boolean): void {
-    if (this.isOver) return;
-    const { record, request, status } = this;
-    const now = request.deps.clock();
-    const error: RawError =
-      typeof given === 'string'
-        ? { kind: 'reply', status, headers: record.headers ?? {}, body: redact(given, record) }
-        : given.kind === 'reply'
-          ? { ...given, body: redact(given.body, record) }
-          : { ...given, message: redact(given.message, record) };
-    const failure = request.deps.classify(error, record.body, wallTime(now));
-    if (isStale && now - record.startedAt < STALE_WITHIN_MS) failure.staleSocket = true;
-    if (given === DRILL_CUT || (this.prepared.inject && !this.reader)) failure.injected = true;
-    if (setAside) request.delivery.putAside(record, setAside);
-    this.finish(failure);
-  }
-
-  lasted(now: number): void {
-    this.learn(this.request.hooks.running, now);
-  }
-
-  private send({ request: http, reader, leftOut }: Outgoing): void {
-    if (this.isOver) return;
-    const { record } = this;
-    const { attempts, deps } = this.request;
-    const { provider } = record.target;
-    // An upload cannot be sent twice, so it takes no socket that may have gone stale.
-    const needsFreshSocket = http.upload !== undefined || attempts.at(-2)?.failure?.staleSocket === true;
-    this.reader = reader;
-    if (leftOut) record.leftOut = leftOut;
-    record.body.trim();
-    const pool = needsFreshSocket ? deps.transport.freshPool(provider) : deps.transport.pool(provider);
-    this.call.send(pool, dispatchOf(provider.origin, http));
-  }
-
-  pause(): void {
-    if (this.phase === 'paused') return;
-    this.phase = 'paused';
-    this.record.wasHeldUp = true;
-    this.call.pause();
-    this.request.delivery.whenDrained(() => {
-      if (!this.isOver) this.enter('streaming');
-      this.call.resume();
-    });
-  }
-
-  private enter(phase: Phase): void {
-    this.phase = phase;
-    this.progressed();
-    this.alarm.update(this.record.heardAt);
-  }
-
-  private learn(hooks: Hooks['started'], now: number): void {
+  /** Tells the learners of a step in the attempt's life, and applies what they learn. */
+  tell(hooks: Hooks['started'], now: number): void {
     const { request, record } = this;
     const context = request.context(now);
     for (const hook of hooks) {
@@ -266,25 +138,314 @@ export class RunningAttempt implements CallListener, GateListener, PumpListener,
     }
   }
 
-  private finish(outcome: 'ok' | 'cancelled' | Failure): void {
-    if (this.isOver) return;
-    const { record, check } = this;
-    this.isOver = true;
-    this.outcome = outcome;
-    const wasBilled =
-      this.hasCommitted ||
-      check.finish !== undefined ||
-      (outcome === 'cancelled' && this.phase === 'waiting');
-    record.usage =
-      check.usage ?? (wasBilled ? estimatedUsage(this.promptTokens, check.outputTokens) : undefined);
-    // The count that opens a stream is all that one which was cut has.
-    if (check.usage && !check.finish && check.usage.completion < check.outputTokens) {
-      record.usage = { ...check.usage, completion: Math.ceil(check.outputTokens), estimated: true };
+  // Sending the request.
+
+  private async send(): Promise<void> {
+    const { record, writer } = this;
+    const { attempts, deps, call } = this.request;
+    const { provider } = record.target;
+    const { inject } = this.prepared;
+    try {
+      const steps = writer.httpRequest(deps.forwardedHeaders);
+      // An await here would keep the parsed histories of all the requests in a batch alive together.
+      const first = takeSlice(steps, deps.clock);
+      const http = first.done ? first.value : await inSlices(steps, deps.clock, () => !this.hasEnded);
+      if (!http) return;
+      const { prompt } = writer;
+      this.reader = writer.dialect.reader(writer.upstream, prompt);
+      if (prompt) record.leftOut = prompt.hostedTools;
+      record.body.trim();
+      // A signature covers the final bytes and the time, so each attempt has its own.
+      if (record.key.credential) await record.key.credential.authorize({ ...http, origin: provider.origin });
+      if (this.hasEnded) return;
+      // An upload cannot be sent twice, so it takes no socket that may have gone stale.
+      const needsFreshSocket = http.upload !== undefined || attempts.at(-2)?.failure?.staleSocket === true;
+      const pool = needsFreshSocket ? deps.transport.freshPool(provider) : deps.transport.pool(provider);
+      this.exchange.send(
+        inject ? drilled(pool, inject, call.stream, record, deps.inBatch) : pool,
+        dispatchOptions(provider.origin, http),
+      );
+    } catch (error) {
+      if (error instanceof NoCredential) this.fail(detected('auth', error.message));
+      // What one dialect cannot write, another target may still take.
+      else if (error instanceof BadRequest) this.fail(detected('bad_request', error.message));
+      else this.abort(error);
     }
-    this.alarm.clear();
-    this.drill?.close();
-    this.call.close(outcome === 'ok');
-    this.pump?.close();
-    this.resolve?.(outcome === 'ok');
+  }
+
+  // What the HTTP exchange reports.
+
+  connected(): void {
+    this.state = 'waiting';
+  }
+
+  responded(status: number, headers: HeaderMap): void {
+    const { call, deps } = this.request;
+    const { limits } = deps.config;
+    this.status = status;
+    this.record.headers = headers;
+    try {
+      this.body = isErrorStatus(status, call)
+        ? new ErrorBody(limits.maxErrorBody)
+        : openBody(call, this.writer, this.reader as ReplyReader, headers, limits, this.onFrame);
+      if (status >= 300) this.enter('reading-error');
+    } catch (error) {
+      this.abort(error);
+    }
+  }
+
+  data(chunk: Buffer): void {
+    if (this.hasEnded) return;
+    try {
+      this.body?.push(chunk);
+    } catch (error) {
+      return this.failToRead(error);
+    }
+    try {
+      if (!this.hasEnded && this.hasCommitted && !this.request.delivery.flush()) this.pause();
+      if (!this.hasEnded) this.charge();
+    } catch (error) {
+      this.abort(error);
+    }
+  }
+
+  /** No more bytes will come, or will be waited for. What has come is still read, and may be the whole answer. */
+  ended(cut?: RawError, isStale?: boolean): void {
+    if (this.hasEnded) return;
+    if (!this.body) return cut && this.fail(cut, isStale);
+    let isClean: boolean;
+    try {
+      isClean = this.body.end(cut);
+    } catch (error) {
+      return this.failToRead(error);
+    }
+    try {
+      if (!this.hasEnded) this.endReply(cut, isClean);
+    } catch (error) {
+      this.abort(error);
+    }
+  }
+
+  starved(error: ErrorResponse): void {
+    if (!this.hasEnded) this.request.stop(error);
+  }
+
+  // Taking the reply's frames.
+
+  /** The proxy's own exceptions stop here, so that whatever else the body throws is the reply's fault. */
+  private readonly onFrame = (frame: Frame, text: string): boolean => {
+    try {
+      this.take(frame, text);
+    } catch (error) {
+      this.abort(error);
+    }
+    return !this.hasEnded;
+  };
+
+  /** `ReplyCheck` judges every event before the caller can have it. A frame that shows a failure is never passed on. */
+  private take(frame: Frame, text: string): void {
+    const { check } = this;
+    const { events } = frame;
+    let isProgress = false;
+    let isLast = false;
+    for (const event of events) {
+      if (event.kind === 'error') return this.fail(event.error ?? text);
+      const error = check.read(event);
+      if (error) {
+        // A reply that is no answer is billed all the same.
+        for (const other of events) if (other.kind === 'usage') check.read(other);
+        return this.fail(error);
+      }
+      if (event.kind === 'end') isLast = true;
+      else if (event.kind === 'start' || event.kind === 'reference' || event.kind === 'session-data')
+        this.remember(event);
+      else isProgress ||= event.kind !== 'usage';
+    }
+    if (isProgress) this.progressed();
+    if (isLast) return this.endReply(undefined, true, frame);
+    const only = events[0];
+    if (events.length > 1 || only?.kind !== 'usage' || !only.isUnasked) this.pass(frame, text.length);
+  }
+
+  /** Gives a frame to the caller, or holds it until the commit. */
+  private pass(frame: Frame, size: number): void {
+    const { check, request } = this;
+    if (this.hasCommitted) return request.delivery.add(frame);
+    // When a server sends JSON for a stream, the comments and blank lines before it are dropped.
+    if (frame.raw === undefined && this.held.every(({ events }) => events.length === 0)) this.held = [frame];
+    else this.held.push(frame);
+    if (!request.call.stream) return;
+    this.heldBytes += frame.raw?.length ?? size;
+    if (check.hasOutput && !(check.finish && check.emptyReason())) this.commit();
+    else if (this.heldBytes > request.deps.config.limits.maxHeld)
+      throw tooLarge('What came before the first token', 'max_held');
+  }
+
+  /** From here on, this attempt's answer is the caller's. */
+  private commit(): void {
+    const { request, record, held, reader } = this;
+    this.held = [];
+    this.heldBytes = 0;
+    record.committedAt = request.deps.clock();
+    if (request.call.stream) {
+      this.enter('streaming');
+      this.pace = new Pace(this.check.outputTokens);
+    }
+    if (reader?.raw) request.delivery.setHead(this.status, passedHeaders(record.headers ?? {}, reader.raw));
+    request.commit(record, held);
+    this.tell(request.hooks.committed, record.committedAt);
+  }
+
+  /** Decides whether the reply was whole. `last` is the frame that said that it was over, if one did. */
+  private endReply(cut: RawError | undefined, isClean: boolean, last?: Frame): void {
+    const { check, record } = this;
+    if (!check.finish && check.hasOutput && isClean && !record.target.requiresFinishReason) {
+      this.take(ASSUMED_FINISH, '');
+      if (this.hasEnded) return;
+    }
+    const incomplete = check.incompleteReason(isClean);
+    if (incomplete) return this.fail(cut ?? incomplete);
+    if (last) this.pass(last, 0);
+    if (!this.hasCommitted) {
+      const empty = check.emptyReason();
+      if (empty) {
+        this.request.delivery.putAside(record, this.held);
+        return this.fail(empty);
+      }
+      this.commit();
+    }
+    this.end('ok');
+  }
+
+  /** Keeps what a later request may refer to. */
+  private remember(event: AnswerEvent): void {
+    const { record, request } = this;
+    if (event.kind === 'start' && event.isStored) record.replyId = event.id;
+    if (event.kind === 'reference' && record.references.length < MAX_REFERENCES) {
+      record.references = [...record.references, event.name];
+    }
+    if (event.kind === 'session-data') {
+      request.learn(request.deps.state.sessionDataOf(request.call.client).entry(event.name, event.text));
+    }
+  }
+
+  private progressed(): void {
+    const { record, pace } = this;
+    const now = this.request.deps.clock();
+    const gapMs = now - record.heardAt;
+    if (gapMs === 0) return;
+    record.heardAt = now;
+    record.wasHeldUp ||= this.timer.showsStall(now);
+    if (!pace) return;
+    if (gapMs > record.longestPauseMs) record.longestPauseMs = gapMs;
+    record.msPerToken = pace.add(gapMs, this.check.outputTokens) ?? record.msPerToken;
+  }
+
+  /** Counts the bytes that the reply holds in memory. */
+  private charge(): void {
+    const { request } = this;
+    const { config, memory } = request.deps;
+    const { maxBuffered, maxReply } = config.limits;
+    const kept = this.hasCommitted ? request.delivery.held : 0;
+    if (kept > maxReply) throw tooLarge('The answer', 'max_reply');
+    const held = (this.body?.held ?? 0) + this.heldBytes + kept;
+    if (held === this.charged) return;
+    // Replies may go past the limit that requests have, so that a request which was let in can finish.
+    if (memory.change(held - this.charged, maxBuffered + maxReply)) this.charged = held;
+    else request.stop(OUT_OF_MEMORY);
+  }
+
+  private pause(): void {
+    if (this.state === 'paused') return;
+    this.state = 'paused';
+    this.record.wasHeldUp = true;
+    this.exchange.pause();
+    this.request.delivery.whenDrained(() => {
+      if (!this.hasEnded) this.enter('streaming');
+      this.exchange.resume();
+    });
+  }
+
+  private enter(state: AttemptState): void {
+    this.state = state;
+    this.progressed();
+    this.timer.update(this.record.heardAt);
+  }
+
+  // The ways to end.
+
+  cancel(callerLeft: boolean): void {
+    const now = this.request.deps.clock();
+    const error = callerLeft && !this.timer.showsStall(now) && abandoned(this.state, this.record, now);
+    if (error) this.fail(error);
+    else this.end('cancelled');
+  }
+
+  /** The provider has failed. A string is its own error text. */
+  fail(given: RawError | string, isStale?: boolean): void {
+    if (this.hasEnded) return;
+    const { record, request, status } = this;
+    const { inject } = this.prepared;
+    const now = request.deps.clock();
+    const error: RawError =
+      typeof given === 'string'
+        ? { kind: 'reply', status, headers: record.headers ?? {}, body: redact(given, record) }
+        : given.kind === 'reply'
+          ? { ...given, body: redact(given.body, record) }
+          : { ...given, message: redact(given.message, record) };
+    try {
+      const failure = request.deps.classify(
+        inject ? blameDrill(error, inject) : error,
+        record.body,
+        wallTime(now),
+      );
+      if (isStale && now - record.startedAt < STALE_WITHIN_MS) failure.staleSocket = true;
+      this.end(failure, error);
+    } catch (bug) {
+      this.abort(bug);
+    }
+  }
+
+  /** The body or its reader threw. A reply that they can make no sense of is the provider's failure. */
+  private failToRead(error: unknown): void {
+    if (error instanceof ReplyError || shortageIn(error)) this.abort(error);
+    else this.fail(detected('server_error', `The reply could not be read: ${(error as Error).message}`));
+  }
+
+  /** The proxy's own code threw. Only a `ReplyError` is held against the provider. */
+  abort(error: unknown): void {
+    if (error instanceof ReplyError) return this.fail(error.fault);
+    const shortage = shortageIn(error);
+    if (shortage) return this.starved(shortage);
+    if (this.hasEnded) return this.request.deps.observers.crashed(error);
+    // The loop reports the bug, and answers the caller with a 500.
+    this.settle?.reject(error);
+    this.end('cancelled');
+  }
+
+  private end(outcome: 'ok' | 'cancelled' | Failure, error?: RawError): void {
+    if (this.hasEnded) return;
+    const { request, record, check } = this;
+    const wasBilled = this.wasBilled(error);
+    this.state = 'ended';
+    this.outcome = outcome;
+    this.timer.clear();
+    this.exchange.close(outcome === 'ok');
+    request.deps.memory.change(-this.charged);
+    this.settle?.resolve(outcome === 'ok');
+    if (!wasBilled) return;
+    const unread = check.finish ? 0 : unreadTokens(request.call, record, this.body?.held ?? 0);
+    record.usage = usageOf(check, this.promptTokens, unread);
+  }
+
+  private wasBilled(error: RawError | undefined): boolean {
+    const { check, record } = this;
+    if (this.hasCommitted || check.usage || check.finish) return true;
+    if (this.state !== 'waiting' || !didTheWork(error)) return false;
+    const brokeAtOnce =
+      error?.kind === 'network' &&
+      !this.body &&
+      this.request.deps.clock() - record.startedAt < STALE_WITHIN_MS;
+    return !brokeAtOnce;
   }
 }

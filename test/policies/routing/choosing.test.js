@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { seededRandom } from '../../support/random.js';
 import { after, ok, silent, simulate, status } from '../../support/simulation.js';
+import { chunk } from '../../support/upstream.js';
 
 const tools = [{ type: 'function', function: { name: 'look' } }];
 const image = [
@@ -107,7 +108,8 @@ test('a drill injects its share of failures, marked, and they take the real path
 });
 
 test('a drill cuts a stream after its first token', async () => {
-  const sim = await simulate({ a: ok }, { targets: { a: { chaos: { rate: 1, faults: ['cut'] } } } });
+  const a = (call) => ({ chunks: [chunk(call, { content: 'Hi' }) + chunk(call, {}, 'stop')] });
+  const sim = await simulate({ a }, { targets: { a: { chaos: { rate: 1, faults: ['cut'] } } } });
   const { sent, outcome, attempts } = await sim.request(stream);
   expect([sent.includes('Hi'), outcome, attempts[0].failure.injected]).toEqual([true, 'failed', true]);
 });

@@ -1,9 +1,17 @@
 import type { Transform } from 'node:stream';
 import type { Dispatcher } from 'undici';
-import { detected, type HeaderMap, headerOf, type RawError } from '../../core/index.js';
+import {
+  detected,
+  type ErrorResponse,
+  type HeaderMap,
+  headerOf,
+  type RawError,
+  ReplyError,
+} from '../../core/index.js';
 import type { Batch } from '../../transport/batch.js';
 import { decoderFor } from '../../transport/decoder.js';
-import type { Dispatch } from '../../transport/transport.js';
+import { shortageIn } from '../../transport/shortage.js';
+import type { DispatchOptions } from '../../transport/transport.js';
 
 type Controller = Dispatcher.DispatchController;
 
@@ -13,35 +21,38 @@ const STALE_CODES = new Set(['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE']);
 const CALLED_OFF = new Error('The attempt is over.');
 const UNDECODABLE = detected('server_error', 'The reply cannot be decompressed.');
 
-export interface CallListener {
+export interface ExchangeListener {
   /** The request is on its way. */
   connected(): void;
   responded(status: number, headers: HeaderMap): void;
   data(chunk: Buffer): void;
   /** No more will come. `isStale` says that a pooled socket broke before any reply. */
   ended(error?: RawError, isStale?: boolean): void;
+  /** The exchange broke because the proxy's own machine has run out of something. */
+  starved(error: ErrorResponse): void;
 }
 
-/** One HTTP call to a provider: decodes its reply's body, and can pause it or hang up. */
-export class UpstreamCall implements Dispatcher.DispatchHandler {
+/** One HTTP request to a provider, and its response. It decompresses the body, and can pause it or hang up. */
+export class HttpExchange implements Dispatcher.DispatchHandler {
   private controller: Controller | undefined;
   private decoder: Transform | undefined;
-  /** Until the reply begins. */
-  private dispatch: Dispatch | undefined;
+  /** Kept only until the response begins. */
+  private options: DispatchOptions | undefined;
+  /** A chunk that waits to be read with the batch. */
   private waiting: Buffer | undefined;
   private ending: { error: RawError | undefined } | undefined;
   private linger: NodeJS.Timeout | undefined;
   private isClosed = false;
 
   constructor(
-    private readonly listener: CallListener,
+    private readonly listener: ExchangeListener,
     private readonly inBatch: Batch,
   ) {}
 
-  send(pool: Dispatcher, dispatch: Dispatch): void {
-    this.dispatch = dispatch;
+  send(pool: Pick<Dispatcher, 'dispatch'>, options: DispatchOptions): void {
+    this.options = options;
     try {
-      pool.dispatch(dispatch, this);
+      pool.dispatch(options, this);
     } catch (error) {
       this.onResponseError(undefined, error as Error);
     }
@@ -57,10 +68,10 @@ export class UpstreamCall implements Dispatcher.DispatchHandler {
     this.controller?.resume();
   }
 
-  /** Nothing more is wanted. A reply that is about to end is left to, so that its socket can be used again. */
+  /** Stops listening. A reply that is about to end gets a moment to do so, so that its socket can be used again. */
   close(isAboutToEnd: boolean): void {
     this.isClosed = true;
-    this.dispatch = undefined;
+    this.options = undefined;
     this.decoder?.destroy();
     if (!isAboutToEnd) this.controller?.abort(CALLED_OFF);
     else if (this.controller) this.linger = setTimeout(() => this.controller?.abort(CALLED_OFF), LINGER_MS);
@@ -73,10 +84,10 @@ export class UpstreamCall implements Dispatcher.DispatchHandler {
   }
 
   onResponseStart(controller: Controller, status: number, headers: HeaderMap): void {
-    // undici would keep these, and the bytes that they came in, until the stream ends: a tenth of its memory.
+    // undici would keep the raw headers and their packet until the stream ends, which is a tenth of a stream's memory.
     controller.rawHeaders = null;
     if (status < 200 || this.isClosed) return;
-    this.dispatch = undefined;
+    this.options = undefined;
     this.decoder = decoderFor(headerOf(headers, 'content-encoding'))
       ?.on('data', (chunk: Buffer) => this.listener.data(chunk))
       .on('end', () => this.listener.ended(this.ending?.error))
@@ -87,7 +98,7 @@ export class UpstreamCall implements Dispatcher.DispatchHandler {
   onResponseData(_controller: Controller, chunk: Buffer): void {
     if (this.isClosed) return;
     if (this.decoder) return void this.decoder.write(chunk);
-    // One small chunk waits for the batch. More would be bytes that no limit or pause has seen.
+    // Only one small chunk waits for the batch, since the size limits and backpressure cannot see bytes that wait.
     if (this.waiting) this.catchUp();
     if (chunk.length > SMALL_CHUNK) return this.listener.data(chunk);
     this.waiting = chunk;
@@ -99,11 +110,16 @@ export class UpstreamCall implements Dispatcher.DispatchHandler {
   }
 
   onResponseError(_controller: Controller | undefined, cause: Error & { code?: string }): void {
+    const shortage = shortageIn(cause);
+    if (shortage) return this.listener.starved(shortage);
     const code = cause.code ?? (cause.cause as { code?: string } | undefined)?.code ?? cause.name;
-    const error: RawError = { kind: 'network', code, message: cause.message || code };
-    if (!this.dispatch) return this.end(error);
+    const error: RawError =
+      cause instanceof ReplyError && typeof cause.fault !== 'string'
+        ? cause.fault
+        : { kind: 'network', code, message: cause.message || code };
+    if (!this.options) return this.end(error);
     this.controller = undefined;
-    this.listener.ended(error, this.dispatch.reused && STALE_CODES.has(code));
+    this.listener.ended(error, this.options.reused && STALE_CODES.has(code));
   }
 
   /** What came before a break is still read, and may be the whole answer. */

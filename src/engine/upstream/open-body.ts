@@ -1,0 +1,41 @@
+import {
+  type Call,
+  EventSplitter,
+  type HeaderMap,
+  headerOf,
+  type Limits,
+  type ReplyReader,
+} from '../../core/index.js';
+import { withInlineThoughts } from './inline-thoughts.js';
+import { RawBody } from './raw-body.js';
+import type { OnFrame, ReplyBody } from './reply-body.js';
+import { ReplyParser } from './reply-parser.js';
+import type { RequestWriter } from './request-writer.js';
+
+/** A file may be kept elsewhere, or be unchanged, and such a redirect is for the caller to act on. */
+export const isErrorStatus = (status: number, { endpoint }: Call): boolean =>
+  status >= (endpoint.isPassthrough ? 400 : 300);
+
+/** Chooses how the body of a successful response is read. */
+export function openBody(
+  call: Call,
+  { dialect, upstream, isRelayed }: RequestWriter,
+  reader: ReplyReader,
+  headers: HeaderMap,
+  limits: Limits,
+  onFrame: OnFrame,
+): ReplyBody {
+  if (reader.raw) {
+    const type = headerOf(headers, 'content-type') ?? '';
+    return new RawBody(onFrame, reader.raw, type, call.stream, limits.maxReply);
+  }
+  const movesThoughts = call.route.reasoning === 'field' && call.endpoint.dialect !== undefined;
+  return new ReplyParser(
+    onFrame,
+    movesThoughts ? withInlineThoughts(reader) : reader,
+    upstream.target.provider.host.splitter?.(dialect) ?? new EventSplitter(),
+    limits,
+    isRelayed && !movesThoughts,
+    call.stream,
+  );
+}

@@ -1,0 +1,109 @@
+import {
+  atOnce,
+  type Body,
+  dialectFor,
+  type Endpoint,
+  type HeaderMap,
+  type HttpRequest,
+  headerOf,
+  type Outbound,
+  type PolicyContext,
+  type Prompt,
+  promptOf,
+  type Steps,
+  type Target,
+  type TargetDialect,
+  VERSIONED_PATH,
+  type Written,
+} from '../../core/index.js';
+import type { PreparedAttempt } from './attempt-record.js';
+
+const NONE: readonly never[] = [];
+
+/** Writes the request of one attempt: first in the target's dialect, and then for its host. */
+export class RequestWriter {
+  readonly dialect: TargetDialect;
+  readonly workarounds: readonly string[];
+  readonly upstream: Outbound;
+  private readonly endpoint: Endpoint;
+
+  constructor({ choice, body, dialect, workarounds = NONE }: PreparedAttempt, context: PolicyContext) {
+    const { call, state, now, sessionData, attempts } = context;
+    const { target, key } = choice;
+    this.endpoint = call.endpoint;
+    this.dialect = dialect ? context.dialects[dialect] : (dialectFor(context, target) as TargetDialect);
+    this.workarounds = workarounds;
+    this.upstream = {
+      id: `${call.id}-${attempts.length}`,
+      stream: call.stream,
+      body,
+      headers: call.headers,
+      target: workarounds.includes(VERSIONED_PATH) ? withVersionedPath(target) : target,
+      key,
+      sessionData,
+      learned: call.route.repairParams ? state.learned(target, 'params', now) : undefined,
+    };
+  }
+
+  /** The target speaks the caller's dialect. */
+  get isRelayed(): boolean {
+    return this.endpoint.name === this.dialect.name;
+  }
+
+  /** The prompt that is translated. A relayed request has none. */
+  get prompt(): Prompt | undefined {
+    return this.isRelayed ? undefined : promptOf(this.endpoint, this.upstream.body);
+  }
+
+  /** The body as the target gets it. Writing it again after a refusal is cheaper than keeping a copy of every history. */
+  readonly body = (): Body => atOnce(this.inDialect()).body;
+
+  /** Works in steps, since a history can be megabytes. Throws `BadRequest` if the caller's request makes no sense. */
+  *httpRequest(forwardedHeaders: readonly string[]): Steps<HttpRequest> {
+    const { dialect, upstream } = this;
+    const written = yield* this.inDialect();
+    if (!this.isRelayed) {
+      yield;
+      yield* written.body.serialise();
+    }
+    const headers = this.headersOf(written, forwardedHeaders);
+    const request = upstream.target.provider.host.request(dialect, upstream, written.body, headers);
+    return written.raw ? { ...request, ...written.raw } : request;
+  }
+
+  private *inDialect(): Steps<Written> {
+    const { dialect, workarounds, upstream, prompt } = this;
+    const written = prompt
+      ? yield* dialect.translation?.write(prompt, upstream) as Steps<Written>
+      : (dialect.relay?.(upstream) as Written);
+    if (workarounds.length === 0) return written;
+    const body = dialect.workarounds
+      .filter(({ name }) => workarounds.includes(name))
+      .reduce((body, workaround) => workaround.apply(body, upstream.target) ?? body, written.body);
+    return { ...written, body };
+  }
+
+  private headersOf(written: Written, forwarded: readonly string[]): Record<string, string> {
+    const { target, headers: given } = this.upstream;
+    const type = written.raw ? written.raw.type : 'application/json';
+    const headers: Record<string, string> = type ? { 'content-type': type } : {};
+    for (const name of forwarded) forward(name, given, headers);
+    for (const name of target.forwardHeaders) forward(name, given, headers);
+    const protocol = this.isRelayed ? this.dialect.protocolHeaders : undefined;
+    if (protocol) for (const name in given) if (protocol.test(name)) forward(name, given, headers);
+    for (const name in written.headers) {
+      headers[name] = [headers[name] ?? [], written.headers[name] as string].flat().join(',');
+    }
+    return Object.assign(headers, target.provider.headers);
+  }
+}
+
+function forward(name: string, from: HeaderMap, to: Record<string, string>): void {
+  const value = headerOf(from, name);
+  if (value !== undefined) to[name] ??= value;
+}
+
+function withVersionedPath(target: Target): Target {
+  const { basePath, quirks } = target.provider;
+  return { ...target, provider: { ...target.provider, basePath: basePath + (quirks.pathVersion ?? '') } };
+}
