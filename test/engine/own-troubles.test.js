@@ -51,7 +51,7 @@ test.for(['max_reply', 'max_event', 'max_held'])(
         call.body.stream ? `: ${padding}\n\n` : JSON.stringify(completion(call, { content: padding })),
       ],
     });
-    const route = { ...TRIPS_AT_ONCE, wait_out: '1m', compression: true };
+    const route = { ...TRIPS_AT_ONCE, wait_out: '1m', compression: 'extractive' };
     const sim = await simulate({ a }, { route, top: { limits: { [limit]: 2000 } } });
     const { refusal, attempts } = await sim.request({ stream: limit !== 'max_reply' });
     expect(refusal).toMatchObject({ code: 'reply_too_large', final: true });
@@ -127,7 +127,7 @@ test.for(['auth', 'billing', 'forbidden', 'rate_limit', 'context_overflow', 'out
   'a drill of %s leaves nothing that another route would see',
   async (fault) => {
     const targets = { a: { chaos: { rate: 1, faults: [fault] } } };
-    const sim = await simulate({ a: ok, b: ok }, { targets, route: { compression: true } });
+    const sim = await simulate({ a: ok, b: ok }, { targets, route: { compression: 'extractive' } });
     const { attempts } = await sim.request();
     expect([sim.trace(), factsOf(sim)]).toEqual(['b1@0', []]);
     expect(attempts[0].failure).toMatchObject({ injected: true, message: expect.stringContaining('drill') });

@@ -14,7 +14,7 @@ import type { RequestWriter } from './request-writer.js';
 
 /** A file may be kept elsewhere, or be unchanged, and such a redirect is for the caller to act on. */
 export const isErrorStatus = (status: number, { endpoint }: Call): boolean =>
-  status >= (endpoint.isPassthrough ? 400 : 300);
+  status >= (endpoint.kind === 'account' ? 400 : 300);
 
 /** Chooses how the body of a successful response is read. */
 export function openBody(
@@ -29,7 +29,7 @@ export function openBody(
     const type = headerOf(headers, 'content-type') ?? '';
     return new RawBody(onFrame, reader.raw, type, call.stream, limits.maxReply);
   }
-  const movesThoughts = call.route.reasoning === 'field' && call.endpoint.dialect !== undefined;
+  const movesThoughts = call.route.reasoning === 'field' && call.endpoint.kind === 'conversation';
   return new ReplyParser(
     onFrame,
     movesThoughts ? withInlineThoughts(reader) : reader,

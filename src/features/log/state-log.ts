@@ -8,6 +8,7 @@ import {
   killsKey,
   type Pause,
   type Report,
+  type Target,
 } from '../../core/index.js';
 import type { FeatureHost } from '../feature.js';
 import { findTarget, standIn } from '../target-health.js';
@@ -16,6 +17,7 @@ const MAX_REFUSED_KEYS = 1000;
 
 const secondsOf = ({ at, until }: Breaker | KeyCooldown | Pause) => Math.round((until - at) / 1000);
 const rounded = (value: number) => Math.round(value * 100) / 100;
+const drillOn = (target: Target | undefined) => (target?.chaos?.rate ? true : undefined);
 const isDead = (cooldown: KeyCooldown | undefined, now: number) =>
   cooldown !== undefined && killsKey(cooldown.reason) && cooldown.until > now;
 
@@ -63,7 +65,8 @@ export class StateLog {
 
   private breaker(fact: Breaker): void {
     const { id: breaker, open, reason } = fact;
-    if (open) this.host.log.warn({ breaker, reason, cooldown_s: secondsOf(fact) }, 'breaker opened');
+    const drill = drillOn(findTarget(this.host.config, breaker)?.target);
+    if (open) this.host.log.warn({ breaker, reason, cooldown_s: secondsOf(fact), drill }, 'breaker opened');
     else this.host.log.warn({ breaker }, 'breaker closed');
   }
 
@@ -80,6 +83,7 @@ export class StateLog {
         symptom,
         usual: usual || symptom === 'failures' ? rounded(usual) : undefined,
         now: rounded(current),
+        drill: drillOn(found.target),
       };
       log.warn({ ...names, ...measures, stand_in: standIn(state, found, at)?.id }, 'target degraded');
     }

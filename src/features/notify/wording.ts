@@ -12,6 +12,11 @@ const minutes = (ms: number) => counted(ms / MINUTE_MS, 'minute');
 // A target's id is as the config writes it, so a model name that a caller chose never reaches a message.
 const targetsOf = (affected: Affected[]) => listed(affected.map(({ target }) => target.id));
 
+function drillsOn(affected: Affected[]): string {
+  const drilled = affected.filter(({ target }) => target.chaos?.rate);
+  return drilled.length > 0 ? `A drill is making ${targetsOf(drilled)} fail on ${routesOf(drilled)}.` : '';
+}
+
 function routesOf(affected: Affected[]): string {
   const names = [...new Set(affected.map(({ route }) => route.name))];
   return names.length === 1 ? `the route ${names[0]}` : `${names.length} routes (${listed(names)})`;
@@ -48,6 +53,7 @@ export function describeTrouble(
   const stranded = affected.filter((_, at) => !standIns[at]);
   return [
     `${provider} is ${verdict}${steadyMs ? ' again' : ''} (${cause}): ${targetsOf(affected)}, on ${routesOf(affected)}.`,
+    drillsOn(affected),
     next.length > 0 && `Next in line: ${listed(next)}.`,
     stranded.length > 0 && `No healthy target is left on ${routesOf(stranded)}.`,
     steadyMs && `You will be told when it has been steady for ${minutes(steadyMs)}.`,
