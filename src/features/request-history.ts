@@ -123,7 +123,8 @@ export function shownMessage({ failure }: Attempt): string | null {
   if (!failure) return null;
   const { reason, status, message, quotesRequest } = failure;
   const isOurOwn = status === undefined;
-  if (isMistake(reason) || isMisfit(reason) || !(isOurOwn || quotesRequest === false)) return null;
+  const isAboutRequest = isMistake(reason) || (isMisfit(reason) && reason !== 'reply_too_large');
+  if (isAboutRequest || !(isOurOwn || quotesRequest === false)) return null;
   // Whole keys are gone already, but a provider may show one's ends, as in `sk-ab***yz`.
   return clipped(message, MAX_MESSAGE).replace(/\S+/g, (word) => (word.includes('***') ? REDACTED : word));
 }

@@ -29,6 +29,10 @@ const REASONS: Record<SkipReason, Words> = {
     "the prompt was too long for the model's window",
     'Shorten the prompt, add a target with a larger window, or turn on `compression`.',
   ],
+  reply_too_large: [
+    "the reply was over one of the proxy's limits",
+    'Ask for less at once, or raise the limit.',
+  ],
   payload_too_large: ['the request was too large', 'Send fewer or smaller images and files.'],
   output_cap: ["the token limit was above the model's own", 'Ask for fewer output tokens.'],
   unsupported_parameter: [

@@ -76,5 +76,5 @@ export function describeRecovery(
   const untested = unhealthy.filter(({ target }) => !healthy.some((other) => other.target.id === target.id));
   const steady = steadyMs ? `, and has been steady for ${minutes(steadyMs)}` : '';
   const caveat = untested.length > 0 ? ` Not tried since it failed: ${targetsOf(untested)}.` : '';
-  return `${provider} is back in use${steady}: ${targetsOf(healthy)}.${caveat}`;
+  return `${provider} is back in use${steady}: ${targetsOf(healthy)}.${caveat} ${drillsOn(all)}`.trimEnd();
 }
