@@ -140,7 +140,7 @@ function setterFor(params: readonly Param[], rules: ParamRules): (body: Body) =>
   };
 }
 
-/** All are cleared before any is set, since two params may be spelt with the same field. */
+/** All are cleared before any is set, since two params may be written with the same field. */
 function withFields(body: Body, fields: readonly Field[]): Body {
   const cleared = fields.reduce((edited, { clear }) => clear(edited), body);
   return fields.reduce((edited, { set }) => set(edited), cleared);

@@ -1,5 +1,5 @@
 // Small readers of chat's JSON. They assume nothing of its shape, since callers and servers get it wrong.
-import { type Body, isObject, type JsonObject, type Native } from '../../../src/core/index.js';
+import { type Body, isObject, type JsonObject, type Native, objectOr } from '../../../src/core/index.js';
 
 export const LIMIT_FIELDS = ['max_tokens', 'max_completion_tokens'] as const;
 
@@ -11,10 +11,6 @@ export const native = (value: JsonObject): Native => ({ dialect: 'chat', value }
 /** The original JSON of a part or event, if it came in this dialect. */
 export const ownOf = (holder: { native?: Native } | undefined): JsonObject | undefined =>
   holder?.native?.dialect === 'chat' ? holder.native.value : undefined;
-
-export const objectsIn = (list: unknown): JsonObject[] => (Array.isArray(list) ? list.filter(isObject) : []);
-
-export const objectOr = (value: unknown): JsonObject => (isObject(value) ? value : {});
 
 export const stringOr = (value: unknown): string => (typeof value === 'string' ? value : '');
 

@@ -1,7 +1,14 @@
 // Chat has no field for signed reasoning, so each vendor's travels where other gateways put it.
-import { type JsonObject, parseJson, type Reasoning, type Signature } from '../../../src/core/index.js';
+import {
+  type JsonObject,
+  objectOr,
+  objectsIn,
+  parseJson,
+  type Reasoning,
+  type Signature,
+} from '../../../src/core/index.js';
 import { isPacked, packSignature, unpackSignature } from '../common/signatures.js';
-import { objectOr, objectsIn, stringOr, thoughtsOf } from './fields.js';
+import { stringOr, thoughtsOf } from './fields.js';
 
 const reasoning = (text: string, signature?: Signature): Reasoning => ({
   kind: 'reasoning',

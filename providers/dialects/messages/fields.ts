@@ -2,6 +2,7 @@
 import {
   type Body,
   isObject,
+  isSame,
   itemsOf,
   type JsonObject,
   mayBeInexact,
@@ -64,9 +65,6 @@ export function withExactInputs(blocks: readonly unknown[], json: string): unkno
 
 export const inputOf = ({ input }: Block): string =>
   input instanceof Verbatim ? input.json : JSON.stringify(input ?? {});
-
-export const isSame = <T>(one: readonly T[], other: readonly T[]): boolean =>
-  one.length === other.length && one.every((item, index) => item === other[index]);
 
 /** Edits each message's blocks. One that does not change stays the same object, and one that is emptied goes. */
 export function mapBlocks(

@@ -1,5 +1,4 @@
-import type { JsonObject } from '../../../src/core/index.js';
-import { objectOr } from './items.js';
+import { type JsonObject, objectOr } from '../../../src/core/index.js';
 
 const MAX_ITEMS = 10_000;
 

@@ -1,6 +1,6 @@
 // The items that a history and a reply are made of, as both the caller's side and the target's read them.
 import { randomBytes } from 'node:crypto';
-import { type Body, digest, isObject, type JsonObject, type Native } from '../../../src/core/index.js';
+import { type Body, digest, type JsonObject, type Native, objectsIn } from '../../../src/core/index.js';
 
 /** Marks every id that the proxy invents, so that it can be removed before a vendor sees it. */
 export const OUR_MARK = 'understudy';
@@ -15,9 +15,6 @@ export const nativeIn = (holder: { native?: Native }): JsonObject | undefined =>
 
 export const stringOr = <T>(value: unknown, otherwise: T): string | T =>
   typeof value === 'string' ? value : otherwise;
-export const objectOr = (value: unknown): JsonObject => (isObject(value) ? value : {});
-export const objectsIn = (value: unknown): JsonObject[] =>
-  Array.isArray(value) ? value.filter(isObject) : [];
 
 /** Messages and references may leave their type out. */
 export const typeOf = ({ type, role }: JsonObject): string =>

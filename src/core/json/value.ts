@@ -21,3 +21,7 @@ export const objectOr = (value: unknown): JsonObject => (isObject(value) ? value
 
 /** The objects in a list. Anything other than a list holds none. */
 export const objectsIn = (list: unknown): JsonObject[] => (Array.isArray(list) ? list.filter(isObject) : []);
+
+/** Whether two lists hold the very same items, which shows that an edit changed nothing. */
+export const isSame = (one: readonly unknown[], other: readonly unknown[]): boolean =>
+  one.length === other.length && one.every((item, index) => item === other[index]);

@@ -1,5 +1,5 @@
-import { isObject, type JsonObject } from '../../../../src/core/index.js';
-import { objectsIn, omit } from '../fields.js';
+import { isObject, type JsonObject, objectsIn } from '../../../../src/core/index.js';
+import { omit } from '../fields.js';
 
 /** The fields whose text comes in pieces. Any other string is repeated whole. */
 const STREAMED = /^(?:content|refusal|reasoning\w*|thinking|text|summary|arguments|input|data|transcript)$/;

@@ -1,5 +1,5 @@
-import { type JsonObject, ThoughtSplitter } from '../../../../src/core/index.js';
-import { objectOr, omit, THOUGHT_FIELDS, textOf, thoughtsOf } from '../fields.js';
+import { type JsonObject, objectOr, ThoughtSplitter } from '../../../../src/core/index.js';
+import { omit, THOUGHT_FIELDS, textOf, thoughtsOf } from '../fields.js';
 
 /** Moves the reasoning of later choices to `reasoning_content`. The engine does so only for the first choice. */
 export function thoughtGatherer(): (choice: JsonObject) => JsonObject {

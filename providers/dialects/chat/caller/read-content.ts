@@ -4,12 +4,13 @@ import {
   type JsonObject,
   type Media,
   type Opaque,
+  objectOr,
   type Text,
   textPart,
 } from '../../../../src/core/index.js';
 import { asList, asObject, asString, optional, quoted } from '../../common/checks.js';
 import { fileMedia, mediaAt } from '../../common/media.js';
-import { native, objectOr, stringOr } from '../fields.js';
+import { native, stringOr } from '../fields.js';
 
 type Content = Text | Media | Opaque;
 

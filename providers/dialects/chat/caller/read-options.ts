@@ -1,6 +1,13 @@
-import { type Body, EFFORTS, type Format, isObject, type Options } from '../../../../src/core/index.js';
+import {
+  type Body,
+  EFFORTS,
+  type Format,
+  isObject,
+  type Options,
+  objectOr,
+} from '../../../../src/core/index.js';
 import { asList, asNumber, asObject, asString, optional, quoted } from '../../common/checks.js';
-import { choicesOf, objectOr, stringOr } from '../fields.js';
+import { choicesOf, stringOr } from '../fields.js';
 
 const OWN_FIELDS = ['logprobs', 'top_logprobs', 'web_search_options', 'moderation'];
 

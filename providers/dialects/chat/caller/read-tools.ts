@@ -5,13 +5,14 @@ import {
   itemsOf,
   type JsonObject,
   type Options,
+  objectOr,
+  objectsIn,
   type Tool,
   textAt,
   Verbatim,
 } from '../../../../src/core/index.js';
 import { asList, asObject, asString, optional, quoted } from '../../common/checks.js';
 import { describeTool, FREE_TEXT_SCHEMA } from '../../common/free-text.js';
-import { objectOr, objectsIn } from '../fields.js';
 import { cacheMarkOf } from './read-content.js';
 
 interface Toolbox {

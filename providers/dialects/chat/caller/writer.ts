@@ -11,10 +11,11 @@ import {
   type Frame,
   isObject,
   type JsonObject,
+  objectsIn,
   type Usage,
 } from '../../../../src/core/index.js';
 import { openAiError } from '../../common/errors.js';
-import { asksForUsage, objectsIn, omit, ownOf, stringOr } from '../fields.js';
+import { asksForUsage, omit, ownOf, stringOr } from '../fields.js';
 import { finishOf } from '../finish.js';
 import { DeltaWriter } from './delta-writer.js';
 import { foldChoices } from './fold.js';

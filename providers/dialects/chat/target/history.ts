@@ -1,10 +1,10 @@
 // Fixes to the fields of a history's messages.
-import { type Body, isObject, type JsonObject } from '../../../../src/core/index.js';
+import { type Body, isObject, isSame, type JsonObject, objectsIn } from '../../../../src/core/index.js';
 import { argumentsOf } from '../../common/conversation.js';
 import { portableId } from '../../common/names.js';
 import { isPacked, UNSIGNED } from '../../common/signatures.js';
 import { THOUGHT_PARTS } from '../caller/read-content.js';
-import { argumentsText, objectsIn, omit, stringOr, textOf } from '../fields.js';
+import { argumentsText, omit, stringOr, textOf } from '../fields.js';
 import { callSignature, signedCallFields } from '../signatures.js';
 
 export type History = readonly JsonObject[];
@@ -15,9 +15,6 @@ export const REASONING_FIELDS = ['reasoning_content', 'reasoning', 'reasoning_de
 export const VENDOR_FIELDS = ['extra_content', 'thinking_blocks', 'cache_control'];
 /** A client that appends OpenAI's reply to its history sends these back. */
 export const ECHOED_FIELDS = ['refusal', 'annotations', 'parsed', 'parsed_arguments'];
-
-const isSame = (one: readonly unknown[], other: readonly unknown[]) =>
-  one.length === other.length && one.every((item, index) => item === other[index]);
 
 /** Undefined if the history needs no change. */
 export function fixHistory(body: Body, fixes: readonly Fix[]): Body | undefined {

@@ -2,21 +2,13 @@ import {
   type AnswerPart,
   isObject,
   type JsonObject,
+  objectOr,
+  objectsIn,
   type Prompt,
   type Signature,
 } from '../../../../src/core/index.js';
 import { ALIVE, type PartEvents } from '../../common/part-events.js';
-import {
-  argumentsText,
-  native,
-  objectOr,
-  objectsIn,
-  omit,
-  stringOr,
-  THOUGHT_FIELDS,
-  textOf,
-  thoughtsOf,
-} from '../fields.js';
+import { argumentsText, native, omit, stringOr, THOUGHT_FIELDS, textOf, thoughtsOf } from '../fields.js';
 import { callSignature, detailsSignature } from '../signatures.js';
 import { shortName } from './translate.js';
 

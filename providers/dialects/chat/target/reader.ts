@@ -5,16 +5,17 @@ import {
   type JsonObject,
   MALFORMED_EVENT,
   type Outbound,
+  objectOr,
+  objectsIn,
   type Prompt,
   type ReplyReader,
 } from '../../../../src/core/index.js';
 import { END, PartEvents, REPORTED } from '../../common/part-events.js';
 import { explainsItself, reportsError } from '../../common/reported-error.js';
 import { readUsage } from '../../common/usage.js';
-import { choicesOf, native, objectOr, objectsIn, stringOr } from '../fields.js';
+import { choicesOf, native, stringOr } from '../fields.js';
 import { failureOf, finishOf } from '../finish.js';
 import { asDelta, MessageReader, saysSomething } from './message-reader.js';
-import { plainDelta } from './plain-delta.js';
 import { addsUsage } from './relay.js';
 
 const NO_ANSWER: AnswerEvent = {
@@ -47,18 +48,14 @@ export class ChatReader implements ReplyReader {
   }
 
   fastPath(data: string): readonly AnswerEvent[] | undefined {
-    if (data.startsWith('[DONE]')) return [...this.end(true), END];
-    if (this.choices > 1) return undefined;
-    const kind = this.events.isOpen('text') ? 'text' : this.events.isOpen('reasoning') && 'reasoning';
-    const text = kind && plainDelta(data, kind);
-    return text ? [{ kind: 'delta', text }] : undefined;
+    return data.startsWith('[DONE]') ? [...this.end(true), END] : undefined;
   }
 
   event(chunk: unknown): readonly AnswerEvent[] {
     if (!isObject(chunk))
       return [explainsItself(chunk) ? REPORTED : { kind: 'error', error: MALFORMED_EVENT }];
     const choices = objectsIn(chunk.choices);
-    // A message alone could be a ping's.
+    // A ping may have a `message` too, so an error must also have a `code` or a `detail`.
     const isFlatError = !chunk.choices && Boolean(chunk.code || chunk.detail) && explainsItself(chunk);
     return this.read(chunk, choices, isFlatError ? REPORTED : errorIn(chunk, choices), false);
   }
@@ -125,7 +122,7 @@ export class ChatReader implements ReplyReader {
     this.events.push({ kind: 'extra', native: native(value), isOutput: saysSomething(said) });
   }
 
-  /** Tells the finish, if every choice has one. */
+  /** Emits the finish event, once every choice has finished. */
   private finish(): void {
     const reasons: unknown[] = [];
     for (const ending of this.endings.values()) {
@@ -135,7 +132,7 @@ export class ChatReader implements ReplyReader {
     const first = this.endings.get(0);
     if (!first) return;
     let reason = finishOf(...reasons);
-    // Whether there are calls is the first choice's matter, and some servers say `stop` after one.
+    // Some servers say `stop` after a tool call, so the first choice's calls decide between these two.
     if (reason === 'stop' || reason === 'tool_calls')
       reason = this.message.hasCalls ? 'tool_calls' : finishOf(first.finish_reason);
     this.hasFinished = true;

@@ -1,8 +1,15 @@
 // The fixes that a target is known to need in advance. Those that follow a refusal are in workarounds.ts.
-import { type Body, type JsonObject, type Outbound, type Target, Trait } from '../../../../src/core/index.js';
+import {
+  type Body,
+  type JsonObject,
+  type Outbound,
+  objectOr,
+  type Target,
+  Trait,
+} from '../../../../src/core/index.js';
 import { isOpenAiModel, isOpenAiReasoner } from '../../common/openai.js';
 import { PACKED_MARK } from '../../common/signatures.js';
-import { asksForUsage, objectOr } from '../fields.js';
+import { asksForUsage } from '../fields.js';
 import {
   developerAsSystem,
   ECHOED_FIELDS,

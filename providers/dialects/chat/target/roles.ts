@@ -1,9 +1,9 @@
 // Fixes to which messages a history has, and in what order.
-import type { JsonObject } from '../../../../src/core/index.js';
+import { type JsonObject, objectsIn } from '../../../../src/core/index.js';
 import { NOTHING_SAID } from '../../common/conversation.js';
 import { NO_RESULT_TEXT, OpenCalls, strayResultHeading } from '../../common/open-calls.js';
 import { GO_ON } from '../../common/refusals.js';
-import { objectsIn, textOf } from '../fields.js';
+import { textOf } from '../fields.js';
 import type { Fix } from './history.js';
 
 const ACKNOWLEDGED = { role: 'assistant', content: 'Done.' };

@@ -4,10 +4,12 @@ import {
   type Failure,
   isObject,
   type JsonObject,
+  objectOr,
+  objectsIn,
   type Workaround,
 } from '../../../../src/core/index.js';
 import { flattenUnion, mapSchema } from '../../common/schema.js';
-import { objectOr, objectsIn, omit } from '../fields.js';
+import { omit } from '../fields.js';
 import { says, UNWANTED } from './complaints.js';
 import { FIELD_WORKAROUNDS, forcesCall } from './field-workarounds.js';
 import { HISTORY_WORKAROUNDS, missesThoughts } from './history-workarounds.js';

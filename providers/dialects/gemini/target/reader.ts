@@ -35,7 +35,7 @@ const FINISHES = new Map<`${FinishReason}` | NewerFinishReason, Finish>([
   ['MODEL_ARMOR', 'content_filter'],
 ]);
 
-/** Failures that say nothing against the server. */
+/** These failures are the model's doing, so they do not count against the server. */
 const MODELS_OWN = /^MALFORMED_|TOOL_CALL|^MISSING_THOUGHT_SIGNATURE$/;
 
 /** Each event of a stream is a partial reply, in which a call comes whole. */
@@ -48,7 +48,10 @@ export class GeminiReader implements ReplyReader {
 
   constructor(
     private readonly attemptId: string,
-    /** Gemini cannot be told to make one call at a time, so the others are left for it to make again. */
+    /**
+     * Gemini cannot be told to make one call at a time, so only the first is passed on, and it makes the others
+     * later.
+     */
     private readonly allowsParallelCalls: boolean,
   ) {}
 

@@ -1,7 +1,7 @@
 // Edits of a Messages request. Each gives the same body back if there is nothing to change.
-import { type Body, isObject, type JsonObject } from '../../../../src/core/index.js';
+import { type Body, isObject, isSame, type JsonObject } from '../../../../src/core/index.js';
 import { flattenUnion } from '../../common/schema.js';
-import { blocksIn, editHistory, isSame, messagesIn, objectAt, withOutputConfig } from '../fields.js';
+import { blocksIn, editHistory, messagesIn, objectAt, withOutputConfig } from '../fields.js';
 import { withoutSystemTurns, withoutThoughts } from './history.js';
 
 function editTools(body: Body, edit: (tool: JsonObject) => JsonObject): Body {

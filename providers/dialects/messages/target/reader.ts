@@ -17,19 +17,9 @@ import { JsonAnswer } from './json-answer.js';
 import { ReplyBlocks } from './reply-blocks.js';
 import { wantsAnyJson } from './translate.js';
 
-// Nearly every event is a bit of text, thought or arguments. Anthropic pads them with spaces.
-const CHARACTERS = String.raw`[^"\\\0-\x1f]*`;
-const TEXT = String.raw`${CHARACTERS}(?:\\(?:["\\/bfnrt]|u[\da-fA-F]{4})${CHARACTERS})*`;
-const FIELD = 'text_delta","text|thinking_delta","thinking|input_json_delta","partial_json';
-const PLAIN_DELTA = new RegExp(
-  String.raw`^\{"type":"content_block_delta","index":(0|[1-9]\d{0,4}),"delta":\{"type":"(?:${FIELD})":"(${TEXT})" *\} *\} *$`,
-);
-/** Keeps the matcher's stack small. */
-const MAX_PLAIN_DELTA = 4096;
-
 const CONTAINER_USE = ['code_execution', 1] as const;
 
-const botched = (message: string): AnswerEvent => ({
+const modelError = (message: string): AnswerEvent => ({
   kind: 'error',
   error: { kind: 'detected', reason: 'server_error', message, isModelsOwn: true },
 });
@@ -38,7 +28,7 @@ const botched = (message: string): AnswerEvent => ({
 export class MessagesReader implements ReplyReader {
   private readonly blocks: ReplyBlocks;
   private readonly jsonAnswer: JsonAnswer | undefined;
-  /** A Messages caller returns thoughts itself. */
+  /** Set only for a translated request, since a Messages caller sends the thinking blocks back itself. */
   private readonly layout: Layout | undefined;
   private usage: Usage | undefined;
   private stop: JsonObject = {};
@@ -49,14 +39,6 @@ export class MessagesReader implements ReplyReader {
     this.jsonAnswer = prompt && wantsAnyJson(prompt.options) ? new JsonAnswer() : undefined;
     this.layout = prompt && new Layout();
     this.blocks = new ReplyBlocks(attemptId, this.jsonAnswer);
-  }
-
-  fastPath(data: string): AnswerEvent[] | undefined {
-    const match = data.length <= MAX_PLAIN_DELTA && PLAIN_DELTA.exec(data);
-    if (!match) return undefined;
-    const text = match[2] as string;
-    this.blocks.say(Number(match[1]), text.includes('\\') ? JSON.parse(`"${text}"`) : text);
-    return this.take();
   }
 
   event(json: unknown): AnswerEvent[] {
@@ -140,11 +122,11 @@ export class MessagesReader implements ReplyReader {
     let reason = FINISHES.get(given);
     if (!reason) {
       const message = `The model stopped without finishing: ${given ?? 'no reason given'}.`;
-      return given === 'schema_enforcement_failed' ? botched(message) : failed(message);
+      return given === 'schema_enforcement_failed' ? modelError(message) : failed(message);
     }
     if (reason === 'stop' && this.blocks.calls > 0) reason = 'tool_calls';
     if (reason === 'stop' && this.jsonAnswer?.isValid === false)
-      return botched('The model did not answer with a JSON object.');
+      return modelError('The model did not answer with a JSON object.');
     const explanation =
       isObject(details) && typeof details.explanation === 'string' ? details.explanation : undefined;
     return { kind: 'finish', reason, native: native(this.stop), explanation };

@@ -64,7 +64,7 @@ export class ReplyBlocks {
     this.say(index, stringOf(text));
   }
 
-  say(index: unknown, given: string): void {
+  private say(index: unknown, given: string): void {
     const open = this.blocks.get(index);
     if (!open) return;
     if (open.kind === 'text') return this.events.delta(index, this.jsonAnswer?.take(given) ?? given);

@@ -1,7 +1,14 @@
 // The response object around an answer's items.
-import type { Body, ErrorResponse, Finish, JsonObject, Usage } from '../../../../src/core/index.js';
+import {
+  type Body,
+  type ErrorResponse,
+  type Finish,
+  type JsonObject,
+  objectOr,
+  type Usage,
+} from '../../../../src/core/index.js';
 import { openAiError } from '../../common/errors.js';
-import { objectOr, stringOr } from '../items.js';
+import { stringOr } from '../items.js';
 
 /** The settings that a response repeats, each with its value where the request has none. */
 const ECHOED = Object.entries({

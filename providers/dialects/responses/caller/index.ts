@@ -4,10 +4,11 @@ import {
   effortOf,
   headerOf,
   memberOf,
+  objectsIn,
 } from '../../../../src/core/index.js';
 import { askedIn, keyInHeaders } from '../../common/asked.js';
 import { openAiErrorReply } from '../../common/errors.js';
-import { inputIncludes, objectsIn, stringOr } from '../items.js';
+import { inputIncludes, stringOr } from '../items.js';
 import { readPrompt } from './read-prompt.js';
 import { mayNeedMaker, references } from './references.js';
 import { instruct, writePrompt } from './write-prompt.js';

@@ -3,6 +3,8 @@ import {
   type EventOf,
   isObject,
   type JsonObject,
+  objectOr,
+  objectsIn,
   parseJson,
   type Text,
   type ToolCall,
@@ -10,7 +12,7 @@ import {
 import { packSignature } from '../../common/signatures.js';
 import { CUSTOM, FUNCTION } from '../calls.js';
 import { ItemList } from '../item-list.js';
-import { nativeIn, newId, objectOr, objectsIn, stringOr } from '../items.js';
+import { nativeIn, newId, stringOr } from '../items.js';
 import {
   DELTAS,
   DONES,
@@ -68,11 +70,6 @@ export class Output {
       sent.text.holder[spelling.field] = event[spelling.field];
       sent.text.isDone = true;
     }
-  }
-
-  /** Notes a relayed delta that was not parsed. It goes on from the one before. */
-  followDelta(text: string): void {
-    this.current?.append(text);
   }
 
   open(part: AnswerPart): string {

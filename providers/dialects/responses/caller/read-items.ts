@@ -2,6 +2,8 @@ import {
   type JsonObject,
   type Media,
   type Opaque,
+  objectOr,
+  objectsIn,
   type Part,
   type Text,
   type Turn,
@@ -12,16 +14,7 @@ import { wrapInput } from '../../common/free-text.js';
 import { fileMedia, inlineMedia, mediaAt } from '../../common/media.js';
 import { unpackSignature } from '../../common/signatures.js';
 import { callIn, flatName, kindOfCall, kindOfResult } from '../calls.js';
-import {
-  isCompaction,
-  isReasoning,
-  native,
-  objectOr,
-  objectsIn,
-  stringOr,
-  thoughtsIn,
-  typeOf,
-} from '../items.js';
+import { isCompaction, isReasoning, native, stringOr, thoughtsIn, typeOf } from '../items.js';
 import { NEEDS } from './references.js';
 
 type Needs = Set<string>;

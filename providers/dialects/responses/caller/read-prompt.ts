@@ -5,13 +5,15 @@ import {
   isObject,
   type JsonObject,
   type Options,
+  objectOr,
+  objectsIn,
   type Prompt,
   type Tool,
   textTurn,
 } from '../../../../src/core/index.js';
 import { asNumber, asString, optional, quoted } from '../../common/checks.js';
 import { flatName } from '../calls.js';
-import { inputOf, objectOr, objectsIn, stringOr } from '../items.js';
+import { inputOf, stringOr } from '../items.js';
 import { readItem } from './read-items.js';
 import { NEEDS } from './references.js';
 import { type Toolbox, toolboxOf } from './tools.js';

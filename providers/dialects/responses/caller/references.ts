@@ -1,15 +1,6 @@
-import type { Body, JsonObject, Reference } from '../../../../src/core/index.js';
+import { type Body, type JsonObject, objectsIn, type Reference } from '../../../../src/core/index.js';
 import { isPacked } from '../../common/signatures.js';
-import {
-  isCompaction,
-  isOurId,
-  isReasoning,
-  itemName,
-  objectsIn,
-  responseName,
-  sealedName,
-  typeOf,
-} from '../items.js';
+import { isCompaction, isOurId, isReasoning, itemName, responseName, sealedName, typeOf } from '../items.js';
 
 const HINT = '(set "store" on the route to keep what it refers to)';
 

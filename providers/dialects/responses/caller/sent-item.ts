@@ -1,5 +1,4 @@
-import type { JsonObject } from '../../../../src/core/index.js';
-import { objectsIn } from '../items.js';
+import { type JsonObject, objectsIn } from '../../../../src/core/index.js';
 import { ARGUMENTS, INPUT, type Spelling, TEXT } from '../spellings.js';
 
 /** Makes the SSE text of an event, given its name without `response.`. */

@@ -3,6 +3,8 @@ import {
   isObject,
   itemsOf,
   type JsonObject,
+  objectOr,
+  objectsIn,
   parseJson,
   type Tool,
   type ToolCall,
@@ -12,7 +14,7 @@ import {
 import { asList, asObject, asString, optional } from '../../common/checks.js';
 import { describeTool, FREE_TEXT_SCHEMA, unwrapInput } from '../../common/free-text.js';
 import { CALL_KINDS, type CallKind, CUSTOM, FUNCTION, flatName, isHosted } from '../calls.js';
-import { inputOf, nativeIn, objectOr, objectsIn, stringOr } from '../items.js';
+import { inputOf, nativeIn, stringOr } from '../items.js';
 import { BUILT_IN_TOOLS } from './built-in-tools.js';
 
 /** A tool as its caller knows it. */

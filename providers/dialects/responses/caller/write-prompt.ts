@@ -3,6 +3,8 @@ import {
   isObject,
   type JsonObject,
   type Media,
+  objectOr,
+  objectsIn,
   type Part,
   type Prompt,
   type Text,
@@ -13,7 +15,7 @@ import {
 import { packSignature } from '../../common/signatures.js';
 import { type CallKind, FUNCTION, kindOfCall, resultTypeOf } from '../calls.js';
 import { assistantMessage, formatOf, inputPart, reasoningItem, resultOutput } from '../content.js';
-import { inputOf, nativeIn, objectOr, objectsIn, PARAGRAPH, stringOr } from '../items.js';
+import { inputOf, nativeIn, PARAGRAPH, stringOr } from '../items.js';
 import { readPrompt } from './read-prompt.js';
 import { callItem, originOf, toolboxOf } from './tools.js';
 

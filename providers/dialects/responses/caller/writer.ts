@@ -53,17 +53,15 @@ export class ResponsesWriter implements AnswerWriter {
 
   relay({ raw = '', json, events }: Frame): string {
     let before = '';
-    if (!isObject(json)) {
-      for (const event of events) if (event.kind === 'delta') this.output.followDelta(event.text);
-    } else if (isObject(json.response)) {
+    if (isObject(json) && isObject(json.response)) {
       if (this.head) before = this.untold(events);
       const { instructions, tools, output, ...head } = json.response;
       this.head ??= head;
-    } else {
+    } else if (isObject(json)) {
       this.output.follow(json);
     }
     if (this.hasWritten) return before + raw.replace(SEQUENCE_NUMBER, (_, name) => name + this.sequence++);
-    if (isObject(json) || events.length > 0) this.lastRelayed = raw;
+    if (isObject(json)) this.lastRelayed = raw;
     return raw;
   }
 

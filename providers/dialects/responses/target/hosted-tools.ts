@@ -1,6 +1,5 @@
-import type { JsonObject, Usage } from '../../../../src/core/index.js';
+import { type JsonObject, objectOr, type Usage } from '../../../../src/core/index.js';
 import { toolUses } from '../../common/usage.js';
-import { objectOr } from '../items.js';
 
 /** The caller runs these tools, or the provider charges only for their tokens. */
 const FREE_CALLS = /^(?:function|custom_tool|computer|local_shell|apply_patch|tool_search|mcp)_call$/;

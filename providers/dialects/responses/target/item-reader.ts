@@ -1,7 +1,7 @@
-import { type JsonObject, type Text, textPart } from '../../../../src/core/index.js';
+import { type JsonObject, objectsIn, type Text, textPart } from '../../../../src/core/index.js';
 import type { PartEvents } from '../../common/part-events.js';
 import { callIn, kindOfCall } from '../calls.js';
-import { native, objectsIn, PARAGRAPH, stringOr, thoughtsIn } from '../items.js';
+import { native, PARAGRAPH, stringOr, thoughtsIn } from '../items.js';
 import { REFUSAL, type Spelling, spellingOfPart, TEXT } from '../spellings.js';
 
 /** Turns one item into parts: one for each text of a message, and a single one for any other item. */
@@ -29,10 +29,6 @@ export class ItemReader {
     } else {
       parts.open(this, { kind: 'opaque', native: native(item) });
     }
-  }
-
-  get isOpen(): boolean {
-    return this.parts.isOpen(this.key);
   }
 
   /** Moves to the text that an event is about. */

@@ -5,7 +5,8 @@ import {
   type Finish,
   isObject,
   type JsonObject,
-  parseJson,
+  objectOr,
+  objectsIn,
   type ReplyReader,
 } from '../../../../src/core/index.js';
 import { quoted } from '../../common/checks.js';
@@ -14,7 +15,7 @@ import { explainsItself, reportsError } from '../../common/reported-error.js';
 import { readUsage } from '../../common/usage.js';
 import { kindOfCall } from '../calls.js';
 import { ItemList } from '../item-list.js';
-import { itemName, native, objectOr, objectsIn, responseName, sealedName, stringOr } from '../items.js';
+import { itemName, native, responseName, sealedName, stringOr } from '../items.js';
 import { DELTAS, DONES, isPartAdded, isPartDone, type Spelling, spellingOfPart } from '../spellings.js';
 import { hostedToolsIn } from './hosted-tools.js';
 import { ItemReader } from './item-reader.js';
@@ -36,36 +37,17 @@ const CUT_SHORT = new Map<unknown, Finish>([
   ['content_filter', 'content_filter'],
 ]);
 
-const MAX_PLAIN_DELTA = 4096;
-const SMALL_FIELDS = String.raw`(?:,"(?!delta"|error")\w+":(?:\d+|"[\w-]*"|\[\]))*`;
-const PLAIN_DELTA = new RegExp(
-  String.raw`^\{"type":"([\w.]+)"${SMALL_FIELDS},"delta":"((?:[^"\\\x00-\x1f]|\\.)*)"${SMALL_FIELDS}\}$`,
-);
-
 export class ResponsesReader implements ReplyReader {
   private readonly parts = new PartEvents();
   private readonly items = new ItemList<ItemReader>();
   private isStarted = false;
   private isStored = false;
-  /** Set while the last event was a delta: what marks another one for the same text. */
-  private run: { type: unknown; mark: string; item: ItemReader } | undefined;
   private sealed: string | undefined;
 
   /** `fingerprint` is the key's, and is given if the request was translated. */
   constructor(private readonly fingerprint?: string) {}
 
-  fastPath(data: string): readonly AnswerEvent[] | undefined {
-    const { run } = this;
-    const match = run && data.length < MAX_PLAIN_DELTA ? PLAIN_DELTA.exec(data) : null;
-    if (!run || !match || match[1] !== run.type || !data.includes(run.mark)) return undefined;
-    const text = match[2]?.includes('\\') ? parseJson(`"${match[2]}"`) : match[2];
-    if (typeof text !== 'string' || text === '') return undefined;
-    run.item.say(text);
-    return this.parts.take();
-  }
-
   event(json: unknown): readonly AnswerEvent[] {
-    this.run = undefined;
     if (!isObject(json)) return [];
     const { type, response } = json;
     if (isObject(response) && FINAL_EVENTS.has(type)) {
@@ -124,7 +106,7 @@ export class ResponsesReader implements ReplyReader {
   private text(event: JsonObject, spelling: Spelling): void {
     const { type, item_id: id, part } = event;
     const known = this.items.find(event, spelling.itemType);
-    // A call that was never announced has no name yet. It is told when it is done.
+    // A call that was never announced has no name yet. It is emitted when it is done.
     if (!known && !spelling.part) return this.parts.push(ALIVE);
     const item = known ?? this.add({ type: spelling.itemType, id }, event.output_index);
     const isMessage = spelling.itemType === 'message';
@@ -132,7 +114,6 @@ export class ResponsesReader implements ReplyReader {
     if (DELTAS.has(type) || isMessage) item.enter(spelling, event);
     if (DELTAS.has(type)) {
       item.say(stringOr(event.delta, ''));
-      if (item.isOpen && typeof id === 'string') this.run = { type, mark: `"${id}"`, item };
     } else if (isMessage && !isPartAdded(type)) {
       item.endText((isPartDone(type) ? objectOr(part) : event)[spelling.field]);
     }

@@ -1,10 +1,17 @@
 // Fixes a history that holds items from another vendor or account.
-import { BadRequest, type Body, type JsonObject, type ModelProfile } from '../../../../src/core/index.js';
+import {
+  BadRequest,
+  type Body,
+  isSame,
+  type JsonObject,
+  type ModelProfile,
+  objectsIn,
+} from '../../../../src/core/index.js';
 import { quoted } from '../../common/checks.js';
 import { portableId } from '../../common/names.js';
 import { isOpenAiModel } from '../../common/openai.js';
 import { isPacked } from '../../common/signatures.js';
-import { isCompaction, isOurId, isReasoning, OUR_MARK, objectsIn, typeOf } from '../items.js';
+import { isCompaction, isOurId, isReasoning, OUR_MARK, typeOf } from '../items.js';
 
 const MAX_CALL_ID = 64;
 
@@ -19,8 +26,7 @@ export function fixItems(body: Body, ...fixes: Fix[]): Body | undefined {
   const input = items.flatMap(
     (item) => fixes.reduce<JsonObject | undefined>((last, fix) => last && fix(last), item) ?? [],
   );
-  const isSame = input.length === items.length && input.every((item, at) => item === items[at]);
-  return isSame ? undefined : body.with({ input });
+  return isSame(input, items) ? undefined : body.with({ input });
 }
 
 /** Removes an item's id, unless the item has no content of its own and only refers to a stored one. */

@@ -19,8 +19,8 @@ import { describe } from '../../common/media.js';
 import { isOpenAiModel, isOpenAiReasoner, takesStrictly } from '../../common/openai.js';
 import { assistantMessage, formatOf, inputPart, reasoningItem, resultOutput } from '../content.js';
 import { PARAGRAPH } from '../items.js';
+import { MIN_OUTPUT_TOKENS } from '../params.js';
 
-const MIN_OUTPUT_TOKENS = 16;
 const MAX_USER = 64;
 
 /** Where a call's sealed reasoning is kept, for clients that drop it. Only the key that made it can decrypt it. */

@@ -1,7 +1,14 @@
-import { type Body, isObject, parseJson, Verbatim, type Workaround } from '../../../../src/core/index.js';
+import {
+  type Body,
+  isObject,
+  objectsIn,
+  parseJson,
+  Verbatim,
+  type Workaround,
+} from '../../../../src/core/index.js';
 import { complaintOf } from '../../common/refusals.js';
 import { flattenUnion } from '../../common/schema.js';
-import { isReasoning, objectsIn } from '../items.js';
+import { isReasoning } from '../items.js';
 import {
   fixItems,
   withoutId,

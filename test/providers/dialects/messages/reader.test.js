@@ -1,4 +1,3 @@
-import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { Answer, textIn, textPart, textTurn } from '../../../../src/core/index.js';
 import { eventsOf, messageOf } from '../../fakes/anthropic.js';
@@ -145,23 +144,6 @@ describe('a stream', () => {
   it('takes an empty thought for a sign of life', () => {
     const empty = { type: 'content_block_delta', index: 0, delta: { type: 'thinking_delta', thinking: '' } };
     expect(kinds(framesOf(readerFor(), [start(thought('', '')), empty])[1].events)).toEqual(['alive']);
-  });
-
-  it('means the same by the fast path as when parsed, whatever is put in a delta', () => {
-    const holds = (words, at, junk) => {
-      const whole = JSON.stringify({
-        type: 'content_block_delta',
-        index: 0,
-        delta: { type: 'text_delta', text: words },
-      });
-      const data = whole.slice(0, at % whole.length) + junk + whole.slice(at % whole.length);
-      const [fast, slow] = [readerFor(), readerFor()];
-      for (const reader of [fast, slow]) reader.event(start(text('')));
-      const plain = fast.fastPath(data);
-      if (plain || !junk) expect(plain).toEqual(slow.event(JSON.parse(data), data));
-    };
-    const junk = fc.constantFrom('', '', '"', '\\', ' ', '\n', '}', '0', ',"error":1');
-    fc.assert(fc.property(fc.string({ unit: 'binary' }), fc.nat(), junk, holds), { seed: 5, numRuns: 3000 });
   });
 });
 

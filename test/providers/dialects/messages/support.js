@@ -85,8 +85,7 @@ export const framesOf = (reader, events) =>
   events.map((json) => {
     const data = JSON.stringify(json);
     const raw = `event: ${json.type}\ndata: ${data}\n\n`;
-    const plain = reader.fastPath(data);
-    return plain ? { raw, events: plain } : { raw, json, events: reader.event(json, data) };
+    return { raw, json, events: reader.event(json, data) };
   });
 
 export const READINGS = [

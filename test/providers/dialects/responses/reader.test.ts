@@ -37,9 +37,8 @@ describe('a reply', () => {
     expect(events.slice(-2)).toMatchObject([{ kind: 'finish', reason: 'tool_calls' }, { kind: 'end' }]);
   });
 
-  it('parses only the first of a run of deltas, and closes a text at its first closing frame', () => {
+  it('closes a text at its first closing frame', () => {
     const frames = framesOf(streamOf([message('abcdef')], 1));
-    expect(frames.filter(({ json }) => !json)).toHaveLength(5);
     const closing = frames.filter(({ events }) => events.some(({ kind }) => kind === 'close'));
     expect(closing).toMatchObject([{ json: { type: 'response.output_text.done' } }]);
   });

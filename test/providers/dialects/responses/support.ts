@@ -118,15 +118,12 @@ export function streamOf(output: Json[], size = 4): Json[] {
   ].map((event, at) => ({ ...event, type: `response.${event.type}`, sequence_number: at * 2 }));
 }
 
-/** Reads events as the engine does: by the fast path where that will do. */
+/** Reads events as the engine does. */
 export function framesOf(events: Json[], prompt?: Prompt): Frame[] {
   const reader = responsesTarget.reader(outboundOf(), prompt);
   return events.map((json) => {
     const [data, raw] = [JSON.stringify(json), namedEventOf(json)];
-    const fast = reader.fastPath?.(data);
-    return fast
-      ? { raw, events: fast }
-      : { raw, json: JSON.parse(data), events: reader.event(JSON.parse(data), data) };
+    return { raw, json: JSON.parse(data), events: reader.event(JSON.parse(data), data) };
   });
 }
 
