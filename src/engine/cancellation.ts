@@ -1,17 +1,17 @@
 import type { ErrorResponse } from '../core/index.js';
 
-/** Why a call ends early: with this error, or with none because the caller has gone. */
+/** Why a request ends early: with this error, or with none because the caller has gone. */
 export interface Stop {
   readonly error: ErrorResponse | undefined;
 }
 
-/** Ends all that is under way for one call. */
+/** Ends all that is under way for one request. */
 export class Cancellation {
   stopped: Stop | undefined;
-  // Made at first need: most calls never wait, and a signal costs as much as reading their body.
+  // This is made when it is first needed. Most requests never wait, and making it costs as much as reading a body.
   private controller: AbortController | undefined;
 
-  /** For waits and subrequests. */
+  /** The signal that ends the request's waits and subrequests. */
   get signal(): AbortSignal {
     this.controller ??= new AbortController();
     if (this.stopped) this.controller.abort();
@@ -24,7 +24,7 @@ export class Cancellation {
   }
 }
 
-/** Runs `listener` when the signal aborts, or now if it has. Returns the way to call that off. */
+/** Runs `listener` when the signal aborts, or now if it has. Returns a function that removes the listener. */
 export function onAbort(signal: AbortSignal, listener: () => void): () => void {
   if (signal.aborted) listener();
   else signal.addEventListener('abort', listener);

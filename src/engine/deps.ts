@@ -16,7 +16,7 @@ import type { Transport } from '../transport/transport.js';
 import type { Hooks } from './hooks.js';
 import type { Observers } from './observer.js';
 
-/** What the engine acts on. There is one for each config, and a call keeps the one it started with. */
+/** What the engine acts on. There is one for each config, and a request keeps the one it started with. */
 export interface EngineDeps {
   readonly config: Config;
   readonly state: State;
@@ -28,7 +28,7 @@ export interface EngineDeps {
   readonly forwardedHeaders: readonly string[];
   readonly clock: () => number;
   readonly random: () => number;
-  /** Where replies are read. */
+  /** Queues the reading of a reply until the end of this turn of the event loop. */
   readonly inBatch: Batch;
   hooksFor(call: Call): Hooks;
   routeNamed(name: string, call: Call): Route | undefined;

@@ -10,18 +10,18 @@ export interface Unrouted {
 
 /** Listens to what the proxy does. It runs on the hot path, so it only counts or queues. */
 export interface Observer {
-  /** For every upstream call, those of child calls included. */
+  /** Called for every attempt, including those of subrequests. */
   attemptEnded?(call: Call, attempt: Attempt): void;
-  /** Once for each caller's request that named a route. */
+  /** Called once for each caller's request that named a route. */
   requestEnded?(report: Report): void;
   /** A request was refused before it had a route: a bad key, a bad body, an unknown path, no room. */
   turnedAway?(id: string, refusal: ErrorResponse, request?: Unrouted): void;
   leftQueue?(provider: Provider, waitedMs: number): void;
-  /** A bug of ours. */
+  /** The proxy's own code threw an exception. */
   crashed?(error: unknown): void;
 }
 
-/** Tells every observer. One that throws costs no request. */
+/** Tells every observer. An observer that throws does not fail the request. */
 export class Observers implements Required<Observer> {
   all: Observer[] = [];
 

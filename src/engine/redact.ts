@@ -5,7 +5,7 @@ export const CREDENTIAL_NAME = /key|auth|token|secret|cookie/i;
 // A shorter key is a placeholder, and hiding it would mangle ordinary words.
 const MIN_SECRET = 12;
 
-// By the key in use, since a provider's keys can be replaced while an attempt runs.
+// Patterns are cached by the key in use, since a provider's keys can be replaced while an attempt runs.
 const patterns = new WeakMap<Key, { keys: Provider['keys']; pattern: RegExp | undefined }>();
 
 /** Takes the provider's secrets out of text that came from it. */
@@ -23,7 +23,7 @@ export const isSecret = (text: string): boolean => text.length >= MIN_SECRET;
 
 const secretsIn = ({ secret, credential }: Key) => credential?.secrets ?? [secret];
 
-/** Its keys, and the values of the headers and query fields that are named like credentials. */
+/** A provider's keys, and the values of the headers and query fields that are named like credentials. */
 export function secretsOf({ keys, headers, query }: Provider): string[] {
   const fields = [...Object.entries(headers), ...new URLSearchParams(query)];
   const credentials = fields.filter(([name]) => CREDENTIAL_NAME.test(name));
@@ -32,7 +32,7 @@ export function secretsOf({ keys, headers, query }: Provider): string[] {
 
 /** Matches every spelling of these secrets. Undefined if there are none. */
 export function patternOf(secrets: readonly string[]): RegExp | undefined {
-  // The longest first, since one key may begin with another.
+  // The longest secret is matched first, since one key may begin with another.
   const sorted = [...new Set(secrets)].sort((a, b) => b.length - a.length);
   return sorted.length > 0 ? new RegExp(sorted.map(spellingsOf).join('|'), 'g') : undefined;
 }

@@ -19,15 +19,15 @@ const CALLED_OFF: ErrorResponse = { status: 503, code: 'cancelled', message: 'Th
 
 type Loop = (deps: EngineDeps, call: Call, sink: Sink) => Promise<Report>;
 
-/** Serves a policy's child calls through the same loop. After one is refused, no more are started. */
+/** Serves a policy's subrequests through the same loop. After one is refused, no more are started. */
 export async function subrequest(
   request: RequestState,
-  order: Subrequest,
+  wanted: Subrequest,
   loop: Loop,
 ): Promise<Decision | undefined> {
   const { deps, call: parent, cancellation } = request;
   const route =
-    (order.route === undefined ? undefined : deps.routeNamed(order.route, parent)) ?? parent.route;
+    (wanted.route === undefined ? undefined : deps.routeNamed(wanted.route, parent)) ?? parent.route;
   const results: SubrequestResult[] = [];
   let refused: SubrequestResult | undefined;
 
@@ -57,16 +57,16 @@ export async function subrequest(
     return { json: jsonOf(sink.whole) as JsonObject, parts, finish: report.finish };
   };
 
-  const waiting = order.bodies.entries();
+  const waiting = wanted.bodies.entries();
   const work = async () => {
     for (const [index, body] of waiting) {
       results[index] = cancellation.stopped ? { error: CALLED_OFF } : (refused ?? (await serveChild(body)));
     }
   };
-  // Children of children go one at a time, or the width would multiply at each level.
+  // A subrequest's own subrequests go one at a time, or the number in flight would multiply at each level.
   await Promise.all(Array.from({ length: parent.parent ? 1 : AT_ONCE }, work));
   if (cancellation.stopped) return undefined;
-  const { learned, decision } = order.next(results, request.context());
+  const { learned, decision } = wanted.next(results, request.context());
   request.learn(learned);
   return decision;
 }

@@ -16,7 +16,7 @@ const QUEUE_FULL: ErrorResponse = {
   retryAfterMs: 1000,
 };
 
-/** Waits until a time, or until one of the providers lets the call through. Returns that provider. */
+/** Waits until a time, or until one of the providers lets the request through. Returns that provider. */
 export async function wait(
   request: RequestState,
   { until, queues = [], isWaitingOut }: Wait,
@@ -51,7 +51,7 @@ export async function wait(
   for (const depart of departures) depart();
 
   const waitedMs = deps.clock() - since;
-  // A timer can fire a hair before the clock agrees, and every wait must use up some patience.
+  // A timer can fire before the clock has moved. Every wait counts for at least 1 ms, so that `patience` runs out.
   request.waited(Math.max(1, waitedMs));
   const queuedOn = admittedTo ?? queues[0];
   if (queuedOn) deps.observers.leftQueue(queuedOn, waitedMs);

@@ -1,8 +1,8 @@
 export type Batch = (task: () => void) => void;
 
 /**
- * Makes a queue whose tasks run together at the end of this turn of the event loop. Like work done back
- * to back finds its code in the processor's caches, and without that a small request takes 27% more CPU.
+ * Makes a queue whose tasks run together at the end of this turn of the event loop. Similar tasks that run
+ * one after another find their code in the processor's caches. Without this, a small request takes 27% more CPU.
  */
 export function newBatch(): Batch {
   let tasks: (() => void)[] = [];

@@ -1,6 +1,6 @@
 import { performance } from 'node:perf_hooks';
 
-/** Smaller differences are the two clocks' own drift. */
+/** A smaller difference between the two clocks is only drift, and does not mean that the system's clock was set. */
 const MIN_STEP_MS = 1000;
 
 const { timeOrigin } = performance;

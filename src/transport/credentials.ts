@@ -3,12 +3,12 @@ import { isCloud, type Key, type Provider } from '../core/index.js';
 import { CloudSession } from './clouds/session.js';
 import { KeyReader } from './key-reader.js';
 
-/** Keeps fresh whatever a config's providers have that expires. */
+/** Refreshes the keys and cloud sign-ins of a config's providers before they expire. */
 export class Credentials {
   private readonly readers = new Map<string, KeyReader>();
   private readonly sessions = new Map<string, CloudSession>();
 
-  /** Rejects if a file or a command gives no key, and never for a cloud. `before` is what a reload replaces. */
+  /** Rejects if a key file or command gives no key. A failed cloud sign-in is retried later. A reload passes the old credentials as `before`. */
   static async load(
     providers: Iterable<Provider>,
     log: Pick<Logger, 'warn'>,
@@ -29,7 +29,7 @@ export class Credentials {
     throw failed.reason;
   }
 
-  /** Never rejects. Calls that were refused together share one refresh. */
+  /** Replaces a key that was refused, and never rejects. Requests that were refused together share one refresh. */
   async replace({ name }: Provider, refused: Key): Promise<void> {
     await (this.readers.get(name) ?? this.sessions.get(name))?.replace(refused);
   }

@@ -24,7 +24,7 @@ export class KeyReader {
     private readonly log: Pick<Logger, 'warn'>,
   ) {}
 
-  /** Rejects if the source gives no key: better to learn that now than at the first call. */
+  /** Rejects if the source gives no key, so that the operator learns of it before the first request. */
   static async start(provider: Provider, source: LocalSource, log: Pick<Logger, 'warn'>): Promise<KeyReader> {
     const reader = new KeyReader(provider, source, log);
     reader.refresher.runIn(await reader.fetch());
@@ -33,7 +33,7 @@ export class KeyReader {
 
   async replace(refused: Key): Promise<void> {
     if (!this.provider.keys.includes(refused)) return;
-    // However many calls are refused, a source that keeps giving a bad key is not asked for each.
+    // A source that keeps giving a bad key is asked at most once a second, however many requests are refused.
     if (monotonicNow() - this.forcedAt < MIN_GAP_MS) return this.refresher.pending;
     await this.refresher.run();
     if (this.provider.keys.includes(refused)) this.forcedAt = monotonicNow();

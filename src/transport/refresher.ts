@@ -1,8 +1,8 @@
-/** The pause after a refresh that failed. */
+/** The wait after a refresh that failed. */
 export const RETRY_MS = 5000;
 export const MIN_GAP_MS = 1000;
 
-/** What says when it expires is replaced when four fifths of what is left has gone. */
+/** The time until the next refresh. A credential with a known expiry is refreshed after four fifths of its remaining life. */
 export function refreshIn(refreshMs: number, expiresAt = Number.POSITIVE_INFINITY): number {
   return Math.min(refreshMs, Math.max(MIN_GAP_MS, (expiresAt - Date.now()) * 0.8));
 }
@@ -15,7 +15,7 @@ export class Refresher {
 
   constructor(private readonly task: () => Promise<number>) {}
 
-  /** Runs it now, or joins the run that is under way. */
+  /** Runs the task now, or joins the run that is under way. */
   run(): Promise<void> {
     this.pending ??= this.task().then((ms) => {
       this.pending = undefined;

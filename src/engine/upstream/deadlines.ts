@@ -13,7 +13,7 @@ export const READ_TOO_SLOWLY: ErrorResponse = {
   message: 'The answer is incomplete: it was read too slowly to end in time (timeouts.total).',
 };
 
-/** No provider is blamed for this either. */
+/** No provider is blamed for this, since it could not be heard while the proxy was not running. */
 export const PROXY_STALLED: ErrorResponse = {
   status: 504,
   code: 'timeout',
@@ -64,7 +64,7 @@ export function overdue(
   return detected('timeout', `No ${what} after ${now - startedAt} ms (timeouts.${setting}).`);
 }
 
-/** What to hold against a provider whose caller has left, if anything. */
+/** The provider's failure, if a caller has left because the provider had long been silent. */
 export function abandoned(state: AttemptState, { heardAt }: Attempt, now: number): RawError | undefined {
   if (state === 'paused' || now - heardAt < HUNG_AFTER_MS) return undefined;
   return detected('timeout', `The caller left after ${now - heardAt} ms of silence.`);

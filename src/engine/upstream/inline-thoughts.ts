@@ -1,6 +1,6 @@
 import { type AnswerEvent, type AnswerPart, type ReplyReader, ThoughtSplitter } from '../../core/index.js';
 
-/** Follows a reader, and makes a reasoning part of the thoughts that open the text in tags. */
+/** Wraps a reader so that thoughts in tags such as `<think>`, at the start of the text, become a reasoning part. */
 export function withInlineThoughts(reader: ReplyReader): ReplyReader {
   const splitter = new ThoughtSplitter();
   let isInText = false;

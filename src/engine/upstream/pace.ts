@@ -1,13 +1,13 @@
 const WINDOW_MS = 2000;
 
-/** Times a stream's tokens in windows. Each leaves out its longest pause, since one pause is no trickle. */
+/** Measures a stream's speed in windows of time. A window ignores its longest gap, since one gap does not make a stream slow. */
 export class Pace {
   private elapsedMs = 0;
   private pauseMs = 0;
 
   constructor(private tokensBefore: number) {}
 
-  /** Takes the time since the last output and the tokens so far. At a window's end, gives its milliseconds a token. */
+  /** Takes the time since the last output and the tokens so far. When a window ends, returns its milliseconds per token. */
   add(gapMs: number, tokens: number): number | undefined {
     this.elapsedMs += gapMs;
     if (gapMs > this.pauseMs) this.pauseMs = gapMs;

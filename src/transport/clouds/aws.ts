@@ -7,7 +7,7 @@ import type { Grant } from './grant.js';
 
 type Source = Extract<CloudSource, { kind: 'aws' }>;
 
-// A caller's headers stay unsigned: one that a hop respelt would look like a bad key, to every caller's cost.
+// A caller's headers are not signed. If a proxy on the way changed one, AWS would refuse the key, for every caller.
 const SIGNED_HEADER = /^(?:host$|content-type$|x-amzn?-(?!trace))/;
 
 /** Node's hash, as the signer wants it. */
@@ -62,7 +62,7 @@ function toSign({ method = 'POST', origin, path: target, headers, body }: Signab
   };
 }
 
-/** Part by part, so that a large body is not copied. */
+/** Hashes a body part by part, so that a large body is not copied. */
 function digestOf(body: Signable['body']): string {
   const hash = createHash('sha256');
   for (const part of [body].flat()) hash.update(part);

@@ -12,14 +12,14 @@ export async function signIn({
   timeoutMs,
 }: Extract<CloudSource, { kind: 'google' }>): Promise<Grant> {
   const text = file ? await readFile(file, 'utf8') : json;
-  // Parsed here, since the library's complaint would quote the text.
+  // The credentials are parsed here, since the library's error for bad JSON would quote the secret text.
   const credentials = text === undefined ? undefined : parseJson(text.trim());
   if (text !== undefined && !isObject(credentials)) throw new Error('The credentials are not a JSON object.');
   try {
     const clientOptions = { transporterOptions: { timeout: timeoutMs } };
     const client = await new GoogleAuth({
       scopes: SCOPE,
-      // The project is in each call's path. Given none, the library runs gcloud and asks the metadata server.
+      // The project is in each request's path. Given none, the library runs gcloud and asks the metadata server.
       projectId: 'unused',
       credentials: credentials as object,
       clientOptions,

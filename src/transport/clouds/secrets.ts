@@ -1,7 +1,7 @@
 import { isObject } from '../../core/index.js';
 
 const SECRET_FIELD = /secret|token$|private_?key$/i;
-// A token server may quote what it was sent, which the library may have found for itself.
+// A token server's error may quote a secret that the library found for itself, and that the config never had.
 const LIKE_A_TOKEN = /eyJ[\w.-]{16,}|\bya29\.[\w.-]+|\b1\/\/[\w-]+|[\w+/=]{40,}|[\w.-]{3,5}~[\w.~-]{30,}/g;
 
 function secretsIn(value: unknown): string[] {
@@ -10,7 +10,7 @@ function secretsIn(value: unknown): string[] {
   );
 }
 
-/** A library's complaint, without the secrets among these `settings`, or anything that looks like one. */
+/** A library's error message, without the secrets among these `settings`, or anything that looks like one. */
 export function withoutSecrets(message: string, settings: unknown): string {
   return secretsIn(settings)
     .flatMap((secret) => [secret, encodeURIComponent(secret)])

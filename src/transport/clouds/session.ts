@@ -11,7 +11,7 @@ const CLOUDS = {
   google: { name: 'Google', library: () => import('./google.js') },
   entra: { name: 'Entra ID', library: () => import('./entra.js') },
 };
-/** How long a call waits for the first sign-in. It is under the default `timeouts.connect`, which names no cause. */
+/** How long a request waits for the first sign-in. The default `timeouts.connect` is longer, since its error names no cause. */
 const MAX_FIRST_WAIT_MS = 3000;
 /** A cloud that refuses a new token will refuse the next one too. */
 const MIN_REFUSAL_GAP_MS = 60_000;
@@ -22,7 +22,7 @@ export class CloudSession {
   /** Why the last sign-in failed, if it did. */
   problem: string | undefined;
   private grant: Grant | undefined;
-  /** It outlasts a token, as cooldowns and stored responses do, unless that token was refused. */
+  /** The fingerprint stays the same from token to token, as cooldowns and stored responses need, unless a token was refused. */
   private fingerprint: string | undefined;
   private isRefused = false;
   private refusedAt = Number.NEGATIVE_INFINITY;
@@ -60,7 +60,7 @@ export class CloudSession {
     return session;
   }
 
-  /** Until the sign-in that is under way has ended. */
+  /** Resolves when the sign-in that is under way has ended. */
   get settled(): Promise<void> | undefined {
     return this.refresher.pending;
   }
@@ -68,7 +68,7 @@ export class CloudSession {
   async replace(refused: Key): Promise<void> {
     if (!this.grant || (refused !== this.firstKey && refused.fingerprint !== this.fingerprint)) return;
     this.isRefused = true;
-    // It has been replaced since that call began.
+    // The refused key has already been replaced.
     if (refused !== this.firstKey && refused.credential !== this.grant) return this.use(this.grant);
     if (monotonicNow() - this.refusedAt < MIN_REFUSAL_GAP_MS) return this.refresher.pending;
     this.refusedAt = monotonicNow();
@@ -116,7 +116,7 @@ export class CloudSession {
     );
   }
 
-  /** Under a fingerprint of its own, so that its cooldown ends with the failure, and holds up no other replica. */
+  /** A failed sign-in gets a fingerprint of its own, so that its cooldown ends with the failure and stops no other replica. */
   private standIn(authorize: Grant['authorize']): Key {
     return { ...keyOf(''), credential: { secrets: [], authorize } };
   }

@@ -34,6 +34,21 @@ test('an outage and its end reach every hook as JSON, with no key and no prompt'
   expect(other.calls[0].headers.authorization).toBe(`Basic ${btoa('ops:p@ss')}`);
 });
 
+test('an outage that a drill made up says so, in the notification and in the log', async () => {
+  const hook = await startHook();
+  const targets = { a: { chaos: { rate: 1, faults: ['overloaded'] } } };
+  const { proxy } = await startChain(
+    { a: answers('Hi'), b: answers('Hi') },
+    { targets, route: { breaker: { failures: 1 } }, top: { notify: hook.url } },
+  );
+  await proxy.chat();
+  await proxy.close();
+  expect(hook.texts()).toEqual([
+    expect.stringContaining('A drill is making a/a-model fail on the route chat.'),
+  ]);
+  expect(proxy.logs).toContainEqual(expect.objectContaining({ msg: 'breaker opened', drill: true }));
+});
+
 test('a budget that runs out is told of', async () => {
   const hook = await startHook();
   const web = { budget: { usd: 0.1, per: 'day' } };

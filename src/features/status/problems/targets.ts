@@ -93,6 +93,7 @@ function tell(faults: Some<Fault>, fault: string, whenCovered: string, whenAlone
   const standIns = distinct(faults.flatMap((each) => each.standIns));
   const where = routes.length > 1 ? ` on ${listed(uncovered)}` : '';
   const sentences = [
+    faults.some(({ target }) => target.drill?.rate) && 'A drill is on.',
     uncovered.length > 0 ? `No other target is healthy${where}. ${whenAlone}` : whenCovered,
     standIns.length > 0 &&
       `${listed(standIns)} ${isOrAre(standIns)} serving${uncovered.length > 0 ? ' the rest' : ''}.`,
