@@ -14,9 +14,9 @@ const NOTHING: Bill = { usage: undefined, cost: FREE, isPriceEstimated: false };
 
 /** What an attempt cost. */
 export function billOf(endpoint: Endpoint, target: Target, usage: Usage | undefined, at: number): Bill {
-  if (!usage || endpoint.free) return NOTHING;
+  if (!usage || endpoint.billing === 'free') return NOTHING;
   if (usage.isPending && !isFree(target)) return unpriced(usage, 'background');
-  if (endpoint.unpriced && !hasOwnPrice(target, usage)) return unpriced(usage, 'tokens');
+  if (endpoint.billing === 'unpriced' && !hasOwnPrice(target, usage)) return unpriced(usage, 'tokens');
   const cost = costOf(target, usage, at);
   const isEstimate = usage.estimated && cost.usd !== null && cost.usd > 0;
   return {

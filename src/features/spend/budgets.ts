@@ -86,7 +86,7 @@ export class Budgets {
 
   serve(call: Call, sink: Sink, next: Serve): Promise<Report> {
     const { name, budget } = call.client;
-    if (!budget || call.endpoint.free) return next(call, sink);
+    if (!budget || call.endpoint.billing === 'free') return next(call, sink);
     const account = this.account(name);
     const term = account.term(budget.per, wallTime(call.startedAt));
     if (usesUp(term.total.settled() + term.total.expected(), budget))
@@ -129,7 +129,7 @@ function unpriced(call: Call, { id }: Target): ErrorResponse {
     );
   return refusal(
     'model',
-    call.endpoint.unpriced
+    call.endpoint.billing === 'unpriced'
       ? `what this call would cost on ${id} cannot be known. Use a client with no budget, or give the target a \`price\` of 0 if it is free`
       : `${id} has no price to count against it. Ask for another model, or give the target a \`price\` or a \`base_model\``,
   );

@@ -54,7 +54,7 @@ export function clientRate({ state, clock }: FeatureHost): Feature {
 }
 
 function tokensExpected({ endpoint, body }: Call): number {
-  if (endpoint.free) return 0;
+  if (endpoint.billing === 'free') return 0;
   const { maxTokens = 0 } = endpoint.summary(body);
   return body.roughTokens + Math.min(Math.max(0, Math.ceil(maxTokens)), MAX_ANSWER_RESERVED);
 }

@@ -13,7 +13,8 @@ export const isBackground = ({ endpoint, body }: Call): boolean =>
 /** What a request may cost on its route's costliest target, in dollars; or else a target where that cannot be known. */
 export function estimate(call: Call): number | Target {
   const targets = call.route.targets.filter(({ isDisabled }) => !isDisabled);
-  if (call.endpoint.unpriced || isBackground(call)) return targets.find((target) => !isFree(target)) ?? 0;
+  if (call.endpoint.billing === 'unpriced' || isBackground(call))
+    return targets.find((target) => !isFree(target)) ?? 0;
   const usage = estimatedUsage(call.body.roughTokens, answerTokens(call));
   let highest = 0;
   for (const target of targets) {

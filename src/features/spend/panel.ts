@@ -39,7 +39,7 @@ export function spendPanel({ sinceStart }: Costs, budgets: Budgets, ledger: Ledg
     const value = unpricedTokens.toLocaleString('en-US');
     rows.push({ label: 'Unpriced tokens, since the start', value, level: 'warn' });
   }
-  if (ledger) rows.push(ledgerRow(ledger));
+  if (ledger) rows.push(...earlierRows(ledger, budgets.now), ledgerRow(ledger));
   return { title: 'Spend', rows };
 }
 
@@ -53,6 +53,13 @@ function budgetRow({ client, limitUsd, per, spentUsd, resetsAt }: Balance, month
     level: share === 1 ? 'bad' : share >= NEARLY_SPENT ? 'warn' : 'ok',
     share,
   };
+}
+
+/** The month's spend outlasts a restart, and so must the marks on it. */
+function earlierRows({ earlier: { until, estimatedUsd, unpricedAttempts } }: Ledger, now: number): Row[] {
+  if (now >= until || estimatedUsd + unpricedAttempts === 0) return [];
+  const value = `${dollars(estimatedUsd)} estimated; attempts with unpriced usage: ${unpricedAttempts.toLocaleString('en-US')}`;
+  return [{ label: 'This month, before the start', value, level: unpricedAttempts > 0 ? 'warn' : undefined }];
 }
 
 function ledgerRow({ lastError, waiting, dropped }: Ledger): Row {

@@ -305,6 +305,15 @@ describe('the spend panel', () => {
     ]);
   });
 
+  it('still says after a restart that some of the month is unpriced', async () => {
+    const { proxy, ask, config } = await startPriced({ a: answers('Hi') }, { top, targets: {} });
+    await ask();
+    await proxy.close();
+    expect(await panelOf(await startProxy(config))).toContain(
+      'This month, before the start: $0.00 estimated; attempts with unpriced usage: 1',
+    );
+  });
+
   it('claims only this run where there is no ledger', async () => {
     const { proxy, ask } = await startPriced({ a: answers('Hi') }, { top: { ...top, ledger: undefined } });
     await ask();

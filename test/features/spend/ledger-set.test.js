@@ -10,6 +10,7 @@ import { readUsage, totalOf } from '../../../src/features/spend/report/read.js';
 import { LocalTotal } from '../../../src/state/coordinator.js';
 import { eventually } from '../../support/process.js';
 import { answers } from '../../support/upstream.js';
+import { REDIS_SERVER, startRedis } from '../fleet/support.js';
 import { copyOf, ledgerOf, rowOf, run, scratchLedger, startPriced } from './support.js';
 
 const DAY = 86_400_000;
@@ -102,4 +103,16 @@ it('names the -wal file that a plain copy of a ledger in use lacks', async () =>
   expect(await read([await backUp(ledger)])).toEqual({ requests: 1, warnings: '' });
   await proxy.close();
   expect(await read([plainCopy()])).toEqual({ requests: 1, warnings: '' });
+});
+
+it.skipIf(!REDIS_SERVER)("hears of another replica's ledger through Redis", async () => {
+  const top = { redis: (await startRedis()).url };
+  const one = await startPriced({ a: answers('Hi') }, { top });
+  await one.ask();
+  const two = await startPriced({ a: answers('Hi') }, { top });
+  await two.ask();
+  for (const { ledger } of [one, two])
+    await eventually(async () => expect((await read([ledger])).warnings).toContain('1 more ledger'));
+  expect((await run(['usage', one.ledger])).output).toContain('Warning: This total is incomplete');
+  expect(await read([one.ledger, two.ledger])).toEqual({ requests: 2, warnings: '' });
 });

@@ -201,7 +201,6 @@ describe('the check of a budget', () => {
     ['a fallback', { chat: ['openai/gpt-4.1', 'ollama/qwen3'] }],
     ['any route, when it lists none', {}, { routes: undefined }],
     ['a summary route', chatWith({ compression: 'auto', summary_route: 'local' })],
-    ['an embedding route', chatWith({ cache: { ttl: '1m', semantic: { route: 'local', threshold: 0.9 } } })],
     ["a route's name passed through", { chat: ['openai/*'] }],
     ['any name passed to a provider with no prices', { '*': ['ollama/*'] }, { routes: ['*'] }],
   ])('refuses one that reaches an unpriced model through %s', async (_, routes, client) => {

@@ -6,7 +6,7 @@ import { type CounterSeries, registerCounter } from '../../metrics/register.js';
 import type { RequestHistory } from '../../request-history.js';
 import type { Spent } from '../account.js';
 import type { Budgets } from '../budgets.js';
-import { DAY_MS, dayOf, firstBudgetDay } from '../calendar.js';
+import { DAY_MS, dayOf, firstBudgetDay, periodOf } from '../calendar.js';
 import { Backlog } from './backlog.js';
 import { LedgerFile } from './file.js';
 import { OtherLedgers } from './other-ledgers.js';
@@ -15,6 +15,13 @@ import { rollUp } from './roll-up.js';
 import type { Row, Source } from './rows.js';
 
 type Settings = NonNullable<Config['ledger']>;
+
+/** What earlier runs had estimated or left unpriced, in the month that ends at `until`. */
+interface EarlierMarks {
+  readonly until: number;
+  readonly estimatedUsd: number;
+  readonly unpricedAttempts: number;
+}
 
 const WRITE_EVERY_MS = 250;
 const WRITES_TO_A_READ = 4;
@@ -49,6 +56,7 @@ export class Ledger {
     private readonly settings: Settings,
     private readonly host: FeatureHost,
     private readonly budgets: Budgets,
+    readonly earlier: EarlierMarks,
   ) {
     const counter = (name: string, help: string) => registerCounter(host.registry, { name, help })();
     this.errors = counter('ledger_errors_total', 'Writes to the ledger that failed.');
@@ -60,7 +68,11 @@ export class Ledger {
   static async open(settings: Settings, host: FeatureHost, budgets: Budgets): Promise<Ledger> {
     const file = await LedgerFile.open(settings.path);
     budgets.learn(await spentSince(file, firstBudgetDay(budgets.now)));
-    return new Ledger(file, settings, host, budgets);
+    const { start, end } = periodOf('month', budgets.now);
+    const [earlier] = await file.queryInBackground<EarlierMarks>(`
+      SELECT ${end} AS until, total(estimated_usd) AS estimatedUsd, total(unpriced_attempts) AS unpricedAttempts
+      FROM totals WHERE start >= ${start}`);
+    return new Ledger(file, settings, host, budgets, earlier as EarlierMarks);
   }
 
   get waiting(): number {
