@@ -35,6 +35,7 @@ test.each([false, true])('a report says what happened and what it cost (stream: 
     attempts: [{ failure: { reason: 'overloaded', status: 503 } }, { result: 'ok' }],
     serving: { target: { id: 'b/b-model', provider: { name: 'b' } }, usage: { prompt: 12, completion: 8 } },
     fallbacks: [{ from: { id: 'a/a-model' }, to: { id: 'b/b-model' }, reason: 'overloaded' }],
+    cost: { usd: expect.closeTo(0.028, 6) },
   });
   expect(told.attemptEnded.map(([, attempt]) => attempt)).toEqual(report.attempts);
   expect(JSON.parse(JSON.stringify(report))).toEqual(report);

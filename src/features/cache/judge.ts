@@ -16,8 +16,10 @@ const INSTRUCTIONS =
 const EXAMPLES = [
   ['Is Ann taller than Bob?', 'Is Bob taller than Ann?', 'no'],
   ['How do I boil an egg?', 'how can i boil an egg', 'yes'],
+  ['How do I get from the hotel to the beach?', 'How do I get from the beach to the hotel?', 'no'],
   ['Which birds can fly?', 'Which birds cannot fly?', 'no'],
   ['Name a red fruit.', 'Name a green fruit.', 'no'],
+  ['Is the pool heated in winter?', 'Is the pool heated in summer?', 'no'],
   ['Who built this bridge?', 'Tell me who built this bridge.', 'yes'],
   ['How do I lock the door?', 'How do I unlock the door?', 'no'],
 ] as const;
