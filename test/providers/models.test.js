@@ -120,6 +120,21 @@ describe('through the proxy', () => {
     expect(await sent(provider, target, { reasoning_effort: 'high' })).toMatchObject(ADAPTIVE);
   });
 
+  it.each([
+    [
+      'prod',
+      'adaptive',
+      '"thinking.type.enabled" is not supported for this model. Use "thinking.type.adaptive".',
+    ],
+    ['claude-prod', 'enabled', 'adaptive thinking is not supported on this model'],
+  ])('keeps %s thinking when its name misleads', async (model, type, message) => {
+    const { proxy, calls } = await start({ type: 'anthropic' }, { model }, refuses(400, message));
+    await proxy.chat({ reasoning_effort: 'low' });
+    const { thinking, output_config } = calls[1].body;
+    expect(thinking.type).toBe(type);
+    expect(thinking.budget_tokens ?? output_config.effort).toBe(type === 'enabled' ? 2048 : 'low');
+  });
+
   it("gives Claude the config's output limit where the caller set none", async () => {
     const body = await sent({ type: 'anthropic' }, { model: 'claude-opus-5', max_output_tokens: 9000 });
     expect(body.max_tokens).toBe(9000);

@@ -4,7 +4,8 @@ import { type Effort, forcesTool, type Options, type Target } from '../../../src
 import type { Model } from './target/models.js';
 
 export const MIN_BUDGET = 1024;
-export const BUDGETS: Record<Exclude<Effort, 'none'>, number> = {
+export const BUDGETS: Record<Effort, number> = {
+  none: 0,
   minimal: MIN_BUDGET,
   low: 2048,
   medium: 8192,
@@ -13,11 +14,15 @@ export const BUDGETS: Record<Exclude<Effort, 'none'>, number> = {
   max: 32_768,
 };
 
+/** A budget is a ceiling that is seldom reached, so even the largest asks for no more than `high`. */
+export const effortOfBudget = (budget: number): Effort =>
+  (['low', 'medium'] as const).find((name) => budget <= BUDGETS[name]) ?? 'high';
+
 /** From this version of the API on, no model takes sampling fields. */
 const END_OF_SAMPLING = '2026-10-21';
 
 /** Hidden thoughts would leave a stream silent for minutes. */
-const ADAPTIVE = { type: 'adaptive', display: 'summarized' } as const;
+export const ADAPTIVE = { type: 'adaptive', display: 'summarized' } as const;
 
 export interface Thinking {
   thinking?: ThinkingConfigParam;

@@ -9,7 +9,7 @@ import {
 } from '../../../../src/core/index.js';
 import { asList, asNumber, asObject, asString, optional } from '../../common/checks.js';
 import { objectAt } from '../fields.js';
-import { BUDGETS } from '../settings.js';
+import { effortOfBudget } from '../settings.js';
 
 export function readOptions(body: Body): Options {
   const number = (name: string) => optional(asNumber, body.get(name), name);
@@ -58,7 +58,5 @@ function readThinking(body: Body): Pick<Options, 'effort' | 'thinkingBudget'> {
   if (type === 'disabled') return { effort: 'none' };
   const budget = optional(asNumber, given, 'thinking.budget_tokens');
   if (budget === undefined) return { effort: effort ?? (type === 'adaptive' ? 'high' : undefined) };
-  // A budget is a ceiling that is seldom reached, so even the largest asks for no more than `high`.
-  const level = (['low', 'medium'] as const).find((name) => budget <= BUDGETS[name]) ?? 'high';
-  return { effort: effort ?? level, thinkingBudget: budget };
+  return { effort: effort ?? effortOfBudget(budget), thinkingBudget: budget };
 }

@@ -1,7 +1,9 @@
 // Edits of a Messages request. Each gives the same body back if there is nothing to change.
 import { type Body, isObject, isSame, type JsonObject } from '../../../../src/core/index.js';
 import { flattenUnion } from '../../common/schema.js';
+import { effortIn } from '../caller/read-options.js';
 import { blocksIn, editHistory, messagesIn, objectAt, withOutputConfig } from '../fields.js';
+import { ADAPTIVE, BUDGETS, effortOfBudget, MIN_BUDGET } from '../settings.js';
 import { withoutSystemTurns, withoutThoughts } from './history.js';
 
 function editTools(body: Body, edit: (tool: JsonObject) => JsonObject): Body {
@@ -48,6 +50,24 @@ export function dropThinking(body: Body): Body {
     thinking: undefined,
     context_management: edits.length > 0 ? { ...management, edits } : undefined,
   });
+}
+
+/** For a model that turns out to be newer than its name suggests, and refuses a thinking budget. */
+export function thinkAdaptively(body: Body): Body {
+  const { type, budget_tokens: budget, ...rest } = objectAt(body, 'thinking');
+  if (type !== 'enabled') return body;
+  const config = { effort: effortOfBudget(Number(budget)), ...objectAt(body, 'output_config') };
+  return withOutputConfig(body.with({ thinking: { ...ADAPTIVE, ...rest } }), config);
+}
+
+/** For a model that turns out to be older than its name suggests, and thinks only on a budget. */
+export function thinkOnBudget(body: Body): Body {
+  if (objectAt(body, 'thinking').type !== 'adaptive') return body;
+  const maxTokens = Number(body.get('max_tokens'));
+  const wanted = BUDGETS[effortIn(body.get('output_config')) ?? 'high'];
+  if (!(maxTokens > MIN_BUDGET)) return dropEffort(dropThinking(body));
+  const budget = Math.max(MIN_BUDGET, Math.min(wanted, Math.floor(maxTokens / 2)));
+  return dropEffort(body.with({ thinking: { type: 'enabled', budget_tokens: budget } }));
 }
 
 export function dropBinding(body: Body): Body {

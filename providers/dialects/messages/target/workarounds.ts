@@ -9,6 +9,8 @@ import {
   foldSystemTurns,
   forgetThoughts,
   stopThinking,
+  thinkAdaptively,
+  thinkOnBudget,
 } from './edits.js';
 import { settleEnding, withoutBlanks, withPairedResults, withPortableIds } from './history.js';
 
@@ -43,6 +45,12 @@ export const workarounds: readonly Workaround[] = [
     foldSystemTurns,
   ),
   lasting('flat-schemas', /(?:any|one|all)of/, flattenSchemas),
+  lasting('adaptive-thinking', /use\W+(?:thinking\.type\.)?adaptive/, thinkAdaptively),
+  lasting(
+    'budget-thinking',
+    /adaptive\W+(?:thinking )?is not supported|tag\W+adaptive\W.{0,60}does not match/,
+    thinkOnBudget,
+  ),
   workaround('no-prefill', /prefill/, askToGoOn),
   workaround('no-thoughts', /signature|thinking`? block|different conversation/, forgetThoughts),
   workaround('no-thinking', /thinking/, stopThinking),
