@@ -14,7 +14,10 @@ import { verdictOn } from './rules/index.js';
 import { sizeUp } from './sizes.js';
 import { namedWait } from './wait.js';
 
-/** Elsewhere a time in the message is advice for a person, as in "if you just verified, wait 15 minutes". */
+/**
+ * The reasons for which a time in the message is a wait to honour. With any other, it is advice for a
+ * person, as in "if you just verified, wait 15 minutes".
+ */
 const PASSES_WITH_TIME = new Set<Reason>([
   'rate_limit',
   'upstream_rate_limit',
@@ -23,7 +26,10 @@ const PASSES_WITH_TIME = new Set<Reason>([
   'timeout',
 ]);
 
-/** `request` is what was sent, so that its words can be told from the provider's. */
+/**
+ * Gives a failed attempt its reason. `request` is what was sent, so that its words can be told from the
+ * provider's.
+ */
 export function classify(error: RawError, request: Body, now: number): Failure {
   const own = { quotesRequest: false };
   if (error.kind === 'network') return { reason: networkReason(error.code), message: error.message, ...own };
@@ -46,7 +52,8 @@ export function classify(error: RawError, request: Body, now: number): Failure {
   }
   if (reason === 'unsupported_parameter')
     return { ...failure, ...refusedParameter(evidence, request.names()) };
-  // These are about the request or the answer, so nobody is shown them and they are not worth a search.
+  // These messages are about the request or the answer, so the log never shows them, and there is no need to
+  // search them for quotations.
   if (isMistake(reason) || isMisfit(reason) || verdict.isModelsOwn) return failure;
 
   failure.quotesRequest = evidence.quotesRequest();
@@ -58,7 +65,8 @@ function weigh(reply: Extract<RawError, { kind: 'reply' }>, request: Body) {
   const evidence = readEvidence(reply, request);
   const verdict = verdictOn(evidence);
   if (!request.isReleased || !blamesKey(verdict.reason)) return [evidence, verdict] as const;
-  // With the request let go, any of the message may be an echo of it, so only a code can blame the key.
+  // The request's body has been released, so any of the message may be an echo of it. Only a code can now
+  // blame the key.
   const wordless = readEvidence(reply);
   return [wordless, verdictOn(wordless)] as const;
 }
