@@ -2,7 +2,6 @@ import {
   allRoutes,
   type Config,
   type ConversationEndpoint,
-  type Editor,
   type Endpoint,
   mayLackVersion,
   type Policies,
@@ -12,6 +11,7 @@ import {
 } from '../src/core/index.js';
 import { compress } from './rescue/compress/index.js';
 import { continueAnswer } from './rescue/continue-answer.js';
+import { joinParts } from './rescue/join-parts.js';
 import { repairParams } from './rescue/repair-params.js';
 import { resume } from './rescue/resume.js';
 import { splitBatch } from './rescue/split-batch.js';
@@ -47,7 +47,7 @@ import { hasOverrides, targetOverrides } from './routing/target-overrides.js';
 /** The policies whose libraries are loaded only if a route needs them. */
 interface Optional {
   readonly repairToolCalls?: Recovery;
-  readonly checkStitchedJson?: Editor & Recovery;
+  readonly checkStitchedJson?: Recovery;
 }
 
 /**
@@ -155,7 +155,8 @@ function forConversation(
 ): Lists {
   const lists = forModel(config, route, endpoint);
   const affinity = endpoint.dialect.references && responseAffinity;
-  const checksJson = (route.continuation > 0 || route.resume) && optional.checkStitchedJson;
+  const joins = (route.continuation > 0 || route.resume) && joinParts;
+  const checksJson = joins && optional.checkStitchedJson;
   // After a refusal, the mend that changes least is tried first. Compression measures what will be sent.
   const mends = [
     route.repairParams && repairParams,
@@ -164,11 +165,14 @@ function forConversation(
   ];
   return {
     selectors: lists.selectors,
-    editors: [affinity, ...lists.editors, ...mends, checksJson],
+    // The words that ask for the rest of an answer are added last, where no other edit can disturb them.
+    editors: [affinity, ...lists.editors, ...mends, joins],
     watchers: [...lists.watchers, route.resume && route.targets.some(({ slow }) => slow) && leaveTrickle],
     recoveries: [
       route.resume && resume,
       ...lists.recoveries,
+      // A prefill that is refused is asked for in words before any workaround could change it.
+      joins,
       ...mends,
       // An answer is completed before it is checked.
       route.continuation > 0 && continueAnswer,
@@ -176,7 +180,7 @@ function forConversation(
       checksJson,
       ...lastResorts(route),
     ],
-    learners: [affinity, ...lists.learners, ...mends],
+    learners: [affinity, ...lists.learners, joins, ...mends],
   };
 }
 

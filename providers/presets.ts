@@ -1,4 +1,4 @@
-import type { EndpointName, Preset } from '../src/core/index.js';
+import type { EndpointName, Prefill, Preset } from '../src/core/index.js';
 
 const CHAT: EndpointName[] = ['chat'];
 const WITH_EMBEDDINGS: EndpointName[] = ['chat', 'embeddings'];
@@ -16,6 +16,7 @@ const BOOKKEEPING = [
   'prompt_cache_retention',
 ];
 
+const PARTIAL: Prefill = { dialect: 'chat', messageFields: { partial: true }, echoes: 'never' };
 const VERSIONED = { pathVersion: '/v1' };
 
 function compatible(baseUrl: string | undefined, variable: string, rest: Partial<Preset> = {}): Preset {
@@ -75,6 +76,7 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
       foreignFields: 'all',
       renames: { seed: 'random_seed' },
       drops: [...BOOKKEEPING, 'user', 'service_tier', 'stream_options'],
+      prefill: { dialect: 'chat', messageFields: { prefix: true }, echoes: 'always' },
     },
   }),
   xai: compatible('https://api.x.ai/v1', 'XAI_API_KEY', { endpoints: [...WITH_RESPONSES, 'images'] }),
@@ -83,9 +85,10 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
   }),
   dashscope: compatible('https://dashscope-intl.aliyuncs.com/compatible-mode/v1', 'DASHSCOPE_API_KEY', {
     endpoints: ALL,
+    quirks: { prefill: PARTIAL },
   }),
   moonshot: compatible('https://api.moonshot.ai/v1', 'MOONSHOT_API_KEY', {
-    quirks: { reasoningFields: 'require' },
+    quirks: { reasoningFields: 'require', prefill: PARTIAL },
   }),
   minimax: compatible('https://api.minimax.io/v1', 'MINIMAX_API_KEY', { quirks: { singleSystem: true } }),
   // These have a Messages endpoint too, but only from some version on, and in part. Translation always works.
@@ -97,10 +100,18 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
   'llama.cpp': compatible('http://localhost:8080/v1', 'LLAMA_API_KEY', {
     keyless: true,
     endpoints: [...ALL, 'completions', 'rerank'],
+    quirks: { prefill: { dialect: 'chat', echoes: 'in-json' } },
   }),
   vllm: compatible('http://localhost:8000/v1', 'VLLM_API_KEY', {
     keyless: true,
     endpoints: [...ALL, 'completions', 'rerank', 'transcriptions', 'translations'],
-    quirks: VERSIONED,
+    quirks: {
+      ...VERSIONED,
+      prefill: {
+        dialect: 'chat',
+        requestFields: { continue_final_message: true, add_generation_prompt: false },
+        echoes: 'never',
+      },
+    },
   }),
 };

@@ -41,6 +41,7 @@ const NO_FAULT_OF_THEIRS = [
   'output_cap',
   'unsupported_parameter',
   'thinking_exhausted',
+  'unproven_join',
 ];
 
 export function providersSuccess(over, by) {

@@ -1,37 +1,16 @@
 import {
-  type Editor,
-  editPrompt,
   type GiveUp,
   type PolicyContext,
   parseJson,
-  promptOf,
   type Recovery,
   splitThoughts,
 } from '../../src/core/index.js';
-import { formatOf, isAskingForRest } from './ask-for-rest.js';
+import { formatOf } from './ask-for-rest.js';
 import { withinTimeLimit } from './schema/time-limit.js';
 import { violations } from './schema/violations.js';
 
 /** An answer that was asked for as JSON must be one document that fits its schema, however many legs wrote it. */
-export const checkStitchedJson: Editor & Recovery = {
-  // A target's `params` put their format back on every leg, where it would start a second document.
-  edit(context, target, body) {
-    const { endpoint } = context.call;
-    if (
-      !(target.params ?? target.defaultParams) ||
-      !isAskingForRest(context) ||
-      !promptOf(endpoint, body).options.format
-    )
-      return undefined;
-    return {
-      kind: 'revision',
-      body: editPrompt(endpoint, body, (prompt) => ({
-        ...prompt,
-        options: { ...prompt.options, format: undefined },
-      })),
-    };
-  },
-
+export const checkStitchedJson: Recovery = {
   atFinish: refuseIfBroken,
   // Reached when a further leg finds no target, and what there is would be delivered.
   onNoTarget: (context) => (context.answer?.finish ? refuseIfBroken(context) : undefined),

@@ -7,7 +7,7 @@ import {
   splitThoughts,
   timesUsed,
 } from '../../src/core/index.js';
-import { askForRest, keepIfEditable, saidNothing, tokensSaid } from './ask-for-rest.js';
+import { askForRest, isEditable, tokensSaid } from './ask-for-rest.js';
 
 const MIN_CHARACTERS = 10;
 const MOSTLY = 0.7;
@@ -17,14 +17,14 @@ const ESTIMATE_SLACK = 16;
 
 /** Asks for the rest of an answer that the model's own limit or window cut short, or that it paused. */
 export const continueAnswer: Recovery = {
-  plan: keepIfEditable,
+  plan: (context) => (isEditable(context) ? { keepsAnswer: true } : undefined),
 
   atFinish(context, attempt, answer) {
-    if (saidNothing(context, answer, 'continuation')) return { kind: 'amend', finish: 'length' };
-    const { finish, seam, text } = answer;
+    const { finish, text } = answer;
     const isPaused = finish === 'paused';
     if ((finish !== 'length' && finish !== 'overflow' && !isPaused) || answer.toolCalls.length > 0)
       return undefined;
+    if (!isEditable(context)) return undefined;
     const { call } = context;
     const continued = timesUsed(context, 'continuation');
     if (!isPaused && spentItThinking(answer, attempt)) {
@@ -33,8 +33,8 @@ export const continueAnswer: Recovery = {
       const message = 'The model spent all its tokens thinking.';
       return { kind: 'reject', failure: { reason: 'thinking_exhausted', message } };
     }
-    // After a part that added nothing, the same request would only be made again.
-    if (!isPaused && (text.trim() === '' || seam?.addedText === false)) return undefined;
+    // With no text to go on from, the same request would only be made again.
+    if (!isPaused && splitThoughts(text).content.trim() === '') return undefined;
     if (!answer.isExtensible || reachedOwnLimit(context, attempt)) return undefined;
     if (continued >= call.route.continuation) return undefined;
     return askForRest(context, answer, 'continuation');

@@ -1,22 +1,21 @@
 import { isMistake, type Recovery, type Reject, timesUsed } from '../../src/core/index.js';
-import { askForRest, keepIfEditable, saidNothing } from './ask-for-rest.js';
+import { askForRest, isEditable } from './ask-for-rest.js';
 
 const MAX_RESUMES = 3;
-const NOTHING_ADDED: Reject = {
+const ONLY_THOUGHTS: Reject = {
   kind: 'reject',
-  failure: {
-    reason: 'empty_reply',
-    message: 'The model added nothing to an answer that was cut.',
-    isModelsOwn: true,
-  },
+  failure: { reason: 'empty_reply', message: 'The model thought, and then said nothing.', isModelsOwn: true },
 };
 
-/** Has a stream that broke after its commit go on, wherever it can. */
+/** Asks for the rest of a stream that broke after the caller had part of it. */
 export const resume: Recovery = {
   plan(context) {
     const { stream, route } = context.call;
-    const plan = stream ? keepIfEditable(context) : undefined;
-    return plan && route.resumeHoldsCalls ? { ...plan, holdsToolCalls: true } : plan;
+    if (!stream) return undefined;
+    // The caller has nothing until the answer has ended, so a failure is retried like any other.
+    if (route.resume === 'whole') return { keepsAnswer: true, holdsAnswer: true };
+    if (!isEditable(context)) return undefined;
+    return route.resume === 'text' ? { keepsAnswer: true } : { keepsAnswer: true, holdsToolCalls: true };
   },
 
   onFailure(context, attempt, failure) {
@@ -30,7 +29,13 @@ export const resume: Recovery = {
     return askForRest(context, answer, 'resume');
   },
 
-  // As a failure, it is resumed again or flagged, like any other cut.
-  atFinish: (context, _attempt, answer) =>
-    saidNothing(context, answer, 'resume') ? NOTHING_ADDED : undefined,
+  // Thoughts commit a stream, but one that is held whole can still be tried again when nothing follows them.
+  atFinish(context, { leg }, { parts, finish }) {
+    if (!context.call.stream || context.call.route.resume !== 'whole' || leg > 0 || finish !== 'stop')
+      return undefined;
+    const isSilent = parts.every(
+      (part) => part.kind === 'reasoning' || (part.kind === 'text' && part.text.trim() === ''),
+    );
+    return isSilent && parts.length > 0 && isEditable(context) ? ONLY_THOUGHTS : undefined;
+  },
 };

@@ -28,7 +28,9 @@ export const switchDialect: Editor & Recovery & Learner = {
     return dialect && dialect !== first?.dialect ? { kind: 'revision', dialect } : undefined;
   },
 
-  committed(context, { target, dialect }) {
+  committed(context, { target, dialect, join }) {
+    // A prefill has a dialect of its own, which no refusal taught.
+    if (join?.way === 'prefill') return undefined;
     if (context.attempts.length === 1 || dialect === dialectFor(context, target)?.name) return undefined;
     // The refusal may have been of the tools alone, and other requests should still pass untranslated.
     const { hasTools } = context.call.endpoint.summary(context.body);

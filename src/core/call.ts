@@ -2,6 +2,7 @@ import type { Finish } from './answer.js';
 import type { Client } from './client.js';
 import type { Endpoint } from './endpoint.js';
 import type { ErrorResponse, Failure, HeaderMap, Reason } from './failure.js';
+import type { Join } from './join.js';
 import type { Body } from './json/body.js';
 import type { DialectName } from './prompt.js';
 import type { Key } from './provider.js';
@@ -85,6 +86,8 @@ export interface Attempt {
   /** It repeats the attempt before it with something mended, and costs no try. */
   readonly free: boolean;
   readonly compression: Compression | undefined;
+  /** What its reply must show, if it is to extend the answer so far. */
+  readonly join: Join | undefined;
   /** A random number from 0 to 1, for the pause that may follow. */
   readonly jitter: number;
   readonly startedAt: number;
@@ -149,8 +152,6 @@ export interface Report extends Progress {
   readonly endedAt: number;
   /** Why the model stopped. Absent unless the caller got an answer with something in it. */
   readonly finish?: Finish;
-  /** How many of its seams had their white space guessed. */
-  readonly guessedSeams?: number;
   /** Set on a route with a cache. */
   readonly cache?: 'hit' | 'miss' | 'stale';
 }

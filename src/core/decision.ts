@@ -2,9 +2,10 @@
 import type { AnswerPart, Finish } from './answer.js';
 import type { Attempt, Compression, Rescue, SkipReason } from './call.js';
 import type { ErrorResponse, Failure } from './failure.js';
+import type { Join } from './join.js';
 import type { Body } from './json/body.js';
 import type { JsonObject } from './json/value.js';
-import type { PolicyContext } from './policy.js';
+import type { AnswerSoFar, PolicyContext } from './policy.js';
 import type { DialectName, ToolCall } from './prompt.js';
 import type { Key, Provider } from './provider.js';
 import type { Target } from './route.js';
@@ -19,6 +20,8 @@ export interface Revision {
   readonly body?: Body;
   readonly rescue?: Rescue;
   readonly compression?: Compression;
+  /** What the reply must show before it is added to the answer so far. */
+  readonly join?: Join;
   /** The dialect to ask in, where it is not the usual one. */
   readonly dialect?: DialectName;
   /** The names of that dialect's workarounds to apply. */
@@ -79,8 +82,10 @@ export interface Continue {
   readonly mode: 'append' | 'redo';
   readonly body: Body;
   readonly rescue: Rescue;
-  /** The end of the answer so far, which `body` asks the model to begin by repeating. */
-  readonly quote?: string;
+  /** Set where `body` ends with this answer, and an editor is to ask each target for the rest in its own way. */
+  readonly restOf?: AnswerSoFar;
+  /** The join of every attempt that no editor gives one. */
+  readonly join?: Join;
 }
 
 /** Treats an answer that came whole as a failure. One that the caller has had none of is set aside. */

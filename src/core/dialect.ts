@@ -73,6 +73,8 @@ export interface Outbound {
   readonly stream: boolean;
   /** In the caller's dialect, with the caller's `model`. */
   readonly body: Body;
+  /** `body` ends with an assistant's turn of ours, for the model to carry on as its preset's `prefill` says. */
+  readonly isPrefill?: boolean;
   readonly headers: HeaderMap;
   readonly target: Target;
   readonly key: Key;
@@ -119,6 +121,8 @@ export interface Workaround {
   readonly name: string;
   /** The refusal is about the model and not this one request, so a success is remembered for the next. */
   readonly isLasting: boolean;
+  /** It would add a turn after a prefill of ours, so it is left out of such a request. */
+  readonly undoesPrefill?: boolean;
   answers(failure: Failure): boolean;
   /** Edits a body of this dialect. Undefined if it needs no change. */
   apply(body: Body, target: Target): Body | undefined;

@@ -17,6 +17,7 @@ export const REASONS = [
   'output_cap',
   'unsupported_parameter',
   'thinking_exhausted',
+  'unproven_join',
   'bad_request',
   'content_policy',
 ] as const;

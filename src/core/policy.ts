@@ -32,6 +32,8 @@ export interface PolicyContext extends Progress {
   readonly leg: number;
   /** What this leg asks: the caller's body, or the one that the last `continue` gave. */
   readonly body: Body;
+  /** The answer that this leg asks for the rest of, if it does. */
+  readonly restOf: AnswerSoFar | undefined;
   /** Set where the plan keeps the answer, once an attempt has committed. */
   readonly answer: AnswerSoFar | undefined;
   /** The latest attempt whose answer was failed for being empty or rejected, and can still be delivered. */
@@ -62,14 +64,16 @@ export interface AnswerSoFar {
   readonly finish: Finish | undefined;
   /** The caller has had nothing but text, reasoning and finished hosted work, so another leg can follow. */
   readonly isExtensible: boolean;
-  /** How the last leg met the text before it. Undefined if there was none. */
-  readonly seam: { readonly addedText: boolean; readonly repeatedQuote: boolean } | undefined;
+  /** The name of a tool call that was cut, and that the caller has had nothing of. */
+  readonly begunCall: string | undefined;
 }
 
 /** What the engine must arrange before the first attempt. Each policy adds to those before it. */
 export interface Plan {
   /** Keeps the answer and the request, and holds back the answer's ending, so that a rescue can follow. */
   readonly keepsAnswer?: boolean;
+  /** Holds back all of a stream until its answer has ended. */
+  readonly holdsAnswer?: boolean;
   /** Holds back tool calls until the answer is whole. */
   readonly holdsToolCalls?: boolean;
   /** Holds back the text from where this appears. */

@@ -37,4 +37,16 @@ export interface Quirks {
   lacksOperations?: readonly string[];
   /** The version in its paths, which its own SDK adds, so that people leave it out of a base URL. */
   pathVersion?: string;
+  /** Set only where the vendor documents it: a server that ignores a prefill starts a new turn, and nothing shows that. */
+  prefill?: Prefill;
+}
+
+/** How a server is asked to carry on the assistant's turn that ends a conversation. */
+export interface Prefill {
+  readonly dialect: DialectName;
+  /** The fields to add to the request, and to that last message. */
+  readonly requestFields?: Readonly<Record<string, boolean>>;
+  readonly messageFields?: Readonly<Record<string, boolean>>;
+  /** When the reply begins with the text that was prefilled. */
+  readonly echoes: 'always' | 'in-json' | 'never';
 }

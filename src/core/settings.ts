@@ -63,9 +63,8 @@ export interface RouteSettings {
   readonly repairParams: boolean;
   /** 0 is off. */
   readonly continuation: number;
-  readonly resume: boolean;
-  /** Each tool call is held until it is whole, so that a cut inside one can be resumed too. */
-  readonly resumeHoldsCalls: boolean;
+  /** `true` holds each tool call until it is whole, `text` holds nothing, and `whole` holds the entire answer. */
+  readonly resume: boolean | 'text' | 'whole';
   /** How long Responses items are kept for later requests to refer to. */
   readonly storeMs: number | undefined;
   readonly compression: 'extractive' | 'summary' | 'auto' | undefined;

@@ -41,6 +41,8 @@ export interface LearnedLimits {
   workarounds: string[];
   /** The dialect to ask it in, followed by ` tools` if that holds only for requests with tools. */
   dialect: string;
+  /** It refused a prefill, and took the same request in words. */
+  refusesPrefill: true;
 }
 
 export interface LearnedLimit extends Dated {

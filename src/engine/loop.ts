@@ -106,6 +106,5 @@ function report(request: RequestState, outcome: Outcome, refusal?: ErrorResponse
     refusal,
     endedAt: request.deps.clock(),
     finish: delivery.finish,
-    guessedSeams: delivery.guessedSeams,
   };
 }

@@ -36,7 +36,7 @@ export interface Cancellable {
 }
 
 /** A stretch of the answer, with its own request and fresh tries. */
-interface Leg {
+interface Leg extends Pick<Continue, 'restOf' | 'join'> {
   readonly number: number;
   readonly body: Body;
   readonly rescue: Rescue | undefined;
@@ -125,6 +125,7 @@ export class RequestState implements Running {
       targets: this.#targets,
       leg: this.#leg.number,
       body: this.#leg.body,
+      restOf: this.#leg.restOf,
       answer: delivery.answer,
       setAside: delivery.setAside?.attempt,
       sentToClient: delivery.sentToClient,
@@ -173,8 +174,9 @@ export class RequestState implements Running {
 
   continue(decision: Continue): void {
     this.delivery.expect(decision);
-    this.#leg = { number: this.#leg.number + 1, body: decision.body, rescue: decision.rescue };
-    this.used(decision.rescue);
+    const { body, rescue, restOf, join } = decision;
+    this.#leg = { number: this.#leg.number + 1, body, rescue, restOf, join };
+    this.used(rescue);
   }
 
   used(rescue: Rescue): void {

@@ -73,11 +73,11 @@ function replyTo({ tools, turns }, rounds, callFor) {
   return calls[0] ? { text: restOf(OPENING, since), calls } : { text: `I know none of these: ${tools}` };
 }
 
-/** Goes on from half a reply, and first copies the end that is quoted to it. As a real model, never from a space. */
+/** Goes on from the end of half a reply if that is quoted to it, and otherwise starts over. */
 function restOf(whole, turns) {
   const said = turns.flatMap(({ role, text }) => (role === 'assistant' ? text : [])).join('');
   if (!said || !whole.startsWith(said)) return whole;
   const request = turns.at(-1).text.trimEnd();
   const quoteAt = [...said].findIndex((_, at) => request.endsWith(`\n\n${said.slice(at).trimEnd()}`));
-  return whole.slice(quoteAt < 0 ? said.length : quoteAt).trimStart();
+  return whole.slice(Math.max(0, quoteAt)).trimStart();
 }

@@ -319,14 +319,14 @@ it.each([
 });
 
 it.each([
-  [{}, { resume: false, resumeHoldsCalls: false, storeMs: undefined }],
+  [{}, { resume: false, storeMs: undefined }],
   [
     { resume: true, store: '1h' },
-    { resume: true, resumeHoldsCalls: true, storeMs: 3_600_000 },
+    { resume: true, storeMs: 3_600_000 },
   ],
   [
     { resume: 'text', store: false },
-    { resume: true, resumeHoldsCalls: false, storeMs: undefined },
+    { resume: 'text', storeMs: undefined },
   ],
 ])('reads the route settings %j', (settings, resolved) => {
   expect(routeOf(settings)).toMatchObject(resolved);

@@ -5,11 +5,10 @@ import { answers, inOrder, isDown } from '../support/upstream.js';
 
 const TEXT =
   'One two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen.';
-const rest = (call, response) => answers(TEXT.slice(call.body.messages[1].content.length))(call, response);
 
 test('with `resume`, a trickle moves to the next target in mid-stream', async () => {
   const { proxy } = await startChain(
-    { a: answers(TEXT), b: rest },
+    { a: answers(TEXT), b: answers(TEXT) },
     {
       route: { resume: true, slow: { tokens_per_second: 10 } },
       targets: { a: { chaos: { rate: 1, faults: ['trickle'] } } },

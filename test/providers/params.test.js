@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { HELLO, startProxy } from '../support/proxy.js';
+import { goesOn } from '../support/rest.js';
 import { answers, inOrder, refuses, startUpstream } from '../support/upstream.js';
 
 const CALLERS = {
@@ -169,7 +170,7 @@ describe.each(Object.keys(CALLERS))('for a caller of %s', (caller) => {
   });
 
   it('asks for a format only in the first leg of an answer', async () => {
-    const script = inOrder(answers('{"a": "one', { finish: 'length' }), answers(' two"}'));
+    const script = inOrder(answers('{"a": "one', { finish: 'length' }), goesOn(' two"}'));
     const default_params = { response_format: { type: 'json_object' } };
     const bodies = await sent(caller, 'chat', { default_params }, {}, { script, route: { continuation: 1 } });
     expect(bodies.map((body) => body.response_format)).toEqual([{ type: 'json_object' }, undefined]);

@@ -2,9 +2,11 @@ import {
   type AnswerSoFar,
   type GiveUp,
   Nesting,
+  openJoin,
   type PolicyContext,
   promptOf,
   type Recovery,
+  splitThoughts,
   timesUsed,
 } from '../../../src/core/index.js';
 import { withinTimeLimit } from '../schema/time-limit.js';
@@ -36,7 +38,10 @@ export const repairToolCalls: Recovery = {
     if (calls.some(({ problem }) => problem)) {
       if (!answer.isExtensible || timesUsed(context, rescue) >= MAX_SEND_BACKS)
         return refuseIfCutShort(answer);
-      return { kind: 'continue', mode: 'redo', body: sendBack(context, answer, text, calls), rescue };
+      // A model that makes its call again often says again what led up to it.
+      const said = splitThoughts(answer.text.split(OPEN)[0] as string).content;
+      const join = context.sentToClient && said.trim() !== '' ? openJoin(said) : undefined;
+      return { kind: 'continue', mode: 'redo', body: sendBack(context, answer, text, calls), join, rescue };
     }
     if (!calls.some(({ mended }) => mended)) return undefined;
     return { kind: 'amend', text, toolCalls: calls.map((one) => one.call), finish: 'tool_calls', rescue };

@@ -114,6 +114,8 @@ function late(
   baseline: Baseline | undefined,
 ): Observation | undefined {
   if (attempt.wasHeldUp) return undefined;
+  // A reply that extends an answer commits only after its repeat, which is no wait for a first token.
+  if (attempt.join) return undefined;
   const observation = observed(context, attempt, 'first_token', true);
   const measures = { usual: baseline?.median.waitMs ?? 0, current: context.now - attempt.startedAt };
   if (!isHeld(context, attempt, 'first_token')) return { ...observation, ...measures };

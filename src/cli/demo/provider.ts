@@ -54,7 +54,7 @@ export class SimulatedProvider {
     }
 
     if (this.isSlow) await sleep(SLOW_MS);
-    const words = restOfAnswer(messages).split(/(?<= )/);
+    const words = ANSWER.split(/(?<= )/);
     const head = {
       id: `${this.name}-${++this.calls}`,
       created: Math.floor(Date.now() / 1000),
@@ -83,12 +83,6 @@ export class SimulatedProvider {
     }
     response.end(chunk({}, 'stop') + DONE_EVENT);
   }
-}
-
-/** Like a model that is shown half an answer, it goes on from there. */
-function restOfAnswer(messages: ChatMessage[]): string {
-  const said = textOf(messages.findLast(({ role }) => role === 'assistant')?.content);
-  return (ANSWER.startsWith(said) && ANSWER.slice(said.length)) || ANSWER;
 }
 
 function send(response: ServerResponse, status: number, body: object): void {

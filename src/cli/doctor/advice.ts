@@ -50,6 +50,7 @@ export function adviceFor(reason: Reason, { provider }: Target): string {
     output_cap: CHECK_THE_TARGET,
     unsupported_parameter: CHECK_THE_TARGET,
     thinking_exhausted: CHECK_THE_TARGET,
+    unproven_join: CHECK_THE_TARGET,
     bad_request: CHECK_THE_TARGET,
     content_policy: "The provider's filter refused a greeting. Check its settings.",
   };

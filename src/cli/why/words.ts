@@ -39,6 +39,10 @@ const REASONS: Record<SkipReason, Words> = {
     'the model refused a parameter',
     "Leave out the parameter that the caller's error names.",
   ],
+  unproven_join: [
+    'its reply did not show that it carried on the answer that was cut',
+    'Set resume: whole, which needs no join, or use a larger model.',
+  ],
   thinking_exhausted: [
     'the model spent all its tokens on thinking',
     'Allow more output tokens, or ask for less reasoning.',

@@ -98,9 +98,9 @@ export const settings = mapping({
     "How many times to ask for more of an answer that the model's own output limit cut short.",
   ),
   resume: z
-    .union([z.boolean(), z.enum(['text'])])
+    .union([z.boolean(), z.enum(['text', 'whole'])])
     .describe(
-      'Whether to finish a broken stream on another target. `true` holds each tool call back until it is whole. `text` lets tool calls stream, and so cannot resume inside one.',
+      'Finish a broken stream on whichever target can serve. `text` does not hold tool calls back. `whole` holds the answer until it has ended, and retries it if it breaks.',
     ),
   store: orOff(duration).describe(
     'How long to keep the turns of a Responses conversation, prompts included, so that a request which refers to them can fall back.',

@@ -13,7 +13,6 @@ import {
   textPart,
 } from '../../core/index.js';
 import { HoldBack, safeStart, withoutHalfCharacter } from './hold-back.js';
-import { Join } from './join.js';
 import type { Output } from './output.js';
 
 /** Past this, frames that are held keep only their meaning, which is a tenth of their size. */
@@ -29,14 +28,17 @@ const textOf = (parts: readonly AnswerPart[]) =>
  * goes out as it came. What a leg has left stands until another leg commits.
  */
 export class AnswerBuilder {
-  guessedSeams = 0;
   /** What the output has been given. */
   private readonly given = new Answer();
   private givenSize = 0;
   private queue: Frame[] = [];
   private queueSize = 0;
   private holdBack: HoldBack;
-  private join: Join | undefined;
+  /** What the plan keeps from the output until the answer has ended. */
+  private readonly withheld: Frame[] = [];
+  /** The leg's first text goes on in the part that the leg before left open. */
+  private extendsText = false;
+  private begunCall: string | undefined;
   /** The end of the leg before, which this leg extends and the caller has not had. */
   private carried = '';
   /** Bytes can no longer be relayed. */
@@ -60,7 +62,7 @@ export class AnswerBuilder {
 
   /** The answer as it stands, given how its last leg finished. */
   soFar(finish: EventOf<'finish'> | undefined): AnswerSoFar {
-    const { given, join } = this;
+    const { given } = this;
     const held = this.heldParts();
     const parts = [...given.parts];
     const [rest] = held;
@@ -77,7 +79,7 @@ export class AnswerBuilder {
       toolCalls: partsOf(parts, 'tool-call'),
       finish: finish?.reason,
       isExtensible: this.isExtensible,
-      seam: join && { addedText: join.addedText, repeatedQuote: join.seam.repeatedQuote },
+      begunCall: this.begunCall,
     };
   }
 
@@ -90,18 +92,16 @@ export class AnswerBuilder {
     );
   }
 
-  /** Another leg has committed, and relates to this one as `next` says. */
-  extend(next: Pick<Continue, 'mode' | 'quote'>): void {
+  /** Another leg has committed, and relates to this one as `mode` says. */
+  extend(mode: Continue['mode']): void {
     const unsafe = this.settle();
-    const carried = next.mode === 'append' ? withoutHalfCharacter(unsafe) : '';
+    const carried = mode === 'append' ? withoutHalfCharacter(unsafe) : '';
     this.carried = carried;
-    const before = textOf(this.given.parts) + carried;
-    const isTextOpen = isSaid(this.given.open);
     this.isEdited = true;
     this.holdBack = new HoldBack(this.plan, this.given.open?.kind);
-    this.join = undefined;
+    this.extendsText = false;
     if (carried) this.add({ events: this.saying(carried) });
-    if (before.trim() !== '') this.join = new Join(before, next, isTextOpen || carried !== '');
+    this.extendsText = carried !== '' || isSaid(this.given.open);
   }
 
   /** Bytes that came with no edit of ours would tell of this leg's usage alone. */
@@ -110,20 +110,24 @@ export class AnswerBuilder {
   }
 
   add(frame: Frame): void {
-    const { join } = this;
     if (frame.raw !== undefined && !this.isEdited) return this.enqueue(frame);
     if (frame.bytes && !this.isEdited) return this.enqueue(frame);
     // One at a time, so that text need not wait for a tool call in the same frame.
-    for (const event of join ? frame.events.flatMap((event) => join.edit(event)) : frame.events) {
-      this.enqueue({ events: [event] });
+    for (const event of frame.events) {
+      const isOpenAlready = event.kind === 'open' && this.extendsText && isSaid(event.part);
+      if (event.kind === 'open') this.extendsText = false;
+      if (!isOpenAlready) this.enqueue({ events: [event] });
     }
   }
 
   /** The leg has ended. If it was cut, only the text that it finished is kept of what was held. */
   endLeg(isWhole: boolean): void {
-    if (this.join?.seam.wasGuessed) this.guessedSeams++;
     if (isWhole) return;
-    if (this.output.hasSent) return void this.settle();
+    if (this.output.hasSent) {
+      this.begunCall ??= partsOf(this.heldParts(), 'tool-call')[0]?.name;
+      this.settle();
+      return;
+    }
     // The leg will be tried again, with the same request.
     this.clear();
     if (this.carried) this.queue.push({ events: this.saying(this.carried) });
@@ -138,6 +142,7 @@ export class AnswerBuilder {
   /** Gives the output all that was held. After an edit it must write the ending, even if nothing else was written. */
   end(): void {
     this.release();
+    for (const frame of this.withheld) this.output.add(frame);
     if (this.isEdited) this.output.add({ events: [{ kind: 'alive' }] });
   }
 
@@ -147,7 +152,7 @@ export class AnswerBuilder {
   }
 
   private enqueue(frame: Frame): void {
-    const canGo = this.holdBack.releases(frame.events) && this.isStream;
+    const canGo = this.holdBack.releases(frame.events) && this.isStream && !this.plan.holdsAnswer;
     if (canGo && this.queue.length === 0) return this.pass(frame);
     this.queue.push(frame);
     this.queueSize += frame.raw?.length ?? sizeOf(frame.events) + EVENT_OVERHEAD;
@@ -159,7 +164,8 @@ export class AnswerBuilder {
   private pass(frame: Frame): void {
     for (const event of frame.events) if (event.kind !== 'extra' || event.isOutput) this.given.add(event);
     this.givenSize += sizeOf(frame.events);
-    this.output.add(frame);
+    if (this.plan.holdsAnswer) this.withheld.push(frame);
+    else this.output.add(frame);
   }
 
   /** Joins the deltas that wait. */

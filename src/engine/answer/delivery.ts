@@ -22,7 +22,7 @@ export class Delivery {
   finish: Finish | undefined;
   private output: Output | undefined;
   private builder: AnswerBuilder | undefined;
-  private next: Pick<Continue, 'mode' | 'quote'> | undefined;
+  private next: Continue['mode'] | undefined;
   private ending: EventOf<'finish'> | undefined;
   private hasAnswer = false;
   /** The attempts whose usage the caller is told. */
@@ -46,20 +46,16 @@ export class Delivery {
     return this.builder?.held ?? 0;
   }
 
-  get guessedSeams(): number {
-    return this.builder?.guessedSeams ?? 0;
-  }
-
   /** Says how the next leg relates to this one. */
-  expect({ mode, quote }: Continue): void {
-    this.next = { mode, quote };
+  expect({ mode }: Continue): void {
+    this.next = mode;
   }
 
   /** An attempt has committed. */
   begin(attempt: Attempt, frames: readonly Frame[]): void {
     const { request, sink, next } = this;
     const { call, plan } = request;
-    if (this.builder && next && (this.sentToClient || next.mode === 'append')) {
+    if (this.builder && next && (this.sentToClient || next === 'append')) {
       this.builder.extend(next);
     } else {
       this.output = call.stream ? new StreamOutput(request, sink) : new JsonOutput(request, sink);

@@ -1,128 +1,114 @@
-import { missingClosingTag, openFence, splitThoughts } from '../../core/index.js';
-import { Lookahead, SPACE, type Waiting } from './lookahead.js';
-import { gapAfter, isCodeAfter, mayBeText, readFence, readThoughts, type Thoughts } from './openers.js';
-import { Repeats } from './repeats.js';
-import { guessIndent, guessSpace } from './spacing.js';
+import {
+  Answer,
+  type AnswerEvent,
+  type AnswerPart,
+  type EventOf,
+  eventsOf,
+  type Join,
+  ReplyError,
+  ThoughtSplitter,
+  textPart,
+} from '../../core/index.js';
+import { LeakGuard } from './leak-guard.js';
+import { Repeat } from './repeat.js';
 
-const MAX_WORD = 24;
-const IN_WORD = /[\p{Ll}\p{Lu}\d#*`=+.-]/u;
-const MAX_CLOSING_FENCE = 16;
+const NO_REPEAT = 'The model did not repeat the end of the answer, so its reply cannot be joined to it.';
+const NOTHING_ADDED = 'The model added nothing to an answer that was cut.';
+const NO_CALL = 'The model did not make the tool call that was cut.';
+const LEAK = 'The model copied the request for the rest of the answer.';
 
-/**
- * Joins a later leg's text to the answer so far. The leg's opening is held back until it is clear what
- * in it is new, and the rest passes as it comes.
- */
+/** Edits the reply to a later leg down to what is new in it. Throws `ReplyError` as soon as it cannot be joined. */
 export class Seam {
-  /** The leg began by saying the end of the answer again. */
-  repeatedQuote = false;
-  /** Nothing showed what white space belongs between the two. */
-  wasGuessed = false;
+  private readonly repeat: Repeat;
+  private readonly thoughts: ThoughtSplitter | undefined;
+  private readonly guard: LeakGuard | undefined;
+  /** Reasoning has no place in the middle of a text, but a tool call still needs its signature. */
+  private readonly reasoning = new Answer();
+  private source: 'text' | 'reasoning' | 'other' | undefined;
+  private finish: EventOf<'finish'> | undefined;
+  private closingTag: string;
+  private isTextOpen = false;
+  private hasAdded = false;
+  private hasCall = false;
 
-  /** The answer so far without its inline thoughts, or those if it was cut amid them. */
-  private readonly said: string;
-  private readonly owedTag: string;
-  private readonly repeats: Repeats;
-  private reply = new Lookahead();
-  private joining: Waiting<string> | undefined;
-  /** Where the model wrapped its text in a code block, what may turn out to be the fence that closes it. */
-  private closingFence: string | undefined;
-
-  constructor(
-    private readonly before: string,
-    private readonly mode: 'append' | 'redo',
-    private readonly quote: string | undefined,
-  ) {
-    const { thoughts, content } = splitThoughts(before);
-    this.owedTag = missingClosingTag(before);
-    this.said = this.owedTag ? thoughts : content;
-    this.repeats = new Repeats(this.said, mode === 'redo', quote);
-    this.joining = this.join();
+  constructor(private readonly join: Join) {
+    this.repeat = new Repeat(join);
+    // A prefilled model is in the middle of its reply, where a tag is part of the text.
+    this.thoughts = join.way === 'prefill' ? undefined : new ThoughtSplitter();
+    this.guard = join.instruction === undefined ? undefined : new LeakGuard(join.instruction);
+    this.closingTag = join.closingTag ?? '';
   }
 
-  /** Returns the text that is now known to be new. */
-  push(piece: string, isLast = false): string {
-    if (!this.joining) return this.unwrapped(piece, isLast);
-    this.reply.add(piece, isLast);
-    const { done, value } = this.joining.next();
-    if (!done) return '';
-    this.joining = undefined;
-    this.reply = new Lookahead();
-    return this.unwrapped(value, isLast);
+  /** The reply has added what it must, so the caller can have it. */
+  get isProven(): boolean {
+    return this.join.mustAdd === 'tool-call' ? this.hasCall : this.hasAdded;
   }
 
-  /** What is new in the reply so far, once that can be told. */
-  private *join(): Waiting<string> {
-    const { reply, said } = this;
-    const thoughts = yield* readThoughts(reply);
-    const blank = thoughts ? yield* gapAfter(reply, thoughts, said) : '';
-    const start = (thoughts?.end ?? 0) + blank.length;
-    const rest = yield* this.afterRepeat(start, false);
-    if (rest !== undefined) return rest;
-    if (thoughts && this.owedTag) return this.completed(thoughts);
-    if (thoughts && mayBeText(thoughts, said)) return yield* this.spaced(0, '');
+  edit(events: readonly AnswerEvent[]): AnswerEvent[] {
+    return events.flatMap((event) => this.editOne(event));
+  }
 
-    const fence = this.mode === 'append' ? yield* readFence(reply, start, said) : undefined;
-    if (fence) {
-      if (fence.wraps) this.closingFence = '';
-      const code = yield* this.afterRepeat(fence.end, true);
-      if (code !== undefined) return code;
-      const isAtLineStart = /\n[ \t]*$/.test(said.slice(-MAX_WORD) + (yield* reply.run(start, SPACE)));
-      if (!fence.isBare || (yield* isCodeAfter(reply, fence, isAtLineStart)))
-        return yield* this.spaced(fence.end, '\n');
+  /** The reply has come whole. Returns the text that was held, and the finish. */
+  end(): AnswerEvent[] {
+    const { mustAdd } = this.join;
+    const text = this.endText();
+    if (!this.isProven && mustAdd !== 'nothing')
+      throw unproven(mustAdd === 'tool-call' ? NO_CALL : NOTHING_ADDED);
+    return this.finish ? [...text, this.finish] : text;
+  }
+
+  private editOne(event: AnswerEvent): AnswerEvent[] {
+    if (event.kind === 'finish') {
+      this.finish = event;
+      return [];
     }
-    return yield* this.spaced(start, blank);
-  }
-
-  /** The text after a repeat, less the white space that the caller has had. Undefined if there is no repeat. */
-  private *afterRepeat(from: number, reopensFence: boolean): Waiting<string | undefined> {
-    const { reply, before } = this;
-    const space = yield* reply.run(from, SPACE);
-    const ellipsis = (yield* reply.has('...', from)) ? 3 : (yield* reply.has('…', from)) ? 1 : 0;
-    const opening = { space, reopensFence };
-    let repeat = yield* this.repeats.find(reply, from, opening);
-    if (ellipsis) repeat ??= yield* this.repeats.find(reply, from + ellipsis, opening);
-    if (!repeat) return undefined;
-    if (!repeat.isComplete) return '';
-    this.repeatedQuote = true;
-    const sent = before.slice(before.trimEnd().length);
-    const given = yield* reply.run(repeat.end, SPACE);
-    let shared = 0;
-    while (shared < sent.length && sent[shared] === given[shared]) shared++;
-    const isNew = shared === sent.length || given.includes('\n', shared);
-    return reply.slice(repeat.end + (isNew ? shared : given.length));
-  }
-
-  /** Thoughts that were cut are ended by the new ones. */
-  private completed({ text, isClosed, end }: Thoughts): string {
-    const rest = new Seam(this.said, this.mode, this.quote).push(text, true);
-    return rest + (isClosed ? this.owedTag : '') + this.reply.slice(end);
-  }
-
-  /** A reply that goes straight on. `dropped` is the line break that went with its thoughts or its fence. */
-  private *spaced(from: number, dropped: string): Waiting<string> {
-    const { reply, said } = this;
-    const space = yield* reply.run(from, SPACE);
-    if ((yield* reply.at(from + space.length)) === undefined) return '';
-    const endsInSpace = SPACE.test(said.slice(-1));
-    if (this.mode === 'redo' || said === '') return reply.slice(from);
-    if (space !== '') {
-      const isIndentation = !endsInSpace && /^(?: {2,}|\t+)$/.test(space);
-      return (isIndentation ? dropped : '') + reply.slice(from);
+    if (event.kind === 'open') {
+      const { part } = event;
+      const isPlain = part.kind === 'reasoning' || (part.kind === 'text' && !part.isRefusal);
+      this.source = isPlain ? part.kind : 'other';
+      if (!isPlain) return [...this.before(part), event];
     }
-    if (endsInSpace && !(said.endsWith('\n') && openFence(said))) return reply.slice(from);
-
-    this.wasGuessed = true;
-    const word = yield* reply.run(from, IN_WORD, MAX_WORD);
-    const next = reply.slice(from, from + word.length + 1);
-    if (endsInSpace) return guessIndent(said, next) + reply.slice(from);
-    return guessSpace(said, next, dropped) + reply.slice(from);
+    if (this.source === 'other' || (event.kind === 'extra' && event.isOutput)) return [event];
+    if (this.source === 'reasoning') this.reasoning.add(event);
+    if (this.source !== 'text' || event.kind !== 'delta') return [];
+    return this.say(this.repeat.push(this.thoughts?.push(event.text).content ?? event.text));
   }
 
-  private unwrapped(piece: string, isLast: boolean): string {
-    if (this.closingFence === undefined) return piece;
-    const text = this.closingFence + piece;
-    this.closingFence = (/[\s`]*$/.exec(text.slice(-MAX_CLOSING_FENCE)) as RegExpExecArray)[0];
-    const isText = isLast && !this.closingFence.includes('```');
-    return isText ? text : text.slice(0, text.length - this.closingFence.length);
+  /** What goes before a part that ends the text. */
+  private before({ kind }: AnswerPart): AnswerEvent[] {
+    const isCall = kind === 'tool-call';
+    // A text that a tool call had already followed is whole, so the call alone needs no repeat.
+    if (isCall && this.join.mustAdd === 'tool-call') this.repeat.waive();
+    const text = this.endText();
+    const thoughts = isCall ? this.reasoning.parts.splice(0) : [];
+    this.isTextOpen = false;
+    this.hasAdded = true;
+    this.hasCall ||= isCall;
+    return [
+      ...text,
+      ...thoughts.filter((part) => part.kind === 'reasoning' && part.signature).flatMap(eventsOf),
+    ];
+  }
+
+  private endText(): AnswerEvent[] {
+    const last = this.say(this.repeat.push(this.thoughts?.push('', true).content ?? ''));
+    return [...last, ...this.say(this.repeat.end(), true)];
+  }
+
+  private say(fresh: string | undefined, isLast = false): AnswerEvent[] {
+    if (fresh === undefined) throw unproven(NO_REPEAT);
+    const safe = this.guard ? this.guard.push(fresh) : fresh;
+    if (safe === undefined) throw unproven(LEAK);
+    const text = isLast && this.guard ? safe + this.guard.end() : safe;
+    if (text === '' && (!isLast || this.closingTag === '')) return [];
+    const delta: AnswerEvent = { kind: 'delta', text: this.closingTag + text };
+    const opening: AnswerEvent[] = this.isTextOpen ? [] : [{ kind: 'open', part: textPart('') }];
+    this.closingTag = '';
+    this.isTextOpen = true;
+    this.hasAdded ||= text.trim() !== '';
+    return [...opening, delta];
   }
 }
+
+const unproven = (message: string) =>
+  new ReplyError({ kind: 'detected', reason: 'unproven_join', message, isModelsOwn: true });

@@ -31,6 +31,7 @@ export function recordOf(
     rescue: revision?.rescue ?? (attempts.at(-1)?.leg === leg.number ? undefined : leg.rescue),
     free,
     compression: prepared.compression,
+    join: prepared.join,
     jitter: deps.random(),
     startedAt: now,
     probe: false,

@@ -27,7 +27,7 @@ export class RequestWriter {
   readonly upstream: Outbound;
   private readonly endpoint: Endpoint;
 
-  constructor({ choice, body, dialect, workarounds = NONE }: PreparedAttempt, context: PolicyContext) {
+  constructor({ choice, body, dialect, workarounds = NONE, join }: PreparedAttempt, context: PolicyContext) {
     const { call, state, now, sessionData, attempts } = context;
     const { target, key } = choice;
     this.endpoint = call.endpoint;
@@ -37,6 +37,7 @@ export class RequestWriter {
       id: `${call.id}-${attempts.length}`,
       stream: call.stream,
       body,
+      isPrefill: join?.way === 'prefill',
       headers: call.headers,
       target: workarounds.includes(VERSIONED_PATH) ? withVersionedPath(target) : target,
       key,
@@ -78,7 +79,9 @@ export class RequestWriter {
       : (dialect.relay?.(upstream) as Written);
     if (workarounds.length === 0) return written;
     const body = dialect.workarounds
-      .filter(({ name }) => workarounds.includes(name))
+      .filter(
+        ({ name, undoesPrefill }) => workarounds.includes(name) && !(undoesPrefill && upstream.isPrefill),
+      )
       .reduce((body, workaround) => workaround.apply(body, upstream.target) ?? body, written.body);
     return { ...written, body };
   }

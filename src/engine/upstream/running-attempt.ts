@@ -15,6 +15,7 @@ import { OUT_OF_MEMORY } from '../../core/memory.js';
 import { wallTime } from '../../transport/clock.js';
 import { shortageIn } from '../../transport/shortage.js';
 import { dispatchOptions } from '../../transport/transport.js';
+import { Seam } from '../answer/seam.js';
 import type { Hooks } from '../hooks.js';
 import { redact } from '../redact.js';
 import type { Cancellable, RequestState } from '../request-state.js';
@@ -56,6 +57,8 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
   private readonly exchange: HttpExchange;
   private readonly timer: AttemptTimer;
   private readonly check: ReplyCheck;
+  /** Set where the reply is to extend the answer so far. */
+  private readonly seam: Seam | undefined;
   private readonly promptTokens: number;
   private reader: ReplyReader | undefined;
   private body: ReplyBody | undefined;
@@ -79,6 +82,7 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
     this.promptTokens = prepared.compression?.after ?? prepared.body.roughTokens;
     this.exchange = new HttpExchange(this, request.deps.inBatch);
     this.check = new ReplyCheck(request.plan);
+    this.seam = prepared.join && new Seam(prepared.join);
     this.timer = new AttemptTimer(request, this);
   }
 
@@ -263,6 +267,7 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
     }
     if (isProgress) this.progressed();
     if (isLast) return this.endReply(undefined, true, frame);
+    if (this.seam) return this.pass({ events: this.seam.edit(events) }, text.length);
     const only = events[0];
     if (events.length > 1 || only?.kind !== 'usage' || !only.isUnasked) this.pass(frame, text.length);
   }
@@ -276,7 +281,8 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
     else this.held.push(frame);
     if (!request.call.stream) return;
     this.heldBytes += frame.raw?.length ?? size;
-    if (check.hasOutput && !(check.finish && check.emptyReason())) this.commit();
+    const hasBegun = this.seam ? this.seam.isProven : check.hasOutput;
+    if (hasBegun && !(check.finish && check.emptyReason())) this.commit();
     else if (this.heldBytes > request.deps.config.limits.maxHeld)
       throw tooLarge('What came before the first token', 'max_held');
   }
@@ -298,14 +304,15 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
 
   /** Decides whether the reply was whole. `last` is the frame that said that it was over, if one did. */
   private endReply(cut: RawError | undefined, isClean: boolean, last?: Frame): void {
-    const { check, record } = this;
+    const { check, record, seam } = this;
     if (!check.finish && check.hasOutput && isClean && !record.target.requiresFinishReason) {
       this.take(ASSUMED_FINISH, '');
       if (this.hasEnded) return;
     }
     const incomplete = check.incompleteReason(isClean);
     if (incomplete) return this.fail(cut ?? incomplete);
-    if (last) this.pass(last, 0);
+    if (seam) this.pass({ events: [...seam.edit(last?.events ?? []), ...seam.end()] }, 0);
+    else if (last) this.pass(last, 0);
     if (!this.hasCommitted) {
       const empty = check.emptyReason();
       if (empty) {

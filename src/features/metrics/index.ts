@@ -55,7 +55,6 @@ export function metrics(host: FeatureHost): Feature {
     if (wasSaved(report)) ofRoute.saved.inc();
     if (error && wasTurnedAway(report, error)) all.turnedAway(error.code).inc();
     for (const rescue of report.rescues) ofRoute.rescues[rescue].inc();
-    if (report.guessedSeams) all.seamGuesses(route.name).inc(report.guessedSeams);
     for (const { from, to, reason } of report.fallbacks) series.ofFallback(route, from, to, reason).inc();
 
     const firstTokenAt = call.stream ? attempts.find(hasCommitted)?.committedAt : undefined;

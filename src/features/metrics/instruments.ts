@@ -28,11 +28,6 @@ export function instruments(registry: Registry) {
     injected: counter('injected_failures', [...TARGET, 'reason'], 'Failed attempts that a drill made up.'),
     fallbacks: counter('fallbacks', [...ROUTE, 'from', 'to', 'reason'], 'Moves to a later target.'),
     rescues: counter('rescues', [...ROUTE, 'rescue'], 'Uses of a rescue.'),
-    seamGuesses: counter(
-      'seam_guesses',
-      ROUTE,
-      'Joins of two parts of an answer whose white space was guessed.',
-    ),
     breakerCloses: counter('restores', TARGET, 'Breakers that this process closed again.'),
     primaryLosses: counter('primary_losses', ROUTE, "Times that the primary's breaker opened."),
     tokens: counter('tokens', [...TARGET, 'kind'], 'Tokens, reported or estimated.'),

@@ -1,228 +1,192 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { quoteOf } from '../../../policies/rescue/quote.js';
-import { openFence } from '../../../src/core/index.js';
+import { Answer, eventsOf, openJoin, textIn, textPart } from '../../../src/core/index.js';
 import { Seam } from '../../../src/engine/answer/seam.js';
 import { cutAt, cuts } from '../../support/cuts.js';
 
 const ROW = '| n/a | none | pending |\n';
 const TEXTS = {
   prose:
-    'The harbour froze early that year, and the ferries stayed in port until March. Nobody minded.\n\n' +
-    'We sang all night. We sang all night. "It will thaw," said Mrs. Berg, who had seen 1,200 winters in 3.5 books.\n\n' +
-    '## What the Harbour Master Did\n\nHarbour Master Did is a poor title:\n- it is short\n- it is short\n1. Wait.\n2. Wait.',
-  verse:
-    'Row the boat ashore tonight\nand the rain came down\nand the rain came down\nand the rain came down\nRow the boat ashore tonight',
+    'The lamps went out at nine, and the street lay dark until dawn. Nobody minded.\n\n' +
+    'We sang all night. We sang all night. "It will pass," said Mrs. Berg, who had read 1,200 pages in 3.5 days.',
   table: `Here it is:\n\n| ship | cargo | state |\n|---|---|---|\n| Ada | fish | sailing |\n${ROW.repeat(10)}\nThat is all.`,
-  'long table': `| ship | cargo | state |\n${ROW.repeat(30)}Done.`,
   python:
-    'Try this:\n\n```python\ndef total(items):\n    count = 0\n    for item in items:\n        count += weight(item)\n' +
-    '        count += weight(item)\n\n    return count\n\nprint(total([1, 2]))\n```\n\nIt adds each twice.',
-  javascript:
-    '```js\nfunction step(list) {\n  const a = compute(list, 1);\n  b = compute(list, 1);\n  b = compute(list, 1);\n' +
-    '  if (a) {\n    return { a, b };\n  }\n}\n```',
-  json: `{"weights": [${'0, '.repeat(39)}0], "points": [${'{"x": 0, "y": 2}, '.repeat(4)}{"x": 1, "y": 2}]}`,
+    'Try this:\n\n```python\ndef weigh(items):\n    count = 0\n    for item in items:\n        count += weight(item)\n' +
+    '        count += weight(item)\n\n    return count\n```\n\nIt adds each twice.',
+  json: `{"weights": [${'0, '.repeat(39)}0], "points": [${'{"x":0,"y":2},'.repeat(4)}{"x":1,"y":2}]}`,
   markup: '<verdict>guilty</verdict>\n<reasoning>The prints match.</reasoning>\n<score>9</score>',
   chinese:
     '今年港口很早就结冰了，渡轮一直停到三月。我们唱了一整夜的歌，谁也没有睡。我们唱了一整夜的歌，谁也没有睡。🌍🌍完。',
+  marks: '---\n2222 // ~~~~ ---',
 };
+const INSTRUCTION = 'Your reply was cut off. Begin by repeating its last words:';
+const CALL = { kind: 'tool-call', id: 'a', name: 'save', text: '{}' };
 
-/** As a tokeniser cuts: a word with the space before it, a run of digits, or a mark. */
-const tokensOf = (text) => text.match(/ ?[A-Za-z]+| ?\d+| ?(\S)\1*|\s+/gu);
+function* everyCut(text) {
+  const characters = [...text];
+  for (let count = 1; count < characters.length; count++)
+    yield [characters.slice(0, count).join(''), characters.slice(count).join('')];
+}
 
-function* everyCut(text, pieces = tokensOf(text)) {
-  for (let count = 1; count < pieces.length; count++) {
-    const before = pieces.slice(0, count).join('');
-    if (before.trim() && text.slice(before.length).trim()) yield [before, text.slice(before.length)];
+const inWords = (said, more) => ({
+  way: 'quote',
+  repeats: [said, quoteOf(said) ?? said],
+  mustRepeat: true,
+  mustAdd: 'output',
+  instruction: INSTRUCTION,
+  ...more,
+});
+
+/** What a seam lets through of a reply with these pieces of text, and then these other parts. */
+function through(join, pieces, parts = []) {
+  const seam = new Seam(join);
+  const events = [
+    { kind: 'open', part: textPart('') },
+    ...pieces.map((text) => ({ kind: 'delta', text })),
+    { kind: 'close' },
+    ...parts.flatMap(eventsOf),
+    { kind: 'finish', reason: 'stop' },
+  ];
+  const passed = [];
+  let flaw;
+  try {
+    for (const event of events) passed.push(...seam.edit([event]));
+    passed.push(...seam.end());
+  } catch (error) {
+    if (!error.fault) throw error;
+    flaw = error.fault.message;
   }
+  const answer = Answer.of(passed);
+  return { text: textIn(answer.parts), kinds: answer.parts.map(({ kind }) => kind), flaw };
 }
 
-function join(before, reply, pieces = [...reply], mode = 'append') {
-  const seam = new Seam(before, mode, mode === 'append' ? quoteOf(before) : undefined);
-  const text = before + pieces.map((piece) => seam.push(piece)).join('') + seam.push('', true);
-  return { text, repeatedQuote: seam.repeatedQuote, wasGuessed: seam.wasGuessed };
-}
+const added = (said, reply, more) => {
+  const { text, flaw } = through(inWords(said, more), [...reply]);
+  return flaw ? undefined : text;
+};
 
-const obeys = (before, after) => quoteOf(before) + before.slice(before.trimEnd().length) + after;
-const goesOn = (_before, after) => after;
-const startsOver = (before, after) => before + after;
-const thinks = (model, gap) => (before, after) => `<think>Where was I?</think>${gap}${model(before, after)}`;
-const reopens = (model) => (before, after) => {
-  const fence = openFence(before);
-  const isInside = fence && fence.start <= before.length;
-  return (isInside ? `\`\`\`${fence.language}\n` : '') + model(before, after);
-};
-const restartsBlock = (before, after) => {
-  const start = openFence(before)?.start;
-  return start <= before.length ? before.slice(start) + after : after;
-};
+const obeys = (said, rest) => quoteOf(said) + said.slice(said.trimEnd().length) + rest;
+const startsOver = (said, rest) => said + rest;
 const MODELS = {
   'repeats the quote': obeys,
-  'goes straight on': goesOn,
   'starts over': startsOver,
-  'reopens the fence and repeats the quote': reopens(obeys),
-  'reopens the fence and goes on': reopens(goesOn),
-  'reopens the fence and starts its code over': reopens(restartsBlock),
-  'thinks and repeats the quote': thinks(obeys, '\n\n'),
-  'thinks and goes on': thinks(goesOn, ''),
-  'thinks, leaves a blank line and goes on': thinks(goesOn, '\n\n'),
-  'thinks and starts over': thinks(startsOver, '\n\n'),
+  'thinks and repeats the quote': (said, rest) => `<think>Where was I?</think>\n\n${obeys(said, rest)}`,
 };
 
-const wrongJoins = (text, model, pieces) =>
-  [...everyCut(text, pieces)].flatMap(([before, after]) => {
-    const joined = join(before, model(before, after)).text;
-    return joined === text ? [] : `${before.slice(-24)}¦${joined.slice(before.length, before.length + 24)}`;
+describe.each(Object.entries(TEXTS))('%s, cut at every character,', (_kind, text) => {
+  test.each(Object.entries(MODELS))('comes back exactly from a model that %s', (_name, model) => {
+    for (const [said, rest] of everyCut(text)) expect(said + added(said, model(said, rest))).toBe(text);
   });
 
-describe.each(Object.entries(TEXTS))('%s', (_kind, text) => {
-  test.each(Object.entries(MODELS))(
-    'cut at every token comes back exactly from a model that %s',
-    (_name, model) => {
-      expect(wrongJoins(text, model)).toEqual([]);
-    },
-  );
-
-  test('cut at every character comes back exactly from a model that repeats the quote', () => {
-    expect(wrongJoins(text, obeys, [...text])).toEqual([]);
-  });
-
-  test('loses only white space to a model that ignores the quote and trims its reply', () => {
-    for (const [before, after] of everyCut(text)) {
-      const joined = join(before, after.trimStart());
-      expect(joined.text.replace(/\s/g, '')).toBe(text.replace(/\s/g, ''));
-      if (joined.text !== text && !/\s$/.test(before)) expect(joined.wasGuessed).toBe(true);
-    }
+  test('is never joined wrongly to a model that goes straight on, once it is past a few words', () => {
+    for (const [said, rest] of everyCut(text))
+      if (said.length > 16) expect([undefined, rest]).toContain(added(said, rest.trimStart()));
   });
 });
 
 test('how the reply is cut into pieces changes nothing', () => {
   const cases = Object.values(TEXTS).flatMap((text) => [...everyCut(text)]);
-  const holds = ([before, after], model, places) => {
-    const reply = model(before, after);
-    expect(join(before, reply, cutAt(reply, places))).toEqual(join(before, reply, [reply]));
-  };
+  const holds = ([said, rest], model, places) =>
+    expect(through(inWords(said), cutAt(model(said, rest), places))).toMatchObject({
+      text: rest,
+      flaw: undefined,
+    });
   fc.assert(fc.property(fc.constantFrom(...cases), fc.constantFrom(...Object.values(MODELS)), cuts, holds), {
     seed: 4,
     numRuns: 500,
   });
 });
 
-test('lines that recur in any order all arrive, whether or not the quote is repeated', () => {
-  const lines = [
-    ROW,
-    '| Ada | fish | pending |\n',
-    'total = add(total, 1);\n',
-    'rest = add(total, 1);\n',
-    'We sang all night. ',
-    '0, ',
-  ];
-  const holds = (drawn) => {
-    const text = `Here is what was found:\n${drawn.join('')}`;
-    expect([...wrongJoins(text, obeys), ...wrongJoins(text, goesOn)]).toEqual([]);
+const SAID = 'It was late, and the rain fell on the ';
+
+test.each([
+  ['is empty', ''],
+  ['goes straight on', 'roof.'],
+  ['starts over in other words', 'It was late, and rain fell on the roof.'],
+  ['starts over and stops early', 'It was late, and'],
+  ['repeats and adds only white space', `${SAID}\n`],
+  ['runs the last word into another', 'It was late, and the rain fell on them all.'],
+  ['has a preamble', `Sure! ${SAID}roof.`],
+  ['copies the instruction', INSTRUCTION],
+])('a reply that %s fails, and none of it passes', (_name, reply) => {
+  expect(through(inWords(SAID), [...reply])).toMatchObject({ text: '', flaw: expect.any(String) });
+});
+
+test.each([
+  ['one two ', 'one\ntwo\nthree', '\nthree'],
+  ['one two  ', 'one two three', 'three'],
+  ['one\n\n', 'one\n  two', '  two'],
+  ['if a:\n    ', 'if a:\n  b', undefined],
+  ['one\n', 'one two', undefined],
+])('after %j, the reply %j adds %j', (said, reply, text) => {
+  expect(added(said, reply)).toBe(text);
+});
+
+test('no run of the instruction passes, wherever it starts and however it is cut', () => {
+  const words = INSTRUCTION.split(' ');
+  const holds = (from, places) => {
+    const reply = `${SAID}roof.\n\n${words.slice(from).join(' ').toUpperCase()} And so on.`;
+    const { text, flaw } = through(inWords(SAID), cutAt(reply, places));
+    expect(flaw).toMatch(/copied/);
+    expect('roof.'.startsWith(text)).toBe(true);
   };
-  fc.assert(fc.property(fc.array(fc.constantFrom(...lines), { maxLength: 8 }), holds), {
-    seed: 4,
-    numRuns: 60,
-  });
+  fc.assert(fc.property(fc.nat(words.length - 4), cuts, holds), { seed: 4, numRuns: 300 });
 });
 
-describe('a text that is all one pattern', () => {
-  test.each([['0, '], [ROW], ['ab']])(
-    'of %j keeps its count, whether or not the quote is repeated',
-    (unit) => {
-      for (const count of [6, 20, 500]) {
-        const [before, after] = [unit.repeat(count), unit.repeat(count + 3)];
-        for (const model of [obeys, goesOn])
-          expect(join(before, model(before, after)).text).toBe(before + after);
-      }
-    },
-  );
-
-  test('of one character is not quoted, and nothing is dropped', () => {
-    expect(quoteOf('0'.repeat(900))).toBeUndefined();
-    expect(join('0'.repeat(900), '0'.repeat(900)).text).toHaveLength(1800);
-  });
-
-  test('keeps a first row that is followed by more of the same', () => {
-    expect(join(ROW, ROW.repeat(4)).text).toBe(ROW.repeat(5));
-  });
+test('words that the answer merely shares with the instruction pass', () => {
+  const rest = 'roof. Your reply was kind, and the power was cut off';
+  expect(added(SAID, SAID + rest)).toBe(rest);
 });
 
-test.each([
-  ['its last words', 'It was a dark and stormy ', 'a dark and stormy night.', 'night.'],
-  ['its sentence', 'Hello. It was late, and the', 'It was late, and the rain fell.', ' rain fell.'],
-  ['its line of code', '```py\nif a:\n    cou', '```py\n    count = 0', 'nt = 0'],
-  ['the quote after an ellipsis', 'It was a dark and stormy', '...a dark and stormy night.', ' night.'],
-  [
-    'the quote with other white space',
-    'It was a dark and stormy ',
-    'was a  dark\nand stormy\nnight.',
-    '\nnight.',
-  ],
-  ['half of the answer, and stops', TEXTS.prose, TEXTS.prose.slice(0, -20), ''],
-])('a model that repeats %s adds only what is new', (_name, before, reply, added) => {
-  expect(join(before, reply).text).toBe(before + added);
+test('text passes as it comes, once the repeat is over', () => {
+  const seam = new Seam(inWords(SAID));
+  seam.edit([{ kind: 'open', part: textPart('') }]);
+  const steps = [SAID, 'old', ' tin'].map((text) => [
+    seam.edit([{ kind: 'delta', text }]).at(-1)?.text,
+    seam.isProven,
+  ]);
+  expect(steps).toEqual([
+    [undefined, false],
+    ['old', true],
+    [' tin', true],
+  ]);
 });
 
-test.each([
-  ['and the', 'ferries stayed', ' '],
-  ['and the fer', 'ries stayed', ''],
-  ['over the', 're is', ''],
-  ['The ferries left. Two ferries', 'stayed', ' '],
-  ['It froze.', 'Nobody minded', ' '],
-  ['It costs 3.', '50 now', ''],
-  ['early that year,', 'and the', ' '],
-  ['name,age\nAda,', 'ten', ''],
-  ['Steps:', '1. Wait', '\n'],
-  ['| a | b |\n| 1 | 2 |', '| 3 | 4 |', '\n'],
-  ['```python\ndef total(items):', 'count = 0', '\n    '],
-  ['```python\ndef total(items):\n', 'count = 0', '    '],
-  ['```python\ndef f():\n    count = 0', 'for item in items:', '\n    '],
-  ['```js\n  run();', '```', '\n'],
-  ['港口结冰', '渡轮', ''],
-])('between %j and %j it guesses %j, and says so', (before, reply, space) => {
-  expect(join(before, reply)).toMatchObject({ text: before + space + reply, wasGuessed: true });
+test('a tool call that was begun must be made, with or without the repeat', () => {
+  const join = inWords('I will save it.', { mustAdd: 'tool-call' });
+  expect(through(join, ['I will save it.'], [CALL])).toMatchObject({ kinds: ['tool-call'], flaw: undefined });
+  expect(through(join, ['\n'], [CALL])).toMatchObject({ kinds: ['tool-call'], flaw: undefined });
+  expect(through(join, ['I will save it. Done.']).flaw).toMatch(/tool call/);
+  expect(through(join, ['I will'], [CALL]).flaw).toMatch(/repeat/);
 });
 
-test('a seam that the quote or the white space settles is no guess', () => {
-  const before = 'The harbour froze early, and the';
-  expect(join(before, obeys(before, ' ferries'))).toMatchObject({ repeatedQuote: true, wasGuessed: false });
-  expect(join(before, ' ferries')).toMatchObject({ repeatedQuote: false, wasGuessed: false });
+test('a tool call is no proof of a text that was cut', () => {
+  expect(through(inWords(SAID), [], [CALL]).flaw).toMatch(/repeat/);
 });
 
-test('a fence that closes the block stays, and one around the rest of bare JSON goes', () => {
-  expect(join('```\nrun()\n', '```\nThat is all.').text).toBe('```\nrun()\n```\nThat is all.');
-  expect(join('```\nrun()\n', '```\nstop()\n```').text).toBe('```\nrun()\nstop()\n```');
-  expect(join('{"a": [1, ', '```json\n2]}\n```\n').text).toBe('{"a": [1, 2]}');
+test('reasoning is dropped, but for a signature that a tool call needs', () => {
+  const signed = { kind: 'reasoning', text: 'Hm.', signature: { dialect: 'messages', value: 'sig' } };
+  const parts = [{ kind: 'reasoning', text: 'Well.' }, signed, CALL];
+  expect(through(inWords(SAID), [`${SAID}roof.`], parts).kinds).toEqual(['text', 'reasoning', 'tool-call']);
 });
 
-test.each([
-  ['goes on with them', 'so.</think>Yes.'],
-  ['opens its own', '<think>so.</think>Yes.'],
-  ['starts them over', '<think>Hm, let me see, so.</think>Yes.'],
-  ['thinks, and then repeats the quote', '<think>Where?</think>Hm, let me see, so.</think>Yes.'],
-])('thoughts that were cut are ended by a model that %s', (_name, reply) => {
-  expect(join('<think>Hm, let me see, ', reply).text).toBe('<think>Hm, let me see, so.</think>Yes.');
-});
-
-test('a second try says a short remark once, and a new one as it is', () => {
-  expect(join('On it.', '', ['On ', 'it.'], 'redo').text).toBe('On it.');
-  expect(join('On it. ', '', ['On ', 'my way.'], 'redo').text).toBe('On it. On my way.');
-});
-
-test('text passes as soon as it cannot be a repeat', () => {
-  const before = 'The quick brown fox jumps over ';
-  const pushed = (...pieces) => {
-    const seam = new Seam(before, 'append', quoteOf(before));
-    return pieces.map((piece) => seam.push(piece));
-  };
-  expect(pushed('The quick ', 'red', ' The')).toEqual(['', 'The quick red', ' The']);
-  expect(pushed('lazy', ' dogs')).toEqual(['lazy', ' dogs']);
-  expect(pushed(quoteOf(before), ' t', 'he')).toEqual(['', 't', 'he']);
+test('an open join says a remark once, and a new one as it is', () => {
+  expect(through(openJoin('On it.'), ['On ', 'it.'], [CALL]).text).toBe('');
+  expect(through(openJoin('On it. '), ['On ', 'my way.']).text).toBe('On my way.');
 });
 
 test('a long answer that is started over in small pieces is joined', () => {
-  const before = Array.from({ length: 20_000 }, (_, n) => `Line ${n} is here`).join('.\n');
-  expect(join(before, '', `${before} too.`.match(/.{1,4}/gs)).text).toBe(`${before} too.`);
+  const said = Array.from({ length: 5000 }, (_, n) => `Line ${n} is here`).join('.\n');
+  expect(through(inWords(said), `${said} too.`.match(/.{1,4}/gs)).text).toBe(' too.');
+});
+
+test.each([
+  ['It was late, and the rain fell on the old tin ro', 'on the old tin ro'],
+  [`| ship | state |\n${ROW.repeat(3)}`, `state |\n${ROW.repeat(3).trimEnd()}`],
+  ['22', '22'],
+  [ROW.repeat(40), undefined],
+  [`x\n${'~'.repeat(100_000)}`, undefined],
+])('a quote is whole words that occur only once (%#)', (said, quote) => {
+  expect(quoteOf(said)).toBe(quote);
 });

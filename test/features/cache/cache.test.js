@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { eventually } from '../../support/process.js';
 import { HELLO, startChain } from '../../support/proxy.js';
+import { goesOn } from '../../support/rest.js';
 import { answers, breaksAfter, inOrder, isDown, refuses, sendJson, sse } from '../../support/upstream.js';
 import { asking, numbered, requestsIn, skippingClock, verdictOf } from './support.js';
 
@@ -230,7 +231,7 @@ test.each([
 });
 
 test.each([false, true])('stores an answer that a rescue completed (stream: %s)', async (stream) => {
-  const a = inOrder(answers('The first half, ', { finish: 'length' }), answers('and the second.'));
+  const a = inOrder(answers('The first half, ', { finish: 'length' }), goesOn('and the second.'));
   const { proxy } = await cached({ a }, { route: { continuation: 1 } });
   await proxy.chat({ stream });
   const reply = await proxy.chat({ stream });

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { eventually } from '../../support/process.js';
 import { HELLO } from '../../support/proxy.js';
+import { goesOn } from '../../support/rest.js';
 import {
   answers,
   beginStream,
@@ -67,7 +68,10 @@ describe('the ledger', () => {
     const billing = (name, finish) => (call, response) => {
       const usage = { prompt_tokens: 10 + call.number, completion_tokens: 3 * call.number };
       billed[name] += usage.prompt_tokens + usage.completion_tokens;
-      return answers(`Part ${call.number} of a long answer. `, { usage, finish })(call, response);
+      return goesOn(`Part ${call.number} of a long answer. `, (text) => answers(text, { usage, finish }))(
+        call,
+        response,
+      );
     };
     const turns = [billing('a', 'stop'), isDown, billing('a', 'length'), refuses(404, 'No such model.')];
     const { proxy, ask, ledger } = await startPriced(

@@ -3,6 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { account, ask, user } from '../../providers/dialects/responses/account.js';
 import { eventually } from '../../support/process.js';
 import { startChain, startProxy } from '../../support/proxy.js';
+import { goesOn } from '../../support/rest.js';
 import { answers, inOrder, isDown } from '../../support/upstream.js';
 import { REDIS_SERVER, startRedis } from '../fleet/support.js';
 
@@ -49,7 +50,7 @@ describe('the store', () => {
   it('holds all of an answer that was resumed', async () => {
     const scripts = {
       a: inOrder(account('a', 'response.output_text.done'), isDown),
-      b: answers(' And the rest.'),
+      b: goesOn(' And the rest.'),
     };
     const { proxy, b } = await start(scripts, { route: { ...route, resume: true } });
     await ask(proxy, following(await ask(proxy, {}, true)));

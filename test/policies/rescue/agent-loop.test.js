@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { scatter } from '../../../src/core/index.js';
 import { startChain } from '../../support/proxy.js';
+import { requestIn } from '../../support/rest.js';
 import { answers, breaksAfter, isDown } from '../../support/upstream.js';
 import { ledger, system, times, user } from './histories.js';
 import { callsTool, choiceFrom, strict, tokensIn } from './providers.js';
@@ -18,19 +19,27 @@ const unreliable = (seed) => (call, response) => {
   if (!messages.some(({ content }) => content === TASK)) return answers('What was I doing?')(call, response);
   const n = Number([...call.text.matchAll(/Next is ledger (\d+)/g)].at(-1)?.[1] ?? 0);
   const id = `${seed}${call.number}`;
-  const faults = [isDown, () => response.destroy(), call.body.stream ? breaksAfter('Let me see. ') : isDown];
+  // Each reply begins with what the proxy asks it to repeat.
+  const text =
+    messages.at(-1).role === 'user' && call.text.includes('was cut off') ? requestIn(call).repeat : '';
+  const faults = [
+    isDown,
+    () => response.destroy(),
+    call.body.stream ? breaksAfter(`${text}Let me see. `) : isDown,
+  ];
   const slips = [
-    callsTool('open', `\`\`\`json\n{n: ${n},}\n\`\`\``, { id }),
-    answers(`<tool_call>{"name": "open", "arguments": {"n": ${n}}}</tool_call>`),
-    callsTool('fetch', `{"n":${n}}`, { id }),
-    callsTool('open', `{"n":"${n}"}`, { id }),
+    callsTool('open', `\`\`\`json\n{n: ${n},}\n\`\`\``, { id, text }),
+    answers(`${text}<tool_call>{"name": "open", "arguments": {"n": ${n}}}</tool_call>`),
+    callsTool('fetch', `{"n":${n}}`, { id, text }),
+    callsTool('open', `{"n":"${n}"}`, { id, text }),
   ];
   const draw = Math.floor(scatter(id) * 10);
   const wasCorrected = call.text.includes('Error: ');
   if (draw < faults.length) return faults[draw](call, response);
-  if (n === STEPS) return answers(call.text.match(/vault word is (\w+)/)?.[1] ?? 'I forget.')(call, response);
+  if (n === STEPS)
+    return answers(text + (call.text.match(/vault word is (\w+)/)?.[1] ?? 'I forget.'))(call, response);
   const slip = wasCorrected ? undefined : slips[draw - faults.length];
-  return (slip ?? callsTool('open', `{"n":${n}}`, { id }))(call, response);
+  return (slip ?? callsTool('open', `{"n":${n}}`, { id, text }))(call, response);
 };
 
 test.each([false, true])(

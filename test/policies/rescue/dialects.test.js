@@ -2,6 +2,7 @@
 import Anthropic from '@anthropic-ai/sdk';
 import { describe, expect, test } from 'vitest';
 import { startChain } from '../../support/proxy.js';
+import { goesOn } from '../../support/rest.js';
 import { answers, beginStream, breaksAfter, chunk, inOrder, refuses } from '../../support/upstream.js';
 import { assistant, ledger, times, user } from './histories.js';
 import { callsTool, strict } from './providers.js';
@@ -73,11 +74,6 @@ const CALLERS = {
 
 const cut = (text) => answers(text, { finish: 'length' });
 const lastWords = ({ body }) => body.messages.at(-1).content;
-/** A model that does as it is asked: it copies the end of the last message, and goes on. */
-const repeatsAnd =
-  (rest, script = answers) =>
-  (call, response) =>
-    script(lastWords(call).split('\n\n').at(-1) + rest)(call, response);
 
 describe.each(Object.entries(CALLERS))('a %s caller', (_dialect, { ask, tools, format, steps }) => {
   async function served(route, scripts, { history = [QUESTION], fields, headers, target } = {}) {
@@ -94,33 +90,33 @@ describe.each(Object.entries(CALLERS))('a %s caller', (_dialect, { ask, tools, f
     ['resumed', { resume: true }, breaksAfter],
     ['continued', { continuation: 1 }, cut],
   ])('gets one text when it is %s, with the space at its seam', async (_name, route, stops) => {
-    const reply = await served(route, [stops(HALF), repeatsAnd(' ferries stayed.')]);
+    const reply = await served(route, [stops(HALF), goesOn(' ferries stayed.')]);
     expect(reply).toMatchObject({ text: `${HALF} ferries stayed.`, isCut: false });
   });
 
   test.each([
     ['is empty', answers('')],
-    ['only repeats the quote', repeatsAnd('')],
+    ['only repeats the quote', goesOn('')],
   ])('is told that the answer is not whole if the later part %s', async (_name, later) => {
-    expect((await served({ resume: true }, [breaksAfter(HALF), later])).error).toMatch(/empty_reply/);
+    expect((await served({ resume: true }, [breaksAfter(HALF), later])).error).toMatch(/unproven_join/);
     expect(await served({ continuation: 2 }, [cut(HALF), later])).toMatchObject({ text: HALF, isCut: true });
   });
 
-  test('gets a whole answer that was cut after its last sentence', async () => {
+  test('is told of a cut after a sentence, since a full stop proves no ending', async () => {
     const text = `${HALF} ferries stayed.`;
-    const reply = await served({ resume: true }, [breaksAfter(text), repeatsAnd('')]);
-    expect(reply).toMatchObject({ text, isCut: false, asked: { length: 2 } });
+    const reply = await served({ resume: true }, [breaksAfter(text), goesOn('')]);
+    expect(reply.error).toMatch(/added nothing/);
   });
 
   test('has a resume that says nothing tried again', async () => {
-    const reply = await served({ resume: true }, [breaksAfter(HALF), repeatsAnd(''), repeatsAnd(' end.')]);
+    const reply = await served({ resume: true }, [breaksAfter(HALF), goesOn(''), goesOn(' end.')]);
     expect(reply).toMatchObject({ text: `${HALF} end.`, isCut: false });
   });
 
   test('has an answer continued that the window cut short, or marked if nothing can hold it', async () => {
     const overflows = answers(HALF, { finish: 'model_context_window_exceeded' });
     const tooLong = refuses(400, 'Too long.', { code: 'context_length_exceeded' });
-    expect((await served({ continuation: 1 }, [overflows, repeatsAnd(' end.')])).text).toBe(`${HALF} end.`);
+    expect((await served({ continuation: 1 }, [overflows, goesOn(' end.')])).text).toBe(`${HALF} end.`);
     expect((await served({ continuation: 1 }, [overflows, tooLong])).text).toBe(HALF);
   });
 
@@ -138,7 +134,7 @@ describe.each(Object.entries(CALLERS))('a %s caller', (_dialect, { ask, tools, f
     ["a target's", { target: { params: format } }],
   ])('has %s schema told in words, and checked', async (_name, options) => {
     const ending = (rest) =>
-      served({ continuation: 1 }, [cut('{"note": "far away", "city":'), repeatsAnd(rest)], options);
+      served({ continuation: 1 }, [cut('{"note": "far away", "city":'), goesOn(rest)], options);
     const { text, asked } = await ending(' "Oslo"}');
     expect(JSON.parse(text)).toEqual({ note: 'far away', city: 'Oslo' });
     expect(asked.map(({ body }) => 'response_format' in body)).toEqual([true, false]);
@@ -153,7 +149,7 @@ describe.each(Object.entries(CALLERS))('a %s caller', (_dialect, { ask, tools, f
   };
 
   test('gets a tool call that was cut once and whole, unless its arguments were streaming', async () => {
-    const scripts = [cutInCall, repeatsAnd('', (text) => callsTool('book', OSLO, { text }))];
+    const scripts = [cutInCall, goesOn('', (text) => callsTool('book', OSLO, { text }))];
     expect(await served({ resume: true }, scripts, { fields: tools })).toMatchObject({
       text: 'I will book it.',
       calls: [OSLO],

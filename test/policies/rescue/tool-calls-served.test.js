@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { HELLO, startChain } from '../../support/proxy.js';
+import { goesOn } from '../../support/rest.js';
 import { answers, beginStream, breaksAfter, chunk, DONE, inOrder, isDown } from '../../support/upstream.js';
 import { callsTool, choiceFrom, strict } from './providers.js';
 
@@ -65,14 +66,14 @@ describe('in a stream', () => {
   }
 
   test('a resume starts before a call that was half written into the text', async () => {
-    const { text, args, calls } = await served(breaksAfter(`On it. ${START}`), answers(START + END));
+    const { text, args, calls } = await served(breaksAfter(`On it. ${START}`), goesOn(START + END));
     expect([text, args, calls[1].body.messages[1].content]).toEqual(['On it. ', RIGHT, 'On it. ']);
   });
 
   test('a call in held text is made afresh if its continuation breaks', async () => {
     const { args } = await served(
       answers(START, { finish: 'length' }),
-      breaksAfter('"Os'),
+      goesOn('"Os', breaksAfter),
       answers(START + END),
     );
     expect(args).toBe(RIGHT);

@@ -142,12 +142,15 @@ export const HISTORY_WORKAROUNDS: readonly Workaround[] = [
     ),
     systemAsUser,
   ),
-  lasting(
-    'end-with-user',
-    templateSays(
-      /expected last role|(?:last|final) (?:message|turn).{0,40}(?:user|assistant)|end with a user|prefill/,
+  {
+    ...lasting(
+      'end-with-user',
+      templateSays(
+        /expected last role|(?:last|final) (?:message|turn).{0,40}(?:user|assistant)|end with a user|prefill/,
+      ),
+      endWithUser,
     ),
-    endWithUser,
-  ),
+    undoesPrefill: true,
+  },
   lasting('fill-reasoning', missesThoughts, fillReasoning),
 ];

@@ -28,7 +28,7 @@ import { joinSystem } from './roles.js';
 /** A request that needs no fix changes only in its `model`, and its history is not parsed. */
 export function fixRequest(body: Body, outbound: Outbound): Body {
   const { model, provider } = outbound.target;
-  const { renames, drops } = provider.quirks;
+  const { renames, drops, prefill } = provider.quirks;
   const edits: JsonObject = { model };
   nameTokenLimit(edits, body, outbound);
   if (addsUsage(outbound))
@@ -41,7 +41,12 @@ export function fixRequest(body: Body, outbound: Outbound): Body {
     }
   }
   if (drops) for (const name of drops) edits[name] = undefined;
-  return (fixHistory(body, fixesFor(body, outbound.target)) ?? body).with(edits);
+  const fixes = fixesFor(body, outbound.target);
+  if (outbound.isPrefill && prefill) {
+    Object.assign(edits, prefill.requestFields);
+    fixes.push((messages) => [...messages.slice(0, -1), { ...messages.at(-1), ...prefill.messageFields }]);
+  }
+  return (fixHistory(body, fixes) ?? body).with(edits);
 }
 
 /** Whether the proxy asks for usage in a stream whose caller did not. */
