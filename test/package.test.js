@@ -93,7 +93,7 @@ async function expectToServe(command) {
   expect(await exited).toBe(0);
 }
 
-/** A config that needs every optional package. Nothing here signs in, or reaches a cloud. */
+/** A config that needs every optional package. Only Bedrock is ever served, whose keys need no sign-in. */
 async function expectToOfferPackages(command) {
   const cwd = scratchFolder();
   const base_url = 'http://127.0.0.1:9';
@@ -102,7 +102,7 @@ async function expectToOfferPackages(command) {
     vertex: { base_url, project: 'p', credentials: '{}' },
     azure: { base_url, auth: 'entra', tenant_id: 't', client_id: 'c', client_secret: 'secret' },
   };
-  writeFileSync(join(cwd, 'understudy.yaml'), JSON.stringify({ providers }));
+  const configure = (providers) => writeFileSync(join(cwd, 'understudy.yaml'), JSON.stringify({ providers }));
   const env = {
     PATH: `${dirname(process.execPath)}:${process.env.PATH}`,
     OTEL_EXPORTER_OTLP_ENDPOINT: base_url,
@@ -113,10 +113,23 @@ async function expectToOfferPackages(command) {
   }
   const install = (line) => run(cwd, 'sh', '-c', `${line} --prefer-offline --no-audit --no-fund`);
 
+  configure({ local: { base_url } });
+  const running = startProgram(command, ['serve', '--port', '0'], { cwd, env });
+  const logged = (text) => eventually(() => expect(running.output()).toContain(text));
+  await logged('listening');
+  configure({ bedrock: providers.bedrock });
+  running.child.kill('SIGHUP');
+  await logged('@smithy/signature-v4@');
+
+  configure(providers);
   const [status, forClouds] = await offered('check');
   expect([status, forClouds]).toEqual([1, expect.stringContaining('@azure/identity@')]);
   expect(await offered('serve', '--port', '0')).toEqual([1, forClouds]);
   await install(forClouds);
+  configure({ bedrock: providers.bedrock });
+  running.child.kill('SIGHUP');
+  await logged('config reloaded');
+  configure(providers);
   const [statusNow, forTracing] = await offered('check');
   expect([statusNow, forTracing]).toEqual([0, expect.stringContaining('@opentelemetry/core@')]);
   await install(forTracing);

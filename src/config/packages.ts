@@ -21,6 +21,7 @@ const TRACING = [
 
 const require = createRequire(import.meta.url);
 const MANIFEST = 'understudy-proxy/package.json';
+const ROOT = dirname(require.resolve(MANIFEST));
 
 function packagesOf({ type, keySource }: Provider): string[] {
   return [
@@ -29,13 +30,11 @@ function packagesOf({ type, keySource }: Provider): string[] {
   ];
 }
 
+/** Node remembers a failure to resolve a package, so asking it would make a reload fail even after the install. */
 function isMissing(name: string): boolean {
-  try {
-    import.meta.resolve(name);
-    return false;
-  } catch {
-    return true;
-  }
+  for (let folder = ROOT; !existsSync(join(folder, 'node_modules', name)); folder = dirname(folder))
+    if (folder === dirname(folder)) return true;
+  return false;
 }
 
 const forShell = (path: string) =>
@@ -43,10 +42,9 @@ const forShell = (path: string) =>
 
 /** The command that puts the tested versions of these packages where this copy of the proxy will find them. */
 function installCommand(names: readonly string[]): string {
-  const root = dirname(require.resolve(MANIFEST));
-  const [above = root, inside] = root.split(`${sep}node_modules${sep}`);
+  const [above = ROOT, inside] = ROOT.split(`${sep}node_modules${sep}`);
   // A clone has them among its development dependencies.
-  if (inside === undefined) return `npm install --include=dev --prefix ${forShell(root)}`;
+  if (inside === undefined) return `npm install --include=dev --prefix ${forShell(ROOT)}`;
   const { devDependencies } = require(MANIFEST);
   const specs = names.map((name) => `${name}@${devDependencies[name]}`).join(' ');
   if (existsSync(join(above, 'package.json'))) return `npm install ${specs} --prefix ${forShell(above)}`;
