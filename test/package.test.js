@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { eventually, scratchFolder, startProgram } from './support/process.js';
 import { clientOf } from './support/proxy.js';
 import { answers, startUpstream } from './support/upstream.js';
@@ -13,6 +13,8 @@ import { answers, startUpstream } from './support/upstream.js';
 const CHECKOUT = fileURLToPath(new URL('..', import.meta.url));
 const LEFT_BEHIND = new Set(['.git', '.env', 'dist', 'node_modules']);
 const TIMEOUT = 600_000;
+// Removing an install that has every optional package can take minutes on a busy disk.
+vi.setConfig({ hookTimeout: TIMEOUT });
 
 const EMBEDDER = `
 import { ConfigError, createProxy } from 'understudy-proxy';
