@@ -85,6 +85,6 @@ export const ADVICE = new Map<string | undefined, string | undefined>(
   [...WORDS].map(([code, [, advice]]) => [code, advice]),
 );
 
-/** The code stays, since the log and the metrics use it. */
+/** Puts a code into words, followed by the code itself, since the log and the metrics use that. */
 export const meaningOf = (code: string): string =>
   WORDS.has(code) ? `${WORDS.get(code)?.[0]} (${code})` : code;
