@@ -100,7 +100,7 @@ export const settings = mapping({
   resume: z
     .union([z.boolean(), z.enum(['text', 'whole'])])
     .describe(
-      'Finish a broken stream on whichever target can serve. `text` does not hold tool calls back. `whole` holds the answer until it has ended, and retries it if it breaks.',
+      'Whether to finish a broken stream on another target. `true` holds each tool call back until it is whole. `text` lets tool calls stream, and so cannot resume inside one. `whole` holds the entire answer back until it has ended, and starts again if it breaks.',
     ),
   store: orOff(duration).describe(
     'How long to keep the turns of a Responses conversation, prompts included, so that a request which refers to them can fall back.',
