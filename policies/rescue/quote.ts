@@ -1,4 +1,4 @@
-import { withoutSpace } from '../../src/core/index.js';
+import { splitThoughts, withoutSpace } from '../../src/core/index.js';
 
 const MIN_LENGTH = 16;
 const MAX_LENGTH = 400;
@@ -20,11 +20,11 @@ export function quoteOf(said: string): string | undefined {
   const end = text.slice(-MAX_LENGTH);
   const isDistinct = (quote: string) => {
     const bare = withoutSpace(quote);
-    return (
-      quote.length >= MIN_LENGTH &&
-      !isPattern(bare) &&
-      bareText.indexOf(bare) === bareText.length - bare.length
-    );
+    const at = bareText.length - bare.length;
+    // Words that follow the very character that they end with may be one turn of a pattern.
+    if (quote.length < MIN_LENGTH || bareText[at - 1] === bare.at(-1) || isPattern(bare)) return false;
+    // A reply that opens with a tag such as `<reasoning>` is taken to be thinking.
+    return splitThoughts(quote).content === quote && bareText.indexOf(bare) === at;
   };
   for (const start of STARTS) {
     const tails = [...end.matchAll(start)].map(({ index }) => end.slice(index)).reverse();

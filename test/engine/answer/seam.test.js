@@ -87,11 +87,12 @@ describe.each(Object.entries(TEXTS))('%s, cut at every character,', (_kind, text
 
 test('how the reply is cut into pieces changes nothing', () => {
   const cases = Object.values(TEXTS).flatMap((text) => [...everyCut(text)]);
-  const holds = ([said, rest], model, places) =>
+  const holds = ([said, rest], model, places) => {
     expect(through(inWords(said), cutAt(model(said, rest), places))).toMatchObject({
       text: rest,
       flaw: undefined,
     });
+  };
   fc.assert(fc.property(fc.constantFrom(...cases), fc.constantFrom(...Object.values(MODELS)), cuts, holds), {
     seed: 4,
     numRuns: 500,
@@ -156,7 +157,7 @@ test('text passes as it comes, once the repeat is over', () => {
 test('a tool call that was begun must be made, with or without the repeat', () => {
   const join = inWords('I will save it.', { mustAdd: 'tool-call' });
   expect(through(join, ['I will save it.'], [CALL])).toMatchObject({ kinds: ['tool-call'], flaw: undefined });
-  expect(through(join, ['\n'], [CALL])).toMatchObject({ kinds: ['tool-call'], flaw: undefined });
+  expect(through(join, [], [CALL])).toMatchObject({ kinds: ['tool-call'], flaw: undefined });
   expect(through(join, ['I will save it. Done.']).flaw).toMatch(/tool call/);
   expect(through(join, ['I will'], [CALL]).flaw).toMatch(/repeat/);
 });

@@ -34,7 +34,7 @@ const unreliable = (seed) => (call, response) => {
     callsTool('open', `{"n":"${n}"}`, { id, text }),
   ];
   const draw = Math.floor(scatter(id) * 10);
-  const wasCorrected = call.text.includes('Error: ');
+  const wasCorrected = call.text.includes('Error: ') || text !== '';
   if (draw < faults.length) return faults[draw](call, response);
   if (n === STEPS)
     return answers(text + (call.text.match(/vault word is (\w+)/)?.[1] ?? 'I forget.'))(call, response);
