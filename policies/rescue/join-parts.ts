@@ -7,6 +7,7 @@ import {
   type Learner,
   lackIn,
   learn,
+  lessonOf,
   type PolicyContext,
   promptOf,
   type Recovery,
@@ -41,9 +42,7 @@ export const joinParts: Editor & Recovery & Learner = {
     const { target, committedAt, result } = attempt;
     if (!attempt.join || (committedAt === undefined && result !== 'unproven_join')) return undefined;
     const before = attemptsOn(context, target).at(-2);
-    return before && isRefusedPrefill(before)
-      ? learn(target, 'refusesPrefill', true, context.state, context.now)
-      : undefined;
+    return before && isRefusedPrefill(before) ? learn(context, target, 'refusesPrefill', true) : undefined;
   },
 };
 
@@ -71,9 +70,10 @@ function nextWay(context: PolicyContext, answer: AnswerSoFar, target: Target): W
   );
 }
 
-function takesPrefill({ call, body, dialects, state, now }: PolicyContext, target: Target): boolean {
+function takesPrefill(context: PolicyContext, target: Target): boolean {
+  const { call, body, dialects } = context;
   const { prefill } = target.provider.quirks;
-  if (!prefill || !target.dialects.includes(prefill.dialect) || state.learned(target, 'refusesPrefill', now))
+  if (!prefill || !target.dialects.includes(prefill.dialect) || lessonOf(context, target, 'refusesPrefill'))
     return false;
   // A server carries on one turn of the assistant's, and a caller's own prefill would make two.
   if (promptOf(call.endpoint, call.body).turns.at(-1)?.role === 'assistant') return false;

@@ -6,41 +6,42 @@ import {
   type Body,
   type Editor,
   type JsonObject,
-  type LearnedLimits,
   type Learner,
   learn,
+  learnedRepairs,
+  lessonOf,
+  type ParamRepairs,
   type PolicyContext,
   type Recovery,
   type Target,
 } from '../../src/core/index.js';
 
-type Repair = LearnedLimits['params'];
-
 /** For each target in a leg: enough for a name, a cap and three sampling fields. */
 const MAX_REPAIRS = 5;
 /** No model's own cap is lower, so a lower one is not imposed on other callers. */
 const MIN_LASTING_CAP = 256;
-/** The field was refused for the company it kept, so the model may take it from another caller. */
-const CONDITIONAL = /\b(both|together|when|while|unless|simultaneously|at the same time)\b/i;
 
 /**
- * Mends the token limit or a sampling field as an error says to, and remembers it for the model. Values are
+ * Mends the token limit or a sampling field as an error says to, and remembers the mend. Values are
  * mended here, in the caller's body. The limit's name is left to the target's dialect, which is told what was learned.
  */
 export const repairParams: Editor & Recovery & Learner = {
   edit(context, target, body) {
-    const learned = context.state.learned(target, 'params', context.now);
+    const learned = learnedRepairs(context, target);
     if (!learned && context.attempts.length === 0) return undefined;
     const repaired = mend(context, target, body);
     return repaired && { kind: 'revision', body: repaired, rescue: 'repair_params' };
   },
 
   ended(context, attempt) {
-    const { state, now } = context;
+    const { target } = attempt;
     const repair = repairFor(context, attempt);
     if (!repair || !isLasting(attempt, repair)) return undefined;
-    const learned = merge(state.learned(attempt.target, 'params', now) ?? {}, repair);
-    return learn(attempt.target, 'params', learned, state, now);
+    if (repair.dropped) {
+      const dropped = new Set([...(lessonOf(context, target, 'dropped') ?? []), ...repair.dropped]);
+      return learn(context, target, 'dropped', [...dropped]);
+    }
+    return learn(context, target, 'tokenLimit', merge(lessonOf(context, target, 'tokenLimit') ?? {}, repair));
   },
 
   onFailure(context, attempt) {
@@ -62,7 +63,7 @@ const repairsOn = (context: PolicyContext, target: Target) =>
   attemptsOn(context, target).flatMap((attempt) => repairFor(context, attempt) ?? []);
 
 /** What an attempt's failure says to change, if it is safe to change. */
-function repairFor(context: PolicyContext, { failure, body }: Attempt): Repair | undefined {
+function repairFor(context: PolicyContext, { failure, body }: Attempt): ParamRepairs | undefined {
   if (!failure || body.isReleased) return undefined;
   const { reason, outputCap, parameter, replacement } = failure;
   const asked = limitFields(context).flatMap((name) => body.get(name) ?? []);
@@ -75,14 +76,12 @@ function repairFor(context: PolicyContext, { failure, body }: Attempt): Repair |
   return isRenaming && asked.length > 0 ? { renamed: { [parameter]: replacement } } : undefined;
 }
 
-function isLasting({ failure }: Attempt, { outputCap, dropped }: Repair): boolean {
-  if (!failure || failure.injected) return false;
-  if (outputCap) return !failure.capDependsOnPrompt && outputCap >= MIN_LASTING_CAP;
-  return !dropped || !CONDITIONAL.test(failure.message);
+function isLasting({ failure }: Attempt, { outputCap }: ParamRepairs): boolean {
+  return !outputCap || (!failure?.capDependsOnPrompt && outputCap >= MIN_LASTING_CAP);
 }
 
 /** The lower cap holds, and the newer name. */
-function merge(earlier: Repair, { outputCap, renamed, dropped }: Repair): Repair {
+function merge(earlier: ParamRepairs, { outputCap, renamed, dropped }: ParamRepairs): ParamRepairs {
   return {
     ...earlier,
     ...(outputCap && { outputCap: Math.min(outputCap, earlier.outputCap ?? outputCap) }),
@@ -94,7 +93,7 @@ function merge(earlier: Repair, { outputCap, renamed, dropped }: Repair): Repair
 /** The body with what was learned and this leg's repairs applied, or undefined if they change nothing. */
 function mend(context: PolicyContext, target: Target, body: Body): Body | undefined {
   const repairs = repairsOn(context, target);
-  const learned = context.state.learned(target, 'params', context.now) ?? {};
+  const learned = learnedRepairs(context, target) ?? {};
   const { outputCap, dropped = [] } = repairs.reduce(merge, learned);
   const edits: JsonObject = {};
   for (const name of dropped) if (body.has(name)) edits[name] = undefined;

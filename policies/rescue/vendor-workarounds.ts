@@ -5,13 +5,14 @@ import {
   type Editor,
   type Learner,
   learn,
+  lessonOf,
   type Recovery,
 } from '../../src/core/index.js';
 
 /** For each target in a leg: a strict server names one fault at a time. */
 const MAX_RETRIES = 5;
 
-/** Retries with a dialect's own way round a refusal that it knows, and remembers those that a model always needs. */
+/** Retries with a dialect's own way round a refusal that it knows, and remembers those that will be needed again. */
 export const vendorWorkarounds: Editor & Recovery & Learner = {
   onFailure(context, attempt, failure) {
     const { target, workarounds: applied } = attempt;
@@ -29,7 +30,7 @@ export const vendorWorkarounds: Editor & Recovery & Learner = {
   edit(context, target) {
     const last = attemptsOn(context, target).at(-1);
     if (last) return { kind: 'revision', workarounds: last.workarounds };
-    const learned = context.state.learned(target, 'workarounds', context.now);
+    const learned = lessonOf(context, target, 'workarounds');
     if (!learned) return undefined;
     const prefix = `${dialectFor(context, target)?.name}:`;
     const workarounds = learned
@@ -38,13 +39,13 @@ export const vendorWorkarounds: Editor & Recovery & Learner = {
     return { kind: 'revision', workarounds };
   },
 
-  committed({ dialects, state, now }, { target, dialect, workarounds }) {
+  committed(context, { target, dialect, workarounds }) {
     if (workarounds.length === 0) return undefined;
-    const learned = state.learned(target, 'workarounds', now) ?? [];
-    const news = dialects[dialect].workarounds
+    const learned = lessonOf(context, target, 'workarounds') ?? [];
+    const news = context.dialects[dialect].workarounds
       .filter(({ name, isLasting }) => isLasting && workarounds.includes(name))
       .map(({ name }) => `${dialect}:${name}`)
       .filter((name) => !learned.includes(name));
-    return news.length > 0 ? learn(target, 'workarounds', [...learned, ...news], state, now) : undefined;
+    return news.length > 0 ? learn(context, target, 'workarounds', [...learned, ...news]) : undefined;
   },
 };

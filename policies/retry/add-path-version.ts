@@ -2,6 +2,7 @@ import {
   again,
   type Learner,
   learn,
+  lessonOf,
   mayLackVersion,
   type Recovery,
   VERSIONED_PATH,
@@ -18,11 +19,11 @@ export const addPathVersion: Recovery & Learner = {
   },
 
   // `vendorWorkarounds` applies what has been learned.
-  committed({ state, now }, { target, dialect, workarounds }) {
+  committed(context, { target, dialect, workarounds }) {
     if (!workarounds.includes(VERSIONED_PATH)) return undefined;
-    const learned = state.learned(target, 'workarounds', now) ?? [];
+    const learned = lessonOf(context, target, 'workarounds') ?? [];
     const name = `${dialect}:${VERSIONED_PATH}`;
-    return learned.includes(name) ? undefined : learn(target, 'workarounds', [...learned, name], state, now);
+    return learned.includes(name) ? undefined : learn(context, target, 'workarounds', [...learned, name]);
   },
 };
 

@@ -3,6 +3,7 @@ import {
   type Body,
   dialectFor,
   estimateTurns,
+  lessonOf,
   type PolicyContext,
   promptOf,
   type Steps,
@@ -20,9 +21,9 @@ const isRead = () => true;
  * fits. Parsing it all at once would stall every other request.
  */
 export function readAhead(context: PolicyContext, target: Target): Work | undefined {
-  const { call, body, state, now } = context;
+  const { call, body } = context;
   if (body.sourceLength < MIN_BYTES || !call.endpoint.dialect || body.hasDerived(isRead)) return undefined;
-  const window = target.profile.window ?? (call.route.compression && state.learned(target, 'window', now));
+  const window = target.profile.window ?? (call.route.compression && lessonOf(context, target, 'window'));
   const isRelayed = dialectFor(context, target)?.name === call.endpoint.name;
   return window || !isRelayed ? { kind: 'work', steps: read(context, body) } : undefined;
 }

@@ -6,6 +6,7 @@ import {
   type Endpoint,
   estimatePrompt,
   lackIn,
+  lessonOf,
   mediaIn,
   type Overflow,
   type PolicyContext,
@@ -72,12 +73,13 @@ function missing(endpoint: Endpoint, body: Body, { capabilities }: Target): stri
   return names.length > 0 ? names.join(' or ') : undefined;
 }
 
-function tooSmall({ call, state, now }: PolicyContext, target: Target, body: Body): Unavailable | undefined {
+function tooSmall(context: PolicyContext, target: Target, body: Body): Unavailable | undefined {
+  const { call } = context;
   // Only the operator's word can rule a target out. The catalogue may be wrong, and a learned window out of date.
   const { window } = target.profile;
   if (!window || (call.route.compression && !call.parent) || body.roughTokens * DENSEST_TEXT < window)
     return undefined;
-  const ratio = state.learned(target, 'tokenRatio', now) ?? 1;
+  const ratio = lessonOf(context, target, 'tokenRatio') ?? 1;
   const tokens = Math.round(estimatePrompt(call.endpoint, body) * ratio);
   if (tokens <= window * WINDOW_MARGIN) return undefined;
   return unable(`about ${tokens} tokens in its context window of ${window} (context_window)`, {

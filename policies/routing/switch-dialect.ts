@@ -32,8 +32,6 @@ export const switchDialect: Editor & Recovery & Learner = {
     // A prefill has a dialect of its own, which no refusal taught.
     if (join?.way === 'prefill') return undefined;
     if (context.attempts.length === 1 || dialect === dialectFor(context, target)?.name) return undefined;
-    // The refusal may have been of the tools alone, and other requests should still pass untranslated.
-    const { hasTools } = context.call.endpoint.summary(context.body);
-    return learn(target, 'dialect', hasTools ? `${dialect} tools` : dialect, context.state, context.now);
+    return learn(context, target, 'dialect', dialect);
   },
 };

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import type { Call } from './call.js';
 import { type HeaderMap, headerOf } from './failure.js';
 
 /** The API key in a request's headers, wherever OpenAI's, Anthropic's or Azure's clients put it. */
@@ -48,3 +49,7 @@ export const ANONYMOUS: Client = {
   rpm: undefined,
   budget: undefined,
 };
+
+/** Tells callers apart: by their client, or by their token where there are no client keys. Never log or store it. */
+export const callerOf = ({ client, token }: Pick<Call, 'client' | 'token'>): string =>
+  client.name === ANONYMOUS.name && !client.key ? token : client.name;

@@ -3,11 +3,11 @@ import type { Answer, AnswerEvent, EventOf, Frame } from './answer.js';
 import type { Usage } from './call.js';
 import type { ErrorResponse, Failure, HeaderMap } from './failure.js';
 import type { Body } from './json/body.js';
+import type { ParamRepairs } from './lessons.js';
 import type { DialectName, Prompt } from './prompt.js';
 import type { Key } from './provider.js';
 import type { Target } from './route.js';
 import type { Splitter } from './sse.js';
-import type { LearnedLimits } from './state.js';
 import type { Steps } from './steps.js';
 
 // The caller's side.
@@ -80,7 +80,7 @@ export interface Outbound {
   readonly key: Key;
   readonly sessionData: { get(name: string): string | undefined };
   /** What errors have taught about this model's fields. It outranks a dialect's guess. */
-  readonly learned: LearnedLimits['params'] | undefined;
+  readonly learned: ParamRepairs | undefined;
 }
 
 /** A request in the target's dialect. */
@@ -119,7 +119,7 @@ export interface RawReader {
 export interface Workaround {
   /** Stored in shared state, so never changed. */
   readonly name: string;
-  /** The refusal is about the model and not this one request, so a success is remembered for the next. */
+  /** The refusal is likely to recur, so a success is remembered for the requests in the same `lessonScope`. */
   readonly isLasting: boolean;
   /** It would add a turn after a prefill of ours, so it is left out of such a request. */
   readonly undoesPrefill?: boolean;

@@ -14,6 +14,7 @@ export { Rope } from './json/rope.js';
 export * from './json/text.js';
 export { Trait } from './json/traits.js';
 export * from './json/value.js';
+export * from './lessons.js';
 export * from './model.js';
 export * from './params.js';
 export * from './performance.js';

@@ -1,4 +1,5 @@
 import type { EndpointName } from './dialect.js';
+import { lessonOf } from './lessons.js';
 import type { PolicyContext } from './policy.js';
 import type { Target } from './route.js';
 
@@ -35,9 +36,9 @@ export interface ModelProfile {
 }
 
 /** The window that the config gives, or that the provider has named in an error. Where both have, the smaller holds. */
-export function knownWindow({ state, now }: PolicyContext, target: Target): number | undefined {
+export function knownWindow(context: PolicyContext, target: Target): number | undefined {
   const { window } = target.profile;
-  const learned = state.learned(target, 'window', now);
+  const learned = lessonOf(context, target, 'window');
   return learned === undefined ? window : Math.min(learned, window ?? learned);
 }
 

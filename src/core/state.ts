@@ -1,4 +1,5 @@
 import type { Reason } from './failure.js';
+import type { Lessons, Topic } from './lessons.js';
 import type { PerformanceEvent, PerformanceView, Symptom } from './performance.js';
 import type { Key, Provider } from './provider.js';
 import type { Target } from './route.js';
@@ -31,23 +32,12 @@ export interface Breaker extends Dated {
   readonly cooldownMs: number;
 }
 
-/** What errors and usage have taught about a model. */
-export interface LearnedLimits {
-  params: { outputCap?: number; renamed?: Record<string, string>; dropped?: string[] };
-  window: number;
-  /** Reported prompt tokens over estimated ones. */
-  tokenRatio: number;
-  /** The workarounds that it always needs, each as `dialect:name`. */
-  workarounds: string[];
-  /** The dialect to ask it in, followed by ` tools` if that holds only for requests with tools. */
-  dialect: string;
-  /** It refused a prefill, and took the same request in words. */
-  refusesPrefill: true;
-}
-
-export interface LearnedLimit extends Dated {
+/** What was learned about a target. Its id is the topic, the target's `id` and the scope, with spaces between. */
+export interface Lesson extends Dated {
   readonly kind: 'learned';
-  readonly value: LearnedLimits[keyof LearnedLimits];
+  /** The `callerId` of the caller whose share of the room it takes. */
+  readonly caller: string;
+  readonly value: Lessons[Topic];
 }
 
 /** Something that a conversation's next turn needs. */
@@ -78,7 +68,7 @@ export interface Pause extends Dated {
   readonly isPaused: boolean;
 }
 
-export type Fact = KeyCooldown | Breaker | Degradation | Pause | LearnedLimit | SessionData;
+export type Fact = KeyCooldown | Breaker | Degradation | Pause | Lesson | SessionData;
 
 /** Bookkeeping that stays in one process. */
 export type LocalEvent =
@@ -95,22 +85,6 @@ export type StateEvent = Fact | LocalEvent | PerformanceEvent;
 /** A cooldown with no model holds for all of them. */
 export function cooldownId(provider: Provider, key: Key, model?: string): string {
   return `${provider.name} ${key.fingerprint}${model === undefined ? '' : ` ${model}`}`;
-}
-
-export const learnedId = (target: Target, topic: keyof LearnedLimits): string => `${topic} ${target.id}`;
-
-const LEARNED_TTL_MS = 24 * 3_600_000;
-
-export function learn<T extends keyof LearnedLimits>(
-  target: Target,
-  topic: T,
-  value: LearnedLimits[T],
-  state: StateView,
-  now: number,
-): LearnedLimit {
-  const id = learnedId(target, topic);
-  const until = Math.max(now + LEARNED_TTL_MS, (state.fact('learned', id)?.until ?? 0) + 1);
-  return { kind: 'learned', id, at: now, until, epoch: 0, value };
 }
 
 /** What one client's conversations need on later turns. It lasts a day, unless its client holds the most when room runs out. */
@@ -143,7 +117,8 @@ export interface StateView {
   fact<K extends Fact['kind']>(kind: K, id: string): Extract<Fact, { kind: K }> | undefined;
   /** The longest cooldown that holds this key back from this target now. */
   cooldown(target: Target, key: Key, now: number): KeyCooldown | undefined;
-  learned<T extends keyof LearnedLimits>(target: Target, topic: T, now: number): LearnedLimits[T] | undefined;
+  /** Whether any request has taught this about the target. `lessonOf` tells what applies to one request. */
+  hasLessons(topic: Topic, target: Target, now: number): boolean;
   health(target: Target): Health;
   /** Whether this process may send the probe that is due. */
   mayProbe(fact: Breaker | Degradation): boolean;

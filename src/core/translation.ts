@@ -2,6 +2,7 @@ import type { TargetDialect } from './dialect.js';
 import { type Endpoint, promptOf } from './endpoint.js';
 import type { Body } from './json/body.js';
 import { BadRequest } from './json/bytes.js';
+import { lessonOf } from './lessons.js';
 import type { PolicyContext } from './policy.js';
 import type { DialectName } from './prompt.js';
 import type { Target } from './route.js';
@@ -20,12 +21,9 @@ export function dialectFor(context: PolicyContext, target: Target): TargetDialec
   return chosen && dialects[chosen];
 }
 
-function learnedDialect({ call, body, state, now }: PolicyContext, target: Target): DialectName | undefined {
-  const learned = state.learned(target, 'dialect', now);
-  if (learned === undefined) return undefined;
-  const [name, onlyWithTools] = learned.split(' ');
-  if (onlyWithTools && !call.endpoint.summary(body).hasTools) return undefined;
-  return target.dialects.find((spoken) => spoken === name);
+function learnedDialect(context: PolicyContext, target: Target): DialectName | undefined {
+  const learned = lessonOf(context, target, 'dialect');
+  return learned && target.dialects.includes(learned) ? learned : undefined;
 }
 
 /** What a request would lose in this dialect, in a few words. Nonsense is left for the attempt to report. */

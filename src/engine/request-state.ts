@@ -165,9 +165,11 @@ export class RequestState implements Running {
     this.#serving = attempt;
     for (const other of this.#running) if (other.record !== attempt) other.cancel(false);
     this.delivery.begin(attempt, frames);
+  }
+
+  /** Frees the request once a stream has committed. It may stay open for minutes, and a history can be megabytes. */
+  releaseBodies(): void {
     const { keepsAnswer, keepsRequest } = this.plan;
-    if (!this.call.stream) return;
-    // A stream may stay open for minutes, and its history can be megabytes.
     const bodies = [this.call.body, ...this.attempts.map(({ body }) => body)];
     for (const body of bodies) keepsAnswer || keepsRequest ? body.trim() : body.release();
   }

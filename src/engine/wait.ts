@@ -1,4 +1,5 @@
 import {
+  callerOf,
   type ErrorResponse,
   type Provider,
   type RefreshKeys,
@@ -24,7 +25,7 @@ export async function wait(
   const { deps, call } = request;
   const since = deps.clock();
   if (isWaitingOut) request.waitOut();
-  const lane = call.client.key ? call.client.name : call.token;
+  const lane = callerOf(call);
   const providers = new Set(queues);
   const departures: (() => void)[] = [];
   let admittedTo: Provider | undefined;

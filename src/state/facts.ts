@@ -3,6 +3,7 @@ import type { Fact } from '../core/index.js';
 import { FairCache } from './fair-cache.js';
 
 const MAX_FACTS = 10_000;
+const MAX_LESSON_BYTES = 8 * 2 ** 20;
 const MAX_SESSION_DATA_BYTES = 64 * 2 ** 20;
 const ENTRY_OVERHEAD_BYTES = 300;
 export const MAX_SESSION_DATA_LENGTH = 256 * 2 ** 10;
@@ -24,20 +25,19 @@ const canonical = (fact: Fact) => JSON.stringify(Object.entries(fact).sort(([a],
 /** The winning fact for each id. Bounded, because callers can name models of their own. */
 export class Facts {
   private readonly evictionListeners: ((fact: Fact) => void)[] = [];
-  private readonly byKind: Record<Exclude<Kind, 'session-data'>, LRUCache<string, Fact>> & {
-    'session-data': FairCache<Fact>;
-  } = {
-    cooldown: new LRUCache({ max: MAX_FACTS }),
-    breaker: new LRUCache({ max: MAX_FACTS }),
-    degradation: new LRUCache({ max: MAX_FACTS }),
-    pause: new LRUCache({ max: MAX_FACTS }),
-    learned: new LRUCache({ max: MAX_FACTS }),
-    'session-data': new FairCache(MAX_SESSION_DATA_BYTES, (fact) => {
-      for (const listener of this.evictionListeners) listener(fact);
-    }),
+  private readonly evicted = (fact: Fact) => {
+    for (const listener of this.evictionListeners) listener(fact);
   };
+  private readonly byKind = {
+    cooldown: new LRUCache<string, Fact>({ max: MAX_FACTS }),
+    breaker: new LRUCache<string, Fact>({ max: MAX_FACTS }),
+    degradation: new LRUCache<string, Fact>({ max: MAX_FACTS }),
+    pause: new LRUCache<string, Fact>({ max: MAX_FACTS }),
+    learned: new FairCache<Fact>(MAX_LESSON_BYTES, this.evicted),
+    'session-data': new FairCache<Fact>(MAX_SESSION_DATA_BYTES, this.evicted),
+  } satisfies Record<Kind, unknown>;
 
-  /** The listener hears of session data that is dropped for lack of room. */
+  /** The listener hears of the lessons and session data that are dropped for lack of room. */
   onEvict(listener: (fact: Fact) => void): void {
     this.evictionListeners.push(listener);
   }
@@ -58,6 +58,9 @@ export class Facts {
     if (fact.kind === 'session-data') {
       const size = ENTRY_OVERHEAD_BYTES + 2 * fact.text.length;
       this.byKind[fact.kind].set(fact.id, fact, { holder: fact.client, size });
+    } else if (fact.kind === 'learned') {
+      const size = ENTRY_OVERHEAD_BYTES + 2 * (fact.id.length + JSON.stringify(fact.value).length);
+      this.byKind[fact.kind].set(fact.id, fact, { holder: fact.caller, size });
     } else this.byKind[fact.kind].set(fact.id, fact);
   }
 }

@@ -9,13 +9,13 @@ import {
   type Health,
   type Key,
   type KeyCooldown,
-  type LearnedLimits,
-  learnedId,
+  type Lesson,
   type Provider,
   type SessionStore,
   type StateEvent,
   type StateView,
   type Target,
+  type Topic,
 } from '../core/index.js';
 import { ALONE } from './coordinator.js';
 import { Facts, MAX_SESSION_DATA_LENGTH, outranks } from './facts.js';
@@ -24,6 +24,7 @@ import { ProviderLimiter } from './provider-limiter.js';
 import { SlidingCount } from './sliding-count.js';
 
 const MAX_TARGETS = 10_000;
+const MAX_LESSONS = 30_000;
 const SESSION_DATA_TTL_MS = 24 * 3_600_000;
 
 /** `origin` says whether this process learned the fact, or was told it. */
@@ -50,6 +51,8 @@ export class State implements StateView {
   readonly performances = new Performances();
   private readonly listeners: FactListener[] = [];
   private readonly healths = new LRUCache<string, TargetHealth>({ max: MAX_TARGETS });
+  /** When the last lesson lapses, for each topic and target. */
+  private readonly taughtUntil = new LRUCache<string, number>({ max: MAX_LESSONS });
   private readonly deadKeyTrials = new LRUCache<string, number>({ max: 1000 });
   private readonly sessionData = new WeakMap<Client, SessionStore>();
   private readonly turns = new Map<string, number>();
@@ -104,6 +107,7 @@ export class State implements StateView {
     if (fact.kind === 'session-data' && fact.text.length > MAX_SESSION_DATA_LENGTH) return;
     this.facts.set(fact);
     if (fact.kind === 'breaker') this.healthOf(fact.id).streak = 0;
+    if (fact.kind === 'learned') this.noteLesson(fact);
     if (fact.kind === 'degradation') this.performances.judged(fact);
     for (const listener of this.listeners) listener(fact, previous, origin);
   }
@@ -120,14 +124,8 @@ export class State implements StateView {
     return longer && longer.until > now ? longer : undefined;
   }
 
-  learned<T extends keyof LearnedLimits>(
-    target: Target,
-    topic: T,
-    now: number,
-  ): LearnedLimits[T] | undefined {
-    if (this.facts.none('learned')) return undefined;
-    const limit = this.facts.get('learned', learnedId(target, topic));
-    return limit && limit.until > now ? (limit.value as LearnedLimits[T]) : undefined;
+  hasLessons(topic: Topic, target: Target, now: number): boolean {
+    return !this.facts.none('learned') && now < (this.taughtUntil.get(`${topic} ${target.id}`) ?? 0);
   }
 
   health(target: Target): Health {
@@ -188,6 +186,11 @@ export class State implements StateView {
         return { kind: 'session-data', id, at, until, epoch: 0, client: client.name, text };
       },
     };
+  }
+
+  private noteLesson({ id, until }: Lesson): void {
+    const withoutScope = id.slice(0, id.lastIndexOf(' '));
+    this.taughtUntil.set(withoutScope, Math.max(until, this.taughtUntil.get(withoutScope) ?? 0));
   }
 
   private healthOf(breakerKey: string): TargetHealth {

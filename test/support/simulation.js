@@ -2,7 +2,7 @@
 import { onTestFinished, vi } from 'vitest';
 import { endpointNamed } from '../../providers/index.js';
 import { resolveConfig } from '../../src/config/index.js';
-import { ANONYMOUS, parseJson, Rope } from '../../src/core/index.js';
+import { ANONYMOUS, keyIn, parseJson, Rope } from '../../src/core/index.js';
 import { Memory } from '../../src/core/memory.js';
 import { serve } from '../../src/engine/loop.js';
 import { Observers } from '../../src/engine/observer.js';
@@ -106,7 +106,13 @@ export async function simulate(
   function begin(fields, headers = {}, spoil = (text) => text) {
     const bytes = Buffer.from(spoil(JSON.stringify({ model: 'chat', ...QUESTIONS[dialect], ...fields })));
     const call = callOf(
-      { id: 'id', endpoint: endpointNamed(dialect).endpoint, client: ANONYMOUS, headers },
+      {
+        id: 'id',
+        endpoint: endpointNamed(dialect).endpoint,
+        client: ANONYMOUS,
+        token: keyIn(headers),
+        headers,
+      },
       new Rope().add(bytes),
       routing,
       clock(),

@@ -5,6 +5,7 @@ import {
   type Endpoint,
   estimatePrompt,
   knownWindow,
+  lessonOf,
   listedWindowBelow,
   type PolicyContext,
   type Target,
@@ -55,7 +56,7 @@ export function budgetFor(context: PolicyContext, target: Target, body: Body): B
     refused?.failure?.window ||
     knownWindow(context, target) ||
     (refused && listedWindowBelow(target, estimatePrompt(endpoint, body)));
-  const ratio = context.state.learned(target, 'tokenRatio', context.now) ?? 1;
+  const ratio = lessonOf(context, target, 'tokenRatio') ?? 1;
   const scope = `${window ?? target.id}`;
   const room =
     window === undefined ? Number.POSITIVE_INFINITY : roomIn(window, endpoint.summary(body).maxTokens);

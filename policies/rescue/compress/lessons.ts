@@ -2,8 +2,9 @@ import {
   type Attempt,
   estimatePrompt,
   knownWindow,
-  type LearnedLimit,
+  type Lesson,
   learn,
+  lessonOf,
   type PolicyContext,
 } from '../../../src/core/index.js';
 
@@ -17,18 +18,17 @@ const SAMPLED = 1 / 64;
 const PER_MINUTE = /per[ _-]?min|\bTPM\b/i;
 
 /** What an attempt's error or usage says about its model's window and tokenizer. */
-export function lessonsFrom(context: PolicyContext, attempt: Attempt): LearnedLimit[] {
-  const { state, now } = context;
+export function lessonsFrom(context: PolicyContext, attempt: Attempt): Lesson[] {
   const { target } = attempt;
-  const lessons: LearnedLimit[] = [];
+  const lessons: Lesson[] = [];
   const window = namedWindow(attempt);
-  if (window && window !== state.learned(target, 'window', now)) {
-    lessons.push(learn(target, 'window', window, state, now));
+  if (window && window !== lessonOf(context, target, 'window')) {
+    lessons.push(learn(context, target, 'window', window));
   }
-  const known = state.learned(target, 'tokenRatio', now);
+  const known = lessonOf(context, target, 'tokenRatio');
   const ratio = observedRatio(context, attempt, known);
   if (ratio && (known === undefined || Math.abs(ratio / known - 1) > DRIFT)) {
-    lessons.push(learn(target, 'tokenRatio', ratio, state, now));
+    lessons.push(learn(context, target, 'tokenRatio', ratio));
   }
   return lessons;
 }

@@ -6,6 +6,7 @@ import {
   type HeaderMap,
   type HttpRequest,
   headerOf,
+  learnedRepairs,
   type Outbound,
   type PolicyContext,
   type Prompt,
@@ -28,7 +29,7 @@ export class RequestWriter {
   private readonly endpoint: Endpoint;
 
   constructor({ choice, body, dialect, workarounds = NONE, join }: PreparedAttempt, context: PolicyContext) {
-    const { call, state, now, sessionData, attempts } = context;
+    const { call, sessionData, attempts } = context;
     const { target, key } = choice;
     this.endpoint = call.endpoint;
     this.dialect = dialect ? context.dialects[dialect] : (dialectFor(context, target) as TargetDialect);
@@ -42,7 +43,7 @@ export class RequestWriter {
       target: workarounds.includes(VERSIONED_PATH) ? withVersionedPath(target) : target,
       key,
       sessionData,
-      learned: call.route.repairParams ? state.learned(target, 'params', now) : undefined,
+      learned: call.route.repairParams ? learnedRepairs(context, target) : undefined,
     };
   }
 

@@ -300,6 +300,7 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
     if (reader?.raw) request.delivery.setHead(this.status, passedHeaders(record.headers ?? {}, reader.raw));
     request.commit(record, held);
     this.tell(request.hooks.committed, record.committedAt);
+    if (request.call.stream) request.releaseBodies();
   }
 
   /** Decides whether the reply was whole. `last` is the frame that said that it was over, if one did. */

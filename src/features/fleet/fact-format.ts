@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { type Fact, isObject, REASONS } from '../../core/index.js';
 import { MAX_SESSION_DATA_LENGTH } from '../../state/facts.js';
 
-export const FACT_COLLECTIONS = ['facts', 'pauses', 'session-data'] as const;
+export const FACT_COLLECTIONS = ['facts', 'pauses', 'lessons', 'session-data'] as const;
 export type FactCollection = (typeof FACT_COLLECTIONS)[number];
 
 const DAY_MS = 86_400_000;
@@ -19,11 +19,11 @@ const dated = z.object({ id: z.string(), at: z.number(), until: z.number(), epoc
 
 const TOPICS = new Map<string, z.ZodType>(
   Object.entries({
-    params: z.object({
+    tokenLimit: z.object({
       outputCap: positive.optional(),
       renamed: z.record(z.string(), z.string()).optional(),
-      dropped: z.array(z.string()).optional(),
     }),
+    dropped: z.array(word).max(100),
     window: positive,
     tokenRatio: positive,
     workarounds: z.array(word).max(100),
@@ -65,8 +65,8 @@ const KINDS: Record<Fact['kind'], KindFormat> = {
     keptMs: DAY_MS,
   },
   learned: {
-    collection: 'facts',
-    body: dated.extend({ value: z.unknown() }).transform((fact) => {
+    collection: 'lessons',
+    body: dated.extend({ caller: word.default(''), value: z.unknown() }).transform((fact) => {
       const topic = TOPICS.get(fact.id.split(' ')[0] as string) ?? z.json();
       return { ...fact, value: topic.parse(fact.value) };
     }),

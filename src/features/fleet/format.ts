@@ -11,10 +11,12 @@ export const LEASE_MS = 3000;
 
 /** A collection holds entries that every replica reads. Over this many bytes, it loses the oldest. */
 export const MAX_COLLECTION_BYTES = {
-  /** Cooldowns, breakers, degraded targets and learned limits, for about a day. */
+  /** Cooldowns, breakers and degraded targets, for about a day. */
   facts: 16 * 2 ** 20,
   /** The providers and targets that an operator has paused. */
   pauses: 16 * 2 ** 20,
+  /** What was learned about models, for a day. As with session data, the replicas decide what is evicted. */
+  lessons: 16 * 2 ** 20,
   /** Session data, for a day. All that a replica holds fits, so the replicas decide what is evicted. */
   'session-data': 128 * 2 ** 20,
   /** Spend by client and process, until an hour past the budget's period. */

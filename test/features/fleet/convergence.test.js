@@ -36,20 +36,21 @@ const factsOf = ({ state }) =>
 const dated = { id: fc.constantFrom('a', 'b'), at: fc.nat(2), until: fc.nat(3), epoch: fc.nat(2) };
 const reason = fc.constantFrom('rate_limit', 'timeout');
 const factOf = (kind, fields) => fc.record({ kind: fc.constant(kind), ...dated, ...fields });
+const lessonOf = (fields) => factOf('learned', { caller: fc.constant('web'), ...fields });
 const fact = fc.oneof(
   factOf('cooldown', { reason, strikes: fc.nat(2) }),
   factOf('breaker', { reason, open: fc.boolean(), cooldownMs: fc.nat(2) }),
-  factOf('learned', { value: fc.integer({ min: 1, max: 3 }) }),
-  factOf('learned', {
-    id: fc.constant('params a'),
+  lessonOf({ value: fc.integer({ min: 1, max: 3 }) }),
+  lessonOf({
+    id: fc.constant('tokenLimit a'),
     value: fc.constantFrom(
-      { dropped: ['top_p'], outputCap: 1 },
+      { renamed: { a: 'b' }, outputCap: 1 },
       { outputCap: 2 },
-      { outputCap: 1, dropped: [] },
+      { outputCap: 1, renamed: {} },
     ),
   }),
-  factOf('learned', { id: fc.constant('window a'), value: fc.integer({ min: 1, max: 3 }) }),
-  factOf('learned', { id: fc.constant('workarounds a'), value: fc.subarray(['x', 'y']) }),
+  lessonOf({ id: fc.constant('window a'), value: fc.integer({ min: 1, max: 3 }) }),
+  lessonOf({ id: fc.constant('workarounds a'), value: fc.subarray(['x', 'y']) }),
   factOf('session-data', { client: fc.constant('web'), text: fc.string({ unit: 'binary', maxLength: 2 }) }),
 );
 const who = fc.nat(2);

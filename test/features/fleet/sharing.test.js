@@ -25,7 +25,9 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
     members[1].state.apply(cooldownOf(members[1], 'a key'));
     const ends = members[1].state.fact('cooldown', 'a key').until - HOUR_MS;
     const expectShared = async () => {
-      await eventually(async () => expect(await admin.hexists('understudy:v1:facts', 'cooldown a key')).toBe(1));
+      await eventually(async () =>
+        expect(await admin.hexists('understudy:v1:facts', 'cooldown a key')).toBe(1),
+      );
       await untilSynced(members);
       expect(changes).toEqual(['here', 'elsewhere', 'elsewhere']);
     };
@@ -79,7 +81,7 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
     const { url, admin } = await startRedis();
     const first = await startMember(url);
     first.state.apply({ ...cooldownOf(first, 'mood a/m'), kind: 'learned', value: { calm: true } });
-    await eventually(async () => expect(await admin.exists('understudy:v1:facts')).toBe(1));
+    await eventually(async () => expect(await admin.exists('understudy:v1:lessons')).toBe(1));
     await admin.hset('understudy:v1:facts', 'omen x', '0 1 {"kind":"omen","id":"x"}');
     await admin.zadd('understudy:v1:facts:written', 1, 'omen x');
     const second = await startMember(url);
@@ -143,10 +145,9 @@ describe.skipIf(!REDIS_SERVER)('facts', () => {
   it('drops the oldest entries of a collection that is full', async () => {
     const { url, admin } = await startRedis();
     const member = await startMember(url);
-    const has = (n) => admin.hexists('understudy:v1:facts', `learned topic ${n}`);
-    const value = 'x'.repeat(250_000);
-    for (let n = 0; n < 80; n++)
-      member.state.apply({ ...cooldownOf(member, `topic ${n}`), kind: 'learned', value });
+    const idOf = (n) => `${n} ${'x'.repeat(250_000)}`;
+    const has = (n) => admin.hexists('understudy:v1:facts', `cooldown ${idOf(n)}`);
+    for (let n = 0; n < 80; n++) member.state.apply(cooldownOf(member, idOf(n)));
     await eventually(async () => expect(await has(79)).toBe(1));
     expect(await has(0)).toBe(0);
     expect(Number(await admin.hget('understudy:v1:facts', '#bytes'))).toBeLessThanOrEqual(16 * 2 ** 20);

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import { compress } from '../../../policies/rescue/compress/index.js';
 import { chatEndpoint } from '../../../providers/dialects/chat/index.js';
-import { Body, estimatePrompt } from '../../../src/core/index.js';
+import { Body, estimatePrompt, lessonOf } from '../../../src/core/index.js';
 import { simulate, status } from '../../support/simulation.js';
 import { completion } from '../../support/upstream.js';
 import { requestIn } from './contexts.js';
@@ -73,8 +73,8 @@ async function start({
     };
   };
   const learned = (topic) => {
-    const { state, targets, now } = requestIn(simulation, { messages: turn(1) }).context();
-    return state.learned(targets[0], topic, now);
+    const context = requestIn(simulation, { messages: turn(1) }).context();
+    return lessonOf(context, context.targets[0], topic);
   };
   return { simulation, send, learned };
 }

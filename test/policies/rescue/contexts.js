@@ -8,7 +8,13 @@ import { callOf } from '../../../src/http/call.js';
 
 /** `simulation` gives the config, the state and the clock. */
 export function requestIn({ deps }, fields, dialect = 'chat') {
-  const arrival = { id: 'id', endpoint: endpointNamed(dialect).endpoint, client: ANONYMOUS, headers: {} };
+  const arrival = {
+    id: 'id',
+    endpoint: endpointNamed(dialect).endpoint,
+    client: ANONYMOUS,
+    token: '',
+    headers: {},
+  };
   const bytes = new Rope().add(Buffer.from(JSON.stringify({ model: 'chat', ...fields })));
   return new RequestState(
     callOf(arrival, bytes, new Routing(deps.config), deps.clock()),
