@@ -25,6 +25,8 @@ export const resume: Recovery = {
     if (answer.finish !== undefined) return undefined;
     // Two models' halves of a tool call could make a valid call that neither meant.
     if (!answer.isExtensible || isMistake(failure.reason)) return undefined;
+    // Another leg would be paid for, and would meet the same limit of ours.
+    if (failure.reason === 'reply_too_large') return undefined;
     if (timesUsed(context, 'resume') >= MAX_RESUMES) return undefined;
     return askForRest(context, answer, 'resume');
   },

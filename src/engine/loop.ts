@@ -78,7 +78,7 @@ export async function serve(deps: EngineDeps, call: Call, sink: Sink): Promise<R
   return report(request, delivery.sentToClient ? 'failed' : outcomeOf(error), error);
 }
 
-/** Fields are parsed when first read, so a malformed one can surface anywhere. Anything else is our bug. */
+/** A request's fields are parsed when first read, so `BadRequest` can be thrown anywhere. Any other exception is our bug. */
 export function errorResponseFor(error: unknown, { observers }: EngineDeps): ErrorResponse {
   if (error instanceof BadRequest) return { status: 400, code: 'bad_request', message: error.message };
   observers.crashed(error);

@@ -60,6 +60,13 @@ test.for(['max_reply', 'max_event', 'max_held'])(
   },
 );
 
+test('a stream that passes a size limit after its commit is not resumed', async () => {
+  const a = (call) => ({ chunks: ['Hi ', 'x'.repeat(4000)].map((content) => chunk(call, { content })) });
+  const sim = await simulate({ a, b: ok }, { route: { resume: true }, top: { limits: { max_event: 2000 } } });
+  const { refusal } = await sim.request({ stream: true });
+  expect([refusal.code, sim.trace()]).toEqual(['reply_too_large', 'a1@0']);
+});
+
 test('a batch of embeddings whose reply is too large is halved', async () => {
   const a = ({ body }, response) => {
     const data = body.input.map((text, index) => ({ index, embedding: Array(300).fill(Number(text)) }));
