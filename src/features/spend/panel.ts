@@ -63,7 +63,7 @@ function earlierRows({ earlier: { until, estimatedUsd, unpricedAttempts } }: Led
 }
 
 function ledgerRow({ lastError, waiting, dropped }: Ledger): Row {
-  const lost = dropped.value > 0 ? `; ${dropped.value} rows were dropped` : '';
+  const lost = dropped > 0 ? `; ${dropped} rows were dropped` : '';
   if (lastError) return { label: 'Ledger', value: `${lastError}; ${waiting} rows wait${lost}`, level: 'bad' };
   return { label: 'Ledger', value: `up to date${lost}`, level: lost ? 'warn' : 'ok' };
 }

@@ -33,7 +33,7 @@ const MAX_UNSENT_A_MINUTE = 100;
 export class Ledger {
   /** Why the last write failed, if it did. */
   lastError: string | undefined;
-  readonly dropped = { value: 0 };
+  dropped = 0;
   private readonly droppedRows: CounterSeries;
   private readonly errors: CounterSeries;
   private readonly backlog = new Backlog();
@@ -81,7 +81,7 @@ export class Ledger {
 
   add(row: Row): void {
     if (this.backlog.add(row)) return;
-    this.dropped.value++;
+    this.dropped++;
     this.droppedRows.inc();
     if (!this.isDropping) this.log('error', "the ledger's backlog is full: rows are being dropped");
     this.isDropping = true;
@@ -187,7 +187,7 @@ export class Ledger {
 
   private log(level: 'info' | 'error', message: string): void {
     const { settings, lastError: cause, waiting, dropped } = this;
-    this.host.log[level]({ ledger: settings.path, cause, waiting, dropped: dropped.value }, message);
+    this.host.log[level]({ ledger: settings.path, cause, waiting, dropped }, message);
   }
 }
 
