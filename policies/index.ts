@@ -56,9 +56,12 @@ interface Optional {
  */
 type Lists = { readonly [Role in keyof Policies]: readonly (Policies[Role][number] | false | undefined)[] };
 
+const versionsPaths = (targets: Route['targets']) =>
+  targets.some(({ provider }) => mayLackVersion(provider)) && addPathVersion;
+
 /** What holds for every kind of request: limits, cooldowns, breakers, and a path that was learned. */
 function base({ targets }: Route): Lists {
-  const versions = targets.some(({ provider }) => mayLackVersion(provider)) && addPathVersion;
+  const versions = versionsPaths(targets);
   return {
     // The first hold on a target is the reason that is given for passing it over.
     selectors: [
@@ -70,7 +73,7 @@ function base({ targets }: Route): Lists {
       targets.some(({ slow }) => slow) && avoidDegraded,
       fallBack,
     ],
-    editors: [],
+    editors: [versions],
     watchers: [fallBack],
     // A stream that broke is flagged before anything could retry it from its start.
     recoveries: [
@@ -95,7 +98,8 @@ function forAccount(route: Route): Lists {
   return {
     ...lists,
     selectors: [passThrough, ...lists.selectors],
-    recoveries: [passThrough, ...lists.recoveries, giveUp],
+    // `passThrough` ends most failures at once, so a wrong path is mended before it is asked.
+    recoveries: [versionsPaths(route.targets), passThrough, ...lists.recoveries, giveUp],
   };
 }
 
@@ -142,7 +146,6 @@ function forRelay(config: Config, route: Route, endpoint: RelayEndpoint): Lists 
   return {
     ...lists,
     selectors: [endpoint.needsSameModel && sameModel, ...lists.selectors],
-    editors: [...lists.editors, vendorWorkarounds],
     recoveries: [...lists.recoveries, endpoint.batch && splitBatch, ...lastResorts(route)],
   };
 }

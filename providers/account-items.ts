@@ -41,7 +41,5 @@ const FINDERS: Record<string, RoutedEndpoint['accountItem']> = {
 
 export const withAccountItems = (endpoint: RoutedEndpoint): RoutedEndpoint => ({
   ...endpoint,
-  free: endpoint.billing === 'free', // TEMP
-  unpriced: endpoint.billing === 'unpriced', // TEMP
   accountItem: FINDERS[endpoint.name],
 });

@@ -37,9 +37,6 @@ export function accountEndpoint({ type }: Provider, request: AccountRequest, mea
     operation: 'passthrough',
     billing: isFree ? 'free' : 'unpriced',
     request,
-    free: isFree, // TEMP
-    unpriced: !isFree, // TEMP
-    isPassthrough: true, // TEMP
     relay: {
       name,
       path: () => path,

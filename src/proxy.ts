@@ -91,7 +91,6 @@ export class ProxyHost implements FeatureHost {
     }
     proxy.server = createHttpServer(
       createApp(proxy.handler, proxy, [...proxy.features.values()]),
-      proxy.handler,
       config.limits,
     );
     return proxy;

@@ -1,4 +1,4 @@
-import type { Failure, JsonObject, Recovery } from '../../src/core/index.js';
+import { endpointOf, type Failure, type JsonObject, type Recovery } from '../../src/core/index.js';
 
 const TOO_MANY =
   /batch|too (?:many|long|large|big)|at most|(?:more|larger|greater|less) than|exceed|max(?:imum)?\b|per request|or (?:less|fewer)|length|limit/i;
@@ -6,7 +6,7 @@ const TOO_MANY =
 /** Halves a batch of inputs that is refused for its size, or whose reply is too large, and joins the results in order. */
 export const splitBatch: Recovery = {
   onFailure({ call, body }, _attempt, failure) {
-    const { batch } = call.endpoint;
+    const { batch } = endpointOf(call, 'relay');
     const bodies = isAboutSize(failure) ? batch?.halve(body) : undefined;
     if (!batch || !bodies) return undefined;
     return {

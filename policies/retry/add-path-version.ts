@@ -1,32 +1,37 @@
 import {
   again,
+  attemptsOn,
+  type Editor,
   type Learner,
-  learn,
-  lessonOf,
   mayLackVersion,
   type Recovery,
-  VERSIONED_PATH,
+  type Revision,
 } from '../../src/core/index.js';
 
-/** A `base_url` with no version is asked as it is written. If the path is not there, the version is added and remembered. */
-export const addPathVersion: Recovery & Learner = {
-  onFailure(_context, attempt, { status, message }) {
-    const { target, workarounds } = attempt;
-    const isWrongPath = (status === 404 || status === 405) && !namesModel(message, target.model);
-    if (!isWrongPath || !mayLackVersion(target.provider) || workarounds.includes(VERSIONED_PATH))
-      return undefined;
-    return again(attempt, { workarounds: [...workarounds, VERSIONED_PATH] });
+const WITH_VERSION: Revision = { kind: 'revision', addsPathVersion: true };
+
+/**
+ * Vendors' own SDKs add the API's version, so people leave it out of a `base_url`. Such a URL is first asked as it is
+ * written. If the path is not there, the version is added, and remembered for every request to that provider.
+ */
+export const addPathVersion: Editor & Recovery & Learner = {
+  edit(context, target) {
+    const isKnown = mayLackVersion(target.provider) && context.state.needsPathVersion(target.provider);
+    return isKnown || attemptsOn(context, target).at(-1)?.addsPathVersion ? WITH_VERSION : undefined;
   },
 
-  // `vendorWorkarounds` applies what has been learned.
-  committed(context, { target, dialect, workarounds }) {
-    if (!workarounds.includes(VERSIONED_PATH)) return undefined;
-    const learned = lessonOf(context, target, 'workarounds') ?? [];
-    const name = `${dialect}:${VERSIONED_PATH}`;
-    return learned.includes(name) ? undefined : learn(context, target, 'workarounds', [...learned, name]);
+  onFailure({ call: { endpoint } }, attempt, { status, message }) {
+    const { target, addsPathVersion } = attempt;
+    const isWrongPath = (status === 404 || status === 405) && !namesModel(message, target.model);
+    const canRepeat = endpoint.kind !== 'account' || !endpoint.request.upload;
+    if (!isWrongPath || !canRepeat || addsPathVersion || !mayLackVersion(target.provider)) return undefined;
+    return again(attempt, WITH_VERSION);
   },
+
+  committed: (_context, { target, addsPathVersion }) =>
+    addsPathVersion ? { kind: 'needs-path-version', provider: target.provider } : undefined,
 };
 
-/** As a model, and not as a part of the path that was asked for. */
+/** The message names the model as a model, and not as a part of the path that was asked for. */
 const namesModel = (message: string, model: string) =>
   /\bmodel\b/i.test(message) && message.includes(model) && !message.includes(`/${model}`);

@@ -22,8 +22,6 @@ export interface Call {
   readonly token: string;
   /** Released when a stream commits, unless a rescue may need it. Whoever wants it later retains it first. */
   readonly body: Body;
-  /** The same request with its references replaced by what they stand for, where that was stored. */
-  readonly expandedBody?: Body;
   readonly stream: boolean;
   /** From `x-session-id`, or whatever its client names a conversation by. */
   readonly session: string | undefined;
@@ -77,6 +75,8 @@ export interface Attempt {
   readonly dialect: DialectName;
   /** The names of that dialect's workarounds that were applied. */
   readonly workarounds: readonly string[];
+  /** The preset's `pathVersion` was added to the provider's base URL. */
+  readonly addsPathVersion: boolean;
   /** Writes the body again as the target got it. */
   readonly written: () => Body;
   /** Each continuation, resume or send-back starts a new leg, with fresh tries. The first is 0. */

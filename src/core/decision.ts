@@ -26,6 +26,8 @@ export interface Revision {
   readonly dialect?: DialectName;
   /** The names of that dialect's workarounds to apply. */
   readonly workarounds?: readonly string[];
+  /** Adds the preset's `pathVersion` to the provider's base URL. */
+  readonly addsPathVersion?: boolean;
   /** With no first token by then, ask for a hedge. */
   readonly hedgeAfterMs?: number;
   readonly inject?: Chaos['faults'][number];

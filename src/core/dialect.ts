@@ -175,5 +175,3 @@ export interface Host {
   /** Cuts a stream that is not SSE into SSE events. */
   splitter?(dialect: TargetDialect): Splitter | undefined;
 }
-
-export type { Endpoint } from './endpoint.js'; // TEMP

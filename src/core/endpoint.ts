@@ -23,10 +23,6 @@ export interface RequestSummary {
 }
 
 interface AnyEndpoint {
-  readonly free?: boolean; // TEMP
-  readonly unpriced?: boolean; // TEMP
-  readonly isPassthrough?: boolean; // TEMP
-  readonly batch?: RelayEndpoint['batch']; // TEMP
   readonly name: EndpointName;
   /** Names a request that is not for its dialect's usual answer, such as `count_tokens`. */
   readonly operation?: string;
@@ -155,4 +151,3 @@ export const promptOf = (endpoint: Endpoint, body: Body): Prompt =>
 export function editPrompt(endpoint: Endpoint, body: Body, edit: (prompt: Prompt) => Prompt): Body {
   return dialectOf(endpoint).writePrompt(edit(promptOf(endpoint, body)), body);
 }
-export const writerOf = (call: Call): AnswerWriter => call.endpoint.writer(call); // TEMP

@@ -85,8 +85,5 @@ export interface ProviderLimits {
   readonly tpm: number | undefined;
 }
 
-/** The workaround that adds the preset's `pathVersion` to the base URL. */
-export const VERSIONED_PATH = 'versioned-path';
-
 export const mayLackVersion = ({ quirks, basePath }: Provider): boolean =>
   quirks.pathVersion !== undefined && !/\/v\d\w*$/.test(basePath);

@@ -73,6 +73,7 @@ export type Fact = KeyCooldown | Breaker | Degradation | Pause | Lesson | Sessio
 /** Bookkeeping that stays in one process. */
 export type LocalEvent =
   | { kind: 'turn'; provider: string }
+  | { kind: 'needs-path-version'; provider: Provider }
   | {
       kind: 'served' | 'faltered' | 'retried' | 'probe-began' | 'probe-ended';
       breakerKey: string;
@@ -119,6 +120,8 @@ export interface StateView {
   cooldown(target: Target, key: Key, now: number): KeyCooldown | undefined;
   /** Whether any request has taught this about the target. `lessonOf` tells what applies to one request. */
   hasLessons(topic: Topic, target: Target, now: number): boolean;
+  /** The provider has been found to answer only with the version added to its base URL. */
+  needsPathVersion(provider: Provider): boolean;
   health(target: Target): Health;
   /** Whether this process may send the probe that is due. */
   mayProbe(fact: Breaker | Degradation): boolean;

@@ -1,5 +1,5 @@
 import type { Usage } from './call.js';
-import type { Endpoint } from './dialect.js';
+import type { Endpoint } from './endpoint.js';
 import type { Body } from './json/body.js';
 
 /** What a reply says, besides its counts of tokens, that bears on its price. */

@@ -61,13 +61,9 @@ function* prepare(request: RequestState, choice: Try): Steps<PreparedAttempt | S
 
 /** Makes one attempt within its provider's limits. Returns undefined if they had no room after all. */
 async function run(request: RequestState, prepared: PreparedAttempt): Promise<Ended | undefined> {
-  const { deps, hooks, call } = request;
+  const { hooks } = request;
   const { provider } = prepared.choice.target;
-  const reserving =
-    provider.limits &&
-    deps.state
-      .limiter(provider)
-      .reserve(provider.limits, tokensWanted(call.endpoint, prepared.body), deps.clock());
+  const reserving = reserve(request, prepared);
   // Only a limit that replicas share is awaited, for the same reason as in `attempt`.
   const reservation = reserving instanceof Promise ? await reserving : reserving;
   if (provider.limits && !reservation) return undefined;
@@ -87,6 +83,17 @@ async function run(request: RequestState, prepared: PreparedAttempt): Promise<En
     reservation?.release(usage ? usage.prompt + usage.completion : 0);
     running?.conclude(verdict?.kind === 'reject' ? verdict.failure : undefined);
   }
+}
+
+/** Takes an attempt's share of its provider's limits. Providers meter counts and files apart, so those take only a slot. */
+function reserve({ deps, call: { endpoint } }: RequestState, { choice, body }: PreparedAttempt) {
+  const { provider } = choice.target;
+  const { limits } = provider;
+  if (!limits) return undefined;
+  const limiter = deps.state.limiter(provider);
+  if (endpoint.kind === 'count' || endpoint.kind === 'account')
+    return limiter.reserve({ maxConcurrent: limits.maxConcurrent }, 0, deps.clock(), 0);
+  return limiter.reserve(limits, tokensWanted(endpoint, body), deps.clock());
 }
 
 /** Races an attempt with a hedge. The first to commit cancels the other, and is returned once both have ended. */

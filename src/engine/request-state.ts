@@ -1,22 +1,21 @@
-import {
-  type AnswerWriter,
-  type Attempt,
-  type Body,
-  type Call,
-  type Continue,
-  type ErrorResponse,
-  type Fallback,
-  type Frame,
-  type Learned,
-  type Plan,
-  type PolicyContext,
-  type Provider,
-  type Report,
-  type Rescue,
-  type SessionStore,
-  type Steps,
-  type Target,
-  writerOf,
+import type {
+  AnswerWriter,
+  Attempt,
+  Body,
+  Call,
+  Continue,
+  ErrorResponse,
+  Fallback,
+  Frame,
+  Learned,
+  Plan,
+  PolicyContext,
+  Provider,
+  Report,
+  Rescue,
+  SessionStore,
+  Steps,
+  Target,
 } from '../core/index.js';
 import { Delivery } from './answer/delivery.js';
 import { Cancellation } from './cancellation.js';
@@ -104,7 +103,7 @@ export class RequestState implements Running {
   }
 
   get writer(): AnswerWriter {
-    this.#writer ??= writerOf(this.call);
+    this.#writer ??= this.call.endpoint.writer(this.call);
     return this.#writer;
   }
 

@@ -38,7 +38,6 @@ export async function subrequest(
       parent,
       route,
       body,
-      expandedBody: undefined,
       stream: false,
       startedAt: deps.clock(),
     };

@@ -78,4 +78,3 @@ export class Access {
     return this.config.cors.includes(origin) || this.config.cors.includes('*');
   }
 }
-export { keyIn } from '../core/index.js'; // TEMP

@@ -21,7 +21,7 @@ const SHUTTING_DOWN: ErrorResponse = {
   message: 'The proxy is shutting down, and this call did not finish in time (drain).',
 };
 
-export function createHttpServer(app: App, _handler: RequestHandler, limits: Limits): Server {
+export function createHttpServer(app: App, limits: Limits): Server {
   // An embedding program's own Request and Response are left alone.
   const listener = getRequestListener(app.fetch, {
     // HTTP/1.0 needs no Host header.

@@ -75,10 +75,15 @@ export class Limiter {
    * Counts a request at once. If replicas share the limits, the shared count may still refuse it: the
    * promise then gives undefined, and `hasRoom` is false for a while.
    */
-  reserve(limits: RateLimits, tokens: number, now: number): Reservation | Promise<Reservation | undefined> {
+  reserve(
+    limits: RateLimits,
+    tokens: number,
+    now: number,
+    requests = 1,
+  ): Reservation | Promise<Reservation | undefined> {
     const { shared } = this;
     const asked = shared?.reserve(limits, tokens, this.ownWaitMs(limits, tokens, now, shared.replicas) === 0);
-    this.count(1, 1, tokens, now);
+    this.count(1, requests, tokens, now);
     const holding = (elsewhere?: Reservation): Reservation => ({
       release: (usedTokens) => {
         this.count(-1, 0, usedTokens - tokens, now);
@@ -88,7 +93,7 @@ export class Limiter {
     });
     if (!(asked instanceof Promise)) return holding(asked);
     return asked.then((verdict) => {
-      if (verdict.lacks) this.count(-1, -1, -tokens, now);
+      if (verdict.lacks) this.count(-1, -requests, -tokens, now);
       this.heed(verdict, tokens);
       return verdict.lacks ? undefined : holding(verdict.reservation);
     });

@@ -30,6 +30,8 @@ const SESSION_DATA_TTL_MS = 24 * 3_600_000;
 /** `origin` says whether this process learned the fact, or was told it. */
 export type FactListener = (fact: Fact, previous: Fact | undefined, origin: 'here' | 'elsewhere') => void;
 
+const baseUrlOf = ({ origin, basePath }: Provider) => origin + basePath;
+
 class TargetHealth implements Health {
   streak = 0;
   probing = false;
@@ -55,6 +57,8 @@ export class State implements StateView {
   private readonly taughtUntil = new LRUCache<string, number>({ max: MAX_LESSONS });
   private readonly deadKeyTrials = new LRUCache<string, number>({ max: 1000 });
   private readonly sessionData = new WeakMap<Client, SessionStore>();
+  /** By base URL, so that a reload which changes one forgets what was learned. */
+  private readonly unversioned = new Set<string>();
   private readonly turns = new Map<string, number>();
   private readonly limiters = new Map<string, ProviderLimiter>();
 
@@ -71,6 +75,9 @@ export class State implements StateView {
     switch (event.kind) {
       case 'turn':
         this.turns.set(event.provider, (this.turns.get(event.provider) ?? 0) + 1);
+        break;
+      case 'needs-path-version':
+        this.unversioned.add(baseUrlOf(event.provider));
         break;
       case 'served': {
         const health = this.healthOf(event.breakerKey);
@@ -126,6 +133,10 @@ export class State implements StateView {
 
   hasLessons(topic: Topic, target: Target, now: number): boolean {
     return !this.facts.none('learned') && now < (this.taughtUntil.get(`${topic} ${target.id}`) ?? 0);
+  }
+
+  needsPathVersion(provider: Provider): boolean {
+    return this.unversioned.has(baseUrlOf(provider));
   }
 
   health(target: Target): Health {

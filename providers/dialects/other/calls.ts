@@ -13,7 +13,6 @@ export type OtherName = Exclude<EndpointName, 'chat' | 'responses' | 'messages' 
 export interface OtherCall extends Partial<Pick<RelayEndpoint, 'billing' | 'takesForm' | 'needsSameModel'>> {
   readonly name: OtherName;
   readonly path: string;
-  readonly free?: boolean; // TEMP
   /** The name that it is routed by when it gives no `model`. */
   readonly defaultModel?: string;
   /** By default JSON. */
@@ -72,7 +71,6 @@ export const OTHER_CALLS: readonly OtherCall[] = [
     name: 'moderations',
     path: '/moderations',
     billing: 'free',
-    free: true, // TEMP
     needsSameModel: true,
     defaultModel: 'omni-moderation-latest',
     isAnswer: has('results'),

@@ -26,6 +26,7 @@ export function recordOf(
     body: prepared.body,
     dialect: writer.dialect.name,
     workarounds: writer.workarounds,
+    addsPathVersion: prepared.addsPathVersion ?? false,
     written: writer.body,
     leg: leg.number,
     rescue: revision?.rescue ?? (attempts.at(-1)?.leg === leg.number ? undefined : leg.rescue),

@@ -14,7 +14,6 @@ import {
   type Steps,
   type Target,
   type TargetDialect,
-  VERSIONED_PATH,
   type Written,
 } from '../../core/index.js';
 import type { PreparedAttempt } from './attempt-record.js';
@@ -28,7 +27,10 @@ export class RequestWriter {
   readonly upstream: Outbound;
   private readonly endpoint: Endpoint;
 
-  constructor({ choice, body, dialect, workarounds = NONE, join }: PreparedAttempt, context: PolicyContext) {
+  constructor(
+    { choice, body, dialect, addsPathVersion, workarounds = NONE, join }: PreparedAttempt,
+    context: PolicyContext,
+  ) {
     const { call, sessionData, attempts } = context;
     const { target, key } = choice;
     this.endpoint = call.endpoint;
@@ -40,7 +42,7 @@ export class RequestWriter {
       body,
       isPrefill: join?.way === 'prefill',
       headers: call.headers,
-      target: workarounds.includes(VERSIONED_PATH) ? withVersionedPath(target) : target,
+      target: addsPathVersion ? withVersionedPath(target) : target,
       key,
       sessionData,
       learned: call.route.repairParams ? learnedRepairs(context, target) : undefined,

@@ -8,7 +8,6 @@ import {
   type Progress,
   type Report,
   type Target,
-  writerOf,
 } from '../../core/index.js';
 import type { Running, Sink, StreamFrame, WholeFrame } from '../../engine/sink.js';
 import { type Entry, makerOf } from './entry.js';
@@ -50,7 +49,7 @@ export class Caller implements Running {
   }
 
   get writer(): AnswerWriter {
-    return this.shared?.writer ?? writerOf(this.call);
+    return this.shared?.writer ?? this.call.endpoint.writer(this.call);
   }
 
   get isWaitingOut(): boolean {

@@ -1,5 +1,4 @@
 import { type Body, type Call, compact, digest, headerOf, type Route } from '../../core/index.js';
-import { keyIn } from '../../http/access.js';
 import { FORMAT } from './entry.js';
 import { identityOf } from './identity.js';
 
@@ -22,8 +21,8 @@ export function cacheKey(call: Call, body: Body = call.body): string {
 }
 
 /** Whose cache a request uses. Where no key is checked, the token is all that tells one caller from another. */
-export function ownerOf({ client, headers }: Call): object {
-  return client.key ? { client: client.name } : { token: keyIn(headers as Record<string, string>) };
+export function ownerOf({ client, token }: Call): object {
+  return client.key ? { client: client.name } : { token };
 }
 
 export const fingerprintOf = (route: Route): string => traitsOf(route).fingerprint;
