@@ -6,9 +6,9 @@ import {
   estimatedUsage,
   estimatePrompt,
   isObject,
-  type Outbound,
   type TargetDialect,
-  type Written,
+  type UpstreamBody,
+  type UpstreamRequest,
 } from '../src/core/index.js';
 import { failed, REPORTED } from './dialects/common/part-events.js';
 import { messagesEndpoint, messagesTarget } from './dialects/messages/index.js';
@@ -24,7 +24,7 @@ function sideCall(
   return {
     ...endpoint,
     operation,
-    relay: { ...target, path: (outbound) => `${target.path(outbound)}/${operation}` },
+    relay: { ...target, path: (upstream) => `${target.path(upstream)}/${operation}` },
     read: (head, body) => ({ ...endpoint.read(head, body), stream: false }),
     summary: (body) => ({ ...endpoint.summary(body), isEditable: false }),
     hasEffects: () => true,
@@ -48,8 +48,8 @@ function counting(
   };
   // A relay fills in a limit on the answer where one is required, and a count refuses it.
   const noLimit = Object.fromEntries(endpoint.dialect.limitFields.map((name) => [name, undefined]));
-  const relay = (outbound: Outbound): Written => {
-    const written = target.relay?.(outbound) as Written;
+  const relay = (upstream: UpstreamRequest): UpstreamBody => {
+    const written = target.relay?.(upstream) as UpstreamBody;
     return { ...written, body: written.body.with(noLimit) };
   };
   return {

@@ -20,12 +20,12 @@ const addresses = new WeakMap<Provider, Address>();
 
 /** Azure's v1 API, its deployments, and Claude on Foundry. */
 export const azure: Host = {
-  request(dialect, outbound, body, headers) {
-    const { target, key } = outbound;
+  request(dialect, upstream, body, headers) {
+    const { target, key } = upstream;
     const { resource, root, query, hasDeployments, deployment } = addressOf(target.provider);
     const isMessages = dialect.name === 'messages';
     addKey(headers, isMessages ? 'x-api-key' : 'api-key', key.secret, isEntraToken(key.secret));
-    let path = dialect.path(outbound);
+    let path = dialect.path(upstream);
     if (isMessages) {
       headers['anthropic-version'] ??= ANTHROPIC_VERSION;
       path = `${resource}/anthropic/v1${path}`;

@@ -15,8 +15,8 @@ const isMantle = ({ origin }: Provider) => origin.includes('bedrock-mantle.');
 export const bedrock: Host = {
   load: loadCodec,
 
-  request(dialect, outbound, body, headers) {
-    const { provider, model } = outbound.target;
+  request(dialect, upstream, body, headers) {
+    const { provider, model } = upstream.target;
     const { basePath, query } = provider;
     const root = basePath.replace(ENDING, '');
     const to = (path: string, sent = body) => ({
@@ -24,17 +24,17 @@ export const bedrock: Host = {
       headers,
       body: sent.packets(),
     });
-    addBearer(headers, outbound.key.secret);
+    addBearer(headers, upstream.key.secret);
     if (dialect.name !== 'messages')
-      return to((basePath === `${root}/v1` ? basePath : `${root}/openai/v1`) + dialect.path(outbound));
+      return to((basePath === `${root}/v1` ? basePath : `${root}/openai/v1`) + dialect.path(upstream));
     if (isMantle(provider)) {
       headers['anthropic-version'] ??= ANTHROPIC_VERSION;
       siftBetas(headers, provider, BEDROCK_BETAS);
-      return to(`${root}/anthropic/v1${dialect.path(outbound)}`);
+      return to(`${root}/anthropic/v1${dialect.path(upstream)}`);
     }
     const betas = takeBetas(headers, provider, BEDROCK_BETAS);
     return to(
-      `${root}/model/${pathSegment(model)}/${outbound.stream ? 'invoke-with-response-stream' : 'invoke'}`,
+      `${root}/model/${pathSegment(model)}/${upstream.stream ? 'invoke-with-response-stream' : 'invoke'}`,
       body.with({
         model: undefined,
         stream: undefined,

@@ -4,9 +4,9 @@ import { withQuery } from './query.js';
 
 /** A vendor's own API, or a server modelled on one. */
 export const direct: Host = {
-  request(dialect, outbound, body, headers) {
-    const { type, basePath, query, apiVersion } = outbound.target.provider;
-    const { secret } = outbound.key;
+  request(dialect, upstream, body, headers) {
+    const { type, basePath, query, apiVersion } = upstream.target.provider;
+    const { secret } = upstream.key;
     let root = basePath;
     switch (dialect.name) {
       case 'gemini':
@@ -22,6 +22,6 @@ export const direct: Host = {
         if (type === 'gemini') root += '/openai';
         addBearer(headers, secret);
     }
-    return { path: root + withQuery(dialect.path(outbound), query), headers, body: body.packets() };
+    return { path: root + withQuery(dialect.path(upstream), query), headers, body: body.packets() };
   },
 };

@@ -8,16 +8,16 @@ const CLAUDE = { anthropic_version: 'vertex-2023-10-16' };
 
 /** Gemini and Claude in their own dialects, and other models through the OpenAI-compatible API. */
 export const vertex: Host = {
-  request(dialect, outbound, body, headers) {
-    const { provider, model } = outbound.target;
+  request(dialect, upstream, body, headers) {
+    const { provider, model } = upstream.target;
     // The base path ends in the project and the location.
     const to = (path: string, sent: Body) => ({
       path: provider.basePath + withQuery(path, provider.query),
       headers,
       body: sent.packets(),
     });
-    const path = dialect.path(outbound);
-    addBearer(headers, outbound.key.secret);
+    const path = dialect.path(upstream);
+    addBearer(headers, upstream.key.secret);
     if (dialect.name === 'gemini')
       return to(`/publishers/google${path.replace('/google%2F', '/')}`, withoutCallIds(body));
     if (dialect.name !== 'messages') return to(`/endpoints/openapi${path}`, body);
@@ -27,7 +27,7 @@ export const vertex: Host = {
       return to('/publishers/anthropic/models/count-tokens:rawPredict', body.with(CLAUDE));
     const name = pathSegment(model).replaceAll('%40', '@');
     return to(
-      `/publishers/anthropic/models/${name}:${outbound.stream ? 'streamRawPredict' : 'rawPredict'}`,
+      `/publishers/anthropic/models/${name}:${upstream.stream ? 'streamRawPredict' : 'rawPredict'}`,
       body.with({ model: undefined, ...CLAUDE }),
     );
   },

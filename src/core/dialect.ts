@@ -67,7 +67,7 @@ export interface AnswerWriter {
 // The target's side.
 
 /** One attempt to make. */
-export interface Outbound {
+export interface UpstreamRequest {
   /** Unique to the attempt, for any ids that must be made up. */
   readonly id: string;
   readonly stream: boolean;
@@ -84,7 +84,7 @@ export interface Outbound {
 }
 
 /** A request in the target's dialect. */
-export interface Written {
+export interface UpstreamBody {
   readonly body: Body;
   /** Those that its content calls for, such as a beta. Names are in lower case. */
   readonly headers?: Readonly<Record<string, string>>;
@@ -131,18 +131,18 @@ export interface Workaround {
 export interface TargetDialect {
   readonly name: DialectName;
   /** Its path under the API's root, with any query. */
-  path(outbound: Outbound): string;
+  path(upstream: UpstreamRequest): string;
   /** The caller's headers that belong to this dialect's protocol, and pass when it is relayed. */
   readonly protocolHeaders?: RegExp;
   /** A request of this same dialect. One that needs no mending changes only in its `model`, and is not parsed. */
-  relay?(outbound: Outbound): Written;
+  relay?(upstream: UpstreamRequest): UpstreamBody;
   readonly translation?: {
     /** What the prompt asks that this target cannot honour, in a few words. `prompt.needs` is checked elsewhere. */
     lacks(prompt: Prompt, target: Target): string | undefined;
-    write(prompt: Prompt, outbound: Outbound): Steps<Written>;
+    write(prompt: Prompt, upstream: UpstreamRequest): Steps<UpstreamBody>;
   };
   /** `prompt` is given if the request was translated. */
-  reader(outbound: Outbound, prompt?: Prompt): ReplyReader;
+  reader(upstream: UpstreamRequest, prompt?: Prompt): ReplyReader;
   /** In the order to try them, and to apply them. */
   readonly workarounds: readonly Workaround[];
   /** The dialect that a refusal says to ask this model in instead. */
@@ -168,7 +168,7 @@ export interface Host {
   /** Acts last, on the final body and headers, so that it can sign them. It may add to `headers`. */
   request(
     dialect: TargetDialect,
-    outbound: Outbound,
+    upstream: UpstreamRequest,
     body: Body,
     headers: Record<string, string>,
   ): HttpRequest;

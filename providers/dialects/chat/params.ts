@@ -1,5 +1,5 @@
 // A target's `params` in this dialect, whose names they are written in.
-import type { Body, Outbound, Prompt } from '../../../src/core/index.js';
+import type { Body, Prompt, UpstreamRequest } from '../../../src/core/index.js';
 import { type ParamRules, paramsFor, withExtras } from '../common/params.js';
 
 const THINKING_FIELDS = ['reasoning_effort', 'thinking', 'reasoning'];
@@ -19,9 +19,9 @@ export const CHAT_PARAMS: ParamRules = {
 };
 
 /** A translated request with the target's params as they are written, since chat servers differ in what they take. */
-export function withTargetParams(translated: Body, prompt: Prompt, outbound: Outbound): Body {
-  if (!outbound.target.parsedParams) return translated;
-  const params = paramsFor(prompt, outbound);
+export function withTargetParams(translated: Body, prompt: Prompt, upstream: UpstreamRequest): Body {
+  if (!upstream.target.parsedParams) return translated;
+  const params = paramsFor(prompt, upstream);
   const format = params.findLast(({ name }) => name === 'response_format')?.value;
   const setsThinking = params.some(({ name, value }) => value !== null && THINKING_FIELDS.includes(name));
   const body = translated.with({

@@ -7,13 +7,13 @@ import {
   isObject,
   type JsonObject,
   type Options,
-  type Outbound,
   objectOr,
   type Param,
   type Prompt,
   type Steps,
   type Target,
-  type Written,
+  type UpstreamBody,
+  type UpstreamRequest,
 } from '../../../src/core/index.js';
 
 /** Where a dialect keeps one of chat's fields. */
@@ -79,7 +79,7 @@ export function paramNamed({ parsedParams }: Target, name: string): Param | unde
 }
 
 /** The target's params that apply to this request: no rescue has dropped them, and no default has given way. */
-export function paramsFor({ options: own }: Prompt, { body, target }: Outbound): Param[] {
+export function paramsFor({ options: own }: Prompt, { body, target }: UpstreamRequest): Param[] {
   return (target.parsedParams?.all ?? []).filter(({ name, value, isDefault, options }) => {
     const given = body.get(name);
     if (value === null || given === value) return true;
@@ -112,19 +112,19 @@ export function withExtras(body: Body, params: readonly Param[], dialect: Dialec
   }, body);
 }
 
-type Translate = (prompt: Prompt, outbound: Outbound) => Steps<Written>;
+type Translate = (prompt: Prompt, upstream: UpstreamRequest) => Steps<UpstreamBody>;
 
 /** A dialect's translation, made to send the target's params too. */
 export const translatingParams = (dialect: DialectName, translate: Translate): Translate =>
-  function* (prompt, outbound) {
-    if (!outbound.target.parsedParams) return yield* translate(prompt, outbound);
-    const params = paramsFor(prompt, outbound);
-    const written = yield* translate(withOptions(prompt, params), outbound);
+  function* (prompt, upstream) {
+    if (!upstream.target.parsedParams) return yield* translate(prompt, upstream);
+    const params = paramsFor(prompt, upstream);
+    const written = yield* translate(withOptions(prompt, params), upstream);
     return { ...written, body: withExtras(written.body, params, dialect) };
   };
 
 /** A request to relay, without the target's sampling fields that its dialect lacks. They were set for a translation. */
-export function withoutForeignSampling({ body, target }: Outbound, { shares }: ParamRules): Body {
+export function withoutForeignSampling({ body, target }: UpstreamRequest, { shares }: ParamRules): Body {
   const foreign = (target.parsedParams?.all ?? []).filter(
     ({ name, value }) => COMMON_SAMPLING.has(name) && !shares(name, value),
   );

@@ -1,5 +1,5 @@
 // A target's `params` in this dialect.
-import { type Body, type Outbound, objectOr, type Target } from '../../../src/core/index.js';
+import { type Body, objectOr, type Target, type UpstreamRequest } from '../../../src/core/index.js';
 import {
   eachTool,
   formatIn,
@@ -74,9 +74,9 @@ export const MESSAGES_PARAMS: ParamRules = {
 };
 
 /** A request to relay, in which the target's params have been set, as its model takes it. */
-export function fitParams(outbound: Outbound): Body {
-  const { target } = outbound;
-  const body = withoutForeignSampling(outbound, MESSAGES_PARAMS);
+export function fitParams(upstream: UpstreamRequest): Body {
+  const { target } = upstream;
+  const body = withoutForeignSampling(upstream, MESSAGES_PARAMS);
   return fitSampling(fitEffort(fitFormat(body, target), target), target);
 }
 

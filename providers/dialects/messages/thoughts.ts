@@ -4,10 +4,10 @@ import {
   Answer,
   type AnswerEvent,
   type AnswerPart,
-  type Outbound,
   parseJson,
   partsOf,
   type Reasoning,
+  type UpstreamRequest,
 } from '../../../src/core/index.js';
 import type { AssistantTurn } from '../common/conversation.js';
 import { isThought } from './fields.js';
@@ -65,7 +65,7 @@ export class Layout {
 }
 
 export function recall(
-  sessionData: Outbound['sessionData'],
+  sessionData: UpstreamRequest['sessionData'],
   { calls: [first] }: AssistantTurn,
 ): Slot[] | undefined {
   const text = first && sessionData.get(nameFor(first.givenId));

@@ -1,5 +1,5 @@
 // A target's `params` in this dialect.
-import type { Body, Outbound } from '../../../src/core/index.js';
+import type { Body, UpstreamRequest } from '../../../src/core/index.js';
 import {
   eachTool,
   formatIn,
@@ -43,9 +43,9 @@ export const RESPONSES_PARAMS: ParamRules = {
 };
 
 /** A request to relay, in which the target's params have been set, as the API takes it. */
-export function fitParams(outbound: Outbound): Body {
-  const { target } = outbound;
-  const body = withoutForeignSampling(outbound, RESPONSES_PARAMS);
+export function fitParams(upstream: UpstreamRequest): Body {
+  const { target } = upstream;
+  const body = withoutForeignSampling(upstream, RESPONSES_PARAMS);
   const setsLimit = paramNamed(target, 'max_tokens') ?? paramNamed(target, 'max_completion_tokens');
   return setsLimit && Number(body.get('max_output_tokens')) < MIN_OUTPUT_TOKENS
     ? body.with({ max_output_tokens: MIN_OUTPUT_TOKENS })

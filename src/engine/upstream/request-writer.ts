@@ -7,14 +7,14 @@ import {
   type HttpRequest,
   headerOf,
   learnedRepairs,
-  type Outbound,
   type PolicyContext,
   type Prompt,
   promptOf,
   type Steps,
   type Target,
   type TargetDialect,
-  type Written,
+  type UpstreamBody,
+  type UpstreamRequest,
 } from '../../core/index.js';
 import type { PreparedAttempt } from './attempt-record.js';
 
@@ -24,7 +24,7 @@ const NONE: readonly never[] = [];
 export class RequestWriter {
   readonly dialect: TargetDialect;
   readonly workarounds: readonly string[];
-  readonly upstream: Outbound;
+  readonly upstream: UpstreamRequest;
   private readonly endpoint: Endpoint;
 
   constructor(
@@ -75,11 +75,11 @@ export class RequestWriter {
     return written.raw ? { ...request, ...written.raw } : request;
   }
 
-  private *inDialect(): Steps<Written> {
+  private *inDialect(): Steps<UpstreamBody> {
     const { dialect, workarounds, upstream, prompt } = this;
     const written = prompt
-      ? yield* dialect.translation?.write(prompt, upstream) as Steps<Written>
-      : (dialect.relay?.(upstream) as Written);
+      ? yield* dialect.translation?.write(prompt, upstream) as Steps<UpstreamBody>
+      : (dialect.relay?.(upstream) as UpstreamBody);
     if (workarounds.length === 0) return written;
     const body = dialect.workarounds
       .filter(
@@ -89,7 +89,7 @@ export class RequestWriter {
     return { ...written, body };
   }
 
-  private headersOf(written: Written, forwarded: readonly string[]): Record<string, string> {
+  private headersOf(written: UpstreamBody, forwarded: readonly string[]): Record<string, string> {
     const { target, headers: given } = this.upstream;
     const type = written.raw ? written.raw.type : 'application/json';
     const headers: Record<string, string> = type ? { 'content-type': type } : {};

@@ -5,14 +5,14 @@ import {
   dataOf,
   EventSplitter,
   keyOf,
-  type Outbound,
   parseJson,
   type Target,
   type TargetDialect,
+  type UpstreamRequest,
 } from '../../core/index.js';
 
 /** `replay` reads a reply as any caller would, with no attempt behind it, so its reader is told of a plain one. */
-const NO_ATTEMPT: Omit<Outbound, 'stream'> = {
+const NO_ATTEMPT: Omit<UpstreamRequest, 'stream'> = {
   id: '',
   body: Body.of({}),
   headers: {},

@@ -9,16 +9,16 @@ import { redirect, WORKAROUNDS } from './workarounds.js';
 export const chatTarget: TargetDialect = {
   name: 'chat',
   path: () => '/chat/completions',
-  relay: (outbound) => ({ body: fixRequest(outbound.body, outbound) }),
+  relay: (upstream) => ({ body: fixRequest(upstream.body, upstream) }),
   translation: {
     lacks,
-    *write(prompt, outbound) {
+    *write(prompt, upstream) {
       return {
-        body: fixRequest(withTargetParams(yield* translate(prompt, outbound), prompt, outbound), outbound),
+        body: fixRequest(withTargetParams(yield* translate(prompt, upstream), prompt, upstream), upstream),
       };
     },
   },
-  reader: (outbound, prompt) => new ChatReader(outbound, prompt),
+  reader: (upstream, prompt) => new ChatReader(upstream, prompt),
   workarounds: WORKAROUNDS,
   redirect,
 };

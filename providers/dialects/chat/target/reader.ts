@@ -4,11 +4,11 @@ import {
   isObject,
   type JsonObject,
   MALFORMED_EVENT,
-  type Outbound,
   objectOr,
   objectsIn,
   type Prompt,
   type ReplyReader,
+  type UpstreamRequest,
 } from '../../../../src/core/index.js';
 import { END, PartEvents, REPORTED } from '../../common/part-events.js';
 import { explainsItself, reportsError } from '../../common/reported-error.js';
@@ -39,12 +39,12 @@ export class ChatReader implements ReplyReader {
   /** By index, each choice that has been announced: its last chunk, once it has finished. */
   private readonly endings = new Map<unknown, JsonObject | undefined>();
 
-  constructor(outbound: Outbound, prompt: Prompt | undefined) {
-    this.message = new MessageReader(this.events, outbound.target.model, prompt);
-    this.choices = prompt ? 1 : choicesOf(outbound.body);
-    this.searches = !prompt && outbound.body.has('web_search_options');
-    this.hidesUsage = !prompt && addsUsage(outbound);
-    this.requiresFinishReason = outbound.target.requiresFinishReason;
+  constructor(upstream: UpstreamRequest, prompt: Prompt | undefined) {
+    this.message = new MessageReader(this.events, upstream.target.model, prompt);
+    this.choices = prompt ? 1 : choicesOf(upstream.body);
+    this.searches = !prompt && upstream.body.has('web_search_options');
+    this.hidesUsage = !prompt && addsUsage(upstream);
+    this.requiresFinishReason = upstream.target.requiresFinishReason;
   }
 
   fastPath(data: string): readonly AnswerEvent[] | undefined {

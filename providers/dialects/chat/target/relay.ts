@@ -2,10 +2,10 @@
 import {
   type Body,
   type JsonObject,
-  type Outbound,
   objectOr,
   type Target,
   Trait,
+  type UpstreamRequest,
 } from '../../../../src/core/index.js';
 import { isOpenAiModel, isOpenAiReasoner } from '../../common/openai.js';
 import { PACKED_MARK } from '../../common/signatures.js';
@@ -26,12 +26,12 @@ import {
 import { joinSystem } from './roles.js';
 
 /** A request that needs no fix changes only in its `model`, and its history is not parsed. */
-export function fixRequest(body: Body, outbound: Outbound): Body {
-  const { model, provider } = outbound.target;
+export function fixRequest(body: Body, upstream: UpstreamRequest): Body {
+  const { model, provider } = upstream.target;
   const { renames, drops, prefill } = provider.quirks;
   const edits: JsonObject = { model };
-  nameTokenLimit(edits, body, outbound);
-  if (addsUsage(outbound))
+  nameTokenLimit(edits, body, upstream);
+  if (addsUsage(upstream))
     edits.stream_options = { ...objectOr(body.get('stream_options')), include_usage: true };
   if (renames) {
     for (const [from, to] of Object.entries(renames)) {
@@ -41,8 +41,8 @@ export function fixRequest(body: Body, outbound: Outbound): Body {
     }
   }
   if (drops) for (const name of drops) edits[name] = undefined;
-  const fixes = fixesFor(body, outbound.target);
-  if (outbound.isPrefill && prefill) {
+  const fixes = fixesFor(body, upstream.target);
+  if (upstream.isPrefill && prefill) {
     Object.assign(edits, prefill.requestFields);
     fixes.push((messages) => [...messages.slice(0, -1), { ...messages.at(-1), ...prefill.messageFields }]);
   }
@@ -50,10 +50,10 @@ export function fixRequest(body: Body, outbound: Outbound): Body {
 }
 
 /** Whether the proxy asks for usage in a stream whose caller did not. */
-export const addsUsage = ({ stream, target, body }: Outbound): boolean =>
+export const addsUsage = ({ stream, target, body }: UpstreamRequest): boolean =>
   stream && target.provider.streamUsage && !asksForUsage(body);
 
-function nameTokenLimit(edits: JsonObject, body: Body, { target, learned }: Outbound): void {
+function nameTokenLimit(edits: JsonObject, body: Body, { target, learned }: UpstreamRequest): void {
   const [old, current] = ['max_tokens', 'max_completion_tokens'];
   if (!body.has(old) && !body.has(current)) return;
   const wanted = learned?.renamed?.[old] ?? learned?.renamed?.[current] ?? likelyLimitName(target);

@@ -6,7 +6,6 @@ import {
   mapInSteps,
   mediaIn,
   type Options,
-  type Outbound,
   type Part,
   type Prompt,
   type Reasoning,
@@ -14,6 +13,7 @@ import {
   type Target,
   type Turn,
   textPart,
+  type UpstreamRequest,
 } from '../../../../src/core/index.js';
 import {
   type AssistantTurn,
@@ -41,7 +41,7 @@ export function lacks(prompt: Prompt, { profile }: Target): string | undefined {
   return media && describe(media);
 }
 
-export function* translate(prompt: Prompt, { target, stream }: Outbound): Steps<Body> {
+export function* translate(prompt: Prompt, { target, stream }: UpstreamRequest): Steps<Body> {
   const model = target.profile;
   const { system, turns } = yield* conversationOf(prompt);
   const written: Turn[] = yield* mapInSteps(turns, (turn) =>

@@ -2,10 +2,10 @@ import type { Content as GeminiContent, Part as GeminiPart } from '@google/genai
 import {
   type Media,
   mapInSteps,
-  type Outbound,
   type Steps,
   textIn,
   textPart,
+  type UpstreamRequest,
 } from '../../../../src/core/index.js';
 import {
   type AssistantTurn,
@@ -20,7 +20,7 @@ import { UNSIGNED } from '../../common/signatures.js';
 import type { Model } from './models.js';
 import { signatureName } from './signatures.js';
 
-type SessionData = Outbound['sessionData'];
+type SessionData = UpstreamRequest['sessionData'];
 
 const MEDIA_TYPE = /^(?:image\/(?:png|jpeg|webp|heic|heif)$|application\/pdf$|audio\/|video\/|text\/)/;
 const RESULT_MEDIA_TYPE = /^(?:image\/(?:png|jpeg|webp)|application\/pdf)$/;

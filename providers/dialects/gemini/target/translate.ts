@@ -14,11 +14,11 @@ import {
   type JsonObject,
   mediaIn,
   type Options,
-  type Outbound,
   type Prompt,
   type Steps,
   type Target,
-  type Written,
+  type UpstreamBody,
+  type UpstreamRequest,
 } from '../../../../src/core/index.js';
 import { quoted } from '../../common/checks.js';
 import { conversationOf } from '../../common/conversation.js';
@@ -56,7 +56,7 @@ export function lacks(prompt: Prompt, target: Target): string | undefined {
   return tool && `a tool named ${quoted(tool.name)}`;
 }
 
-export function* write(prompt: Prompt, { body, target, sessionData }: Outbound): Steps<Written> {
+export function* write(prompt: Prompt, { body, target, sessionData }: UpstreamRequest): Steps<UpstreamBody> {
   const model = modelOf(target.profile);
   const conversation = yield* conversationOf(prompt);
   const contents = yield* contentsOf(conversation.turns, model, sessionData);

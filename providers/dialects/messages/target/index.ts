@@ -13,8 +13,8 @@ export const messagesTarget: TargetDialect = {
   path: () => '/messages',
   // The workspace and the organisation go with the key, which is not the caller's.
   protocolHeaders: /^(?:anthropic-(?!workspace|organization|api-key)|x-claude-code-|x-app$)/,
-  relay: (outbound) =>
-    relay(outbound.target.parsedParams ? { ...outbound, body: fitParams(outbound) } : outbound),
+  relay: (upstream) =>
+    relay(upstream.target.parsedParams ? { ...upstream, body: fitParams(upstream) } : upstream),
   translation: { lacks, write: translatingParams('messages', write) },
   reader: ({ id }, prompt) => new MessagesReader(id, prompt),
   workarounds,

@@ -1,5 +1,5 @@
 // A Messages request for a target that speaks Messages. It changes only where it would be refused.
-import type { Body, Effort, JsonObject, Outbound, Written } from '../../../../src/core/index.js';
+import type { Body, Effort, JsonObject, UpstreamBody, UpstreamRequest } from '../../../../src/core/index.js';
 import { PACKED_MARK } from '../../common/signatures.js';
 import { effortIn, readOptions } from '../caller/read-options.js';
 import { editHistory, isMidwayWithoutThoughts, messagesIn, objectAt, withOutputConfig } from '../fields.js';
@@ -17,7 +17,7 @@ const FOREIGN_SIGNS = [
 ];
 const SYSTEM_TURN = /"role": ?"system"/;
 
-export function relay({ body: given, target, learned }: Outbound): Written {
+export function relay({ body: given, target, learned }: UpstreamRequest): UpstreamBody {
   const model = modelOf(target.profile);
   // The text is only searched for ASCII, so it need not be decoded as UTF-8.
   const history = given.bytes().toString('latin1');

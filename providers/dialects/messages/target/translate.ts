@@ -7,12 +7,12 @@ import {
   mapInSteps,
   mediaIn,
   type Options,
-  type Outbound,
   type Prompt,
   type Steps,
   type Target,
   textPart,
-  type Written,
+  type UpstreamBody,
+  type UpstreamRequest,
 } from '../../../../src/core/index.js';
 import { quoted } from '../../common/checks.js';
 import { conversationOf, type StrictTurn } from '../../common/conversation.js';
@@ -53,7 +53,10 @@ export function lacks(prompt: Prompt, target: Target): string | undefined {
   return tool && `a tool named ${quoted(tool.name)}`;
 }
 
-export function* write(prompt: Prompt, { target, stream, sessionData, learned }: Outbound): Steps<Written> {
+export function* write(
+  prompt: Prompt,
+  { target, stream, sessionData, learned }: UpstreamRequest,
+): Steps<UpstreamBody> {
   const { options } = prompt;
   const model = modelOf(target.profile);
   const conversation = yield* conversationOf(prompt, { systemInPlace: model.takesSystemTurns });
@@ -96,7 +99,10 @@ export function* write(prompt: Prompt, { target, stream, sessionData, learned }:
   return { body, headers: dropsStale ? { 'anthropic-beta': BINDING_BETA } : undefined };
 }
 
-function* messagesOf(turns: readonly StrictTurn[], sessionData: Outbound['sessionData']): Steps<Message[]> {
+function* messagesOf(
+  turns: readonly StrictTurn[],
+  sessionData: UpstreamRequest['sessionData'],
+): Steps<Message[]> {
   const messages: Message[] = [];
   yield* mapInSteps(turns, (turn) => {
     const content =

@@ -13,9 +13,9 @@ export const responsesTarget: TargetDialect = {
   path: () => '/responses',
   protocolHeaders:
     /^(?:openai-beta|originator|session[-_]id|thread-id|x-client-request-id|x-(?:codex|openai)-.+)$/,
-  relay(outbound) {
-    const { model, profile } = outbound.target;
-    return { body: fixHistory(fitParams(outbound), profile).with({ model }) };
+  relay(upstream) {
+    const { model, profile } = upstream.target;
+    return { body: fixHistory(fitParams(upstream), profile).with({ model }) };
   },
   translation: { lacks, write: translatingParams('responses', write) },
   reader: ({ key }, prompt) => new ResponsesReader(prompt && key.fingerprint),

@@ -7,12 +7,12 @@ import {
   mapInSteps,
   mediaIn,
   type Options,
-  type Outbound,
   type Prompt,
   type Steps,
   textIn,
   textPart,
-  type Written,
+  type UpstreamBody,
+  type UpstreamRequest,
 } from '../../../../src/core/index.js';
 import { type AssistantTurn, conversationOf, type UserTurn } from '../../common/conversation.js';
 import { describe } from '../../common/media.js';
@@ -33,18 +33,18 @@ export function lacks(prompt: Prompt): string | undefined {
   return sound && describe(sound);
 }
 
-export function* write(prompt: Prompt, outbound: Outbound): Steps<Written> {
-  const { target, stream, learned } = outbound;
+export function* write(prompt: Prompt, upstream: UpstreamRequest): Steps<UpstreamBody> {
+  const { target, stream, learned } = upstream;
   const { system, turns } = yield* conversationOf(prompt);
   const items = yield* mapInSteps(turns, (turn) =>
-    turn.role === 'user' ? userItems(turn) : assistantItems(turn, outbound),
+    turn.role === 'user' ? userItems(turn) : assistantItems(turn, upstream),
   );
   const fields: JsonObject = {
     model: target.model,
     instructions: textIn(system, PARAGRAPH) || undefined,
     input: items.flat(),
     ...toolFields(prompt, target.profile),
-    ...settingFields(prompt.options, outbound),
+    ...settingFields(prompt.options, upstream),
     store: false,
     stream: stream || undefined,
   };
@@ -61,7 +61,7 @@ function userItems({ answers, parts }: UserTurn): JsonObject[] {
   return parts.length > 0 ? [...results, { role: 'user', content: parts.map(inputPart) }] : results;
 }
 
-function assistantItems({ parts }: AssistantTurn, { sessionData, key }: Outbound): JsonObject[] {
+function assistantItems({ parts }: AssistantTurn, { sessionData, key }: UpstreamRequest): JsonObject[] {
   const items = parts.flatMap<JsonObject>((part) => {
     if (part.kind === 'text') return assistantMessage(part.text);
     if (part.kind === 'tool-call')
@@ -91,7 +91,7 @@ function toolFields(
   };
 }
 
-function settingFields(options: Options, { target, learned }: Outbound): JsonObject {
+function settingFields(options: Options, { target, learned }: UpstreamRequest): JsonObject {
   const model = target.profile;
   const { format, verbosity, maxTokens, user } = options;
   const strict = format?.schema && format.strict && takesStrictly(format.schema, model);

@@ -10,8 +10,8 @@ import {
   type Frame,
   keyOf,
   namedEventOf,
-  type Outbound,
   type Prompt,
+  type UpstreamRequest,
   type Usage,
 } from '../../../../src/core/index.js';
 
@@ -45,7 +45,7 @@ export const outboundOf = (fields: object = {}, more: object = {}) =>
     sessionData: new Map(),
     learned: undefined,
     ...more,
-  }) as Outbound;
+  }) as UpstreamRequest;
 
 export const targetFor = (model: string) => ({ model, profile: modelNamed(model) });
 
