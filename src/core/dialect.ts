@@ -94,8 +94,8 @@ export interface UpstreamBody {
 
 /** Makes events of one reply, parsed but unchecked. It keeps nothing of the request. Throwing fails the attempt. */
 export interface ReplyReader {
-  /** The events of a frame's data if they can be told with no parsing, as for plain text. Asked first. */
-  fastPath?(data: string): readonly AnswerEvent[] | undefined;
+  /** The events for data that ends a stream and is not JSON, such as `[DONE]`. It is asked before any parsing. */
+  endMarker?(data: string): readonly AnswerEvent[] | undefined;
   /** `text` is the JSON as it came, in which big integers are still exact. */
   event(json: unknown, text: string): readonly AnswerEvent[];
   /** The bytes have stopped, cleanly or not, with no `end` event. */

@@ -80,7 +80,7 @@ export function readerFor(call: OtherCall, request: Body): ReplyReader {
   };
 
   return {
-    fastPath: (data) => (data === '[DONE]' ? END : undefined),
+    endMarker: (data) => (data === '[DONE]' ? END : undefined),
     event,
     whole,
     raw: format === 'text' || format === 'bytes' ? raw : undefined,

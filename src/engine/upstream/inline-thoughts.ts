@@ -36,7 +36,7 @@ export function withInlineThoughts(reader: ReplyReader): ReplyReader {
   }
 
   return {
-    fastPath: (data) => reader.fastPath?.(data)?.flatMap(edit),
+    endMarker: (data) => reader.endMarker?.(data)?.flatMap(edit),
     event: (json, text) => reader.event(json, text).flatMap(edit),
     end: (isClean) => reader.end?.(isClean).flatMap(edit) ?? [],
     whole: (json, text) => reader.whole(json, text).flatMap(edit),

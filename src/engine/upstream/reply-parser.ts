@@ -94,7 +94,7 @@ export class ReplyParser implements ReplyBody {
       return this.onFrame({ events: NO_EVENTS, raw }, '');
     }
     this.preamble = undefined;
-    const events = reader.fastPath?.(data);
+    const events = reader.endMarker?.(data);
     if (events) return this.onFrame({ events, raw }, data);
     const json = parseJson(data);
     if (json === undefined) throw new ReplyError(MALFORMED_EVENT);

@@ -47,7 +47,7 @@ export class ChatReader implements ReplyReader {
     this.requiresFinishReason = upstream.target.requiresFinishReason;
   }
 
-  fastPath(data: string): readonly AnswerEvent[] | undefined {
+  endMarker(data: string): readonly AnswerEvent[] | undefined {
     return data.startsWith('[DONE]') ? [...this.end(true), END] : undefined;
   }
 

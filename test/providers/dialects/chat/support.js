@@ -65,7 +65,7 @@ export const ending = (finish_reason = 'stop', choice) => chunk({}, { finish_rea
 export function framesOf(reader, chunks) {
   return chunks.map((json) => {
     const data = typeof json === 'string' ? json : JSON.stringify(json);
-    return { raw: `data: ${data}\n\n`, events: reader.fastPath(data) ?? reader.event(json, data) };
+    return { raw: `data: ${data}\n\n`, events: reader.endMarker(data) ?? reader.event(json, data) };
   });
 }
 
