@@ -184,7 +184,7 @@ test('a long answer that is started over in small pieces is joined', () => {
 
 test.each([
   ['It was late, and the rain fell on the old tin ro', 'on the old tin ro'],
-  [`| ship | state |\n${ROW.repeat(3)}`, `state |\n${ROW.repeat(3).trimEnd()}`],
+  [`| ship | state |\n${ROW.repeat(3)}`, `| state |\n${ROW.repeat(3).trimEnd()}`],
   ['22', '22'],
   [ROW.repeat(40), undefined],
   [`x\n${'~'.repeat(100_000)}`, undefined],

@@ -1,5 +1,7 @@
 import { describe, expect, it } from 'vitest';
+import { namedEventOf } from '../../../src/core/index.js';
 import { account, ask, user } from '../../providers/dialects/responses/account.js';
+import { message, streamOf } from '../../providers/dialects/responses/support.js';
 import { startChain } from '../../support/proxy.js';
 import { answers, inOrder, isDown, throttles } from '../../support/upstream.js';
 
@@ -75,7 +77,13 @@ describe('without a store', () => {
   });
 
   it('a resumed answer is not taken up from the half that its maker has', async () => {
-    const scripts = { a: inOrder(account('a', 'response.output_text.done'), account('a')) };
+    const goesOn = (_call, response) =>
+      response.end(
+        streamOf([message('Answer 1 of a. And more.')])
+          .map(namedEventOf)
+          .join(''),
+      );
+    const scripts = { a: inOrder(account('a', 'response.output_text.done'), goesOn) };
     const { proxy, a } = await startChain(scripts, { route: { resume: true }, providers: { a: SPEAKS } });
     const { id } = await ask(proxy, {}, true);
     await expect(ask(proxy, { previous_response_id: id })).rejects.toThrow(/^400 .*"store".*joined/);

@@ -29,11 +29,7 @@ function contentOf(params: Params): ContentBlock[] {
   const results = params.messages
     .flatMap(blocksOf)
     .flatMap((block) => (block.type === 'tool_result' ? [String(block.content)] : []));
-  const said = params.messages
-    .filter(({ role }) => role === 'assistant')
-    .flatMap(blocksOf)
-    .map((block) => (block.type === 'text' ? block.text : ''));
-  const { text, calls } = act((params.tools?.[0] as Tool | undefined)?.name, results, said.join(''));
+  const { text, calls } = act((params.tools?.[0] as Tool | undefined)?.name, results);
   const thinking = `I have ${results.length} results.`;
   const content: ContentBlock[] = [];
   if (thinks(params)) content.push({ type: 'thinking', thinking, signature: signatureOf(params, thinking) });

@@ -45,9 +45,9 @@ export const nextId = (prefix: string) => `${prefix}${String(++serial).padStart(
 export const STORY = 'Once upon a time a proxy kept its word, and every answer that it gave was whole.';
 
 /** The model behind every fake. With a tool, it asks about two cities at once, then a third, then sums up. */
-export function act(tool: string | undefined, results: string[], said: string) {
+export function act(tool: string | undefined, results: string[]) {
   const ask = (...cities: string[]) => cities.map((city) => ({ name: tool as string, args: { city } }));
-  if (!tool) return { text: STORY.startsWith(said) ? STORY.slice(said.length) : STORY, calls: [] };
+  if (!tool) return { text: STORY, calls: [] };
   if (results.length === 0) return { text: 'Let me look.', calls: ask('Oslo', 'Lima') };
   return results.length < 3 ? { text: '', calls: ask('Pune') } : { text: results.join('; '), calls: [] };
 }

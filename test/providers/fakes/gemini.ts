@@ -25,8 +25,7 @@ export const gemini: Vendor<Params> = {
 function partsOf({ contents, tools, generationConfig }: Params, model: string): Part[] {
   const by = (who: string) => contents.flatMap(({ role, parts = [] }) => (role === who ? parts : []));
   const results = by('user').flatMap(({ functionResponse: it }) => (it ? [String(it.response?.output)] : []));
-  const said = by('model').map(({ text }) => text ?? '');
-  const { text, calls } = act(tools?.[0]?.functionDeclarations?.[0]?.name, results, said.join(''));
+  const { text, calls } = act(tools?.[0]?.functionDeclarations?.[0]?.name, results);
   const parts: Part[] = [];
   if (generationConfig?.thinkingConfig?.includeThoughts)
     parts.push({ text: `I have ${results.length} results.`, thought: true });

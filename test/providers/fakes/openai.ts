@@ -11,11 +11,7 @@ export const openai: Vendor<Params> = {
     const by = (who: string) =>
       params.messages.flatMap(({ role, content }) => (role === who ? [String(content ?? '')] : []));
     const [tool] = params.tools ?? [];
-    const { text, calls } = act(
-      tool?.type === 'function' ? tool.function.name : undefined,
-      by('tool'),
-      by('assistant').join(''),
-    );
+    const { text, calls } = act(tool?.type === 'function' ? tool.function.name : undefined, by('tool'));
     const toolCalls = calls.map(({ name, args }) => ({
       id: nextId('call_'),
       type: 'function' as const,
