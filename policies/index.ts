@@ -9,6 +9,7 @@ import {
   type RelayEndpoint,
   type Route,
 } from '../src/core/index.js';
+import { gatherEvidence } from './evidence/gather.js';
 import { compress } from './rescue/compress/index.js';
 import { continueAnswer } from './rescue/continue-answer.js';
 import { joinParts } from './rescue/join-parts.js';
@@ -23,6 +24,7 @@ import { flagBrokenStream } from './retry/flag-broken-stream.js';
 import { giveUp } from './retry/give-up.js';
 import { heedRateLimits } from './retry/heed-rate-limits.js';
 import { refreshKeys } from './retry/refresh-keys.js';
+import { repeats } from './retry/repeats.js';
 import { rotateKey } from './retry/rotate-key.js';
 import { waitOut } from './retry/wait-out.js';
 import { accountAffinity } from './routing/account-affinity.js';
@@ -117,7 +119,8 @@ function forModel(config: Config, route: Route, endpoint: ConversationEndpoint |
       endpoint.accountItem && accountAffinity(config, route),
       endpoint.dialect?.references && responseAffinity,
       ...lists.selectors,
-      route.waitOutMs !== undefined && waitOut,
+      repeats,
+      mayWait(route, endpoint) && waitOut,
     ],
     editors: [
       ...lists.editors,
@@ -127,8 +130,9 @@ function forModel(config: Config, route: Route, endpoint: ConversationEndpoint |
     ],
     watchers: [...lists.watchers, hedges],
     recoveries: [...lists.recoveries, route.fallbackOn?.includes('content_policy') && failOnFilter],
-    // An attempt becomes evidence in `observeTargets`, and `judgeTargets` then weighs all that there is.
+    // An attempt becomes evidence in `gatherEvidence` and `observeTargets`, and the learners after each weigh it.
     learners: [
+      gatherEvidence,
       rotateKey,
       heedRateLimits,
       ...lists.learners,
@@ -139,14 +143,18 @@ function forModel(config: Config, route: Route, endpoint: ConversationEndpoint |
 }
 
 /** With no target left, a request is held until one returns, or its caller is told why. */
-const lastResorts = (route: Route) => [route.waitOutMs !== undefined && waitOut, giveUp];
+const lastResorts = (route: Route, endpoint: Endpoint) => [mayWait(route, endpoint) && waitOut, giveUp];
+
+const mayWait = (route: Route, endpoint: Endpoint) =>
+  route.waitOutMs !== undefined ||
+  (endpoint.kind === 'conversation' && endpoint.waitsForNetwork !== undefined);
 
 function forRelay(config: Config, route: Route, endpoint: RelayEndpoint): Lists {
   const lists = forModel(config, route, endpoint);
   return {
     ...lists,
     selectors: [endpoint.needsSameModel && sameModel, ...lists.selectors],
-    recoveries: [...lists.recoveries, endpoint.batch && splitBatch, ...lastResorts(route)],
+    recoveries: [...lists.recoveries, endpoint.batch && splitBatch, ...lastResorts(route, endpoint)],
   };
 }
 
@@ -181,7 +189,7 @@ function forConversation(
       route.continuation > 0 && continueAnswer,
       route.repairToolCalls && optional.repairToolCalls,
       checksJson,
-      ...lastResorts(route),
+      ...lastResorts(route, endpoint),
     ],
     learners: [affinity, ...lists.learners, joins, ...mends],
   };

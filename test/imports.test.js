@@ -40,6 +40,8 @@ test('a policy imports the core and its own group, and nothing else of ours', ()
     file === 'policies/index.ts' ||
     isIn(name, 'src/core') ||
     isIn(name, ownFolder(file)) ||
+    // Cooldowns, breakers and degradations share one rule of evidence.
+    isIn(name, 'policies/evidence') ||
     PURE_LIBRARY.test(name);
   expect(strays('policies', isAllowed)).toEqual([]);
 });

@@ -8,7 +8,7 @@ import {
   type Reason,
 } from '../../src/core/index.js';
 import { readEvidence } from './evidence.js';
-import { networkReason } from './network.js';
+import { isUnreachable, networkReason } from './network.js';
 import { refusedParameter } from './parameter.js';
 import { verdictOn } from './rules/index.js';
 import { sizeUp } from './sizes.js';
@@ -32,7 +32,15 @@ const PASSES_WITH_TIME = new Set<Reason>([
  */
 export function classify(error: RawError, request: Body, now: number): Failure {
   const own = { quotesRequest: false };
-  if (error.kind === 'network') return { reason: networkReason(error.code), message: error.message, ...own };
+  if (error.kind === 'network') {
+    const { code, message } = error;
+    return {
+      reason: networkReason(code),
+      message,
+      ...own,
+      ...(isUnreachable(code) && { isUnreachable: true }),
+    };
+  }
   if (error.kind === 'detected') {
     const { kind: _, ...found } = error;
     return { ...found, ...own };

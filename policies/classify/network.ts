@@ -14,3 +14,9 @@ const NETWORK_RULES: readonly [RegExp, Reason][] = [
 export function networkReason(code: string): Reason {
   return NETWORK_RULES.find(([pattern]) => pattern.test(code))?.[1] ?? 'connection';
 }
+
+const UNREACHABLE =
+  /^(?:ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EAI_FAIL|E(?:NET|HOST)(?:UNREACH|DOWN)|EADDRNOTAVAIL|UND_ERR_CONNECT_TIMEOUT)$/;
+
+/** Whether the code says that no connection was made, as when the machine is offline. */
+export const isUnreachable = (code: string): boolean => UNREACHABLE.test(code);

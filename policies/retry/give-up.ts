@@ -7,7 +7,12 @@ export const giveUp: Recovery = {
     // A rescue that finds no target must not cost the caller the answer it had.
     if (context.answer?.finish) return { kind: 'deliver' };
     if (standsAsAnswer(context)) return { kind: 'deliver', isSetAside: true };
-    return { kind: 'give-up', error: finalError(context, context.targets.map(evaluate)) };
+    const error = finalError(context, context.targets.map(evaluate));
+    // A client's retries are how it outlasts being offline, and they burden no provider.
+    const isOffline =
+      context.attempts.length > 0 &&
+      context.attempts.every(({ failure }) => failure?.isUnreachable || failure?.staleSocket);
+    return { kind: 'give-up', error: isOffline ? { ...error, final: false } : error };
   },
 };
 

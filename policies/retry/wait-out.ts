@@ -9,7 +9,8 @@ import {
   type SkipReason,
   type Target,
 } from '../../src/core/index.js';
-import { isDueAProbe, openBreaker } from './circuit-breaker.js';
+import { openBreaker } from '../evidence/probes.js';
+import { isDueAProbe, TRIAL_MS } from './circuit-breaker.js';
 import { standsAsAnswer } from './give-up.js';
 
 const POLL_MS = 1000;
@@ -33,7 +34,9 @@ export const waitOut: Selector & Recovery = {
 
   onNoTarget(context, evaluate) {
     const { call, now, attempts, answer, random } = context;
-    const endsAt = Math.min(call.startedAt + (call.route.waitOutMs ?? 0), call.deadline);
+    const endsAt = waitsForNetwork(context)
+      ? call.deadline
+      : Math.min(call.startedAt + (call.route.waitOutMs ?? 0), call.deadline);
     if (now >= endsAt || call.parent || answer?.finish || standsAsAnswer(context)) return undefined;
     if (attempts.some(({ target, result }) => target.priority === 0 && isMistake(result))) return undefined;
     const hopeful = context.targets
@@ -49,6 +52,15 @@ export const waitOut: Selector & Recovery = {
   },
 };
 
+/** With no proxy, this caller would wait for as long as it is offline. An error from the proxy would end its task. */
+function waitsForNetwork(context: PolicyContext): boolean {
+  const { call, targets } = context;
+  const { endpoint, headers } = call;
+  if (call.route.waitOutMs || endpoint.kind !== 'conversation' || !endpoint.waitsForNetwork?.(headers))
+    return false;
+  return attemptsOn(context, targets[0] as Target).at(-1)?.failure?.isUnreachable === true;
+}
+
 const lacksOnlyTries = ({ holds }: Candidate, now: number) =>
   holds.every(
     (hold) =>
@@ -59,20 +71,25 @@ const lacksOnlyTries = ({ holds }: Candidate, now: number) =>
 function reasonToWait(context: PolicyContext, target: Target): SkipReason | undefined {
   const { state, now, call } = context;
   const open = openBreaker(context, target);
-  if (open) return isDueAProbe(context, target, open) ? undefined : open.reason;
   const last = attemptsOn(context, target).at(-1);
+  const failure = last?.failure;
   const failedAt = last?.endedAt ?? 0;
+  if (now < failedAt + (failure?.retryAfterMs ?? 0)) return failure?.reason;
+  if (open) return isDueAProbe(context, target, open) ? undefined : open.reason;
+  const health = state.health(target);
   const closed = state.fact('breaker', target.breakerKey);
-  if (closed && closed.at >= failedAt) {
+  if (closed && !closed.open && closed.at >= failedAt) {
     const released = FIRST_RELEASED * 2 ** ((now - closed.at) / DOUBLING_MS);
-    return state.health(target).retries(now) < released ? undefined : closed.reason;
+    return health.retries(now) < released ? undefined : closed.reason;
   }
-  // Some failures open no breaker. The longer they have lasted, the less often they are tried.
+  // Some failures open no breaker. The waiting requests share a trial of those too, and all follow one that succeeds.
+  const hasServedSince = (state.testimonies.of(target.breakerKey)?.provenAt ?? 0) > failedAt;
+  const lastTrialAt = hasServedSince ? failedAt : Math.max(failedAt, health.retriedAt);
+  if (now >= lastTrialAt + TRIAL_MS && !failure?.isModelsOwn) return undefined;
+  // Each also has tries of its own, which grow rarer the longer it has waited.
   const pauseMs = Math.max(
     MIN_PAUSE_MS,
     Math.min((failedAt - call.startedAt) / 2, call.route.breaker.cooldownMs),
   );
-  return now < failedAt + Math.max(pauseMs, last?.failure?.retryAfterMs ?? 0)
-    ? last?.failure?.reason
-    : undefined;
+  return now < failedAt + pauseMs ? failure?.reason : undefined;
 }

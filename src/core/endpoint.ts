@@ -68,6 +68,8 @@ interface Routed extends AnyEndpoint {
 export interface ConversationEndpoint extends Routed {
   readonly kind: 'conversation';
   readonly dialect: CallerDialect;
+  /** Whether this client, with no proxy, waits without limit while it cannot connect. */
+  waitsForNetwork?(headers: HeaderMap): boolean;
   /** Set with an `operation`, which only a target of the same dialect can carry out. */
   readonly relay?: TargetDialect;
 }

@@ -98,6 +98,10 @@ export interface Failure {
   /** The top-level field that was refused, and the one to use instead. */
   parameter?: string;
   replacement?: string;
+  /** No connection was made, so the provider never saw the request. */
+  isUnreachable?: boolean;
+  /** The provider says that the account, and not this request, is what is `forbidden`. */
+  isOfAccount?: boolean;
   /** A pooled socket was dead before the provider said a word. */
   staleSocket?: boolean;
   /** Whether `message` may repeat words of the request. Only `false` says that it surely does not. */

@@ -6,6 +6,7 @@ export * from './decision.js';
 export * from './dialect.js';
 export * from './digest.js';
 export * from './endpoint.js';
+export * from './evidence.js';
 export * from './failure.js';
 export * from './join.js';
 export * from './json/body.js';

@@ -31,8 +31,8 @@ export interface Evidence {
   /** Of its latest bad calls, in the symptom's unit. `usual` is 0 where nothing is known. */
   readonly usual: number;
   readonly current: number;
-  /** All of it comes from one client, while another is being served well. */
-  isOneClients(now: number): boolean;
+  /** The caller that it came from, if it came from one. */
+  readonly soleCaller: string | undefined;
   holds(attempt: Attempt): boolean;
 }
 
@@ -54,7 +54,8 @@ export interface Observation {
   readonly attempt: Attempt;
   readonly symptom: Symptom;
   readonly weight: number;
-  readonly client: string;
+  /** As `callerOf` gives it. */
+  readonly caller: string;
   readonly at: number;
   readonly usual?: number;
   readonly current?: number;

@@ -14,6 +14,7 @@ import type {
   Work,
 } from './decision.js';
 import type { TargetDialect } from './dialect.js';
+import type { FailedRequest } from './evidence.js';
 import type { Failure, Overflow, RawError } from './failure.js';
 import type { Body } from './json/body.js';
 import type { DialectName, ToolCall } from './prompt.js';
@@ -42,6 +43,8 @@ export interface PolicyContext extends Progress {
   readonly sentToClient: boolean;
   /** Tells whether another leg could carry the stream on, if it were cut now. */
   readonly stream: { canExtend(): boolean };
+  /** Set if the caller is sending again a request that has just failed. */
+  readonly repeatOf: FailedRequest | undefined;
   readonly waitedMs: number;
   /** It has been held through an outage. */
   readonly isWaitingOut: boolean;

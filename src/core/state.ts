@@ -1,3 +1,4 @@
+import type { EvidenceEvent, Reach, Testimony } from './evidence.js';
 import type { Reason } from './failure.js';
 import type { Lessons, Topic } from './lessons.js';
 import type { PerformanceEvent, PerformanceView, Symptom } from './performance.js';
@@ -17,7 +18,7 @@ interface Dated {
 }
 
 /** A key is left alone until `until`. */
-export interface KeyCooldown extends Dated {
+export interface KeyCooldown extends Dated, Reach {
   readonly kind: 'cooldown';
   readonly reason: Reason;
   /** Rate limits in a row that named no wait. */
@@ -25,7 +26,7 @@ export interface KeyCooldown extends Dated {
 }
 
 /** An open breaker may be probed from `until`. Its id is the target's `breakerKey`. */
-export interface Breaker extends Dated {
+export interface Breaker extends Dated, Reach {
   readonly kind: 'breaker';
   readonly open: boolean;
   readonly reason: Reason;
@@ -49,7 +50,7 @@ export interface SessionData extends Dated {
 }
 
 /** A target is doing far worse than its usual, until `until` at the latest. Its id is the target's `breakerKey`. */
-export interface Degradation extends Dated {
+export interface Degradation extends Dated, Reach {
   readonly kind: 'degradation';
   /** False once it has recovered. */
   readonly isDegraded: boolean;
@@ -74,14 +75,11 @@ export type Fact = KeyCooldown | Breaker | Degradation | Pause | Lesson | Sessio
 export type LocalEvent =
   | { kind: 'turn'; provider: string }
   | { kind: 'needs-path-version'; provider: Provider }
-  | {
-      kind: 'served' | 'faltered' | 'retried' | 'probe-began' | 'probe-ended';
-      breakerKey: string;
-      at: number;
-    }
+  | { kind: 'served' | 'retried' | 'probe-began'; breakerKey: string; at: number }
+  | { kind: 'probe-ended'; breakerKey: string; startedAt: number }
   | { kind: 'dead-key-tried'; id: string; at: number };
 
-export type StateEvent = Fact | LocalEvent | PerformanceEvent;
+export type StateEvent = Fact | LocalEvent | EvidenceEvent | PerformanceEvent;
 
 /** A cooldown with no model holds for all of them. */
 export function cooldownId(provider: Provider, key: Key, model?: string): string {
@@ -97,9 +95,11 @@ export interface SessionStore {
 
 /** How a target has fared in this process. */
 export interface Health {
-  /** Outages in a row. */
-  readonly streak: number;
+  /** Whether its latest probe is still running, and when that began. */
   readonly probing: boolean;
+  readonly probedAt: number;
+  /** When it was last retried. */
+  readonly retriedAt: number;
   /** In the last 10 s. */
   successes(now: number): number;
   retries(now: number): number;
@@ -114,6 +114,7 @@ export function hasRetryBudget(health: Health, now: number): boolean {
 
 export interface StateView {
   readonly performances: PerformanceView;
+  readonly testimonies: { of(subject: string): Testimony | undefined };
   /** The latest fact with this id, even if it has lapsed. */
   fact<K extends Fact['kind']>(kind: K, id: string): Extract<Fact, { kind: K }> | undefined;
   /** The longest cooldown that holds this key back from this target now. */

@@ -95,7 +95,7 @@ function choose(request: RequestState, admittedTo?: Provider): Decision {
 
 function report(request: RequestState, outcome: Outcome, refusal?: ErrorResponse): Report {
   const { call, attempts, fallbacks, rescues, serving, children, delivery } = request;
-  return {
+  const ended: Report = {
     call,
     attempts,
     fallbacks,
@@ -107,4 +107,6 @@ function report(request: RequestState, outcome: Outcome, refusal?: ErrorResponse
     endedAt: request.deps.clock(),
     finish: delivery.finish,
   };
+  request.deps.state.failedRequests.add(ended, request.repeatOf);
+  return ended;
 }

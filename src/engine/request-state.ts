@@ -5,6 +5,7 @@ import type {
   Call,
   Continue,
   ErrorResponse,
+  FailedRequest,
   Fallback,
   Frame,
   Learned,
@@ -48,6 +49,7 @@ export class RequestState implements Running {
   readonly cancellation = new Cancellation();
   readonly delivery: Delivery;
   readonly attempts: Attempt[] = [];
+  readonly repeatOf: FailedRequest | undefined;
   #running: readonly Cancellable[] = NONE;
   #fallbacks: readonly Fallback[] = NONE;
   #rescues: readonly Rescue[] = NONE;
@@ -70,6 +72,7 @@ export class RequestState implements Running {
     this.hooks = deps.hooksFor(call);
     this.delivery = new Delivery(this, sink);
     this.#leg = { number: 0, body: call.body, rescue: undefined };
+    this.repeatOf = deps.state.failedRequests.claim(call);
     this.#random = deps.random();
     this.#sessionData = deps.state.sessionDataOf(call.client);
     this.#targets = call.route.targets;
@@ -129,6 +132,7 @@ export class RequestState implements Running {
       setAside: delivery.setAside?.attempt,
       sentToClient: delivery.sentToClient,
       stream: delivery,
+      repeatOf: this.repeatOf,
       waitedMs: this.#waitedMs,
       isWaitingOut: this.#isWaitingOut,
       admittedTo,

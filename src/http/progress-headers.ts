@@ -3,6 +3,8 @@ import { redact } from '../engine/redact.js';
 import { type HeaderList, headerSafe } from './reply.js';
 
 const MAX_VALUE_LENGTH = 256;
+/** A request that waits out an outage can fail thousands of times, and clients refuse long headers. */
+const MAX_FAILURES = 50;
 
 function callsMade({ attempts, children }: Progress): number {
   return children.reduce((sum, child) => sum + callsMade(child), attempts.length);
@@ -19,7 +21,7 @@ export function describe(progress: Progress, headers: HeaderList): void {
   if (isSettled && !cachedFrom) describeAttempt(last, headers);
   if (attempts.length > 1 || last.failure) {
     const reasons = attempts.flatMap(({ failure }) => failure?.reason ?? []);
-    if (reasons.length > 0) headers.push('x-understudy-failures', reasons.join(','));
+    if (reasons.length > 0) headers.push('x-understudy-failures', reasons.slice(-MAX_FAILURES).join(','));
   }
   if (rescues.length > 0) headers.push('x-understudy-rescues', [...new Set(rescues)].join(','));
 }

@@ -1,12 +1,8 @@
 import type { Attempt, Evidence, Observation } from '../core/index.js';
+import { Shares } from './shares.js';
 
 /** The score is capped, or a target would take as long to recover as its brown-out had lasted. */
 const MAX_SCORE = 20;
-/**
- * For this long after one client's attempt went well, another client's bad attempts alone cannot degrade the
- * target.
- */
-const VOUCH_MS = 30_000;
 const SMOOTHING = 0.25;
 
 /**
@@ -20,35 +16,30 @@ export class Cusum implements Evidence {
   total = 0;
   usual = 0;
   current = 0;
-  /** The client that all the run's bad attempts came from. Undefined once they have come from several. */
-  private client: string | undefined;
-  private vouchedAt = Number.NEGATIVE_INFINITY;
+  private readonly shares = new Shares();
   private readonly counted = new WeakSet<Attempt>();
 
-  isOneClients(now: number): boolean {
-    return this.client !== undefined && now - this.vouchedAt < VOUCH_MS;
+  get soleCaller(): string | undefined {
+    return this.shares.soleCaller;
   }
 
   holds(attempt: Attempt): boolean {
     return this.counted.has(attempt);
   }
 
-  add({ attempt, weight, client, at, usual, current }: Observation): void {
+  add({ attempt, weight, caller, at, usual, current }: Observation): void {
     if (this.score === 0) {
       if (weight <= 0) return;
       this.restart(0, at, current);
-      this.client = client;
     }
     this.score = Math.min(Math.max(0, this.score + weight), MAX_SCORE);
     if (current !== undefined) this.current += SMOOTHING * (current - this.current);
     if (usual !== undefined) this.usual = usual;
+    this.shares.add(caller, weight);
     if (weight !== 0) this.total++;
     if (weight > 0) {
       this.bad++;
       this.counted.add(attempt);
-      if (client !== this.client) this.client = undefined;
-    } else if (weight < 0 && client !== this.client) {
-      this.vouchedAt = at;
     }
   }
 
@@ -57,7 +48,6 @@ export class Cusum implements Evidence {
     this.since = at;
     this.current = current;
     this.bad = this.total = 0;
-    this.client = undefined;
-    this.vouchedAt = Number.NEGATIVE_INFINITY;
+    this.shares.clear();
   }
 }

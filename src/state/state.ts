@@ -10,6 +10,7 @@ import {
   type Key,
   type KeyCooldown,
   type Lesson,
+  type LocalEvent,
   type Provider,
   type SessionStore,
   type StateEvent,
@@ -19,9 +20,11 @@ import {
 } from '../core/index.js';
 import { ALONE } from './coordinator.js';
 import { Facts, MAX_SESSION_DATA_LENGTH, outranks } from './facts.js';
+import { FailedRequests } from './failed-requests.js';
 import { Performances } from './performances.js';
 import { ProviderLimiter } from './provider-limiter.js';
 import { SlidingCount } from './sliding-count.js';
+import { Testimonies } from './testimonies.js';
 
 const MAX_TARGETS = 10_000;
 const MAX_LESSONS = 30_000;
@@ -33,10 +36,24 @@ export type FactListener = (fact: Fact, previous: Fact | undefined, origin: 'her
 const baseUrlOf = ({ origin, basePath }: Provider) => origin + basePath;
 
 class TargetHealth implements Health {
-  streak = 0;
   probing = false;
+  probedAt = 0;
+  retriedAt = 0;
   readonly served = new SlidingCount(10);
   readonly retried = new SlidingCount(10);
+
+  apply(event: Extract<LocalEvent, { breakerKey: string }>): void {
+    if (event.kind === 'probe-ended') {
+      // A probe that hung may have been followed by another.
+      if (event.startedAt === this.probedAt) this.probing = false;
+    } else if (event.kind === 'probe-began') {
+      this.probing = true;
+      this.probedAt = event.at;
+    } else if (event.kind === 'retried') {
+      this.retried.add(1, event.at);
+      this.retriedAt = event.at;
+    } else this.served.add(1, event.at);
+  }
 
   successes(now: number): number {
     return this.served.total(now);
@@ -51,6 +68,8 @@ class TargetHealth implements Health {
 export class State implements StateView {
   readonly facts = new Facts();
   readonly performances = new Performances();
+  readonly testimonies = new Testimonies();
+  readonly failedRequests = new FailedRequests();
   private readonly listeners: FactListener[] = [];
   private readonly healths = new LRUCache<string, TargetHealth>({ max: MAX_TARGETS });
   /** When the last lesson lapses, for each topic and target. */
@@ -79,21 +98,16 @@ export class State implements StateView {
       case 'needs-path-version':
         this.unversioned.add(baseUrlOf(event.provider));
         break;
-      case 'served': {
-        const health = this.healthOf(event.breakerKey);
-        health.streak = 0;
-        health.served.add(1, event.at);
-        break;
-      }
-      case 'faltered':
-        this.healthOf(event.breakerKey).streak++;
-        break;
+      case 'served':
       case 'retried':
-        this.healthOf(event.breakerKey).retried.add(1, event.at);
-        break;
       case 'probe-began':
       case 'probe-ended':
-        this.healthOf(event.breakerKey).probing = event.kind === 'probe-began';
+        this.healthOf(event.breakerKey).apply(event);
+        break;
+      case 'answered':
+      case 'failed':
+      case 'trial-began':
+        this.testimonies.apply(event);
         break;
       case 'dead-key-tried':
         this.deadKeyTrials.set(event.id, event.at);
@@ -113,7 +127,7 @@ export class State implements StateView {
     if (previous && !outranks(fact, previous)) return;
     if (fact.kind === 'session-data' && fact.text.length > MAX_SESSION_DATA_LENGTH) return;
     this.facts.set(fact);
-    if (fact.kind === 'breaker') this.healthOf(fact.id).streak = 0;
+    if (fact.kind === 'breaker' || fact.kind === 'cooldown') this.testimonies.of(fact.id)?.judged();
     if (fact.kind === 'learned') this.noteLesson(fact);
     if (fact.kind === 'degradation') this.performances.judged(fact);
     for (const listener of this.listeners) listener(fact, previous, origin);

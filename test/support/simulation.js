@@ -30,6 +30,7 @@ export const throttled = (seconds) =>
   status(429, 'Too many requests.', seconds ? { 'retry-after': String(seconds) } : {});
 export const after = (afterMs, reply) => (call) => ({ ...resolved(reply, call), afterMs });
 export const silent = { afterMs: Number.POSITIVE_INFINITY };
+export const unreachable = (code = 'ECONNREFUSED') => ({ reset: code });
 export const cutStream = (call) => ({
   chunks: [chunk(call, { content: `Part ${call.number}. ` })],
   reset: true,
@@ -40,6 +41,10 @@ export const sequence =
     resolved(replies[Math.min(call.number, replies.length) - 1], call);
 
 const resolved = (reply, call) => (typeof reply === 'function' ? reply(call) : reply);
+
+/** The fields of a chat request, and the headers of a caller. */
+export const asking = (content, fields) => ({ messages: [{ role: 'user', content }], ...fields });
+export const from = (token) => ({ authorization: `Bearer ${token}` });
 
 const QUESTIONS = {
   chat: { messages: HELLO },
@@ -105,14 +110,10 @@ export async function simulate(
   /** Starts a request. `done` gives its report, with what the caller was `sent`. */
   function begin(fields, headers = {}, spoil = (text) => text) {
     const bytes = Buffer.from(spoil(JSON.stringify({ model: 'chat', ...QUESTIONS[dialect], ...fields })));
+    const token = keyIn(headers);
+    const client = config.clients.find(({ key }) => key === token) ?? ANONYMOUS;
     const call = callOf(
-      {
-        id: 'id',
-        endpoint: endpointNamed(dialect).endpoint,
-        client: ANONYMOUS,
-        token: keyIn(headers),
-        headers,
-      },
+      { id: 'id', endpoint: endpointNamed(dialect).endpoint, client, token, headers },
       new Rope().add(bytes),
       routing,
       clock(),
@@ -167,10 +168,11 @@ function play({ status = 200, headers = {}, chunks = [], afterMs = 0, reset }, c
     if (chunks.length > 0) handler.onResponseStart(controller, status, headers);
     for (const piece of chunks) if (!call.aborted) handler.onResponseData(controller, Buffer.from(piece));
     if (call.aborted) return;
-    if (reset) handler.onResponseError(controller, Object.assign(new Error('reset'), { code: 'ECONNRESET' }));
+    const code = reset === true ? 'ECONNRESET' : reset;
+    if (reset) handler.onResponseError(controller, Object.assign(new Error('reset'), { code }));
     else handler.onResponseEnd(controller);
   };
-  handler.onRequestStart(controller);
+  if (typeof reset !== 'string') handler.onRequestStart(controller);
   if (afterMs === 0) queueMicrotask(respond);
   else if (Number.isFinite(afterMs)) timer = setTimeout(respond, afterMs);
 }

@@ -33,7 +33,7 @@ export function healthy(random, { body }, ms) {
 /** Prompts run from 100 to 100,000 tokens. One call in five is JSON, and one in ten reasons. */
 function requestOf(random, route) {
   const body = { roughTokens: 100 * 1000 ** (random() ** 2), effort: random() < 0.1 ? 'high' : '' };
-  return { route, body, endpoint: ENDPOINT, client: ANONYMOUS, stream: random() < 0.8 };
+  return { route, body, endpoint: ENDPOINT, client: ANONYMOUS, token: '', stream: random() < 0.8 };
 }
 
 /** Gives the share of calls that went to the backup, and when the primary was first degraded. */
@@ -59,7 +59,7 @@ export function runTraffic({ perSecond, ms, seed, primary = healthy, stopsWhenDe
   });
 
   function serve(call) {
-    const context = { call, body: call.body, state, targets, now, requestRandom: random() };
+    const context = { call, body: call.body, state, targets, attempts: [], now, requestRandom: random() };
     const target = targets[avoidDegraded.hold(context, targets[0]) ? 1 : 0];
     result.calls++;
     if (target !== targets[0]) return void result.moved++;
@@ -109,7 +109,8 @@ export function runTraffic({ perSecond, ms, seed, primary = healthy, stopsWhenDe
       attempt.usage = { completion: reply.tokens, reasoning: 0 };
       if (isAnswered) state.apply({ kind: 'served', breakerKey: target.breakerKey, at: now });
       tell('ended');
-      if (attempt.probe) state.apply({ kind: 'probe-ended', breakerKey: target.breakerKey, at: now });
+      if (attempt.probe)
+        state.apply({ kind: 'probe-ended', breakerKey: target.breakerKey, startedAt: attempt.startedAt });
     });
   }
 

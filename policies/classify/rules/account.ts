@@ -51,24 +51,33 @@ export const ACCESS: readonly Rule[] = [
   { reason: 'auth', given: { statuses: [401] }, codes: codes`authentication_error` },
   {
     reason: 'forbidden',
+    isOfAccount: true,
     codes: codes`
       unsupported_country_region_territory ModelNotOpen ip_not_authorized key_model_access_denied
       team_model_access_denied model_permission_blocked_org model_permission_blocked_project model_terms_required
-      cmek_key_disabled cmek_key_network_blocked cmek_not_approved inference_geo_required organization_type_not_supported
+      cmek_key_disabled cmek_key_network_blocked cmek_not_approved organization_type_not_supported
     `,
     says: phrases`
-      must be verified|verify (?:your )?organization
       (?:location|country|region|territory) (?:is )?not supported|unsupported (?:countr|region|location)
       not (?:available|supported|allowed) (?:in|from) your (?:country|region|location)
+      (?:not|n't) have access to (?:the |this )?model(?<!(?:exist|found),? or …)
+      use.case (?:details|form)|has not activated the model
+    `,
+  },
+  {
+    // These may be about one feature that a request asks for.
+    reason: 'forbidden',
+    codes: codes`inference_geo_required`,
+    says: phrases`
+      must be verified|verify (?:your )?organization
       (?:matching|match) your ~(?:data policy|guardrail)
       all providers have been ignored|organization policy constraint
       resource has been temporarily blocked
-      (?:not|n't) have access to (?:the |this )?model(?<!(?:exist|found),? or …)
       not (?:allowed|authorized|permitted) to (?:access|use|perform|invoke|make)
       insufficient permissions|missing scopes
-      only authorized for use with|use.case (?:details|form)|requires options acceptance
+      only authorized for use with|requires options acceptance
       not (?:yet )?(?:available|allowed|enabled) for (?:this|your) (?:subscription|account|organization)
-      has not activated the model|^operation not allowed
+      ^operation not allowed
       无权(?:访问|使用)|没有权限
     `,
   },

@@ -64,9 +64,11 @@ const MARKED_AS_MISTAKE: Signs = {
   says: phrases`^invalid (?:value|type) for|: field required`,
 };
 
-export function verdictOn(evidence: Evidence): Pick<Failure, 'reason' | 'isGuess' | 'isModelsOwn'> {
+export function verdictOn(
+  evidence: Evidence,
+): Pick<Failure, 'reason' | 'isGuess' | 'isModelsOwn' | 'isOfAccount'> {
   const { status, fields, find, isTruncated } = evidence;
-  const { reason, isModelsOwn } = RULES.find((rule) => fits(evidence, rule)) ?? {};
+  const { reason, isModelsOwn, isOfAccount } = RULES.find((rule) => fits(evidence, rule)) ?? {};
   // OpenRouter names the vendor whose error it passes on. Another vendor might accept the same request.
   const isFromVendor = Boolean(fields.get('provider_name'));
   if (!reason) {
@@ -81,5 +83,5 @@ export function verdictOn(evidence: Evidence): Pick<Failure, 'reason' | 'isGuess
       ? isFromVendor || find(RELAYED)
       : killsKey(reason) && isFromVendor && fields.has('raw');
   if (isRelayed) return { reason: 'upstream_rate_limit' };
-  return isModelsOwn ? { reason, isModelsOwn } : { reason };
+  return { reason, ...(isModelsOwn && { isModelsOwn }), ...(isOfAccount && { isOfAccount }) };
 }

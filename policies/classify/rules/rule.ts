@@ -15,6 +15,8 @@ export interface Rule extends Signs {
   readonly reason: Reason;
   /** The model's output was at fault, and not the server. */
   readonly isModelsOwn?: true;
+  /** The error is about the account, whatever the request holds. */
+  readonly isOfAccount?: true;
   /** The error must also show one of the signs in `given`, and none of those in `unless`. */
   readonly given?: Signs;
   readonly unless?: Signs;

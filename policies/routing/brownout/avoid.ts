@@ -3,11 +3,13 @@ import {
   isDegraded,
   type Learner,
   type PolicyContext,
+  reaches,
   type Selector,
   type Target,
   type Unavailable,
   workloadOf,
 } from '../../../src/core/index.js';
+import { mayProbe, openBreaker } from '../../evidence/probes.js';
 import { LAPSE_MS } from './judge.js';
 
 const DEMOTED: Unavailable = { kind: 'demoted', reason: 'degraded' };
@@ -20,8 +22,8 @@ const BETTER = 0.75;
 /** Sends new calls past a degraded target, probes it, and returns its traffic by degrees. */
 export const avoidDegraded: Selector & Learner = {
   hold(context, target) {
-    const { state, now, targets } = context;
-    const fact = target.slow && state.fact('degradation', target.breakerKey);
+    const { now, targets } = context;
+    const fact = verdictFor(context, target);
     if (!fact || isDown(context, target)) return undefined;
     if (isDegraded(fact, now) ? isDueAProbe(context, target, fact) : hasReturned(context, target, fact))
       return undefined;
@@ -30,7 +32,7 @@ export const avoidDegraded: Selector & Learner = {
   },
 
   started(context, { target }) {
-    const fact = target.slow && context.state.fact('degradation', target.breakerKey);
+    const fact = verdictFor(context, target);
     if (!isDegraded(fact, context.now) || isDown(context, target) || !isDueAProbe(context, target, fact))
       return undefined;
     return { kind: 'probe-began', breakerKey: target.breakerKey, at: context.now };
@@ -39,11 +41,12 @@ export const avoidDegraded: Selector & Learner = {
 
 /** Whether a target may be expected to do better than these measures of another. An untried one may. */
 export function isDoingBetter(
-  { state, now, call, body }: PolicyContext,
+  context: PolicyContext,
   target: Target,
   than?: Pick<Degradation, 'symptom' | 'current'>,
 ): boolean {
-  if (isDegraded(state.fact('degradation', target.breakerKey), now)) return false;
+  const { state, now, call, body } = context;
+  if (isDegraded(verdictFor(context, target), now)) return false;
   const usual = than && state.performances.baseline(target, workloadOf(call, body), now)?.median;
   if (!usual || than.symptom === 'failures') return true;
   return than.symptom === 'first_token'
@@ -51,12 +54,17 @@ export function isDoingBetter(
     : usual.msPerToken * than.current < BETTER * 1000;
 }
 
-/** An open breaker has its own probes. */
-const isDown = ({ state }: PolicyContext, target: Target) => state.fact('breaker', target.breakerKey)?.open;
-
-function isDueAProbe({ state, now }: PolicyContext, target: Target, fact: Degradation): boolean {
-  return now >= fact.until - LAPSE_MS && !state.health(target).probing && state.mayProbe(fact);
+/** The latest verdict on the target's performance, if it reaches this request. */
+function verdictFor({ state, call }: PolicyContext, target: Target): Degradation | undefined {
+  const fact = target.slow && state.fact('degradation', target.breakerKey);
+  return fact && reaches(fact, call) ? fact : undefined;
 }
+
+/** An open breaker has its own probes. */
+const isDown = (context: PolicyContext, target: Target) => openBreaker(context, target) !== undefined;
+
+const isDueAProbe = (context: PolicyContext, target: Target, fact: Degradation) =>
+  context.now >= fact.until - LAPSE_MS && mayProbe(context, target, fact);
 
 function hasReturned(
   { state, now, call, requestRandom }: PolicyContext,

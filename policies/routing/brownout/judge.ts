@@ -4,9 +4,12 @@ import {
   type Learner,
   type Performance,
   type PolicyContext,
+  reaches,
   SYMPTOMS,
   type Symptom,
 } from '../../../src/core/index.js';
+import { reachOf, widened } from '../../evidence/rule.js';
+import { isStale } from './observe.js';
 
 /** The score that degrades a quiet target. A busy one has more chances of a bad run, so it needs more. */
 const ALARM_SCORE = 8;
@@ -33,7 +36,8 @@ function judge(context: PolicyContext, attempt: Attempt): Degradation | undefine
   const epoch = (fact?.epoch ?? 0) + 1;
   if (!fact?.isDegraded) {
     const symptom = SYMPTOMS.find((symptom) => isProven(context, attempt, performance, symptom));
-    if (!symptom) return undefined;
+    const reach = symptom && reachOf(context, target, performance.evidence[symptom].soleCaller);
+    if (!symptom || !reach) return undefined;
     const measures = measuresOf(performance, symptom);
     return {
       kind: 'degradation',
@@ -41,6 +45,7 @@ function judge(context: PolicyContext, attempt: Attempt): Degradation | undefine
       isDegraded: true,
       symptom,
       ...measures,
+      ...reach,
       at: now,
       until,
       epoch,
@@ -49,14 +54,19 @@ function judge(context: PolicyContext, attempt: Attempt): Degradation | undefine
   const evidence = performance.evidence[fact.symptom];
   if (evidence.score === 0 || now >= fact.until)
     return { ...fact, isDegraded: false, at: now, until: now, epoch };
+  if (isStale(context, attempt)) return undefined;
+  if (!reaches(fact, call))
+    return evidence.holds(attempt) ? { ...fact, ...widened(context, fact), until, epoch } : undefined;
   // A probe that goes wrong in any way puts off the next.
   const isBad = attempt.probe
     ? attempt.failure !== undefined ||
       SYMPTOMS.some((symptom) => performance.evidence[symptom].holds(attempt))
     : evidence.holds(attempt);
+  // An attempt renews the verdict once at most, however long it stays stuck.
+  const sinceRenewalMs = until - fact.until;
   const wasRenewed = attempt.probe
     ? fact.until - LAPSE_MS > attempt.startedAt
-    : until - fact.until < RENEW_MS;
+    : sinceRenewalMs < RENEW_MS || now - sinceRenewalMs > attempt.startedAt;
   if (!isBad || wasRenewed) return undefined;
   const current = fact.symptom === 'failures' ? fact.current : Math.round(evidence.current * 10) / 10;
   return { ...fact, current, until, epoch };
@@ -69,7 +79,7 @@ function isProven(
   symptom: Symptom,
 ): boolean {
   const evidence = performance.evidence[symptom];
-  if (evidence.score < ALARM_SCORE || evidence.isOneClients(now)) return false;
+  if (evidence.score < ALARM_SCORE) return false;
   const isGuess = symptom === 'first_token' && evidence.usual === 0 && !target.slow?.firstTokenMs;
   return (
     evidence.score >= ALARM_SCORE + Math.log1p(state.health(target).successes(now)) &&

@@ -1,16 +1,17 @@
 import {
   type Attempt,
   type Baseline,
+  callerOf,
   DEGRADED_SCORE,
   type Degradation,
   isDegraded,
-  isOutage,
   type Learner,
   type Observation,
   type PolicyContext,
   type StateEvent,
   type Symptom,
 } from '../../../src/core/index.js';
+import { isOutdated, isRetry, isTargetsFault } from '../../evidence/rule.js';
 import { baselineOf, limitOf, paceLimit, replyLimit, waitLimit } from './limits.js';
 
 /** A share of slow calls that is only a long tail, and one that is a brown-out. */
@@ -27,20 +28,21 @@ export const observeTargets: Learner = {
   started: ({ now }, attempt) => attempt.target.slow && { kind: 'attempt-began', attempt, at: now },
 
   running(context, attempt) {
-    if (!attempt.target.slow) return undefined;
+    if (!attempt.target.slow || isStale(context, attempt)) return undefined;
     return attempt.committedAt === undefined ? overdue(context, attempt) : trickling(context, attempt);
   },
 
   committed: (context, attempt) =>
-    attempt.target.slow && context.call.stream ? answered(context, attempt) : undefined,
+    attempt.target.slow && context.call.stream && !isStale(context, attempt)
+      ? answered(context, attempt)
+      : undefined,
 
   ended(context, attempt) {
     if (!attempt.target.slow) return undefined;
     const { now, call, state } = context;
     const { target, result, failure } = attempt;
-    const isFailure =
-      isOutage(result) && !failure?.staleSocket && !failure?.isModelsOwn && failure?.status !== 403;
-    if (result === 'ok' && isPlainlyFine(context, attempt))
+    const isFailure = isTargetsFault(failure);
+    if (isStale(context, attempt) || (result === 'ok' && isPlainlyFine(context, attempt)))
       return { kind: 'attempt-ended', attempt, at: now, isFailure: false, isExplained: false };
     const events: (StateEvent | undefined)[] = [];
     let isExplained = false;
@@ -59,6 +61,17 @@ export const observeTargets: Learner = {
     return events.filter((event) => event !== undefined);
   },
 };
+
+/**
+ * The attempt began before the target's last verdict, or has been overtaken by a good answer since. It must not keep a
+ * target that has recovered degraded.
+ */
+export function isStale(context: PolicyContext, attempt: Attempt): boolean {
+  const { breakerKey } = attempt.target;
+  const fact = context.state.fact('degradation', breakerKey);
+  if (!fact) return false;
+  return attempt.startedAt < fact.at || (fact.isDegraded && isOutdated(context, attempt, breakerKey));
+}
 
 const isPlainlyFine = ({ state, now }: PolicyContext, { target, startedAt }: Attempt) =>
   now - startedAt < Math.min(MIN_SLOW_MS, target.slow?.firstTokenMs ?? MIN_SLOW_MS) &&
@@ -152,12 +165,12 @@ const keptPace = (context: PolicyContext, attempt: Attempt) =>
 function observed(context: PolicyContext, attempt: Attempt, symptom: Symptom, isBad: boolean): Observation {
   const { now, call, state } = context;
   const fact = state.fact('degradation', attempt.target.breakerKey);
-  // A call from before a verdict cannot overturn it.
-  const isOutdated = fact !== undefined && attempt.startedAt < fact.at && isBad !== fact.isDegraded;
-  const weight = isOutdated
-    ? 0
-    : weightOf(context, attempt, symptom, isBad, isDegraded(fact, now) ? fact : undefined);
-  return { kind: 'observed', attempt, symptom, weight, client: call.client.name, at: now };
+  // A retry is no new evidence, whichever way it goes. A probe has to count, or nothing could end a degradation.
+  const weight =
+    isRetry(context, attempt) && !attempt.probe
+      ? 0
+      : weightOf(context, attempt, symptom, isBad, isDegraded(fact, now) ? fact : undefined);
+  return { kind: 'observed', attempt, symptom, weight, caller: callerOf(call), at: now };
 }
 
 /** The logarithm of how much likelier this outcome is of a sick target than of a healthy one. */

@@ -10,6 +10,7 @@ import { isObject, type JsonObject } from './value.js';
 const BYTES_PER_TOKEN = 4;
 const TOKENS_PER_MEDIA = 1000;
 const LARGE_BODY = 16 * 1024;
+const EXCERPT_BYTES = 256;
 const NO_EDITS: JsonObject = Object.freeze({});
 
 /** The bytes as they were received, which a body shares with its edited copies. */
@@ -17,6 +18,7 @@ interface Source {
   readonly bytes: Rope;
   readonly outline: Outline;
   parsed: unknown[];
+  excerpt?: string;
 }
 
 function sourceOf(bytes: Rope): Source {
@@ -133,6 +135,21 @@ export class Body {
     return this.source.outline.length;
   }
 
+  /**
+   * The length of the body as it was received, and the end of each field, where a conversation has its newest words.
+   * It tells requests apart for the price of a few short copies, and outlasts `release`.
+   */
+  get excerpt(): string {
+    const { source } = this;
+    if (source.excerpt === undefined) {
+      const bytes = source.bytes.joined();
+      source.excerpt = String(bytes.length);
+      for (const { keyStart, end } of source.outline.members)
+        source.excerpt += bytes.toString('latin1', Math.max(keyStart, end - EXCERPT_BYTES), end);
+    }
+    return source.excerpt;
+  }
+
   /** A copy with these top-level fields set. `undefined` drops one. */
   with(edits: JsonObject): Body {
     return new Body(this.source, this.edits === NO_EDITS ? edits : { ...this.edits, ...edits });
@@ -183,7 +200,7 @@ export class Body {
     this.isUnwanted = true;
     if (this.holders > 0 || this.isReleased) return;
     this.isReleased = true;
-    this.source = NOTHING;
+    this.source = { ...NOTHING, excerpt: this.excerpt };
     this.edits = NO_EDITS;
     this.derived = undefined;
     this.onRelease?.();

@@ -55,12 +55,11 @@ export function overdue(
     return detected('timeout', `No whole answer after ${now - startedAt} ms (the target's timeouts.total).`);
   if (state === 'streaming')
     return detected('timeout', `No progress for ${now - heardAt} ms (timeouts.idle).`);
-  const [what, setting] =
-    state === 'connecting'
-      ? ['connection', 'connect']
-      : call.stream
-        ? ['token', 'first_token']
-        : ['reply', 'response'];
+  if (state === 'connecting') {
+    const message = `No connection after ${now - startedAt} ms (timeouts.connect).`;
+    return { kind: 'network', code: 'UND_ERR_CONNECT_TIMEOUT', message };
+  }
+  const [what, setting] = call.stream ? ['token', 'first_token'] : ['reply', 'response'];
   return detected('timeout', `No ${what} after ${now - startedAt} ms (timeouts.${setting}).`);
 }
 

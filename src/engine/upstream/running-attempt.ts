@@ -126,7 +126,11 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
       this.tell(request.hooks.ended, record.endedAt);
     } finally {
       if (record.probe)
-        request.learn({ kind: 'probe-ended', breakerKey: record.target.breakerKey, at: record.endedAt });
+        request.learn({
+          kind: 'probe-ended',
+          breakerKey: record.target.breakerKey,
+          startedAt: record.startedAt,
+        });
     }
   }
 

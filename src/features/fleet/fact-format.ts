@@ -16,6 +16,7 @@ const positive = z.number().positive();
 const word = z.string().max(200);
 const reason = z.enum(REASONS);
 const dated = z.object({ id: z.string(), at: z.number(), until: z.number(), epoch: z.int().nonnegative() });
+const verdict = dated.extend({ onlyCaller: word.optional(), onlyRequest: word.optional() });
 
 const TOPICS = new Map<string, z.ZodType>(
   Object.entries({
@@ -41,17 +42,17 @@ interface KindFormat {
 const KINDS: Record<Fact['kind'], KindFormat> = {
   cooldown: {
     collection: 'facts',
-    body: dated.extend({ reason, strikes: amount }),
+    body: verdict.extend({ reason, strikes: amount }),
     keptMs: DAY_MS,
   },
   breaker: {
     collection: 'facts',
-    body: dated.extend({ open: z.boolean(), reason, cooldownMs: amount }),
+    body: verdict.extend({ open: z.boolean(), reason, cooldownMs: amount }),
     keptMs: DAY_MS,
   },
   degradation: {
     collection: 'facts',
-    body: dated.extend({
+    body: verdict.extend({
       isDegraded: z.boolean(),
       symptom: z.enum(['first_token', 'tokens_per_second', 'failures']),
       usual: amount,

@@ -188,7 +188,7 @@ it.each([
   ['UNABLE_TO_VERIFY_LEAF_SIGNATURE', 'tls'],
   ['ERR_SSL_WRONG_VERSION_NUMBER', 'tls'],
 ])('takes the network fault %s for %s', (code, reason) => {
-  expect(classify({ kind: 'network', code, message: 'x' }, Body.of({}), NOW)).toEqual({
+  expect(classify({ kind: 'network', code, message: 'x' }, Body.of({}), NOW)).toMatchObject({
     reason,
     message: 'x',
     quotesRequest: false,

@@ -1,10 +1,8 @@
 import { expect, test } from 'vitest';
 import { learn, lessonOf, lessonScope } from '../../../src/core/index.js';
-import { ok, simulate, status } from '../../support/simulation.js';
+import { asking, from, ok, simulate, status } from '../../support/simulation.js';
 import { requestIn } from './contexts.js';
 
-const said = (content) => ({ messages: [{ role: 'user', content }] });
-const from = (token) => ({ authorization: `Bearer ${token}` });
 const REFUSED = { temperature: 0.2, reasoning_effort: 'high' };
 
 /** A model that takes no temperature while it reasons, and has refused Ann's once. */
@@ -21,7 +19,7 @@ async function afterRefusal(stream) {
 
 test.each([true, false])("a lesson serves the same caller's next turn (stream: %s)", async (stream) => {
   const sim = await afterRefusal(stream);
-  await sim.request({ ...said('And then?'), stream, ...REFUSED }, from('ann'));
+  await sim.request({ ...asking('And then?'), stream, ...REFUSED }, from('ann'));
   expect(sim.calls.map(({ body }) => body.temperature)).toEqual([undefined]);
 });
 
@@ -54,7 +52,7 @@ test("a model's cap is shared, except with a request whose beta may raise it", a
 
 test('an id counts by its length, and a token limit by its presence', async () => {
   const sim = await simulate({ a: ok });
-  const scopeOf = (fields) => lessonScope(requestIn(sim, { ...said('Hi'), ...fields }).call);
+  const scopeOf = (fields) => lessonScope(requestIn(sim, { ...asking('Hi'), ...fields }).call);
   expect(scopeOf({ prompt_cache_key: 'ab', max_tokens: 1 })).toBe(
     scopeOf({ max_tokens: 2, prompt_cache_key: 'cd' }),
   );
@@ -65,7 +63,7 @@ test("no caller evicts another's lessons, and no token is stored", async () => {
   const sim = await afterRefusal(false);
   const { state } = sim.deps;
   const [lesson] = state.facts.all('learned');
-  const context = requestIn(sim, said('Hi')).context();
+  const context = requestIn(sim, asking('Hi')).context();
   const flood = learn(context, context.targets[0], 'window', 1000);
   state.apply(flood);
   for (let n = 0; n < 30_000; n++) state.apply({ ...flood, id: `${flood.id}${n}` });

@@ -1,5 +1,14 @@
 import { expect, test } from 'vitest';
-import { after, cutStream, ok, silent, simulate, status, throttled } from '../../support/simulation.js';
+import {
+  after,
+  asking,
+  cutStream,
+  ok,
+  silent,
+  simulate,
+  status,
+  throttled,
+} from '../../support/simulation.js';
 
 const route = { retry: { attempts: 1 }, breaker: { failures: 2, cooldown: '10s' } };
 
@@ -60,7 +69,8 @@ test.each([
 test('a break after the commit counts', async () => {
   const sim = await simulate({ a: cutStream, b: ok }, { route });
   const outcomes = [];
-  for (let left = 3; left > 0; left--) outcomes.push((await sim.request({ stream: true })).outcome);
+  for (let left = 3; left > 0; left--)
+    outcomes.push((await sim.request(asking(`${left}`, { stream: true }))).outcome);
   expect(outcomes).toEqual(['failed', 'failed', 'success']);
 });
 

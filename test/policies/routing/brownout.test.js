@@ -136,6 +136,27 @@ describe('a degraded target', () => {
     ]);
   });
 
+  test('returns soon after a hang, although the calls from that time stay stuck', async () => {
+    const { world, traffic, verdict, sim } = await start();
+    const send = async (seconds) => {
+      for (let sent = 0; sent < 2 * seconds; sent++) {
+        sim.begin();
+        await sim.pass(500);
+      }
+    };
+    await traffic(5, {});
+    world.a = silent;
+    await send(60);
+    expect(verdict().isDegraded).toBe(true);
+    world.a = QUICK;
+    await send(40);
+    expect(verdict().isDegraded).toBe(false);
+    await send(600);
+    expect([verdict().isDegraded, sim.calls.at(-1).name, sim.deps.state.fact('breaker', 'chat a/m')]).toEqual(
+      [false, 'a', undefined],
+    );
+  });
+
   test('still serves when the others fail', async () => {
     const { sim } = await degraded({ b: status(500), route: { retry: false } });
     expect((await sim.request(stream)).outcome).toBe('success');

@@ -12,7 +12,7 @@ import { inputIncludes, stringOr } from '../items.js';
 import { readPrompt } from './read-prompt.js';
 import { mayNeedMaker, references } from './references.js';
 import { instruct, writePrompt } from './write-prompt.js';
-import { ResponsesWriter } from './writer.js';
+import { isCodex, ResponsesWriter } from './writer.js';
 
 const STATEFUL_FIELDS = ['previous_response_id', 'conversation', 'background'];
 const CALLERS_TOOLS = new Set<unknown>(['function', 'custom', 'namespace']);
@@ -33,6 +33,7 @@ export const responsesEndpoint: ConversationEndpoint = {
   },
 
   key: keyInHeaders,
+  waitsForNetwork: isCodex,
 
   read(head, body) {
     // `input` is optional: a stored prompt or conversation can stand in for it.
