@@ -18,6 +18,8 @@ const BOOKKEEPING = [
 
 const PARTIAL: Prefill = { dialect: 'chat', messageFields: { partial: true }, echoes: 'never' };
 const VERSIONED = { pathVersion: '/v1' };
+const ALSO_MESSAGES = { messagesPath: '/anthropic/v1' };
+const ONLY_MESSAGES: Partial<Preset> = { wire: 'anthropic', endpoints: ['messages'], quirks: VERSIONED };
 
 function compatible(baseUrl: string | undefined, variable: string, rest: Partial<Preset> = {}): Preset {
   return { wire: 'openai', baseUrl, keyVariables: [variable], endpoints: CHAT, quirks: {}, ...rest };
@@ -30,8 +32,13 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     quirks: { currentOpenAi: true, toolIds: 'short' },
   }),
   azure: compatible(undefined, 'AZURE_OPENAI_API_KEY', {
-    endpoints: [...ALL, ...AUDIO, 'images', 'completions'],
-    quirks: { currentOpenAi: true, toolIds: 'short', foreignFields: 'vendors' },
+    endpoints: [...ALL, 'messages', ...AUDIO, 'images', 'completions'],
+    quirks: {
+      currentOpenAi: true,
+      toolIds: 'short',
+      foreignFields: 'vendors',
+      familyByDialect: { messages: 'claude' },
+    },
   }),
   anthropic: compatible('https://api.anthropic.com/v1', 'ANTHROPIC_API_KEY', {
     wire: 'anthropic',
@@ -45,9 +52,9 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     quirks: { pathVersion: '/v1beta' },
   }),
   bedrock: compatible(undefined, 'AWS_BEARER_TOKEN_BEDROCK', {
-    endpoints: ['chat', 'messages'],
+    endpoints: ['chat', 'responses', 'messages'],
     quirks: {
-      familyByDialect: { messages: 'claude' },
+      familyByDialect: { messages: 'claude', responses: 'gpt' },
       lacksOperations: ['count_tokens'],
     },
   }),
@@ -55,14 +62,14 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     wire: 'gemini',
     keyVariables: [],
     endpoints: ['chat', 'messages'],
-    quirks: { familyByDialect: { messages: 'claude', gemini: 'gemini' } },
+    quirks: { familyByDialect: { messages: 'claude', gemini: 'gemini' }, storageScheme: 'gs:' },
   },
   openrouter: compatible('https://openrouter.ai/api/v1', 'OPENROUTER_API_KEY', {
     endpoints: [...ALL, 'messages', 'completions'],
   }),
+  // Its Responses API ignores the items that it does not know, such as Codex's tools.
   deepseek: compatible('https://api.deepseek.com', 'DEEPSEEK_API_KEY', {
-    endpoints: WITH_RESPONSES,
-    quirks: { reasoningFields: 'require' },
+    quirks: { ...ALSO_MESSAGES, reasoningFields: 'require' },
   }),
   groq: compatible('https://api.groq.com/openai/v1', 'GROQ_API_KEY', {
     endpoints: [...WITH_RESPONSES, ...AUDIO],
@@ -85,26 +92,31 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
   }),
   dashscope: compatible('https://dashscope-intl.aliyuncs.com/compatible-mode/v1', 'DASHSCOPE_API_KEY', {
     endpoints: ALL,
-    quirks: { prefill: PARTIAL },
+    quirks: { messagesPath: '/apps/anthropic/v1', prefill: PARTIAL },
   }),
   moonshot: compatible('https://api.moonshot.ai/v1', 'MOONSHOT_API_KEY', {
-    quirks: { reasoningFields: 'require', prefill: PARTIAL },
+    quirks: { ...ALSO_MESSAGES, reasoningFields: 'require', prefill: PARTIAL },
   }),
-  minimax: compatible('https://api.minimax.io/v1', 'MINIMAX_API_KEY', { quirks: { singleSystem: true } }),
-  // These have a Messages endpoint too, but only from some version on, and in part. Translation always works.
+  minimax: compatible('https://api.minimax.io/v1', 'MINIMAX_API_KEY', {
+    quirks: { ...ALSO_MESSAGES, singleSystem: true },
+  }),
+  // These two addresses take the keys of the vendors' coding plans.
+  zai: compatible('https://api.z.ai/api/anthropic/v1', 'ZAI_API_KEY', ONLY_MESSAGES),
+  kimi: compatible('https://api.kimi.com/coding/v1', 'KIMI_API_KEY', ONLY_MESSAGES),
+  // Local servers know only part of Responses and Messages, and some ignore the rest. Translation always works.
   ollama: compatible('http://localhost:11434/v1', 'OLLAMA_API_KEY', {
     keyless: true,
-    endpoints: [...ALL, 'completions'],
+    endpoints: [...WITH_EMBEDDINGS, 'completions'],
     quirks: VERSIONED,
   }),
   'llama.cpp': compatible('http://localhost:8080/v1', 'LLAMA_API_KEY', {
     keyless: true,
-    endpoints: [...ALL, 'completions', 'rerank'],
+    endpoints: [...WITH_EMBEDDINGS, 'completions', 'rerank'],
     quirks: { prefill: { dialect: 'chat', echoes: 'in-json' } },
   }),
   vllm: compatible('http://localhost:8000/v1', 'VLLM_API_KEY', {
     keyless: true,
-    endpoints: [...ALL, 'completions', 'rerank', 'transcriptions', 'translations'],
+    endpoints: [...WITH_EMBEDDINGS, 'completions', 'rerank', 'transcriptions', 'translations'],
     quirks: {
       ...VERSIONED,
       prefill: {

@@ -9,6 +9,7 @@ import {
 } from '../../src/core/index.js';
 
 const WITH_VERSION: Revision = { kind: 'revision', addsPathVersion: true };
+const NOT_FOUND = /\b40[45]\b|not.?found|unexpected endpoint/i;
 
 /**
  * Vendors' own SDKs add the API's version, so people leave it out of a `base_url`. Such a URL is first asked as it is
@@ -22,7 +23,9 @@ export const addPathVersion: Editor & Recovery & Learner = {
 
   onFailure({ call: { endpoint } }, attempt, { status, message }) {
     const { target, addsPathVersion } = attempt;
-    const isWrongPath = (status === 404 || status === 405) && !namesModel(message, target.model);
+    // Some gateways give their 404 inside a 200.
+    const isMissing = status === 404 || status === 405 || (status === 200 && NOT_FOUND.test(message));
+    const isWrongPath = isMissing && !namesModel(message, target.model);
     const canRepeat = endpoint.kind !== 'account' || !endpoint.request.upload;
     if (!isWrongPath || !canRepeat || addsPathVersion || !mayLackVersion(target.provider)) return undefined;
     return again(attempt, WITH_VERSION);

@@ -2,6 +2,7 @@ import type { Host, Provider } from '../../src/core/index.js';
 import { pathSegment } from '../dialects/common/names.js';
 import { FrameSplitter, loadCodec } from './bedrock-frames.js';
 import { BEDROCK_BETAS, siftBetas, takeBetas } from './betas.js';
+import { withEagerInputAsBeta, withPlainCacheMarks } from './claude-fields.js';
 import { ANTHROPIC_VERSION, addBearer } from './credentials.js';
 import { withQuery } from './query.js';
 
@@ -27,15 +28,16 @@ export const bedrock: Host = {
     addBearer(headers, upstream.key.secret);
     if (dialect.name !== 'messages')
       return to((basePath === `${root}/v1` ? basePath : `${root}/openai/v1`) + dialect.path(upstream));
+    const fitted = withEagerInputAsBeta(withPlainCacheMarks(body), headers);
     if (isMantle(provider)) {
       headers['anthropic-version'] ??= ANTHROPIC_VERSION;
       siftBetas(headers, provider, BEDROCK_BETAS);
-      return to(`${root}/anthropic/v1${dialect.path(upstream)}`);
+      return to(`${root}/anthropic/v1${dialect.path(upstream)}`, fitted);
     }
     const betas = takeBetas(headers, provider, BEDROCK_BETAS);
     return to(
       `${root}/model/${pathSegment(model)}/${upstream.stream ? 'invoke-with-response-stream' : 'invoke'}`,
-      body.with({
+      fitted.with({
         model: undefined,
         stream: undefined,
         anthropic_version: INVOKE_VERSION,

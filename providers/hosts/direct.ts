@@ -2,10 +2,12 @@ import type { Host } from '../../src/core/index.js';
 import { ANTHROPIC_VERSION, addAnthropicKey, addBearer, addKey } from './credentials.js';
 import { withQuery } from './query.js';
 
+const OPENAI_ENDING = /(?:\/compatible-mode)?(?:\/v1)?$/;
+
 /** A vendor's own API, or a server modelled on one. */
 export const direct: Host = {
   request(dialect, upstream, body, headers) {
-    const { type, basePath, query, apiVersion } = upstream.target.provider;
+    const { type, basePath, query, apiVersion, quirks } = upstream.target.provider;
     const { secret } = upstream.key;
     let root = basePath;
     switch (dialect.name) {
@@ -14,6 +16,8 @@ export const direct: Host = {
         break;
       case 'messages':
         headers['anthropic-version'] ??= apiVersion ?? ANTHROPIC_VERSION;
+        if (quirks.messagesPath && !root.includes('/anthropic'))
+          root = root.replace(OPENAI_ENDING, quirks.messagesPath);
         addAnthropicKey(headers, secret);
         // Of the OpenAI-compatible servers that also speak Messages, some look only for a bearer.
         if (type !== 'anthropic') addBearer(headers, secret);

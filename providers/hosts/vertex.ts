@@ -1,6 +1,7 @@
 import type { Body, Host, JsonObject } from '../../src/core/index.js';
 import { pathSegment } from '../dialects/common/names.js';
 import { siftBetas, VERTEX_BETAS } from './betas.js';
+import { withPlainCacheMarks } from './claude-fields.js';
 import { addBearer } from './credentials.js';
 import { withQuery } from './query.js';
 
@@ -23,12 +24,13 @@ export const vertex: Host = {
     if (dialect.name !== 'messages') return to(`/endpoints/openapi${path}`, body);
 
     siftBetas(headers, provider, VERTEX_BETAS);
+    const fitted = withPlainCacheMarks(body).with(CLAUDE);
     if (path.endsWith('/count_tokens'))
-      return to('/publishers/anthropic/models/count-tokens:rawPredict', body.with(CLAUDE));
+      return to('/publishers/anthropic/models/count-tokens:rawPredict', fitted);
     const name = pathSegment(model).replaceAll('%40', '@');
     return to(
       `/publishers/anthropic/models/${name}:${upstream.stream ? 'streamRawPredict' : 'rawPredict'}`,
-      body.with({ model: undefined, ...CLAUDE }),
+      fitted.with({ model: undefined }),
     );
   },
 };

@@ -30,11 +30,13 @@ export interface Scope {
 
 export const PRESET_NAMES = Object.keys(PRESETS);
 /**
- * A config may use these names for a plain OpenAI-compatible server, so the name alone does not choose the
- * preset.
+ * A config may use these names for a plain OpenAI-compatible server, so with a `base_url` the name alone does not
+ * choose the preset.
  */
-const CLOUD_NAMES = ['bedrock', 'vertex'];
-const HOSTED_NAMES = PRESET_NAMES.filter((name) => !PRESETS[name]?.keyless && !CLOUD_NAMES.includes(name));
+const AMBIGUOUS_NAMES = ['bedrock', 'vertex', 'zai', 'kimi'];
+const HOSTED_NAMES = PRESET_NAMES.filter(
+  (name) => !PRESETS[name]?.keyless && !AMBIGUOUS_NAMES.includes(name),
+);
 const AZURE_ENDPOINT = 'AZURE_OPENAI_ENDPOINT';
 
 export const presetOf = (name: string): Preset | undefined =>
@@ -49,16 +51,21 @@ function keyVariableOf(preset: Preset, env: Env): string | undefined {
 /** The presets that the environment's variables are enough to set up, with no config file. */
 export function presetsIn(env: Env): string[] {
   const keyed = PRESET_NAMES.filter((name) => keyVariableOf(PRESETS[name] as Preset, env));
-  const ready = keyed.filter((name) => PRESETS[name]?.baseUrl || (name === 'azure' && env[AZURE_ENDPOINT]));
-  // A lone provider gets the route `*`. Bedrock is not added beside one, since that route would then be
-  // lost.
-  const addsBedrock = keyed.includes('bedrock') && firstOf(env, ...AWS_REGION) && ready.length !== 1;
-  return addsBedrock ? [...ready, 'bedrock'] : ready;
+  const ready = keyed.filter(
+    (name) =>
+      PRESETS[name]?.baseUrl ||
+      (name === 'azure' && env[AZURE_ENDPOINT]) ||
+      (name === 'bedrock' && firstOf(env, ...AWS_REGION)),
+  );
+  // A lone provider gets the route `*`. A key that is often set for another program must not take that route away.
+  const usual = ready.filter((name) => !AMBIGUOUS_NAMES.includes(name));
+  return usual.length === 1 ? usual : [...usual, ...ready.filter((name) => !usual.includes(name))];
 }
 
 function typeOf(name: string, spec: ProviderSpec, { report }: Scope): string | undefined {
   if (spec.type) return spec.type;
-  if (CLOUD_NAMES.includes(name) && spec.base_url && cloudKeysIn(spec, name).length === 0) return 'openai';
+  if (AMBIGUOUS_NAMES.includes(name) && spec.base_url && cloudKeysIn(spec, name).length === 0)
+    return 'openai';
   if (presetOf(name)) return name;
   if (!spec.base_url) {
     report(

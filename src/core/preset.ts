@@ -37,6 +37,10 @@ export interface Quirks {
   lacksOperations?: readonly string[];
   /** The version in its paths, which its own SDK adds, so that people leave it out of a base URL. */
   pathVersion?: string;
+  /** The path under which it serves Messages, where that is not the path of its other APIs. */
+  messagesPath?: string;
+  /** The scheme of links into its own cloud's storage, which its models read besides HTTPS links. */
+  storageScheme?: string;
   /** Set only where the vendor documents it: a server that ignores a prefill starts a new turn, and nothing shows that. */
   prefill?: Prefill;
 }

@@ -7,6 +7,10 @@ const TYPES_BY_EXTENSION = new Map([
   ['jpeg', 'image/jpeg'],
   ['gif', 'image/gif'],
   ['webp', 'image/webp'],
+  ['mp3', 'audio/mpeg'],
+  ['wav', 'audio/wav'],
+  ['mp4', 'video/mp4'],
+  ['webm', 'video/webm'],
   ['pdf', 'application/pdf'],
   ['txt', 'text/plain'],
   ['md', 'text/markdown'],
@@ -44,7 +48,7 @@ export function inlineMedia(data: string, labelled: string): Media {
 /** A file given by a URL or as bare base64. */
 export function fileMedia(source: string, name: string | undefined, where: string): Media | undefined {
   const likelyType = typeByName(name ?? '') ?? 'application/octet-stream';
-  const isUrl = /^(?:data|https?):/i.test(source);
+  const isUrl = /^(?:data|https?|gs):/i.test(source);
   const media = isUrl ? mediaAt(source, likelyType, where) : inlineMedia(source, likelyType);
   return media && { ...media, name };
 }

@@ -25,8 +25,10 @@ type SessionData = UpstreamRequest['sessionData'];
 const MEDIA_TYPE = /^(?:image\/(?:png|jpeg|webp|heic|heif)$|application\/pdf$|audio\/|video\/|text\/)/;
 const RESULT_MEDIA_TYPE = /^(?:image\/(?:png|jpeg|webp)|application\/pdf)$/;
 
-export function takesMedia({ type, url }: Media, model: Model): boolean {
-  return MEDIA_TYPE.test(type) && (!url || (model.takesLinks && /^https:/i.test(url)));
+export function takesMedia({ type, url }: Media, model: Model, storageScheme?: string): boolean {
+  if (!MEDIA_TYPE.test(type)) return false;
+  if (!url || (storageScheme && url.startsWith(storageScheme))) return true;
+  return model.takesLinks && /^https:/i.test(url);
 }
 
 export function contentsOf(

@@ -46,7 +46,9 @@ const EFFORTS: Record<Effort, { level: `${ThinkingLevel}`; budget: number }> = {
 export function lacks(prompt: Prompt, target: Target): string | undefined {
   const model = modelOf(target.profile);
   const { tools, options } = prompt;
-  const refused = mediaIn(prompt).find((media) => !takesMedia(media, model));
+  const refused = mediaIn(prompt).find(
+    (media) => !takesMedia(media, model, target.provider.quirks.storageScheme),
+  );
   if (refused) return describe(refused);
   const hasTools = tools.length > 0;
   if (model.isPlain && (hasTools || options.format)) return hasTools ? 'tools' : 'JSON output';
