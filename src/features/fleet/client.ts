@@ -23,12 +23,24 @@ const EVERY_SOCKET = {
   disconnectTimeout: 100,
 } satisfies RedisOptions;
 
+/** Hosted services route by SNI, which Node sends only when told to. An IP address is no server name. */
+const tlsFor = (host: string) => (isIP(host) || host.startsWith('[') ? {} : { servername: host });
+
+/** A cluster's node with its own TLS settings. ioredis connects with whatever options a node's address holds. */
+const withTls = ({ host, port }: { host: string; port: number }) => ({ host, port, tls: tlsFor(host) });
+
+function nodeAt(address: string) {
+  const colon = address.lastIndexOf(':');
+  return withTls({ host: address.slice(0, colon), port: Number(address.slice(colon + 1)) });
+}
+
 /** A client that queues nothing while it is down, and never stops trying to come back. */
 export function createClient({ url, sentinel, cluster }: RedisSettings): RedisClient {
   const { protocol, hostname, username, password } = new URL(url);
   const tls = protocol === 'rediss:' ? {} : undefined;
   if (cluster) {
-    return new Cluster([...cluster], {
+    return new Cluster(tls ? cluster.map(withTls) : [...cluster], {
+      natMap: tls && nodeAt,
       enableOfflineQueue: false,
       clusterRetryStrategy: soon,
       slotsRefreshInterval: MAX_SILENCE_MS,
@@ -42,15 +54,13 @@ export function createClient({ url, sentinel, cluster }: RedisSettings): RedisCl
       },
     });
   }
-  const isNamed = !sentinel && !isIP(hostname) && !hostname.startsWith('[');
   return new Redis(url, {
     ...EVERY_SOCKET,
     enableOfflineQueue: false,
     retryStrategy: soon,
     // After a failover, the old primary's address may lead to the new one.
     reconnectOnError: ({ message }) => message.includes('READONLY'),
-    // Hosted services route by SNI, which Node sends only when told to.
-    ...(tls && { tls: isNamed ? { servername: hostname } : tls }),
+    ...(tls && { tls: sentinel ? tls : tlsFor(hostname) }),
     ...(sentinel && {
       name: sentinel.name,
       sentinels: sentinel.nodes.map((node) => ({ ...node })),

@@ -2,12 +2,22 @@ import { unescape as percentDecode } from 'node:querystring';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Dispatcher, request } from 'undici';
 import { VERSION } from '../../version.js';
+import { clipped } from '../status/text.js';
 
 const MAX_QUEUED = 100;
 const MAX_TRIES = 3;
 const MAX_BACKOFF_MS = 30_000;
 const FIRST_BACKOFF_MS = 1000;
 const TIMEOUT_MS = 10_000;
+const DISCORD_PATH = /^\/api(?:\/v\d+)?\/webhooks\/\d+\//;
+const MAX_DISCORD_LENGTH = 2000;
+
+/** Discord refuses a long message. It reads `content`, or `text` where the URL ends in `/slack`. */
+function payloadFor(url: string, text: string): object {
+  const { pathname } = new URL(url);
+  if (!DISCORD_PATH.test(pathname)) return { text };
+  return { [pathname.endsWith('/slack') ? 'text' : 'content']: clipped(text, MAX_DISCORD_LENGTH - 1) };
+}
 
 /** Why a post failed, in words that hold nothing of the URL or the reply. */
 interface PostFailure {
@@ -64,7 +74,7 @@ export class Webhook {
   private async post(text: string): Promise<PostFailure | undefined> {
     try {
       const { statusCode, headers, body } = await request(this.url, {
-        ...{ method: 'POST', headers: this.headers, body: JSON.stringify({ text }) },
+        ...{ method: 'POST', headers: this.headers, body: JSON.stringify(payloadFor(this.url, text)) },
         ...{ dispatcher: this.dispatcher, signal: this.stopped.signal, headersTimeout: TIMEOUT_MS },
       });
       // The status is all that counts, and a body may never end.

@@ -18,6 +18,7 @@ const PROVIDER_NAMES: Record<string, string> = {
 export function operationOf({ endpoint }: Call, attempt?: Attempt): string {
   if (endpoint.operation) return endpoint.operation;
   if (attempt?.dialect === 'gemini') return 'generate_content';
+  if (endpoint.name === 'completions') return 'text_completion';
   return endpoint.dialect ? 'chat' : endpoint.name;
 }
 

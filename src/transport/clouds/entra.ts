@@ -2,7 +2,11 @@ import { ClientSecretCredential, DefaultAzureCredential } from '@azure/identity'
 import type { CloudSource } from '../../core/index.js';
 import { bearerGrant, type Grant } from './grant.js';
 
-const SCOPE = 'https://ai.azure.com/.default';
+/** Each sovereign cloud has an audience of its own, which is told by the domain of its authority. */
+export function scopeFor(authorityHost = ''): string {
+  const domain = /\.(us|cn)\/?$/.exec(authorityHost)?.[1];
+  return `https://${domain ? `cognitiveservices.azure.${domain}` : 'ai.azure.com'}/.default`;
+}
 
 export async function signIn(source: Extract<CloudSource, { kind: 'entra' }>): Promise<Grant> {
   const { tenantId, clientId, clientSecret, authorityHost, timeoutMs } = source;
@@ -12,7 +16,7 @@ export async function signIn(source: Extract<CloudSource, { kind: 'entra' }>): P
     tenantId && clientId && clientSecret
       ? new ClientSecretCredential(tenantId, clientId, clientSecret, options)
       : new DefaultAzureCredential({ ...options, tenantId, managedIdentityClientId: clientId });
-  const { token, expiresOnTimestamp } = await credential.getToken(SCOPE, {
+  const { token, expiresOnTimestamp } = await credential.getToken(scopeFor(authorityHost), {
     abortSignal: AbortSignal.timeout(timeoutMs),
   });
   return bearerGrant(token, expiresOnTimestamp);
