@@ -14,6 +14,7 @@ export const FINISHES = new Map<unknown, Finish>([
   ...Object.entries(STOP_REASONS).map(([finish, reason]) => [reason, finish as Finish] as const),
   ['stop_sequence', 'stop'],
   ['compaction', 'paused'],
+  ['server_timeout', 'paused'],
 ]);
 
 /** The fields that tell why a message ended. The provider's own stand, unless a rescue has changed the reason. */

@@ -48,3 +48,6 @@ export function thoughtsIn({ content, summary }: JsonObject): string {
 export const responseName = (id: string): string => `response ${id}`;
 export const itemName = (id: string): string => `item ${id}`;
 export const sealedName = (content: string): string => `sealed ${digest(content).slice(0, 32)}`;
+
+/** The name under which the proxy remembers that a server did not store a response that it was asked to store. */
+export const unstoredName = (id: string): string => `unstored ${id}`;

@@ -1,5 +1,6 @@
 // Top-level fields that a model refuses, and that the answer can do without.
 import { type Body, EFFORTS, type Failure, type Workaround } from '../../../../src/core/index.js';
+import { NEAREST_EFFORTS } from '../../common/efforts.js';
 import { says, UNWANTED } from './complaints.js';
 
 const OPTIONAL_FIELDS = [
@@ -20,9 +21,6 @@ const OPTIONAL_FIELDS = [
   'prompt_cache_options',
   'prompt_cache_retention',
 ];
-
-/** The efforts that many models lack, and the nearest that nearly all have. */
-const NEAREST_EFFORTS = { none: 'low', minimal: 'low', xhigh: 'high', max: 'high' };
 
 const VALUE = /(?:unsupported|invalid|supported|valid|allowed).(?:values?|levels?)|one of|should be|variant/;
 /** The field was refused for its value, or because of another field, so the model may take it in another request. */
@@ -57,7 +55,7 @@ const optional = (name: string): Workaround => {
 };
 
 export const FIELD_WORKAROUNDS: readonly Workaround[] = [
-  ...Object.entries(NEAREST_EFFORTS).map(([effort, nearest]) => ({
+  ...NEAREST_EFFORTS.map(([effort, nearest]) => ({
     name: `no-effort-${effort}`,
     isLasting: true,
     answers: refusesEffort,

@@ -5,12 +5,13 @@ import {
   objectOr,
   objectsIn,
   type Prompt,
+  partsOf,
   type Signature,
 } from '../../../../src/core/index.js';
 import { ALIVE, type PartEvents } from '../../common/part-events.js';
 import { argumentsText, native, omit, stringOr, THOUGHT_FIELDS, textOf, thoughtsOf } from '../fields.js';
 import { callSignature, detailsSignature } from '../signatures.js';
-import { shortName } from './translate.js';
+import { shortName, thoughtFieldName } from './translate.js';
 
 const KNOWN_FIELDS = new Set(['role', 'content', 'refusal', 'tool_calls', ...THOUGHT_FIELDS]);
 const OUTPUT_FIELDS = ['audio', 'images', 'function_call'];
@@ -32,6 +33,9 @@ export function asDelta(message: JsonObject): JsonObject {
   return { ...message, role: 'assistant', tool_calls: calls.length > 0 ? calls : undefined };
 }
 
+const callIdsIn = ({ turns }: Prompt) =>
+  new Set(turns.flatMap(({ parts }) => partsOf(parts, 'tool-call').map(({ id }) => id)));
+
 interface Call {
   id: string;
   name: string;
@@ -46,6 +50,8 @@ export class MessageReader {
   /** `reasoning_details` that a caller of another dialect has yet to be given. */
   private details: JsonObject[] = [];
   private detailsCharacters = 0;
+  /** For a translated request: the ids of the calls that the caller has already seen. */
+  private readonly usedIds: Set<string> | undefined;
 
   constructor(
     private readonly events: PartEvents,
@@ -53,13 +59,17 @@ export class MessageReader {
     prompt: Prompt | undefined,
     /** For a translated request: the names of its tools, by the names that they were offered under. */
     private readonly names = prompt && new Map(prompt.tools.map(({ name }) => [shortName(name), name])),
-  ) {}
+  ) {
+    this.usedIds = prompt && callIdsIn(prompt);
+  }
 
   read(said: JsonObject, logprobs: unknown, isWhole: boolean): void {
     const { events } = this;
     const thoughts = thoughtsOf(said);
     if (thoughts) {
       const field = THOUGHT_FIELDS.find((name) => said[name]);
+      if (this.names && field === 'reasoning' && !events.isOpen('reasoning'))
+        events.push({ kind: 'session-data', name: thoughtFieldName(this.model), text: field });
       events.say('reasoning', thoughts, { ...REASONING, native: native({ field }) });
     }
     if (this.names && said.reasoning_details) this.keepDetails(objectsIn(said.reasoning_details));
@@ -112,7 +122,10 @@ export class MessageReader {
   private open(call: Call): void {
     if (call.isOpened) return;
     call.isOpened = this.hasCalls = true;
-    const { id, name, first } = call;
+    const { name, first } = call;
+    // Some models number their calls afresh in each turn. A call with no id gets a new one from the caller's writer.
+    const id = this.usedIds?.has(call.id) ? '' : call.id;
+    this.usedIds?.add(call.id);
     this.signReasoning();
     const signature = callSignature(first);
     if (signature) this.sign({}, signature);

@@ -41,20 +41,30 @@ export function lacks(prompt: Prompt, { profile }: Target): string | undefined {
   return media && describe(media);
 }
 
-export function* translate(prompt: Prompt, { target, stream }: UpstreamRequest): Steps<Body> {
+export function* translate(prompt: Prompt, { target, stream, sessionData }: UpstreamRequest): Steps<Body> {
   const model = target.profile;
   const { system, turns } = yield* conversationOf(prompt);
   const written: Turn[] = yield* mapInSteps(turns, (turn) =>
     turn.role === 'user' ? userTurn(turn, model) : assistantTurn(turn, target),
   );
   if (system.length > 0) written.unshift({ role: 'system', parts: system.map((part) => plain(part, model)) });
+  const messages = (yield* mapInSteps(written, messagesOf)).flat();
   return Body.lazy({
     model: target.model,
-    messages: (yield* mapInSteps(written, messagesOf)).flat(),
+    messages: withThoughtsIn(sessionData.get(thoughtFieldName(target.model)), messages),
     ...toolFields(prompt, model),
     ...optionFields(prompt.options, model),
     ...(stream && { stream, stream_options: { include_usage: true } }),
   });
+}
+
+/** The name in the session's data of the field that a model writes its thoughts in, if that is not the usual one. */
+export const thoughtFieldName = (model: string): string => `thought-field ${model}`;
+
+/** Some servers read thoughts only from the field that they write them in. */
+function withThoughtsIn(field: string | undefined, messages: JsonObject[]): JsonObject[] {
+  if (!field) return messages;
+  return messages.map(({ reasoning_content: thoughts, ...rest }) => ({ ...rest, [field]: thoughts }));
 }
 
 /** A name that fits chat's limit, for a tool or an end user. */
@@ -144,7 +154,7 @@ function optionFields(options: Options, model: ModelProfile): JsonObject {
   const { effort, format, stop, user } = options;
   const strict = format?.schema && format.strict && takesStrictly(format.schema, model);
   const isReasoner = isOpenAiReasoner(model);
-  const highest = isReasoner ? 'xhigh' : 'high';
+  const isBeyondMost = !isReasoner && (effort === 'max' || effort === 'xhigh');
   const takesEffort = isReasoner || !isOpenAiModel(model);
   return {
     max_tokens: options.maxTokens,
@@ -152,7 +162,7 @@ function optionFields(options: Options, model: ModelProfile): JsonObject {
     stop: stop.length > 0 ? stop : undefined,
     seed: options.seed,
     user: user && shortName(user),
-    ...(takesEffort && { reasoning_effort: effort === 'max' || effort === 'xhigh' ? highest : effort }),
+    ...(takesEffort && { reasoning_effort: isBeyondMost ? 'high' : effort }),
     ...(isReasoner && { verbosity: options.verbosity }),
     ...((!isReasoner || effort === 'none') && {
       temperature: options.temperature,

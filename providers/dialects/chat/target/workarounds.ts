@@ -15,7 +15,7 @@ import { FIELD_WORKAROUNDS, forcesCall } from './field-workarounds.js';
 import { HISTORY_WORKAROUNDS, missesThoughts } from './history-workarounds.js';
 
 const RESPONSES_ONLY =
-  /only (?:\w+ ){1,3}(?:the )?\W*(?:v1\/)?responses|not a chat model|use (?:the )?\W*(?:v1\/)?responses\W* (?:api |endpoint )?instead|chatcompletion operation does not work/i;
+  /only (?:\w+ ){1,3}(?:the )?\W*(?:v1\/)?responses|not a chat model|use (?:the )?\W*(?:v1\/)?responses\W* (?:api |endpoint )?instead|not support the \W*(?:v1\/)?chat\/completions|chatcompletion operation does not work/i;
 
 /** GPT from 5.6 takes function tools in chat only with reasoning off, if at all. */
 const refusesToolsWhileReasoning = says(/function tools/, /reasoning.effort/);

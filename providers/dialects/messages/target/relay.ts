@@ -25,8 +25,8 @@ export function relay({ body: given, target, learned }: UpstreamRequest): Upstre
   if (!body.has('max_tokens'))
     body = body.with({ max_tokens: Math.min(model.maxOutput, learned?.outputCap ?? Infinity) });
   // A caller that names this very model has written the request for it, so its settings are left alone.
-  if (model.isClaude && given.get('model') !== target.model) {
-    body = fitSampling(fitThinking(fitLimit(body, model), model), model);
+  if (given.get('model') !== target.model) {
+    if (model.isClaude) body = fitSampling(fitThinking(fitLimit(body, model), model), model);
     if (!model.takesSystemTurns && SYSTEM_TURN.test(history)) body = foldSystemTurns(body);
   }
   const isForeign = FOREIGN_SIGNS.some((sign) => sign.test(history));

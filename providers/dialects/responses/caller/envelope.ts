@@ -5,6 +5,7 @@ import {
   type Finish,
   type JsonObject,
   objectOr,
+  objectsIn,
   type Usage,
 } from '../../../../src/core/index.js';
 import { openAiError } from '../../common/errors.js';
@@ -27,15 +28,19 @@ const ECHOED = Object.entries({
   store: true,
   temperature: 1,
   tool_choice: 'auto',
-  tools: [],
   top_logprobs: 0,
   top_p: 1,
   truncation: 'disabled',
   user: null,
 });
 
+/** Open Responses requires these fields of each function that a response repeats. */
+const echoedTool = (tool: JsonObject) =>
+  tool.type === 'function' ? { description: null, parameters: null, strict: false, ...tool } : tool;
+
 export const settingsOf = (body: Body): JsonObject => ({
   ...Object.fromEntries(ECHOED.map(([name, otherwise]) => [name, body.get(name) ?? otherwise])),
+  tools: objectsIn(body.get('tools')).map(echoedTool),
   reasoning: { effort: null, summary: null, ...objectOr(body.get('reasoning')) },
   text: { format: { type: 'text' }, ...objectOr(body.get('text')) },
 });

@@ -15,7 +15,7 @@ import { explainsItself, reportsError } from '../../common/reported-error.js';
 import { readUsage } from '../../common/usage.js';
 import { kindOfCall } from '../calls.js';
 import { ItemList } from '../item-list.js';
-import { itemName, native, responseName, sealedName, stringOr } from '../items.js';
+import { itemName, native, responseName, sealedName, stringOr, unstoredName } from '../items.js';
 import { DELTAS, DONES, isPartAdded, isPartDone, type Spelling, spellingOfPart } from '../spellings.js';
 import { hostedToolsIn } from './hosted-tools.js';
 import { ItemReader } from './item-reader.js';
@@ -34,6 +34,8 @@ const CUT_SHORT = new Map<unknown, Finish>([
   [undefined, 'length'],
   ['max_output_tokens', 'length'],
   ['max_tokens', 'length'],
+  ['max_messages', 'length'],
+  ['reasoning_deadline_exceeded', 'length'],
   ['content_filter', 'content_filter'],
 ]);
 
@@ -45,7 +47,10 @@ export class ResponsesReader implements ReplyReader {
   private sealed: string | undefined;
 
   /** `fingerprint` is the key's, and is given if the request was translated. */
-  constructor(private readonly fingerprint?: string) {}
+  constructor(
+    private readonly fingerprint?: string,
+    private readonly wasAskedToStore = false,
+  ) {}
 
   event(json: unknown): readonly AnswerEvent[] {
     if (!isObject(json)) return [];
@@ -87,6 +92,8 @@ export class ResponsesReader implements ReplyReader {
       isStored,
     });
     if (id && isStored) this.parts.push({ kind: 'reference', name: responseName(id) });
+    else if (id && this.wasAskedToStore)
+      this.parts.push({ kind: 'session-data', name: unstoredName(id), text: 'true' });
     if (head.status === 'queued' || (head.background && head.status === 'in_progress'))
       this.parts.push(PENDING);
   }

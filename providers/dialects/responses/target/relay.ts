@@ -6,12 +6,14 @@ import {
   type JsonObject,
   type ModelProfile,
   objectsIn,
+  type UpstreamRequest,
 } from '../../../../src/core/index.js';
 import { quoted } from '../../common/checks.js';
 import { portableId } from '../../common/names.js';
 import { isOpenAiModel } from '../../common/openai.js';
 import { isPacked } from '../../common/signatures.js';
-import { isCompaction, isOurId, isReasoning, OUR_MARK, typeOf } from '../items.js';
+import { isCompaction, isOurId, isReasoning, OUR_MARK, typeOf, unstoredName } from '../items.js';
+import { summaryIn } from '../summary-item.js';
 
 const MAX_CALL_ID = 64;
 
@@ -58,7 +60,15 @@ function lost(id: unknown): never {
   );
 }
 
+/** A server that stores nothing may ignore `previous_response_id`, and answer without the history. */
+export function requireStored({ body, sessionData }: UpstreamRequest): void {
+  const id = body.get('previous_response_id');
+  if (typeof id === 'string' && (isOurId(id) || sessionData.get(unstoredName(id)))) lost(id);
+}
+
 const withoutOurs: Fix = (item) => {
+  const summary = summaryIn(item);
+  if (summary) return { role: 'user', content: summary };
   if (isReasoning(item)) return isOurId(item.id) || isPacked(item.encrypted_content) ? undefined : item;
   if (!isOurId(item.id)) return item;
   return typeOf(item) === 'item_reference' ? lost(item.id) : withoutId(item);
@@ -66,7 +76,6 @@ const withoutOurs: Fix = (item) => {
 
 /** The history is parsed only if its bytes show one of the proxy's ids, or another vendor's reasoning. */
 export function fixHistory(body: Body, model: ModelProfile): Body {
-  if (isOurId(body.get('previous_response_id'))) lost(body.get('previous_response_id'));
   if (!body.hasItems('input')) return body;
   const mayBeForeign = isOpenAiModel(model) && body.mayInclude('"reasoning_text"');
   if (!mayBeForeign && !body.mayInclude(OUR_MARK)) return body;

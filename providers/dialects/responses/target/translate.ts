@@ -61,9 +61,16 @@ function userItems({ answers, parts }: UserTurn): JsonObject[] {
   return parts.length > 0 ? [...results, { role: 'user', content: parts.map(inputPart) }] : results;
 }
 
-function assistantItems({ parts }: AssistantTurn, { sessionData, key }: UpstreamRequest): JsonObject[] {
+const writesPhases = (model: ModelProfile) => isOpenAiModel(model) && model.version >= 5.3;
+
+function assistantItems(
+  { parts, calls }: AssistantTurn,
+  { sessionData, key, target }: UpstreamRequest,
+): JsonObject[] {
+  // No other dialect keeps a message's phase, and the model takes a message without one for its final answer.
+  const phase = calls.length > 0 && writesPhases(target.profile) ? 'commentary' : undefined;
   const items = parts.flatMap<JsonObject>((part) => {
-    if (part.kind === 'text') return assistantMessage(part.text);
+    if (part.kind === 'text') return assistantMessage(part.text, phase);
     if (part.kind === 'tool-call')
       return { type: 'function_call', call_id: part.id, name: part.name, arguments: part.args.json };
     return part.signature?.dialect === 'responses' ? reasoningItem(part.text, part.signature.value) : [];
@@ -102,7 +109,7 @@ function settingFields(options: Options, { target, learned }: UpstreamRequest): 
     max_output_tokens:
       maxTokens && Math.max(MIN_OUTPUT_TOKENS, Math.min(maxTokens, learned?.outputCap ?? maxTokens)),
     reasoning: effort && {
-      effort: effort === 'max' ? 'xhigh' : effort,
+      effort,
       summary: effort === 'none' ? undefined : 'auto',
     },
     include: mayReason ? ['reasoning.encrypted_content'] : undefined,

@@ -1,0 +1,12 @@
+import type { Effort } from '../../../src/core/index.js';
+
+/**
+ * The efforts that many models lack, each with the next one to try. The workarounds made of these apply in this order,
+ * so a model that lacks two neighbours is asked for the third.
+ */
+export const NEAREST_EFFORTS: readonly (readonly [Effort, Effort])[] = [
+  ['none', 'low'],
+  ['minimal', 'low'],
+  ['max', 'xhigh'],
+  ['xhigh', 'high'],
+];
