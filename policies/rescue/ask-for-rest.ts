@@ -43,11 +43,15 @@ export function askForRest(context: PolicyContext, answer: AnswerSoFar, rescue: 
   return { ...leg, body, join: { ...openJoin(''), mustAdd: 'output', closingTag: missingClosingTag(text) } };
 }
 
-/** The tokens of the answer so far. A restart has said again all that came before it. */
+/** The tokens of the answer so far. A restart or a rerun has said again all that came before it. */
 export function tokensSaid({ attempts }: PolicyContext): number {
   return attempts
     .filter(({ committedAt, result }) => committedAt !== undefined && result !== 'thinking_exhausted')
-    .reduce((sum, { usage, join }) => (join?.way === 'restart' ? 0 : sum) + (usage?.completion ?? 0), 0);
+    .reduce(
+      (sum, { usage, join }) =>
+        (join?.way === 'restart' || join?.way === 'rerun' ? 0 : sum) + (usage?.completion ?? 0),
+      0,
+    );
 }
 
 /** What is left of the caller's limit on the answer, if it set one. */

@@ -59,7 +59,7 @@ function nextWay(context: PolicyContext, answer: AnswerSoFar, target: Target): W
   const said = splitThoughts(answer.text).content;
   // The limit that cut an answer short would cut a restart at the same place.
   const prefersRestart = answer.finish === undefined && said.length <= MAX_RESTARTED;
-  const ways: Way[] = prefersRestart ? ['restart', 'quote'] : ['quote', 'restart'];
+  const ways: Way[] = prefersRestart ? ['restart', 'rerun', 'quote'] : ['quote', 'restart'];
   // After a whole document a prefilled model says nothing, which proves nothing.
   if (errors < MAX_PREFILL_ERRORS && takesPrefill(context, target) && !isWholeJson(said))
     ways.unshift('prefill');

@@ -1,4 +1,4 @@
-// The three ways to ask for the rest of an answer: what each sends, and what its reply must show.
+// The ways to ask for the rest of an answer: what each sends, and what its reply must show.
 import {
   type AnswerSoFar,
   type Body,
@@ -50,6 +50,15 @@ export function requestFor(
     const mayEcho = text.length >= MIN_SURE_ECHO && !isPattern(withoutSpace(text));
     const join: Join = { way, repeats: mustRepeat || mayEcho ? [text] : [], mustRepeat, mustAdd };
     return { kind: 'revision', body: forRest(context, body, 0), dialect, join };
+  }
+
+  // A model that is shown half an answer may copy it and stop. Shown nothing, it may well begin the same way again.
+  if (way === 'rerun') {
+    const asked = editPrompt(context.call.endpoint, body, (prompt) => ({
+      ...prompt,
+      turns: prompt.turns.slice(0, -1),
+    }));
+    return { kind: 'revision', body: asked, join: { way, repeats: [said], mustRepeat: true, mustAdd } };
   }
 
   const sentences = [WAS_CUT, ...(begunCall === undefined ? [] : [callAgain(begunCall)])];

@@ -2,9 +2,10 @@
 export interface Join {
   /**
    * How the model was asked for the rest: by a `prefill` of its own turn, or in words, to `restart` the reply or
-   * to go on from a `quote`. An `open` join asked for no particular text, so its reply has nothing to prove.
+   * to go on from a `quote`. A `rerun` is the caller's request as it was. An `open` join asked for no particular
+   * text, so its reply has nothing to prove.
    */
-  readonly way: 'prefill' | 'restart' | 'quote' | 'open';
+  readonly way: 'prefill' | 'restart' | 'rerun' | 'quote' | 'open';
   /** The ends of the answer that the reply may begin with. The caller has had them, so they are dropped. */
   readonly repeats: readonly string[];
   /** A reply that begins with none of `repeats` fails. */

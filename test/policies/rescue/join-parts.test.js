@@ -27,15 +27,24 @@ const only = (way, script) => (call, response) =>
 
 describe('in words', () => {
   test.each([
-    ['a short answer is restarted, and then quoted', SAID, ['restart', 'quote']],
+    ['a short answer is restarted, run again, and then quoted', SAID, ['restart', undefined, 'quote']],
     ['a long answer is quoted, and then restarted', LONG, ['quote', 'restart']],
   ])('%s', async (_name, said, ways) => {
     const { proxy, b } = await startChain(
-      { a: breaksAfter(said), b: only(ways[1], goesOn(REST)) },
+      { a: breaksAfter(said), b: only(ways.at(-1), goesOn(REST)) },
       { route },
     );
     expect(await proxy.chat(stream)).toMatchObject({ ...WHOLE, text: said + REST });
     expect(waysOf(b)).toEqual(ways);
+  });
+
+  test("the caller's own request, run again, counts if its reply starts the same way", async () => {
+    const { proxy, b } = await startChain(
+      { a: breaksAfter(SAID), b: inOrder(goesOn(''), answers(WHOLE.text)) },
+      { route },
+    );
+    expect(await proxy.chat(stream)).toMatchObject(WHOLE);
+    expect(b.calls[1].body.messages).toEqual(HELLO);
   });
 
   test('a continuation is quoted first, and stays marked as cut if nothing proves its join', async () => {
@@ -60,13 +69,13 @@ describe('in words', () => {
   });
 
   test("replies with no proof are billed, never shown, and held against no target's health", async () => {
-    const a = (call, response) => (requestIn(call).way ? rambles : breaksAfter(SAID))(call, response);
+    const a = (call, response) => (call.number > 1 ? rambles : breaksAfter(SAID))(call, response);
     const { proxy, b } = await startChain(
       { a, b: rambles },
       { route: { ...route, breaker: { failures: 2 } } },
     );
     expect(await proxy.chat(stream)).toMatchObject({ text: SAID, error: { code: 'unproven_join' } });
-    expect(b.calls).toHaveLength(2);
+    expect(b.calls).toHaveLength(3);
     expect(await proxy.metric('breaker_state')).toBe(0);
     expect(await proxy.metric('tokens_total', { provider: 'b' })).toBeGreaterThan(0);
   });
