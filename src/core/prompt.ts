@@ -88,7 +88,7 @@ export interface ToolResult extends Carried {
   readonly isError?: boolean;
 }
 
-/** What only its own dialect understands, such as a hosted tool's work. Translation drops it, but see `needs`. */
+/** What only its own dialect understands, such as a hosted tool's work. It is among the prompt's `needs` or `leftOut`. */
 export interface Opaque extends Carried {
   readonly kind: 'opaque';
   readonly native: Native;
@@ -159,8 +159,8 @@ export interface Prompt {
   readonly options: Options;
   /** What the request depends on that only its own dialect has, each in a few words such as `n above 1`. */
   readonly needs: readonly string[];
-  /** The hosted tools that are merely offered, and that a translation leaves out. */
-  readonly hostedTools: readonly string[];
+  /** The names of the fields, hosted tools and hosted work that a translation leaves out. The caller is told them. */
+  readonly leftOut: readonly string[];
 }
 
 export const textPart = (text: string): Text => ({ kind: 'text', text });

@@ -15,6 +15,11 @@ export const BAD_OUTPUT: readonly Rule[] = [
   },
   { reason: 'bad_request', codes: codes`invalid_image_url` },
   {
+    // Whatever their status, these are about one thread, and its client recovers by sending the whole history.
+    reason: 'bad_request',
+    codes: codes`thread_not_found thread_already_continued thread_continue_in_flight thread_unsupported_request`,
+  },
+  {
     // The provider failed to fetch a URL from the request. The rest of the message is that other server's,
     // and may say anything.
     reason: 'bad_request',

@@ -80,10 +80,7 @@ function inPieces(
 function requestFor(endpoint: Endpoint, piece: string, words: number, maxTokens: number): Body {
   const turns = [textTurn('system', instructions(words)), textTurn('user', piece)];
   const options = { toolChoice: 'auto', parallelTools: true, stop: [], maxTokens } as const;
-  return dialectOf(endpoint).writePrompt(
-    { turns, tools: [], options, needs: [], hostedTools: [] },
-    Body.of({}),
-  );
+  return dialectOf(endpoint).writePrompt({ turns, tools: [], options, needs: [], leftOut: [] }, Body.of({}));
 }
 
 /**

@@ -59,6 +59,12 @@ export class RequestWriter {
     return this.isRelayed ? undefined : promptOf(this.endpoint, this.upstream.body);
   }
 
+  /** What the translation leaves out. A target's own params are set in the caller's body, and are sent. */
+  leftOutOf({ leftOut }: Prompt): readonly string[] {
+    const params = this.upstream.target.parsedParams?.all;
+    return params ? leftOut.filter((name) => !params.some((param) => param.name === name)) : leftOut;
+  }
+
   /** The body as the target gets it. Writing it again after a refusal is cheaper than keeping a copy of every history. */
   readonly body = (): Body => atOnce(this.inDialect()).body;
 

@@ -161,7 +161,7 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
       if (!http) return;
       const { prompt } = writer;
       this.reader = writer.dialect.reader(writer.upstream, prompt);
-      if (prompt) record.leftOut = prompt.hostedTools;
+      if (prompt) record.leftOut = writer.leftOutOf(prompt);
       record.body.trim();
       // A signature covers the final bytes and the time, so each attempt has its own.
       if (record.key.credential) await record.key.credential.authorize({ ...http, origin: provider.origin });

@@ -8,9 +8,11 @@ import {
   type Text,
   textPart,
 } from '../../../../src/core/index.js';
-import { asList, asObject, asString, optional, quoted } from '../../common/checks.js';
+import { asList, asObject, asString, optional } from '../../common/checks.js';
 import { fileMedia, mediaAt } from '../../common/media.js';
+import type { Losses } from '../../common/vocabulary.js';
 import { native, stringOr } from '../fields.js';
+import { PARTS } from './vocabulary.js';
 
 type Content = Text | Media | Opaque;
 
@@ -25,23 +27,24 @@ export function cacheMarkOf({ cache_control, prompt_cache_breakpoint }: JsonObje
 }
 
 /** A message's content. A cache mark on the message goes to its last part. */
-export function readContent(message: JsonObject, where: string, needs: Set<string>): Content[] {
+export function readContent(message: JsonObject, where: string, losses: Losses): Content[] {
   const { content } = message;
   if (typeof content === 'string')
     return content ? [{ kind: 'text', text: content, cache: cacheMarkOf(message) }] : [];
   return asList(content ?? [], where).map((item, index, { length }) => {
     const part = asObject(item, `${where}[${index}]`);
     const cache = cacheMarkOf(part) ?? (index === length - 1 ? cacheMarkOf(message) : undefined);
-    const read = readPart(part, `${where}[${index}]`);
-    if (typeof read !== 'string') return { ...read, cache, native: native(part) };
-    if (!THOUGHT_PARTS.has(part.type)) needs.add(read);
+    const type = asString(part.type, `${where}[${index}].type`);
+    const read = losses.carries(PARTS, type) && readPart(part, `${where}[${index}]`);
+    if (typeof read === 'object') return { ...read, cache, native: native(part) };
+    if (read) losses.need(read);
     return { kind: 'opaque', native: native(part) };
   });
 }
 
 /** Gives the part, or a short description of it if no other dialect can take it. */
 function readPart(part: JsonObject, where: string): Text | Media | string {
-  switch (asString(part.type, `${where}.type`)) {
+  switch (part.type) {
     case 'text':
       return textPart(asString(part.text, `${where}.text`));
     case 'refusal':
@@ -60,13 +63,11 @@ function readPart(part: JsonObject, where: string): Text | Media | string {
       const type = `audio/${asString(format, `${where}.input_audio.format`)}`;
       return { kind: 'media', type, data: asString(data, `${where}.input_audio.data`) };
     }
-    case 'file': {
+    default: {
       const file = asObject(part.file ?? part, `${where}.file`);
       if (file.file_id && !file.file_data) return 'a file uploaded to another provider';
       const name = optional(asString, file.filename, `${where}.file.filename`);
       return fileMedia(asString(file.file_data, `${where}.file.file_data`), name, where) ?? NOT_BASE64;
     }
-    default:
-      return `content of type ${quoted(part.type)}`;
   }
 }

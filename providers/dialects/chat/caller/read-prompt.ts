@@ -6,42 +6,43 @@ import {
   type Prompt,
   type Turn,
 } from '../../../../src/core/index.js';
-import { asList, asObject, asString, optional, quoted } from '../../common/checks.js';
+import { asList, asObject, asString, optional } from '../../common/checks.js';
 import { wrapInput } from '../../common/free-text.js';
+import { Losses } from '../../common/vocabulary.js';
 import { native, stringOr } from '../fields.js';
 import { callSignature, readReasoning } from '../signatures.js';
 import { cacheMarkOf, readContent } from './read-content.js';
 import { readOptions } from './read-options.js';
 import { readTools } from './read-tools.js';
+import { FIELDS, ROLES } from './vocabulary.js';
 
-const ROLES = new Map<string, Turn['role']>([
+const NEUTRAL_ROLES = new Map<string, Turn['role']>([
   ['system', 'system'],
   ['developer', 'system'],
-  ['user', 'user'],
   ['assistant', 'assistant'],
   ['tool', 'tool'],
   ['function', 'tool'],
 ]);
 
 export function readPrompt(body: Body): Prompt {
-  const needs = new Set<string>();
-  const { tools, hostedTools, toolChoice } = readTools(body, needs);
-  const options = { ...readOptions(body, needs), toolChoice };
-  const turns = body.objects('messages').map((message, index) => readTurn(message, index, needs));
-  return { turns, tools, options, needs: [...needs], hostedTools };
+  const losses = new Losses(body, FIELDS);
+  const { tools, toolChoice } = readTools(body, losses);
+  const options = { ...readOptions(body, losses), toolChoice };
+  const turns = body.objects('messages').map((message, index) => readTurn(message, index, losses));
+  return { turns, tools, options, ...losses.listed() };
 }
 
-function readTurn(message: JsonObject, index: number, needs: Set<string>): Turn {
+function readTurn(message: JsonObject, index: number, losses: Losses): Turn {
   const where = `messages[${index}]`;
   const given = asString(message.role, `${where}.role`);
-  const role = ROLES.get(given);
-  if (!role) needs.add(`a message whose role is ${quoted(given)}`);
-  if (given === 'function' || message.function_call) needs.add('legacy function calls');
-  if (message.audio) needs.add('audio from an earlier answer');
+  const role = NEUTRAL_ROLES.get(given) ?? 'user';
+  losses.carries(ROLES, given, 'a message whose role is');
+  if (message.function_call) losses.need('legacy function calls');
+  if (message.audio) losses.need('audio from an earlier answer');
 
-  const content = readContent(message, `${where}.content`, needs);
+  const content = readContent(message, `${where}.content`, losses);
   if ((role === 'system' || role === 'assistant') && content.some(({ kind }) => kind === 'media'))
-    needs.add(`media in ${role === 'system' ? 'a system' : 'an assistant'} message`);
+    losses.need(`media in ${role === 'system' ? 'a system' : 'an assistant'} message`);
 
   let parts: Part[] = content;
   if (given === 'tool') {
@@ -57,7 +58,7 @@ function readTurn(message: JsonObject, index: number, needs: Set<string>): Turn 
       parts.push(...readCall(calls[at], `${where}.tool_calls[${at}]`));
   }
   return {
-    role: role ?? 'user',
+    role,
     parts,
     index,
     name: stringOr(message.name) || undefined,

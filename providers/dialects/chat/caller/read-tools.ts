@@ -13,6 +13,7 @@ import {
 } from '../../../../src/core/index.js';
 import { asList, asObject, asString, optional, quoted } from '../../common/checks.js';
 import { describeTool, FREE_TEXT_SCHEMA } from '../../common/free-text.js';
+import type { Losses } from '../../common/vocabulary.js';
 import { cacheMarkOf } from './read-content.js';
 
 interface Toolbox {
@@ -26,8 +27,7 @@ export function customToolsOf(body: Body): ReadonlySet<unknown> | undefined {
   return new Set(objectsIn(body.get('tools')).map(({ custom }) => objectOr(custom).name));
 }
 
-export function readTools(body: Body, needs: Set<string>): Toolbox & { hostedTools: string[] } {
-  if (body.get('functions')) needs.add('legacy function calls');
+export function readTools(body: Body, losses: Losses): Toolbox {
   const tools: Tool[] = [];
   const hostedTools: string[] = [];
   let texts: string[] | undefined;
@@ -46,9 +46,10 @@ export function readTools(body: Body, needs: Set<string>): Toolbox & { hostedToo
   const choice = body.get('tool_choice') ?? 'auto';
   // A hosted tool cannot be left out if the request has no other tools, or forces this one.
   const needed = hostedTools.find((type) => tools.length === 0 || type === objectOr(choice).type);
-  if (needed === undefined) return { ...readChoice(choice, tools), hostedTools };
-  needs.add(`tools of type ${quoted(needed)}`);
-  return { tools, toolChoice: 'auto', hostedTools };
+  for (const type of hostedTools) losses.leaveOut(type);
+  if (needed === undefined) return readChoice(choice, tools);
+  losses.need(`tools of type ${quoted(needed)}`);
+  return { tools, toolChoice: 'auto' };
 }
 
 function readFunction(tool: JsonObject, json: () => string | undefined, where: string): Tool {

@@ -9,6 +9,7 @@ import {
 } from '../../../../src/core/index.js';
 import { askedIn, keyInHeaders } from '../../common/asked.js';
 import { objectAt } from '../fields.js';
+import { references } from '../references.js';
 import { errorReply } from './errors.js';
 import { isHosted, readPrompt } from './read-prompt.js';
 import { instruct, writePrompt } from './write-prompt.js';
@@ -23,6 +24,8 @@ export const messagesEndpoint: ConversationEndpoint = {
     readPrompt,
     writePrompt,
     instruct,
+    references,
+    mayNeedMaker: (body) => body.has('thread') || body.has('container'),
     effort(body) {
       const { type, budget_tokens } = objectAt(body, 'thinking');
       return effortOf(budget_tokens ?? type) + effortOf(objectAt(body, 'output_config').effort);
@@ -42,13 +45,15 @@ export const messagesEndpoint: ConversationEndpoint = {
       maxTokens: typeof limit === 'number' ? limit : undefined,
       choices: generates ? 1 : 0,
       hasTools: body.hasItems('tools'),
-      isEditable: generates,
+      isEditable: generates && !body.get('compaction'),
     };
   },
   hasEffects(body) {
     const tools = body.hasItems('tools') ? (body.get('tools') as unknown[]) : [];
     return (
-      Boolean(body.get('container')) || body.hasItems('mcp_servers') || tools.filter(isObject).some(isHosted)
+      Boolean(body.get('container') || body.get('thread')) ||
+      body.hasItems('mcp_servers') ||
+      tools.filter(isObject).some(isHosted)
     );
   },
   writer: (call) => new MessagesWriter(call),

@@ -7,15 +7,16 @@ import {
   type ToolResult,
   textPart,
 } from '../../../../src/core/index.js';
-import { asList, asObject, asString, optional, quoted } from '../../common/checks.js';
+import { asList, asObject, asString, optional } from '../../common/checks.js';
 import { inlineMedia, mediaAt } from '../../common/media.js';
 import { unpackSignature } from '../../common/signatures.js';
+import type { Losses } from '../../common/vocabulary.js';
 import { type Block, blocksIn, inputOf, native } from '../fields.js';
+import { withoutNotice } from '../verdict.js';
+import { BLOCKS } from './vocabulary.js';
 
 /** Claude Code's first system block. It is meant for Anthropic's billing, and for no model. */
 const ATTRIBUTION = /^x-anthropic-billing-header:.*\n*/;
-/** The work of a hosted tool, which another model can do without: the text after it tells what was found. */
-const HOSTED_WORK = /_tool_(?:use|result)$|^fallback$/;
 
 export const isAttribution = ({ text }: Block): boolean => typeof text === 'string' && ATTRIBUTION.test(text);
 
@@ -26,12 +27,12 @@ const joined = (...texts: unknown[]) =>
   textPart(texts.filter((text) => typeof text === 'string').join('\n\n'));
 
 export class PartReader {
-  /** What the history depends on that has no translation. */
-  readonly needs = new Set<string>();
   /** The tools that the history has brought in (true) or withdrawn (false). */
   readonly loadedTools = new Map<unknown, boolean>();
   /** The tools that the history defines itself. */
   readonly definedTools: JsonObject[] = [];
+
+  constructor(readonly losses: Losses) {}
 
   read(content: unknown, where: string): Part[] {
     if (typeof content === 'string') return this.read(blocksIn(content), where);
@@ -48,9 +49,10 @@ export class PartReader {
   private partOf(block: Block, where: string): Exclude<Part, Opaque> | undefined {
     const string = (name: string) => asString(block[name], `${where}.${name}`);
     const type = string('type');
+    if (!this.losses.carries(BLOCKS, type)) return undefined;
     switch (type) {
       case 'text': {
-        const text = string('text').replace(ATTRIBUTION, '');
+        const text = withoutNotice(string('text').replace(ATTRIBUTION, ''));
         return text === '' && block.text ? undefined : textPart(text);
       }
       case 'image':
@@ -80,13 +82,10 @@ export class PartReader {
       case 'tool_addition':
       case 'tool_removal':
         return this.toolChange(asObject(block.tool, `${where}.tool`), type === 'tool_addition');
-      case 'compaction':
-        if (typeof block.content === 'string') return textPart(block.content);
-        return block.encrypted_content ? this.need('a sealed compaction') : undefined;
-      case 'container_upload':
-        return this.need('a file in a container');
       default:
-        return HOSTED_WORK.test(type) ? undefined : this.need(`content of type ${quoted(type)}`);
+        // This is a compaction, whose summary stands for the turns before it.
+        if (typeof block.content === 'string') return textPart(block.content);
+        return block.encrypted_content ? this.losses.need('a sealed compaction') : undefined;
     }
   }
 
@@ -98,15 +97,15 @@ export class PartReader {
         return { ...inlineMedia(string('data'), string('media_type')), name };
       case 'url': {
         const media = mediaAt(string('url'), type === 'image' ? 'image/jpeg' : 'application/pdf', where);
-        return media ? { ...media, name } : this.need('a data URL that is not in base64');
+        return media ? { ...media, name } : this.losses.need('a data URL that is not in base64');
       }
       case 'text':
         return joined(name, context, string('data'));
       case 'content':
-        if (textsIn(source.content).includes(undefined)) this.need('images inside a document');
+        if (textsIn(source.content).includes(undefined)) this.losses.need('images inside a document');
         return joined(name, context, ...textsIn(source.content));
       default:
-        return this.need('a file uploaded to another provider');
+        return this.losses.need('a file uploaded to another provider');
     }
   }
 
@@ -115,7 +114,7 @@ export class PartReader {
     const parts = (isNested ? [] : this.read(block.content, `${where}.content`)).filter(
       (part) => part.kind === 'text' || part.kind === 'media' || part.kind === 'opaque',
     );
-    if (isNested) this.need('a tool result inside another');
+    if (isNested) this.losses.need('a tool result inside another');
     return { kind: 'tool-result', id, parts, isError: block.is_error === true };
   }
 
@@ -124,9 +123,5 @@ export class PartReader {
     const tool = isObject(definition) ? definition.name : name;
     this.loadedTools.set(tool, isLoaded);
     return textPart(`The tool ${JSON.stringify(tool)} is ${isLoaded ? 'now' : 'no longer'} available.\n`);
-  }
-
-  private need(what: string): undefined {
-    this.needs.add(what);
   }
 }

@@ -12,9 +12,11 @@ import {
   Verbatim,
 } from '../../../../src/core/index.js';
 import { asObject, asString, optional, quoted } from '../../common/checks.js';
+import { Losses } from '../../common/vocabulary.js';
 import { type Message, messagesIn, native } from '../fields.js';
 import { effortIn, readOptions } from './read-options.js';
 import { cacheMarkOf, PartReader } from './read-parts.js';
+import { FIELDS, ROLES } from './vocabulary.js';
 
 /** The caller runs these tools, but they come with no schema, and only Claude knows their arguments. */
 const BUILT_IN_TOOL = /^(?:bash|text_editor|computer|memory|browser)_/;
@@ -26,7 +28,8 @@ export const toolsIn = (body: Body): readonly JsonObject[] =>
   body.get('tools') ? body.objects('tools') : [];
 
 export function readPrompt(body: Body): Prompt {
-  const reader = new PartReader();
+  const losses = new Losses(body, FIELDS);
+  const reader = new PartReader(losses);
   const messages = messagesIn(body);
   const system = body.get('system');
   const instructions: Turn[] = system
@@ -38,31 +41,25 @@ export function readPrompt(body: Body): Prompt {
   const laterEffort = effortIn(
     messages.findLast((message) => effortIn(message.output_config))?.output_config,
   );
-  const { tools, hostedTools, needs } = readTools(body, options, reader);
+  const tools = readTools(body, options, reader);
   return {
     turns,
     tools,
     options: laterEffort && options.effort !== 'none' ? { ...options, effort: laterEffort } : options,
-    needs: [
-      ...needs,
-      ...reader.needs,
-      ...(body.get('container') ? ['a container'] : []),
-      ...(body.hasItems('mcp_servers') ? ['mcp_servers'] : []),
-    ],
-    hostedTools,
+    ...losses.listed(),
   };
 }
 
 function readTurn(message: Message, index: number, reader: PartReader): Turn {
-  const { role } = message;
-  if (role !== 'user' && role !== 'assistant' && role !== 'system')
-    throw new BadRequest(`"messages[${index}].role" must be user, assistant or system.`);
+  const given = asString(message.role, `messages[${index}].role`);
+  reader.losses.carries(ROLES, given, 'a message whose role is');
+  const role = given === 'assistant' || given === 'system' ? given : 'user';
   const parts = reader.read(message.content, `messages[${index}].content`);
   const hasResults = parts.some(({ kind }) => kind === 'tool-result');
   return { role: hasResults ? 'tool' : role, parts, index, native: native(message) };
 }
 
-function readTools(body: Body, options: Options, { loadedTools, definedTools }: PartReader) {
+function readTools(body: Body, options: Options, { loadedTools, definedTools, losses }: PartReader): Tool[] {
   const given = [...toolsIn(body), ...definedTools];
   const chosen = typeof options.toolChoice === 'object' ? options.toolChoice.name : undefined;
   // No other vendor can run Anthropic's search for tools, so all that it could find are offered.
@@ -77,11 +74,11 @@ function readTools(body: Body, options: Options, { loadedTools, definedTools }: 
   const others = given.filter((tool) => !isCustom(tool));
   const nameOf = ({ name, type }: JsonObject) => String(name ?? type);
   if (forcesTool(options) && given.length === 0) throw new BadRequest('"tool_choice" needs "tools".');
-  return {
-    tools: [...new Map(tools.map((tool) => [tool.name, tool])).values()],
-    hostedTools: others.filter((tool) => !isNeeded(tool)).map(nameOf),
-    needs: others.filter(isNeeded).map((tool) => `the tool ${quoted(nameOf(tool))}`),
-  };
+  for (const tool of others) {
+    if (isNeeded(tool)) losses.need(`the tool ${quoted(nameOf(tool))}`);
+    else losses.leaveOut(nameOf(tool));
+  }
+  return [...new Map(tools.map((tool) => [tool.name, tool])).values()];
 }
 
 const toolTexts = (body: Body) => itemsOf(body.raw('tools') ?? '[]');

@@ -30,6 +30,18 @@ export class StreamBlocks {
     if ((delta as JsonObject | undefined)?.signature) this.isSigned = true;
   }
 
+  get isInText(): boolean {
+    return this.open.get(this.index) === 'text';
+  }
+
+  /** Ends the message with a paragraph of ours. It joins an open text, since clients take the last block for the answer. */
+  endWith(paragraph: string): string {
+    const said = this.isInText
+      ? this.extend(`\n\n${paragraph}`)
+      : this.start({ kind: 'text', text: '' }) + this.extend(paragraph);
+    return said + this.stopAll();
+  }
+
   start(part: AnswerPart): string {
     const stopped = this.stopAll();
     if (part.kind === 'tool-call') return stopped + this.begin({ ...blockOf(part), input: {} });
@@ -46,7 +58,7 @@ export class StreamBlocks {
 
   cite(delta: JsonObject): string {
     const begun = this.waiting?.kind === 'text' ? this.beginWaiting() : '';
-    return this.open.get(this.index) === 'text' ? begun + this.delta(delta) : '';
+    return this.isInText ? begun + this.delta(delta) : '';
   }
 
   stop({ signature, native }: EventOf<'close'>): string {

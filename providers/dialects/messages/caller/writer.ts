@@ -11,13 +11,15 @@ import {
   isObject,
   type JsonObject,
   namedEventOf,
+  objectOr,
   stringify,
   type Usage,
 } from '../../../../src/core/index.js';
 import { portableId } from '../../common/names.js';
-import { objectAt, ownValue } from '../fields.js';
+import { objectAt, ownValue, textBlock } from '../fields.js';
 import { stopOf } from '../stop-reasons.js';
 import { writeUsage } from '../usage.js';
+import { asksForVerdict, NOTICE, VerdictWatch } from '../verdict.js';
 import { errorReply } from './errors.js';
 import { StreamBlocks } from './stream-blocks.js';
 import { blockOf } from './write-prompt.js';
@@ -31,13 +33,38 @@ export class MessagesWriter implements AnswerWriter {
   private inventedIds = 0;
   private asked: { model: unknown; takesThoughts: boolean } | undefined;
 
-  constructor(private readonly call: Call) {}
+  /** Set where the request asks for auto mode's verdicts. */
+  private readonly verdicts: VerdictWatch | undefined;
+  /** A relayed text has stopped, and the caller has not been told, since the notice may still join it. */
+  private holdsStop = false;
+
+  constructor(private readonly call: Call) {
+    this.verdicts = asksForVerdict(call.body) ? new VerdictWatch(call.body) : undefined;
+  }
 
   relay({ raw = '', json }: Frame): string {
     if (!isObject(json)) return raw;
     this.hasStarted ||= json.type === 'message_start';
+    if (this.verdicts) return this.relayWatching(this.verdicts, json, raw);
     this.blocks.saw(json);
     return raw;
+  }
+
+  private relayWatching(verdicts: VerdictWatch, json: JsonObject, raw: string): string {
+    const { blocks } = this;
+    if (json.type === 'ping') return raw;
+    let before = '';
+    if (json.type === 'message_delta' && verdicts.isDue({ ...json, ...objectOr(json.delta) }))
+      before = blocks.endWith(NOTICE);
+    else if (this.holdsStop) before = blocks.stopAll();
+    this.holdsStop = json.type === 'content_block_stop' && this.keepsTextOpen;
+    if (this.holdsStop) return before;
+    blocks.saw(json);
+    return before + raw;
+  }
+
+  private get keepsTextOpen(): boolean {
+    return this.verdicts?.wasTold === true && this.blocks.isInText;
   }
 
   write(event: AnswerEvent): string {
@@ -50,7 +77,7 @@ export class MessagesWriter implements AnswerWriter {
       case 'delta':
         return start + this.blocks.extend(event.text);
       case 'close':
-        return start + this.blocks.stop(event);
+        return this.keepsTextOpen ? start : start + this.blocks.stop(event);
       case 'extra': {
         const citation = ownValue(event.native);
         return citation ? start + this.blocks.cite(citation) : start;
@@ -68,7 +95,9 @@ export class MessagesWriter implements AnswerWriter {
       usage: writeUsage(usage, own),
       context_management,
     });
-    return this.start(undefined) + this.blocks.stopAll() + last + MESSAGE_STOP;
+    const start = this.start(undefined);
+    const stops = this.verdicts?.isDue(delta) ? this.blocks.endWith(NOTICE) : this.blocks.stopAll();
+    return start + stops + last + MESSAGE_STOP;
   }
 
   heartbeat(): string {
@@ -86,8 +115,12 @@ export class MessagesWriter implements AnswerWriter {
       part.kind === 'reasoning'
         ? takesThoughts && index <= last && Boolean(part.text || part.signature)
         : part.kind !== 'text' || part.text !== '';
-    const content = parts.filter(shows).flatMap((part) => blockOf(this.withId(part)) ?? []);
+    const content = parts.filter(shows).flatMap<JsonObject>((part) => blockOf(this.withId(part)) ?? []);
     const stop = stopOf(finish as EventOf<'finish'>);
+    if (this.verdicts?.isDue({ ...ownValue(start?.native), ...stop })) {
+      const said = content.at(-1)?.type === 'text' ? content.pop() : undefined;
+      content.push({ ...said, ...textBlock(said ? `${said.text}\n\n${NOTICE}` : NOTICE) });
+    }
     return stringify({ ...this.envelope(start), content, ...stop, usage: writeUsage(usage, stop.usage) });
   }
 

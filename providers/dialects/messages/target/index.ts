@@ -16,6 +16,6 @@ export const messagesTarget: TargetDialect = {
   relay: (upstream) =>
     relay(upstream.target.parsedParams ? { ...upstream, body: fitParams(upstream) } : upstream),
   translation: { lacks, write: translatingParams('messages', write) },
-  reader: ({ id }, prompt) => new MessagesReader(id, prompt),
+  reader: ({ id, body }, prompt) => new MessagesReader(id, prompt, !prompt && body.has('thread')),
   workarounds,
 };

@@ -10,6 +10,7 @@ import {
 import { ALIVE, END, failed, REPORTED } from '../../common/part-events.js';
 import { explainsItself, reportsError } from '../../common/reported-error.js';
 import { blocksIn, native, withExactInputs } from '../fields.js';
+import { containerMade, threadMade } from '../references.js';
 import { FINISHES } from '../stop-reasons.js';
 import { Layout } from '../thoughts.js';
 import { readUsage } from '../usage.js';
@@ -35,7 +36,11 @@ export class MessagesReader implements ReplyReader {
   private hasContainer = false;
   private isFinished = false;
 
-  constructor(attemptId: string, prompt: Prompt | undefined) {
+  constructor(
+    attemptId: string,
+    prompt: Prompt | undefined,
+    private readonly isInThread = false,
+  ) {
     this.jsonAnswer = prompt && wantsAnyJson(prompt.options) ? new JsonAnswer() : undefined;
     this.layout = prompt && new Layout();
     this.blocks = new ReplyBlocks(attemptId, this.jsonAnswer);
@@ -90,6 +95,7 @@ export class MessagesReader implements ReplyReader {
       (name) => (typeof name === 'string' && name) || undefined,
     );
     this.blocks.events.push({ kind: 'start', id, model, native: native(envelope) });
+    if (id && this.isInThread) this.blocks.events.push(threadMade(id));
     this.stop = { stop_reason, stop_sequence, stop_details, usage: message.usage };
     this.count(message.usage, message.container);
     for (const [index, block] of blocksIn(blocks).entries()) {
@@ -99,6 +105,8 @@ export class MessagesReader implements ReplyReader {
   }
 
   private count(usage: unknown, container: unknown): void {
+    if (isObject(container) && typeof container.id === 'string')
+      this.blocks.events.push(containerMade(container.id));
     if (!isObject(usage)) return;
     this.usage = readUsage(usage, this.usage);
     // A container is billed by the hour, which no usage reports.

@@ -1,9 +1,18 @@
 // A Messages request for a target that speaks Messages. It changes only where it would be refused.
-import type { Body, Effort, JsonObject, UpstreamBody, UpstreamRequest } from '../../../../src/core/index.js';
+import type {
+  Body,
+  Effort,
+  JsonObject,
+  Target,
+  UpstreamBody,
+  UpstreamRequest,
+} from '../../../../src/core/index.js';
 import { PACKED_MARK } from '../../common/signatures.js';
 import { effortIn, readOptions } from '../caller/read-options.js';
 import { editHistory, isMidwayWithoutThoughts, messagesIn, objectAt, withOutputConfig } from '../fields.js';
+import { NEEDS, threadContinued } from '../references.js';
 import { effortFor, MIN_BUDGET, thinkingOf } from '../settings.js';
+import { NOTICE_MARK, withoutNotices } from '../verdict.js';
 import { dropThinking, foldSystemTurns, stopThinking } from './edits.js';
 import { withOwnThoughts, withPortableIds } from './history.js';
 import { type Model, modelOf } from './models.js';
@@ -17,6 +26,12 @@ const FOREIGN_SIGNS = [
 ];
 const SYSTEM_TURN = /"role": ?"system"/;
 
+/** Only Anthropic keeps threads. Another server of this dialect would ignore the field, and answer the last turn alone. */
+export function lacksInRelay(body: Body, { provider, profile }: Target): string | undefined {
+  const keepsThreads = provider.type === 'anthropic' && profile.family === 'claude';
+  return keepsThreads || threadContinued(body.get('thread')) === undefined ? undefined : NEEDS.thread;
+}
+
 export function relay({ body: given, target, learned }: UpstreamRequest): UpstreamBody {
   const model = modelOf(target.profile);
   // The text is only searched for ASCII, so it need not be decoded as UTF-8.
@@ -29,6 +44,7 @@ export function relay({ body: given, target, learned }: UpstreamRequest): Upstre
     if (model.isClaude) body = fitSampling(fitThinking(fitLimit(body, model), model), model);
     if (!model.takesSystemTurns && SYSTEM_TURN.test(history)) body = foldSystemTurns(body);
   }
+  if (history.includes(NOTICE_MARK)) body = editHistory(body, withoutNotices);
   const isForeign = FOREIGN_SIGNS.some((sign) => sign.test(history));
   if (isForeign) body = editHistory(body, (messages) => withPortableIds(withOwnThoughts(messages, model)));
   if (objectAt(body, 'thinking').type !== 'enabled') return { body };

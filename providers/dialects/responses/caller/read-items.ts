@@ -13,30 +13,35 @@ import { asList, asObject, asString, quoted } from '../../common/checks.js';
 import { wrapInput } from '../../common/free-text.js';
 import { fileMedia, inlineMedia, mediaAt } from '../../common/media.js';
 import { unpackSignature } from '../../common/signatures.js';
+import type { Losses } from '../../common/vocabulary.js';
 import { callIn, flatName, kindOfCall, kindOfResult } from '../calls.js';
 import { isCompaction, isReasoning, native, stringOr, thoughtsIn, typeOf } from '../items.js';
+import { summaryIn } from '../summary-item.js';
 import { NEEDS } from './references.js';
+import { ITEMS, PARTS, ROLES } from './vocabulary.js';
 
-type Needs = Set<string>;
-
-/** Items that only OpenAI's models can act on, each with the words that name it in an error. */
-const UNTRANSLATABLE = new Map([
-  ['computer_call_output', 'the computer tool'],
-  ['mcp_approval_response', 'an approval for a hosted MCP tool'],
-  ['compaction_trigger', 'a remote compaction'],
-]);
+/** OpenAI's encrypted text begins like this. Codex puts plain text in the same field when another vendor wrote it. */
+const SEALED_TEXT = /^gAAAAA/;
 
 const opaque = (value: JsonObject): Opaque => ({ kind: 'opaque', native: native(value) });
 
-export function readItem(item: JsonObject, index: number, needs: Needs): Turn {
+export function readItem(item: JsonObject, index: number, losses: Losses): Turn {
   const turn = (role: Turn['role'], ...parts: Part[]): Turn => ({ role, parts, index, native: native(item) });
   const where = `input[${index}]`;
   const type = typeOf(item);
+  if (!losses.carries(ITEMS, type, 'an item of type')) return turn('assistant', opaque(item));
   if (type === 'message') {
+    losses.carries(ROLES, item.role ?? 'user', 'a message whose role is');
     const role = item.role === 'developer' || item.role === 'system' ? 'system' : item.role;
-    const parts = readContent(item.content, `${where}.content`, needs);
+    const parts = readContent(item.content, `${where}.content`, losses);
     return { ...turn(role === 'system' || role === 'assistant' ? role : 'user'), parts };
   }
+  if (type === 'agent_message') {
+    const heading = textPart(`Message from the agent ${quoted(item.author)} to ${quoted(item.recipient)}:`);
+    return turn('user', heading, ...readContent(item.content, `${where}.content`, losses));
+  }
+  const summary = summaryIn(item);
+  if (summary) return turn('user', textPart(summary));
   if (type === 'reasoning') {
     const signature = unpackSignature(item.encrypted_content, 'responses');
     return turn('assistant', { kind: 'reasoning', text: thoughtsIn(item), signature, native: native(item) });
@@ -48,7 +53,7 @@ export function readItem(item: JsonObject, index: number, needs: Needs): Turn {
   }
   if (kindOfResult(item)) {
     const id = stringOr(item.call_id ?? item.id, '');
-    const parts = readResult(item, `${where}.output`, needs);
+    const parts = readResult(item, `${where}.output`, losses);
     return turn('tool', {
       kind: 'tool-result',
       id,
@@ -56,14 +61,17 @@ export function readItem(item: JsonObject, index: number, needs: Needs): Turn {
       ...(item.status === 'failed' && { isError: true }),
     });
   }
-  if (type === 'item_reference' && !isReasoning(item)) needs.add(NEEDS.item);
-  const need = isCompaction(item) ? NEEDS.compaction : UNTRANSLATABLE.get(type);
-  if (need) needs.add(need);
+  if (type === 'item_reference' && !isReasoning(item)) losses.need(NEEDS.item);
+  if (isCompaction(item)) losses.need(NEEDS.compaction);
   // These are given the system's role so that compression never trims them from the history.
-  return turn(type === 'additional_tools' || isCompaction(item) ? 'system' : 'assistant', opaque(item));
+  if (type === 'additional_tools' || type === 'configuration_update' || isCompaction(item))
+    return turn('system', opaque(item));
+  // What is left is a call or a result of a tool that the provider ran, or a reference.
+  if (type !== 'item_reference') losses.leaveOut(type);
+  return turn('assistant', opaque(item));
 }
 
-function readResult({ type, output, tools, status }: JsonObject, where: string, needs: Needs) {
+function readResult({ type, output, tools, status }: JsonObject, where: string, losses: Losses) {
   if (type === 'tool_search_output') {
     const names = objectsIn(tools).flatMap(namesIn);
     return [
@@ -71,7 +79,7 @@ function readResult({ type, output, tools, status }: JsonObject, where: string, 
     ];
   }
   if (type === 'shell_call_output') return [textPart(JSON.stringify(output ?? []))];
-  return readContent(output ?? (type === 'apply_patch_call_output' ? status : ''), where, needs);
+  return readContent(output ?? (type === 'apply_patch_call_output' ? status : ''), where, losses);
 }
 
 function namesIn({ type, name, tools }: JsonObject): string[] {
@@ -79,14 +87,24 @@ function namesIn({ type, name, tools }: JsonObject): string[] {
   return objectsIn(tools).map((tool) => flatName(stringOr(tool.name, ''), stringOr(name, '')));
 }
 
-function readContent(content: unknown, where: string, needs: Needs): (Text | Media | Opaque)[] {
+function readContent(content: unknown, where: string, losses: Losses): (Text | Media | Opaque)[] {
   if (typeof content === 'string') return [textPart(content)];
   return asList(content ?? [], where).map((given, at) => {
     const part = asObject(given, `${where}[${at}]`);
+    if (!losses.carries(PARTS, part.type)) return opaque(part);
+    if (part.type === 'encrypted_content') return readAgentText(part, losses);
     const read = readPart(part, `${where}[${at}]`);
-    if (!read) needs.add(part.file_id ? 'a file id' : `content of type ${quoted(part.type)}`);
+    if (!read) losses.need(part.file_id ? 'a file id' : `content of type ${quoted(part.type)}`);
     return read ? { ...read, native: native(part) } : opaque(part);
   });
+}
+
+/** The text has no `native`, since a turn that a rescue edits is written back as a plain message. */
+function readAgentText(part: JsonObject, losses: Losses): Text | Opaque {
+  const text = stringOr(part.encrypted_content, '');
+  if (!SEALED_TEXT.test(text)) return textPart(text);
+  losses.need("an agent's message that OpenAI has encrypted");
+  return opaque(part);
 }
 
 function readPart(part: JsonObject, where: string): Text | Media | undefined {

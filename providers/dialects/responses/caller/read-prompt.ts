@@ -12,35 +12,29 @@ import {
   textTurn,
 } from '../../../../src/core/index.js';
 import { asNumber, asString, optional, quoted } from '../../common/checks.js';
+import { Losses } from '../../common/vocabulary.js';
 import { flatName } from '../calls.js';
 import { inputOf, stringOr } from '../items.js';
 import { readItem } from './read-items.js';
-import { NEEDS } from './references.js';
 import { type Toolbox, toolboxOf } from './tools.js';
-
-const NEEDS_BY_FIELD = Object.entries({
-  previous_response_id: NEEDS.response,
-  conversation: 'a stored conversation',
-  prompt: 'a stored prompt',
-  background: 'background mode',
-  moderation: 'moderation',
-});
+import { FIELDS } from './vocabulary.js';
 
 export function readPrompt(body: Body): Prompt {
-  const needs = new Set(NEEDS_BY_FIELD.filter(([field]) => body.get(field)).map(([, need]) => need));
+  const losses = new Losses(body, FIELDS);
   const instructions = optional(asString, body.get('instructions'), 'instructions');
-  const turns = inputOf(body).map((item, index) => readItem(item, index, needs));
+  const turns = inputOf(body).map((item, index) => readItem(item, index, losses));
   if (instructions) turns.unshift(textTurn('system', instructions));
   const toolbox = toolboxOf(body);
-  const { tools, toolChoice } = readChoice(body.get('tool_choice'), toolbox, needs);
+  const { tools, toolChoice } = readChoice(body.get('tool_choice'), toolbox, losses);
   const options = readOptions(body, toolChoice);
-  return { turns, tools, options, needs: [...needs], hostedTools: [...toolbox.hosted] };
+  for (const type of toolbox.hosted) losses.leaveOut(type);
+  return { turns, tools, options, ...losses.listed() };
 }
 
 function readChoice(
   choice: unknown,
   toolbox: Toolbox,
-  needs: Set<string>,
+  losses: Losses,
 ): { tools: Tool[]; toolChoice: Options['toolChoice'] } {
   let { tools } = toolbox;
   let mode = choice;
@@ -51,10 +45,10 @@ function readChoice(
   } else if (isObject(choice)) {
     const [name] = namesOf(choice, toolbox);
     if (name) return { tools, toolChoice: { name } };
-    needs.add(`a tool_choice of the tool ${quoted(choice.name ?? choice.type)}`);
+    losses.need(`a tool_choice of the tool ${quoted(choice.name ?? choice.type)}`);
   }
   if (mode === 'required' && tools.length === 0 && toolbox.hosted.size > 0)
-    needs.add('a call of a hosted tool');
+    losses.need('a call of a hosted tool');
   return { tools, toolChoice: mode === 'none' || (mode === 'required' && tools.length > 0) ? mode : 'auto' };
 }
 
@@ -69,7 +63,11 @@ function namesOf({ type, name = type, namespace }: JsonObject, { origins }: Tool
 function readOptions(body: Body, toolChoice: Options['toolChoice']): Options {
   const number = (name: string) => optional(asNumber, body.get(name), name);
   const text = objectOr(body.get('text'));
-  const { effort } = objectOr(body.get('reasoning'));
+  // An item of the history may set the effort from there on.
+  const update = inputOf(body).findLast(
+    ({ type, reasoning }) => type === 'configuration_update' && objectOr(reasoning).effort,
+  );
+  const { effort } = objectOr(update?.reasoning ?? body.get('reasoning'));
   return {
     toolChoice,
     parallelTools: body.get('parallel_tool_calls') !== false,

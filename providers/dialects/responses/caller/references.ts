@@ -1,6 +1,7 @@
 import { type Body, type JsonObject, objectsIn, type Reference } from '../../../../src/core/index.js';
 import { isPacked } from '../../common/signatures.js';
 import { isCompaction, isOurId, isReasoning, itemName, responseName, sealedName, typeOf } from '../items.js';
+import { summaryIn } from '../summary-item.js';
 
 const HINT = '(set "store" on the route to keep what it refers to)';
 
@@ -26,6 +27,7 @@ export function references(body: Body): Reference[] {
 
 function referenceIn(item: JsonObject): Reference | [] {
   const { id, role, encrypted_content: sealed } = item;
+  if (summaryIn(item)) return [];
   if (typeof sealed === 'string' && !isPacked(sealed))
     return { name: sealedName(sealed), ...(isCompaction(item) && { needs: NEEDS.compaction }) };
   if (typeof id !== 'string') return [];

@@ -74,7 +74,7 @@ describe('a request, read', () => {
         stop: ['END'],
         maxTokens: 4000,
       },
-      hostedTools: ['web_search'],
+      leftOut: ['web_search'],
       needs: [],
     });
   });

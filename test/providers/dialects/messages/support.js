@@ -54,7 +54,7 @@ export const promptOf = ({ turns = [textTurn('user', 'Hi')], tools = [], ...opti
   tools,
   options: { toolChoice: 'auto', parallelTools: true, stop: [], ...options },
   needs: [],
-  hostedTools: [],
+  leftOut: [],
 });
 
 export const toolOf = (fields) => read({ tools: [{ ...WEATHER, ...fields }] }).tools[0];

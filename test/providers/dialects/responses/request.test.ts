@@ -80,7 +80,7 @@ describe("a caller's request", () => {
       tools: [{ type: 'web_search' }],
       input: [{ type: 'item_reference', id: 'rs_1' }],
     });
-    expect(prompt).toMatchObject({ needs: [], tools: [], hostedTools: ['web_search'] });
+    expect(prompt).toMatchObject({ needs: [], tools: [], leftOut: ['web_search'] });
   });
 
   it('is refused for nonsense, by its place', () => {
