@@ -35,7 +35,9 @@ import { observeTargets } from './routing/brownout/observe.js';
 import { countOrEstimate } from './routing/count-or-estimate.js';
 import { failOnFilter, fallBack } from './routing/fall-back.js';
 import { faultInjection } from './routing/fault-injection.js';
+import { fitOutputLimit } from './routing/fit-output-limit.js';
 import { hedge } from './routing/hedge.js';
+import { keepConversation, mayScatter } from './routing/keep-conversation.js';
 import { passThrough } from './routing/pass-through.js';
 import { responseAffinity } from './routing/response-affinity.js';
 import { sameModel } from './routing/same-model.js';
@@ -167,6 +169,8 @@ function forConversation(
   const lists = forModel(config, route, endpoint);
   const affinity = endpoint.dialect.references && responseAffinity;
   const joins = (route.continuation > 0 || route.resume) && joinParts;
+  const keeps = mayScatter(route) && keepConversation;
+  const fitsLimit = route.targets.some(({ profile }) => profile.outputLimit) && fitOutputLimit;
   const checksJson = joins && optional.checkStitchedJson;
   // After a refusal, the mend that changes least is tried first. Compression measures what will be sent.
   const mends = [
@@ -175,9 +179,10 @@ function forConversation(
     vendorWorkarounds,
   ];
   return {
-    selectors: lists.selectors,
+    // `keepConversation` has the last word on the order of the targets.
+    selectors: [...lists.selectors, keeps],
     // The words that ask for the rest of an answer are added last, where no other edit can disturb them.
-    editors: [affinity, ...lists.editors, ...mends, joins],
+    editors: [affinity, ...lists.editors, fitsLimit, ...mends, joins],
     watchers: [...lists.watchers, route.resume && route.targets.some(({ slow }) => slow) && leaveTrickle],
     recoveries: [
       route.resume && resume,
@@ -191,7 +196,7 @@ function forConversation(
       checksJson,
       ...lastResorts(route, endpoint),
     ],
-    learners: [affinity, ...lists.learners, joins, ...mends],
+    learners: [affinity, keeps, ...lists.learners, joins, ...mends],
   };
 }
 

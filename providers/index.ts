@@ -7,7 +7,7 @@ import type {
   TargetDialect,
 } from '../src/core/index.js';
 import { withAccountItems } from './account-items.js';
-import { openAiStyle } from './dialects/chat/caller/style.js';
+import { codexStyle, openAiStyle } from './dialects/chat/caller/style.js';
 import { chatEndpoint, chatTarget } from './dialects/chat/index.js';
 import { embeddingsEndpoint, embeddingsTarget } from './dialects/embeddings/index.js';
 import { geminiTarget } from './dialects/gemini/index.js';
@@ -42,7 +42,7 @@ export const PATHS: readonly (readonly [string, RoutedEndpoint])[] = [...ENDPOIN
 );
 
 /** The last takes any client that the others do not recognise. */
-export const CLIENT_STYLES: readonly ClientStyle[] = [anthropicStyle, openAiStyle];
+export const CLIENT_STYLES: readonly ClientStyle[] = [anthropicStyle, codexStyle, openAiStyle];
 
 export const styleOf = (head: RequestHead): ClientStyle =>
   CLIENT_STYLES.find((style) => style.recognises(head)) as ClientStyle;

@@ -14,7 +14,7 @@ interface FamilyRow {
   readonly recent?: number;
   readonly variants?: RegExp;
   reasons?(version: number, bareName: string): boolean;
-  outputLimit?(version: number, variant: string | undefined): number;
+  outputLimit?(version: number, variant: string | undefined): number | undefined;
 }
 
 /** The first row that matches wins. */
@@ -43,6 +43,10 @@ const FAMILIES: readonly FamilyRow[] = [
     version: /gpt-(3(?=5)|\d{1,2})(?:(?:\.|(?<=3))(\d{1,2}))?/,
     variants: /\b(?:mini|nano|pro|codex)\b/,
     reasons: (version, bareName) => version >= 5 || /^(?:ft:)?(?:o\d|codex)/.test(bareName),
+    outputLimit(version, variant) {
+      if (version === 4.1) return 32_768;
+      return version >= 5 && version < 6 && variant !== 'pro' ? 128_000 : undefined;
+    },
   },
   { family: 'gemma', names: /gemma/, version: /gemma-?(\d)(?!\d)/, recent: 4 },
   {
@@ -52,6 +56,7 @@ const FAMILIES: readonly FamilyRow[] = [
     recent: 3.8,
     variants: /\b(?:pro|flash-lite|flash)\b/,
     reasons: (version) => version >= 2.5,
+    outputLimit: (version) => (version >= 2.5 && version < 4 ? 65_536 : undefined),
   },
   { family: 'kimi', names: /kimi/ },
 ];

@@ -1,17 +1,15 @@
 import {
   type Candidate,
   type ErrorResponse,
-  estimatePrompt,
   type Failure,
   isMistake,
-  knownWindow,
-  listedWindowBelow,
   type PolicyContext,
   type SkipReason,
   type Target,
   type Unavailable,
 } from '../../src/core/index.js';
 import { failureOn, isRefusal, summary } from './summary.js';
+import { largestTooSmall, overflowIn, tooLong } from './too-long.js';
 
 const STATUSES: Partial<Record<SkipReason, number>> = {
   rate_limit: 429,
@@ -24,16 +22,21 @@ const STATUSES: Partial<Record<SkipReason, number>> = {
 
 /** For a limit that names no wait. */
 const DEFAULT_RETRY_MS = 1000;
-/** A window that nobody has named is taken to be this share of the prompt that overran it. */
-const ASSUMED_WINDOW = 0.9;
 
-/** Why nothing could serve. A provider's fault comes before a refusal, since the request may be sound. */
+/**
+ * Why nothing could serve. What the caller can mend comes first: its mistake, or a history that is too long for a
+ * target that is ready. Then a provider's fault comes before any other refusal, since the request may be sound.
+ */
 export function finalError(context: PolicyContext, candidates: readonly Candidate[]): ErrorResponse {
   const outcomes = context.targets.map((target) => ({ target, failure: failureOn(context, target) }));
   const mistake = outcomes.find(({ target, failure }) => target.priority === 0 && isMistake(failure?.reason));
   if (mistake?.failure) return providersOwn(context, mistake.target, mistake.failure);
 
   const message = summary(context, candidates);
+  const small = largestTooSmall(context, candidates);
+  if (small?.refusal) return providersOwn(context, small.target, small.refusal);
+  if (small) return tooLong(small.overflow, message);
+
   const last = context.attempts.findLast(
     ({ failure, target }) => failure && !isRefusal(failure) && !isRefusal(failureOn(context, target)),
   );
@@ -43,12 +46,7 @@ export function finalError(context: PolicyContext, candidates: readonly Candidat
     if (failure.reason === 'model_not_found' && target.label !== target.model) {
       return { status: 404, code: failure.reason, message, param: 'model' };
     }
-    const error = unavailable(context, candidates, failure.reason, message, failure.retryAfterMs);
-    // A shorter history would be served now, by the target that it overran.
-    const full = outcomes.find((outcome) => outcome.failure?.reason === 'context_overflow');
-    return full?.failure
-      ? { ...error, overflow: providersOwn(context, full.target, full.failure).overflow }
-      : error;
+    return unavailable(context, candidates, failure.reason, message, failure.retryAfterMs);
   }
 
   const capable = candidates.filter((candidate) => !isHeld(candidate, 'unsupported'));
@@ -99,21 +97,12 @@ function providersOwn(context: PolicyContext, target: Target, failure: Failure):
   const shown = status > 401 && status < 500 && (status !== 403 || isMistake(reason)) ? status : 400;
   const error = { status: shown, code: reason, message, param: parameter, body, final: true };
   if (reason !== 'context_overflow') return error;
-  const tokens = failure.promptTokens ?? estimatePrompt(context.call.endpoint, context.body);
-  const window = failure.window ?? knownWindow(context, target) ?? listedWindowBelow(target, tokens);
-  return { ...error, ...overflow(tokens, window) };
+  return { ...error, ...tooLong(overflowIn(context, target, failure), message) };
 }
 
 function unsupported(candidates: readonly Candidate[], message: string): ErrorResponse {
   const [widest] = candidates
     .flatMap(({ holds }) => holds.flatMap((hold) => (hold.kind === 'out' && hold.overflow) || []))
     .sort((a, b) => b.window - a.window);
-  if (!widest) return { status: 400, code: 'unsupported_request', message };
-  return { status: 400, message, ...overflow(widest.tokens, widest.window) };
-}
-
-/** Agents watch for this code to shorten their history, and for the numbers to tell by how much. */
-function overflow(tokens: number, known: number | undefined) {
-  const window = known || Math.max(1, Math.floor(tokens * ASSUMED_WINDOW));
-  return { code: 'context_length_exceeded', overflow: { tokens: Math.max(tokens, window + 1), window } };
+  return widest ? tooLong(widest, message) : { status: 400, code: 'unsupported_request', message };
 }

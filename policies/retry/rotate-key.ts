@@ -129,9 +129,16 @@ function refusedFor(
   return { ...cooldownAfter(context, attempt, attempt.failure as Failure), onlyCaller, onlyRequest };
 }
 
-function nextInTurn({ call: { session }, state }: PolicyContext, { provider }: Target, keys: Key[]) {
+function nextInTurn(
+  { call: { session }, state, whereabouts }: PolicyContext,
+  { provider }: Target,
+  keys: Key[],
+) {
+  // A conversation's prompt is cached under the key that served its last turn.
+  const last = whereabouts && keys.find(({ fingerprint }) => fingerprint === whereabouts.key);
+  if (last) return last;
   if (provider.keyOrder === 'in_order') return keys[0];
-  // A session ranks the keys for itself, so it moves only when its own key is on cooldown.
+  // A session ranks the keys for itself, so that every replica gives it the same one.
   if (session !== undefined) return lowest(keys, (key) => scatter(key.fingerprint + session));
   return keys[state.turn(provider) % keys.length];
 }

@@ -12,6 +12,7 @@ import {
 import { openBreaker } from '../evidence/probes.js';
 import { isDueAProbe, TRIAL_MS } from './circuit-breaker.js';
 import { standsAsAnswer } from './give-up.js';
+import { largestTooSmall } from './too-long.js';
 
 const POLL_MS = 1000;
 const MIN_PAUSE_MS = 1000;
@@ -39,15 +40,16 @@ export const waitOut: Selector & Recovery = {
       : Math.min(call.startedAt + (call.route.waitOutMs ?? 0), call.deadline);
     if (now >= endsAt || call.parent || answer?.finish || standsAsAnswer(context)) return undefined;
     if (attempts.some(({ target, result }) => target.priority === 0 && isMistake(result))) return undefined;
-    const hopeful = context.targets
-      .map(evaluate)
-      .filter(
-        ({ holds }) =>
-          holds.length > 0 && holds.every(({ reason }) => isPassing(reason) || reason === 'degraded'),
-      );
+    const candidates = context.targets.map(evaluate);
+    const hopeful = candidates.filter(
+      ({ holds }) =>
+        holds.length > 0 && holds.every(({ reason }) => isPassing(reason) || reason === 'degraded'),
+    );
     if (hopeful.length === 0) return undefined;
     const back = context.isWaitingOut && hopeful.find((candidate) => lacksOnlyTries(candidate, now));
     if (back) return { kind: 'try', target: back.target, key: back.key };
+    // The caller can shorten its history and go on now.
+    if (largestTooSmall(context, candidates)) return undefined;
     return { kind: 'wait', until: Math.min(now + POLL_MS * (0.5 + random / 2), endsAt), isWaitingOut: true };
   },
 };

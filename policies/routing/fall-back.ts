@@ -35,7 +35,7 @@ export const fallBack: Selector & Watcher = {
       const { holds } = candidate;
       if (holds.length === 0) return shortPause(context, held[0]) ?? tryOn(context, candidate, held);
       held.push(candidate);
-      if (!holds.some(({ reason }) => mayLeave(context, target, reason))) break;
+      if (!mayPass(context, candidate)) break;
     }
     return bestOfHeld(context, held);
   },
@@ -65,8 +65,19 @@ function startingPoint(context: PolicyContext): number {
   return targets.indexOf(serving.target) + (movesOn ? 1 : 0);
 }
 
+/** The candidates as far as the first that the request may not move on from. */
+export function withinReach(context: PolicyContext, candidates: readonly Candidate[]): readonly Candidate[] {
+  const barring = candidates.findIndex((candidate) => !mayPass(context, candidate));
+  return barring < 0 ? candidates : candidates.slice(0, barring + 1);
+}
+
+const mayPass = (context: PolicyContext, { target, holds }: Candidate) =>
+  holds.some(({ reason }) => mayLeave(context, target, reason));
+
 function mayLeave(context: PolicyContext, target: Target, reason: SkipReason): boolean {
   if (reason === 'unsupported' || reason === 'limit' || reason === 'disabled') return true;
+  // A conversation that has stayed on a fallback may always go back to the primary.
+  if (target.priority > 0 && target === context.targets[0]) return true;
   const { fallbackOn } = context.call.route;
   if (fallbackOn) return fallbackOn.includes(reason === 'degraded' ? 'timeout' : reason);
   return !isMistake(reason) || target.priority > 0 || doubted(context) !== undefined;

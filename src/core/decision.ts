@@ -20,6 +20,8 @@ export interface Revision {
   readonly body?: Body;
   readonly rescue?: Rescue;
   readonly compression?: Compression;
+  /** What `body` no longer has of the caller's request, each in a few words. These add up. */
+  readonly leftOut?: readonly string[];
   /** What the reply must show before it is added to the answer so far. */
   readonly join?: Join;
   /** The dialect to ask in, where it is not the usual one. */
@@ -42,6 +44,8 @@ export interface Try {
   readonly passed?: { target: Target; reason: SkipReason };
   /** It repeats the attempt before it with something mended, and costs no try. */
   readonly free?: boolean;
+  /** What the editors start from, in place of the leg's own body. */
+  readonly body?: Body;
   /** Applied after the policies' own. */
   readonly revision?: Omit<Revision, 'kind'>;
 }

@@ -120,6 +120,13 @@ export interface AccountRequest extends Pick<HttpRequest, 'upload'> {
   readonly fingerprint?: string;
 }
 
+/** A name that a client may ask for, and its limits in tokens where they are known. */
+export interface ListedModel {
+  readonly id: string;
+  readonly window: number | undefined;
+  readonly outputLimit: number | undefined;
+}
+
 /** How one vendor's clients are answered where they call no endpoint: in the model list, and at a wrong path. */
 export interface ClientStyle {
   /** The endpoint whose key and errors they use. */
@@ -127,8 +134,8 @@ export interface ClientStyle {
   recognises(head: RequestHead): boolean;
   /** The paths of the model list, as Hono patterns in which `id` names one model. */
   readonly modelPaths: readonly string[];
-  model(id: string): object;
-  modelList(ids: readonly string[]): object;
+  model(model: ListedModel): object;
+  modelList(models: readonly ListedModel[]): object;
 }
 
 /** The endpoint of a call whose policies are only ever given this kind. */

@@ -9,6 +9,9 @@ const CONTENT_FIELD =
   /^(?:model|messages|input|contents|prompt|system(?:Instruction)?|instructions|prediction|previous_response_id|conversation|query|documents)$/;
 const LABEL_FIELD = /^(?:user|seed|safety_identifier|prompt_cache_key|session_id|(?:client_)?metadata)$/;
 
+/** The names that a conversation's list of messages goes by. */
+export const HISTORY_FIELDS = ['messages', 'input', 'contents'];
+
 export const isLimitField = (name: string): boolean => LIMIT_FIELD.test(name);
 
 /** Without one of these, an answer still has the form that the caller asked for. */

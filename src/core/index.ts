@@ -2,6 +2,7 @@ export * from './answer.js';
 export * from './call.js';
 export * from './client.js';
 export * from './config.js';
+export * from './conversation.js';
 export * from './decision.js';
 export * from './dialect.js';
 export * from './digest.js';

@@ -30,10 +30,12 @@ export interface ParsedParams {
 export function withParams(given: Body, { parsedParams, maxOutputTokens }: Target, endpoint: Endpoint): Body {
   // A side request, such as a compaction, takes none of an answer's settings.
   if (endpoint.dialect && endpoint.operation) return given;
-  const body = parsedParams?.setIn(given, endpoint.name) ?? given;
-  if (!maxOutputTokens) return body;
-  const tooHigh = (endpoint.dialect?.limitFields ?? []).filter(
-    (name) => Number(body.get(name)) > maxOutputTokens,
-  );
-  return tooHigh.reduce((edited, name) => edited.with({ [name]: maxOutputTokens }), body);
+  return withinLimit(parsedParams?.setIn(given, endpoint.name) ?? given, maxOutputTokens, endpoint);
+}
+
+/** The request with its token limit lowered to `limit`. It is the same body if that changes nothing. */
+export function withinLimit(body: Body, limit: number | undefined, endpoint: Endpoint): Body {
+  if (!limit) return body;
+  const tooHigh = (endpoint.dialect?.limitFields ?? []).filter((name) => Number(body.get(name)) > limit);
+  return tooHigh.reduce((edited, name) => edited.with({ [name]: limit }), body);
 }

@@ -1,5 +1,6 @@
 import type { AnswerPart, Finish } from './answer.js';
 import type { Attempt, Progress, Rescue, SkipReason } from './call.js';
+import type { Whereabouts } from './conversation.js';
 import type {
   Amend,
   Continue,
@@ -45,6 +46,8 @@ export interface PolicyContext extends Progress {
   readonly stream: { canExtend(): boolean };
   /** Set if the caller is sending again a request that has just failed. */
   readonly repeatOf: FailedRequest | undefined;
+  /** Set if the request carries on a conversation whose last turn is remembered. */
+  readonly whereabouts: Whereabouts | undefined;
   readonly waitedMs: number;
   /** It has been held through an outage. */
   readonly isWaitingOut: boolean;
@@ -93,9 +96,17 @@ export interface Plan {
 export type Unavailable =
   /**
    * The target is out for this leg. `lacks` tells the caller what it cannot do, `overflow` is set when the prompt is
-   * over its window, and `overBudget` when the retry budget refused another try.
+   * over its window, and `overBudget` when the retry budget refused another try. `takesPlaceholders` says that it
+   * would take the request without the images of earlier turns.
    */
-  | { kind: 'out'; reason: SkipReason; lacks?: string; overflow?: Overflow; overBudget?: boolean }
+  | {
+      kind: 'out';
+      reason: SkipReason;
+      lacks?: string;
+      overflow?: Overflow;
+      overBudget?: boolean;
+      takesPlaceholders?: boolean;
+    }
   /** Only when nothing else can serve, and never waited for if `until` is still to come. */
   | { kind: 'last-resort'; reason: SkipReason; until: number }
   /** Any ready target goes first, but none is waited for. */

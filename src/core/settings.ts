@@ -76,5 +76,7 @@ export interface RouteSettings {
   readonly hedgesWhenSlow?: boolean;
   /** How long a request that every target has failed is held for one to return. */
   readonly waitOutMs?: number;
+  /** How long a conversation that was moved to a fallback may be idle, and still stay there. 0 is off. */
+  readonly stayMs: number;
   readonly cache: CacheSettings | undefined;
 }

@@ -1,3 +1,4 @@
+import type { TurnServed } from './conversation.js';
 import type { EvidenceEvent, Reach, Testimony } from './evidence.js';
 import type { Reason } from './failure.js';
 import type { Lessons, Topic } from './lessons.js';
@@ -79,7 +80,7 @@ export type LocalEvent =
   | { kind: 'probe-ended'; breakerKey: string; startedAt: number }
   | { kind: 'dead-key-tried'; id: string; at: number };
 
-export type StateEvent = Fact | LocalEvent | EvidenceEvent | PerformanceEvent;
+export type StateEvent = Fact | LocalEvent | EvidenceEvent | PerformanceEvent | TurnServed;
 
 /** A cooldown with no model holds for all of them. */
 export function cooldownId(provider: Provider, key: Key, model?: string): string {

@@ -42,9 +42,15 @@ export async function attempt(request: RequestState, choice: Try): Promise<Decis
 function* prepare(request: RequestState, choice: Try): Steps<PreparedAttempt | Subrequest> {
   const context = request.context();
   const rescues: Rescue[] = [];
-  let prepared: PreparedAttempt = { kind: 'revision', choice, body: context.body, join: request.leg.join };
+  let prepared: PreparedAttempt = {
+    kind: 'revision',
+    choice,
+    body: choice.body ?? context.body,
+    join: request.leg.join,
+  };
   const apply = (revision: Omit<Revision, 'kind'>) => {
-    prepared = { ...prepared, ...revision, body: revision.body ?? prepared.body };
+    const leftOut = revision.leftOut ? [...(prepared.leftOut ?? []), ...revision.leftOut] : prepared.leftOut;
+    prepared = { ...prepared, ...revision, body: revision.body ?? prepared.body, leftOut };
     if (revision.rescue) rescues.push(revision.rescue);
     request.learn(revision.learned);
   };

@@ -17,6 +17,7 @@ import type {
   SessionStore,
   Steps,
   Target,
+  Whereabouts,
 } from '../core/index.js';
 import { Delivery } from './answer/delivery.js';
 import { Cancellation } from './cancellation.js';
@@ -61,6 +62,7 @@ export class RequestState implements Running {
   #waitedMs = 0;
   #isWaitingOut = false;
   #writer: AnswerWriter | undefined;
+  readonly #whereabouts: Whereabouts | undefined;
   readonly #random: number;
   readonly #sessionData: SessionStore;
 
@@ -73,6 +75,7 @@ export class RequestState implements Running {
     this.delivery = new Delivery(this, sink);
     this.#leg = { number: 0, body: call.body, rescue: undefined };
     this.repeatOf = deps.state.failedRequests.claim(call);
+    this.#whereabouts = deps.state.conversations.find(call);
     this.#random = deps.random();
     this.#sessionData = deps.state.sessionDataOf(call.client);
     this.#targets = call.route.targets;
@@ -133,6 +136,7 @@ export class RequestState implements Running {
       sentToClient: delivery.sentToClient,
       stream: delivery,
       repeatOf: this.repeatOf,
+      whereabouts: this.#whereabouts,
       waitedMs: this.#waitedMs,
       isWaitingOut: this.#isWaitingOut,
       admittedTo,

@@ -4,7 +4,7 @@ import { CLIENT_STYLES, ENDPOINTS, PATHS, styleOf } from '../../providers/index.
 import type { ErrorResponse } from '../core/index.js';
 import { BUG } from '../engine/loop.js';
 import type { App, Feature, FeatureHost } from '../features/feature.js';
-import { modelNames } from './models.js';
+import { findModel, listModels } from './models.js';
 import { isForProvider } from './paths.js';
 import { newRequestId } from './reply.js';
 import { headOf, type RequestHandler } from './request-handler.js';
@@ -17,6 +17,8 @@ const SERVED = [
 
 const NEEDS_PASSTHROUGH = 'Files, batches and the like need `passthrough` in the config. ';
 const BROWSERS_OWN = /^\/(?:favicon\.ico$|status\/)/;
+/** Clients try these to tell whether a server is LM Studio, Ollama, llama.cpp or vLLM, and expect most to fail. */
+const SERVER_PROBES = /^\/(?:api\/(?:v[01]\/models|tags|show|version)|(?:v1\/)?props|version)$/;
 
 /** An error in the dialect of whoever asked. */
 export function refuse(c: Context, error: ErrorResponse): Response {
@@ -76,9 +78,10 @@ function createPages(handler: RequestHandler, host: FeatureHost): App {
     if ('status' in client) return refuse(c, client);
     const style = styleOf(headOf(c.env.incoming));
     const id = c.req.param('id');
-    if (id === undefined) return c.json(style.modelList(modelNames(host.config, client)));
-    const route = handler.snapshot.routing.find(id, 'chat', client.direct);
-    if (route && (client.routes?.includes(route.name) ?? true)) return c.json(style.model(id));
+    const { routing } = handler.snapshot;
+    if (id === undefined) return c.json(style.modelList(listModels(host.config, routing, client)));
+    const model = findModel(routing, client, id);
+    if (model) return c.json(style.model(model));
     return refuse(c, { status: 404, code: 'model_not_found', message: `No route is named "${id}".` });
   });
 
@@ -87,7 +90,7 @@ function createPages(handler: RequestHandler, host: FeatureHost): App {
     const message = `${method} ${path.slice(0, 200)} is not served. ${host.config.passthrough ? '' : NEEDS_PASSTHROUGH}This proxy serves: ${SERVED}.`;
     const refusal = { status: 404, code: 'unknown_url', message };
     const reply = refuse(c, refusal);
-    if (!BROWSERS_OWN.test(path)) {
+    if (!BROWSERS_OWN.test(path) && !SERVER_PROBES.test(path)) {
       const { deps } = handler.snapshot;
       const { headers } = c.env.incoming;
       const client = handler.identify(c.env.incoming);

@@ -3,7 +3,8 @@ import type { ErrorResponse } from '../core/index.js';
 // With no `/v1`, only the vendors' own names count: a browser's or a scanner's stray request must not reach a provider.
 const API_PATH =
   /^\/(?:v1\/[^?]|(?:assistants|audio|batches|chat|chatkit|containers|conversations|evals|files|fine_tuning|messages|models|organizations?|realtime|responses|skills|threads|uploads|vector_stores|videos)(?:[/?]|$))/;
-const MODELS = /^(?:\/v1)?\/models(?:[/?]|$)/;
+// The proxy lists its own routes. It must not pass for a llama.cpp server either, which clients tell by `/props`.
+const ABOUT_SERVER = /^(?:\/v1)?\/(?:models|props)(?:[/?]|$)/;
 const MAX_DECODINGS = 4;
 
 export const BAD_PATH: ErrorResponse = {
@@ -16,7 +17,7 @@ export const BAD_PATH: ErrorResponse = {
 /** Whether a request is for a provider's API, and not for one of the proxy's own pages. */
 export function isForProvider(method: string, url: string): boolean {
   if (method === 'OPTIONS' || !API_PATH.test(url)) return false;
-  return !(MODELS.test(url) && (method === 'GET' || method === 'HEAD'));
+  return !(ABOUT_SERVER.test(url) && (method === 'GET' || method === 'HEAD'));
 }
 
 export function withoutQuery(url: string): string {

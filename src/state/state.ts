@@ -18,6 +18,7 @@ import {
   type Target,
   type Topic,
 } from '../core/index.js';
+import { Conversations } from './conversations.js';
 import { ALONE } from './coordinator.js';
 import { Facts, MAX_SESSION_DATA_LENGTH, outranks } from './facts.js';
 import { FailedRequests } from './failed-requests.js';
@@ -70,6 +71,7 @@ export class State implements StateView {
   readonly performances = new Performances();
   readonly testimonies = new Testimonies();
   readonly failedRequests = new FailedRequests();
+  readonly conversations = new Conversations();
   private readonly listeners: FactListener[] = [];
   private readonly healths = new LRUCache<string, TargetHealth>({ max: MAX_TARGETS });
   /** When the last lesson lapses, for each topic and target. */
@@ -108,6 +110,9 @@ export class State implements StateView {
       case 'failed':
       case 'trial-began':
         this.testimonies.apply(event);
+        break;
+      case 'turn-served':
+        this.conversations.add(event);
         break;
       case 'dead-key-tried':
         this.deadKeyTrials.set(event.id, event.at);

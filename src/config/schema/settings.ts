@@ -73,6 +73,9 @@ export const settings = mapping({
   wait_out: orOff(deadline).describe(
     'How long a request may wait for a target to return, when all are down or rate limited.',
   ),
+  stay_for: orOff(duration).describe(
+    'A conversation that has moved to a fallback stays there, where its prompt is cached, until it has been idle for this long. With false, it returns as soon as the primary does. Default: 5m.',
+  ),
   breaker: orOff(
     mapping({
       failures: positiveCount.describe(

@@ -86,6 +86,13 @@ export class Body {
     return member && this.source.bytes.read(member.start, member.end, textBetween);
   }
 
+  /** The bytes of a field's JSON text. They are not copied, unless the field was edited. */
+  view(name: string): Buffer | undefined {
+    if (this.isEdited(name)) return this.has(name) ? Buffer.from(stringify(this.edits[name])) : undefined;
+    const member = this.member(name);
+    return member && this.source.bytes.joined().subarray(member.start, member.end);
+  }
+
   /** Whether a field is a list with something in it, without parsing it. */
   hasItems(name: string): boolean {
     if (this.isEdited(name)) return Array.isArray(this.edits[name]) && this.edits[name].length > 0;

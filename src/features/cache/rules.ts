@@ -16,5 +16,7 @@ export function modeOf(call: Call): Mode {
 export const ranItsCourse = ({ finish }: Report): boolean => finish === 'stop' || finish === 'tool_calls';
 
 export function everyTargetFailed({ outcome, refusal }: Report): boolean {
+  // A request that has been answered before is too long only because the target that answered it is down.
+  if (refusal?.overflow) return true;
   return outcome === 'failed' && !OUR_OWN_FAULTS.has(refusal?.code ?? '');
 }

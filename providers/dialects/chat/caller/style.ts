@@ -1,7 +1,19 @@
-import type { ClientStyle } from '../../../../src/core/index.js';
+import type { ClientStyle, ListedModel } from '../../../../src/core/index.js';
 import { chatEndpoint } from './index.js';
 
-const model = (id: string) => ({ id, object: 'model', created: 0, owned_by: 'understudy' });
+/** OpenAI's list has no limits, so clients look for them under the names that OpenRouter, vLLM, Groq and LiteLLM use. */
+const model = ({ id, window, outputLimit }: ListedModel) => ({
+  id,
+  object: 'model',
+  created: 0,
+  owned_by: 'understudy',
+  context_length: window,
+  context_window: window,
+  max_model_len: window,
+  max_input_tokens: window,
+  max_output_tokens: outputLimit,
+  max_completion_tokens: outputLimit,
+});
 
 /** Any client that no other style recognises is answered as OpenAI would answer it. */
 export const openAiStyle: ClientStyle = {
@@ -9,5 +21,15 @@ export const openAiStyle: ClientStyle = {
   recognises: () => true,
   modelPaths: ['/v1/models/:id{.+}?', '/models/:id{.+}?'],
   model,
-  modelList: (ids) => ({ object: 'list', data: ids.map(model) }),
+  modelList: (models) => ({ object: 'list', data: models.map(model) }),
+};
+
+/**
+ * Codex decodes a list named `models`. An entry there would replace its own for that model, instructions and tools
+ * included, so the list is empty and Codex keeps what it knows.
+ */
+export const codexStyle: ClientStyle = {
+  ...openAiStyle,
+  recognises: ({ url }) => /[?&]client_version=/.test(url),
+  modelList: (models) => ({ ...openAiStyle.modelList(models), models: [] }),
 };

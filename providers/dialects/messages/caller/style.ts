@@ -1,7 +1,14 @@
-import type { ClientStyle } from '../../../../src/core/index.js';
+import type { ClientStyle, ListedModel } from '../../../../src/core/index.js';
 import { messagesEndpoint } from './index.js';
 
-const model = (id: string) => ({ type: 'model', id, display_name: id, created_at: '1970-01-01T00:00:00Z' });
+const model = ({ id, window, outputLimit }: ListedModel) => ({
+  type: 'model',
+  id,
+  display_name: id,
+  created_at: '1970-01-01T00:00:00Z',
+  max_input_tokens: window ?? null,
+  max_tokens: outputLimit ?? null,
+});
 
 export const anthropicStyle: ClientStyle = {
   endpoint: messagesEndpoint,
@@ -9,10 +16,10 @@ export const anthropicStyle: ClientStyle = {
   recognises: ({ url, headers }) => /^(?:\/v1)?\/messages/.test(url) || 'anthropic-version' in headers,
   modelPaths: ['/v1/models/:id{.+}?'],
   model,
-  modelList: (ids) => ({
-    data: ids.map(model),
+  modelList: (models) => ({
+    data: models.map(model),
     has_more: false,
-    first_id: ids[0] ?? null,
-    last_id: ids.at(-1) ?? null,
+    first_id: models[0]?.id ?? null,
+    last_id: models.at(-1)?.id ?? null,
   }),
 };
