@@ -85,7 +85,9 @@ describe('the Azure host', () => {
     ['/openai', undefined, 'responses', '/openai/v1/responses'],
     ['/openai/v1/', 'preview', 'chat', '/openai/v1/chat/completions?api-version=preview'],
     ['', '2024-10-21', 'chat', '/openai/deployments/my%20model/chat/completions?api-version=2024-10-21'],
-    ['', '2024-10-21', 'responses', '/openai/responses?api-version=2024-10-21'],
+    ['', '2024-10-21', 'responses', '/openai/v1/responses'],
+    ['', '2025-04-01-preview', 'responses', '/openai/responses?api-version=2025-04-01-preview'],
+    ['/anthropic', '2024-10-21', 'messages', '/anthropic/v1/messages'],
     [
       '/openai/deployments/d?api-version=1',
       undefined,

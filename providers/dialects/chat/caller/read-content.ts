@@ -63,11 +63,13 @@ function readPart(part: JsonObject, where: string): Text | Media | string {
       const type = `audio/${asString(format, `${where}.input_audio.format`)}`;
       return { kind: 'media', type, data: asString(data, `${where}.input_audio.data`) };
     }
-    default: {
+    case 'file': {
       const file = asObject(part.file ?? part, `${where}.file`);
       if (file.file_id && !file.file_data) return 'a file uploaded to another provider';
       const name = optional(asString, file.filename, `${where}.file.filename`);
       return fileMedia(asString(file.file_data, `${where}.file.file_data`), name, where) ?? NOT_BASE64;
     }
+    default:
+      throw new TypeError(`The part "${part.type}" is listed as carried, and has no reader.`);
   }
 }

@@ -82,10 +82,11 @@ export class PartReader {
       case 'tool_addition':
       case 'tool_removal':
         return this.toolChange(asObject(block.tool, `${where}.tool`), type === 'tool_addition');
-      default:
-        // This is a compaction, whose summary stands for the turns before it.
+      case 'compaction':
         if (typeof block.content === 'string') return textPart(block.content);
         return block.encrypted_content ? this.losses.need('a sealed compaction') : undefined;
+      default:
+        throw new TypeError(`The block "${type}" is listed as carried, and has no reader.`);
     }
   }
 

@@ -173,7 +173,7 @@ describe('a translation', () => {
   });
 
   it.each([
-    ['openai/gpt-5', { max_completion_tokens: 9, reasoning_effort: 'xhigh' }],
+    ['openai/gpt-5', { max_completion_tokens: 9, reasoning_effort: 'max' }],
     ['openai/gpt-4.1', { max_tokens: 9, temperature: 0.5 }],
     ['vllm/m', { max_tokens: 9, temperature: 0.5, reasoning_effort: 'high' }],
   ])('gives %s the options that it takes', (id, expected) => {

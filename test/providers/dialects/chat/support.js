@@ -39,6 +39,7 @@ export function outbound(id, request, { streamUsage = false, requiresFinishReaso
   const target = targetOf('chat', provider, model.join('/'), {
     priority: 0,
     weight: 1,
+    dialects: ['chat'],
     requiresFinishReason,
   });
   const body = bodyOf(request);

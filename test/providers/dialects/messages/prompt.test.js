@@ -74,7 +74,7 @@ describe('a request, read', () => {
         stop: ['END'],
         maxTokens: 4000,
       },
-      leftOut: ['web_search'],
+      leftOut: ['future_field', 'web_search'],
       needs: [],
     });
   });

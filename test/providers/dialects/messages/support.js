@@ -78,7 +78,8 @@ export function workAround(body, message) {
   return messagesTarget.workarounds.map((one) => one.answers(failure) && one.apply(body)).find(Boolean);
 }
 
-export const readerFor = (fields) => messagesTarget.reader(outbound(HAIKU), fields && promptOf(fields));
+export const readerFor = (fields) =>
+  messagesTarget.reader(outbound(HAIKU, { body: Body.of({}) }), fields && promptOf(fields));
 
 /** Reads events as the engine does. */
 export const framesOf = (reader, events) =>
