@@ -16,7 +16,7 @@ const MAX_DISCORD_LENGTH = 2000;
 function payloadFor(url: string, text: string): object {
   const { pathname } = new URL(url);
   if (!DISCORD_PATH.test(pathname)) return { text };
-  return { [pathname.endsWith('/slack') ? 'text' : 'content']: clipped(text, MAX_DISCORD_LENGTH - 1) };
+  return { [pathname.endsWith('/slack') ? 'text' : 'content']: clipped(text, MAX_DISCORD_LENGTH) };
 }
 
 /** Why a post failed, in words that hold nothing of the URL or the reply. */

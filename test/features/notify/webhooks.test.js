@@ -183,3 +183,17 @@ describe.skipIf(!REDIS_SERVER)('replicas', () => {
     expect(await pass(60_000)).toHaveLength(1);
   });
 });
+
+test.each([
+  ['', 'content'],
+  ['/slack', 'text'],
+])('a Discord webhook that ends in "%s" gets a short message in its %s', async (ending, field) => {
+  const hook = await startHook();
+  const agent = new Agent();
+  onTestFinished(() => agent.destroy());
+  const webhook = new Webhook(new URL(`/api/webhooks/123/token${ending}`, hook.url).href, agent, () => {});
+  webhook.send('word '.repeat(1000));
+  await webhook.idle;
+  expect(Object.keys(hook.calls[0].body)).toEqual([field]);
+  expect(hook.calls[0].body[field]).toHaveLength(2000);
+});
