@@ -12,6 +12,7 @@ import {
 } from '../src/core/index.js';
 import { failed, REPORTED } from './dialects/common/part-events.js';
 import { messagesEndpoint, messagesTarget } from './dialects/messages/index.js';
+import { compactedWriter } from './dialects/responses/caller/compaction.js';
 import { responsesEndpoint, responsesTarget } from './dialects/responses/index.js';
 
 const FREE: AnswerEvent = { kind: 'usage', usage: { ...estimatedUsage(0, 0), estimated: false } };
@@ -66,4 +67,7 @@ export const countTokens = counting(messagesEndpoint, messagesTarget, 'count_tok
 export const inputTokens = counting(responsesEndpoint, responsesTarget, 'input_tokens', {
   object: 'response.input_tokens',
 });
-export const compact = sideCall(responsesEndpoint, responsesTarget, 'compact');
+export const compact: ConversationEndpoint = {
+  ...sideCall(responsesEndpoint, responsesTarget, 'compact'),
+  writer: compactedWriter,
+};

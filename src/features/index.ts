@@ -1,5 +1,6 @@
 import { missingForTracing } from '../config/packages.js';
 import { allRoutes, type Config } from '../core/index.js';
+import { compaction } from './compaction.js';
 import type { Feature, FeatureHost } from './feature.js';
 import { requestLog } from './log/request-log.js';
 import { metrics } from './metrics/index.js';
@@ -51,6 +52,8 @@ export const FEATURES: readonly FeatureEntry[] = [
     isWanted: (config) => allRoutes(config).some(({ storeMs }) => storeMs),
     start: async (host) => (await import('./store/index.js')).store(host),
   },
+  // After the store, which supplies the history that a compaction may only refer to.
+  { isWanted: always, start: compaction },
   {
     isWanted: (config) => allRoutes(config).some(({ cache }) => cache),
     start: async (host) => (await import('./cache/index.js')).cache(host),

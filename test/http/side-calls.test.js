@@ -1,6 +1,6 @@
 import Anthropic from '@anthropic-ai/sdk';
 import { describe, expect, test } from 'vitest';
-import { HELLO, startChain, startProxy } from '../support/proxy.js';
+import { startChain, startProxy } from '../support/proxy.js';
 import { answers, inOrder, isDown, sendJson, throttles } from '../support/upstream.js';
 
 const anthropicOf = ({ url }, apiKey = 'any') => new Anthropic({ baseURL: url, apiKey, maxRetries: 0 });
@@ -51,33 +51,6 @@ describe('a count of tokens', () => {
       object: 'response.input_tokens',
       input_tokens: expect.toSatisfy((tokens) => tokens > 1000 && tokens < 1600),
     });
-  });
-});
-
-describe('a compaction', () => {
-  const sealed = { type: 'compaction', id: 'cmp_1', encrypted_content: 'c2VhbGVk' };
-  const compacted = { id: 'resp_1', object: 'response.compaction', output: [sealed] };
-  const compacts = (_call, response) => sendJson(response, 200, compacted);
-
-  test('is relayed to the first target that speaks Responses', async () => {
-    const { proxy, a, b } = await startChain(
-      { a: answers('Hi'), b: compacts },
-      { providers: { a: { endpoints: ['chat'] } } },
-    );
-    expect(await proxy.openai.responses.compact({ model: 'chat', input: HELLO })).toEqual(compacted);
-    expect([a.calls.length, b.calls[0].path]).toEqual([0, '/v1/responses/compact']);
-  });
-
-  test('keeps the history that holds it with its maker, and the error says so', async () => {
-    const { proxy, a } = await startChain(
-      { a: answers('Hi'), b: inOrder(compacts, isDown) },
-      { providers: { a: { endpoints: ['chat'] } }, route: { retry: false } },
-    );
-    await proxy.openai.responses.compact({ model: 'chat', input: HELLO });
-    await expect(proxy.openai.responses.create({ model: 'chat', input: [sealed, ...HELLO] })).rejects.toThrow(
-      /compaction/,
-    );
-    expect(a.calls).toEqual([]);
   });
 });
 
