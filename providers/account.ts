@@ -1,8 +1,9 @@
-// The calls that belong to one account. Their bytes pass unread, both ways.
+// The calls that belong to one account. Their bytes pass unread, both ways, except that a batch's address is changed.
 import {
   type AccountEndpoint,
   type AccountRequest,
   type AnswerEvent,
+  type HeaderMap,
   headerOf,
   isObject,
   type Provider,
@@ -12,6 +13,7 @@ import {
 import { BYTES_WRITER } from './dialects/common/relay-writers.js';
 import { messagesEndpoint } from './dialects/messages/index.js';
 import { responsesEndpoint } from './dialects/responses/index.js';
+import { BATCH_PATH, withOwnResultsUrls } from './message-batches.js';
 
 // Not OpenAI's organisation and project headers, with which a caller could choose another account.
 const REQUEST_HEADERS =
@@ -30,6 +32,13 @@ export function accountEndpoint({ type }: Provider, request: AccountRequest, mea
   const { name, error } = type === 'anthropic' ? messagesEndpoint : responsesEndpoint;
   const piece: AnswerEvent[] = [{ kind: 'extra', native: { dialect: name, value: {} }, isOutput: true }];
   const raw: RawReader = { headers: REPLY_HEADERS, streams: () => true, read: () => piece };
+  const batchReader = (requestHeaders: HeaderMap): RawReader => ({
+    // The provider's length and entity tag are not those of the rewritten reply.
+    headers: /^content-type$/,
+    streams: () => false,
+    rewrite: (text) => withOwnResultsUrls(text, requestHeaders),
+    read: () => [...piece, { kind: 'finish', reason: 'stop' }],
+  });
   const isFree = method === 'GET' || method === 'HEAD' || method === 'DELETE' || FREE_POSTS.test(meant);
   return {
     kind: 'account',
@@ -45,7 +54,11 @@ export function accountEndpoint({ type }: Provider, request: AccountRequest, mea
         body,
         raw: { method, upload, body: [], type: headerOf(headers, 'content-type') },
       }),
-      reader: () => ({ event: () => [], whole: () => [], raw }),
+      reader: ({ headers }) => ({
+        event: () => [],
+        whole: () => [],
+        raw: BATCH_PATH.test(meant) ? batchReader(headers) : raw,
+      }),
       workarounds: [],
     },
     summary: () => SUMMARY,

@@ -234,11 +234,19 @@ export class ProxyHost implements FeatureHost {
       replaceKey: (provider, refused) => credentials.replace(provider, refused),
     });
     const stages = FEATURES.flatMap((entry) => this.features.get(entry) ?? []);
+    const screens = stages.flatMap(({ screen }) => screen ?? []);
     const engine: Serve = (call, sink) => serve(deps, call, sink);
     return {
       deps,
       routing,
       access: new Access(config, this.options.allowAnonymous ?? false, clock),
+      screen(client, endpoint) {
+        for (const screen of screens) {
+          const refusal = screen(client, endpoint);
+          if (refusal) return refusal;
+        }
+        return undefined;
+      },
       serve: stages.reduceRight((next, feature) => feature.stage?.(next) ?? next, engine),
     };
   }

@@ -4,6 +4,7 @@ import type { Endpoint } from './endpoint.js';
 import type { ErrorResponse, Failure, HeaderMap, Reason } from './failure.js';
 import type { Join } from './join.js';
 import type { Body } from './json/body.js';
+import type { MemoryAccount } from './memory.js';
 import type { DialectName } from './prompt.js';
 import type { Key } from './provider.js';
 import type { Route, Target } from './route.js';
@@ -28,6 +29,8 @@ export interface Call {
   /** The person that the caller says it acts for. */
   readonly user: string | undefined;
   readonly headers: HeaderMap;
+  /** Counts its replies' bytes towards its caller's share of `max_buffered`. Absent if it came over no socket. */
+  readonly memory?: MemoryAccount;
   readonly startedAt: number;
   readonly deadline: number;
   /** Set on a call that the proxy makes for another's sake, such as a summary. It has its parent's id. */
@@ -170,8 +173,8 @@ export function allAttempts({ attempts, children }: Progress): Attempt[] {
   return [...attempts, ...children.flatMap(allAttempts)];
 }
 
-export function outcomeOf({ status }: ErrorResponse): Outcome {
-  return status >= 500 || status === 429 ? 'failed' : 'client_error';
+export function outcomeOf({ status, code }: ErrorResponse): Outcome {
+  return status >= 500 || (status === 429 && code !== 'client_rate_limit') ? 'failed' : 'client_error';
 }
 
 /** The report of a call that ended with no attempt. */

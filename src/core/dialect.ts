@@ -111,6 +111,8 @@ export interface RawReader {
   streams(type: string): boolean;
   /** The events of a reply that was read whole, or with no text those of any piece of one that was not. */
   read(text?: string): readonly AnswerEvent[];
+  /** Changes a reply that was read whole. */
+  rewrite?(text: string): string;
   /** The reply's headers that reach the caller. */
   readonly headers: RegExp;
 }

@@ -7,11 +7,16 @@ export const OUT_OF_MEMORY: ErrorResponse = {
   retryAfterMs: 1000,
 };
 
+/** Where bytes that are held in memory are counted. */
+export interface MemoryAccount {
+  /** Takes more bytes, or gives some back, unless that would pass `ceiling`. */
+  change(bytes: number, ceiling?: number): boolean;
+}
+
 /** The bytes of requests and replies that are held across all calls. */
-export class Memory {
+export class Memory implements MemoryAccount {
   held = 0;
 
-  /** Takes more bytes, or gives some back, unless that would pass `ceiling`. */
   change(bytes: number, ceiling = Number.POSITIVE_INFINITY): boolean {
     if (bytes > 0 && this.held + bytes > ceiling) return false;
     this.held += bytes;

@@ -2,7 +2,15 @@ import type { HttpBindings } from '@hono/node-server';
 import type { Hono } from 'hono';
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
-import type { Config, EndpointName, Progress, Route } from '../core/index.js';
+import type {
+  Client,
+  Config,
+  Endpoint,
+  EndpointName,
+  ErrorResponse,
+  Progress,
+  Route,
+} from '../core/index.js';
 import type { Observer } from '../engine/observer.js';
 import type { Serve } from '../engine/sink.js';
 import type { State } from '../state/state.js';
@@ -62,6 +70,8 @@ export interface Panel {
 /** Something that stands beside the engine, or before it. */
 export interface Feature {
   observer?: Observer;
+  /** May refuse a request before its body is read. */
+  screen?(client: Client, endpoint: Endpoint): ErrorResponse | undefined;
   /** Wraps the serving of callers' requests. It may answer one itself, and must never reject. */
   stage?(next: Serve): Serve;
   routes?(app: App): void;

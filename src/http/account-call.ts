@@ -1,10 +1,12 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { accountEndpoint } from '../../providers/account.js';
+import { completionName } from '../../providers/dialects/chat/fields.js';
 import { responseName } from '../../providers/dialects/responses/items.js';
 import {
   Body,
   type Call,
   type Client,
+  type Config,
   type ErrorResponse,
   type Provider,
   type Route,
@@ -18,11 +20,18 @@ import { hasBody, openUpload } from './upload.js';
 const ADMINISTRATION =
   /^\/(?:organi[sz]ations?|projects|admin|dashboard|usage|credits|auth|(?:api[-_])?keys?)\b|\/permissions(?:\/|$)/i;
 const RESPONSES = /^\/responses(?:\/([^/]+)|$)/i;
+const COMPLETIONS = /^\/chat\/completions(?:\/([^/]+)|$)/i;
 
 const NO_ADMINISTRATION: ErrorResponse = {
   status: 403,
   code: 'administration_not_passed',
   message: "An organisation's administration never passes through the proxy. Call the provider directly.",
+};
+const NO_LISTING: ErrorResponse = {
+  status: 403,
+  code: 'listing_not_passed',
+  message:
+    "A provider's list of stored completions holds every client's, so it does not pass through the proxy. Ask for a completion by its id.",
 };
 const UNKNOWN_RESPONSE: ErrorResponse = {
   status: 404,
@@ -47,8 +56,12 @@ interface Account {
   readonly fingerprint?: string;
 }
 
-/** A response goes to its maker, and so needs no passthrough provider. */
-export const isAboutResponse = ({ meant }: ApiPath): boolean => RESPONSES.test(meant);
+/**
+ * A request about a stored reply goes to that reply's maker, and so needs no passthrough provider. Chat's stored
+ * completions are told apart only where there are several clients.
+ */
+export const isAboutReply = ({ meant }: ApiPath, { clients }: Config): boolean =>
+  RESPONSES.test(meant) || (clients.length > 1 && COMPLETIONS.test(meant));
 
 /** Makes a call of a request that belongs to one account, or says why it may not be made. */
 export function accountCall(
@@ -58,7 +71,7 @@ export function accountCall(
   deps: EngineDeps,
 ): Call | ErrorResponse {
   const { method = '', url = '', headers } = request;
-  const account = isAboutResponse(path)
+  const account = isAboutReply(path, deps.config)
     ? makerOf(path, method, client, deps)
     : sharedAccount(path, client, deps);
   if ('status' in account) return account;
@@ -103,8 +116,10 @@ function makerOf(
   client: Client,
   { config, state }: EngineDeps,
 ): Account | ErrorResponse {
-  const [whole, id = ''] = RESPONSES.exec(meant) as string[];
-  const maker = readMaker(state.sessionDataOf(client).get(responseName(id)));
+  const completion = COMPLETIONS.exec(meant);
+  const [whole, id = ''] = completion ?? (RESPONSES.exec(meant) as string[]);
+  if (completion && id === '') return NO_LISTING;
+  const maker = readMaker(state.sessionDataOf(client).get((completion ? completionName : responseName)(id)));
   const provider = maker && config.providers.get(maker.provider);
   if (!provider) {
     // Among clients, one that is not known to be this client's may be another's.

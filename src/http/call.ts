@@ -21,6 +21,7 @@ export interface Arrival extends RequestHead {
   readonly endpoint: RoutedEndpoint;
   readonly client: Client;
   readonly token: string;
+  readonly memory?: Call['memory'];
   /** Called when the body is no longer held. */
   readonly onRelease?: () => void;
 }
@@ -38,7 +39,7 @@ export function callOf(
   routing: Routing,
   now: number,
 ): Call | Rejection {
-  const { id, endpoint, client, token, headers } = arrival;
+  const { id, endpoint, client, token, headers, memory } = arrival;
   try {
     const body = given instanceof Body ? given : Body.parse(given, arrival.onRelease);
     const { model, stream, session, user } = endpoint.read(arrival, body);
@@ -63,6 +64,7 @@ export function callOf(
       session: nameOf(headerOf(headers, 'x-session-id') ?? session),
       user: nameOf(user),
       headers,
+      memory,
       startedAt: now,
       deadline: now + (endpoint.kind === 'count' ? Math.min(totalMs, MAX_COUNT_MS) : totalMs),
       parent: undefined,

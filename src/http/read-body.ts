@@ -8,17 +8,19 @@ import type { SocketSink } from './socket-sink.js';
 export function readBody(
   request: IncomingMessage,
   sink: SocketSink,
-  { config: { limits }, memory }: EngineDeps,
+  { config: { limits } }: EngineDeps,
   done: (body: Rope | ErrorResponse) => void,
 ): void {
   const declared = Number(request.headers['content-length'] ?? 0);
   if (declared > limits.maxBody) return done(tooLarge(limits.maxBody));
-  if (memory.held + declared > limits.maxBuffered) return done(OUT_OF_MEMORY);
+  // Nobody gives way to a declared length, since those bytes may never come.
+  if (declared > 0 && !sink.claim.mayTake(declared, limits.maxBuffered)) return done(OUT_OF_MEMORY);
   const body = new Rope();
 
   const finish = (refusal?: ErrorResponse) => {
     // The request lasts as long as its stream, and its listeners would keep the body alive.
     request.off('data', add).off('end', finish);
+    sink.stopReading = undefined;
     if (refusal) sink.discharge();
     done(refusal ?? body);
   };
@@ -27,6 +29,7 @@ export function readBody(
     else if (sink.hold(chunk.length)) body.add(chunk);
     else finish(OUT_OF_MEMORY);
   };
+  sink.stopReading = finish;
   request.on('data', add).on('end', finish);
 }
 

@@ -4,6 +4,7 @@ import {
   type Body,
   type Call,
   type Client,
+  callerOf,
   type Endpoint,
   type ErrorResponse,
   keyIn,
@@ -16,9 +17,10 @@ import {
 } from '../core/index.js';
 import { errorResponseFor } from '../engine/loop.js';
 import { newBatch } from '../transport/batch.js';
-import { accountCall, isAboutResponse } from './account-call.js';
+import { accountCall, isAboutReply } from './account-call.js';
 import { type Arrival, callOf, type Rejection } from './call.js';
-import { InFlightSet } from './in-flight-set.js';
+import { Capacity } from './capacity.js';
+import type { InFlightSet } from './in-flight-set.js';
 import { type ApiPath, apiPathOf, BAD_PATH, withoutQuery } from './paths.js';
 import { readBody } from './read-body.js';
 import { type HeaderList, newRequestId, sendError } from './reply.js';
@@ -45,11 +47,15 @@ export const headOf = ({ headers, url = '' }: IncomingMessage): RequestHead => (
 
 /** Lets requests in: checks who calls and whether there is room, reads the body, and hands the call on. */
 export class RequestHandler {
-  readonly open = new InFlightSet<SocketSink>();
+  readonly open: InFlightSet<SocketSink>;
   isDraining = false;
   private readonly inBatch = newBatch();
+  private readonly capacity: Capacity<SocketSink>;
 
-  constructor(public snapshot: ConfigSnapshot) {}
+  constructor(public snapshot: ConfigSnapshot) {
+    this.capacity = new Capacity(snapshot.deps.memory);
+    this.open = this.capacity.open;
+  }
 
   /** The headers that every reply has. */
   headersFor(request: IncomingMessage, id: string): HeaderList {
@@ -89,9 +95,9 @@ export class RequestHandler {
     const client = snapshot.access.identify(headers, token);
     if ('status' in client) return this.turnAway(id, response, client, endpoint);
     const turnAway = (rejection: Rejection) => this.turnAway(id, response, rejection, endpoint, client);
-    if (this.isFull) return turnAway(TOO_BUSY);
+    const sink = this.letIn({ id, endpoint, client, token }, response);
+    if (!(sink instanceof SocketSink)) return turnAway(sink);
 
-    const sink = this.openSink(id, endpoint, request, response);
     const arrival: Arrival = {
       id,
       endpoint,
@@ -100,6 +106,7 @@ export class RequestHandler {
       headers,
       url,
       params,
+      memory: sink.claim,
       onRelease: () => sink.discharge(),
     };
     const begin = (body: Rope | Body) => {
@@ -126,7 +133,7 @@ export class RequestHandler {
     const routed = path && request.method === 'POST' && ENDPOINTS.get(path.meant.toLowerCase());
     if (!path || wantsSocket) this.turnAway(newRequestId(), response, path ? NO_WEBSOCKETS : BAD_PATH);
     else if (routed) this.admit(routed, request, response);
-    else if (this.snapshot.deps.config.passthrough || isAboutResponse(path))
+    else if (this.snapshot.deps.config.passthrough || isAboutReply(path, this.snapshot.deps.config))
       this.passThrough(path, request, response);
     else return false;
     return true;
@@ -138,26 +145,33 @@ export class RequestHandler {
     const token = keyIn(request.headers);
     const client = snapshot.access.identify(request.headers, token);
     if ('status' in client) return this.turnAway(id, response, client);
-    const call = this.isFull
-      ? TOO_BUSY
-      : accountCall({ id, client, token, path }, request, response, snapshot.deps);
-    if ('status' in call) this.turnAway(id, response, call, undefined, client);
-    else serveAndReport(snapshot, call, this.openSink(id, call.endpoint, request, response));
+    const call = accountCall({ id, client, token, path }, request, response, snapshot.deps);
+    if ('status' in call) return this.turnAway(id, response, call, undefined, client);
+    const sink = this.letIn(call, response);
+    if (sink instanceof SocketSink) serveAndReport(snapshot, { ...call, memory: sink.claim }, sink);
+    else this.turnAway(id, response, sink, undefined, client);
   }
 
-  private get isFull(): boolean {
-    return this.open.size >= this.snapshot.deps.config.limits.maxInFlight;
-  }
-
-  private openSink(
-    id: string,
-    endpoint: Endpoint,
-    request: IncomingMessage,
+  /** Gives a request its place, or says why it gets none. Nothing of its body has been read. */
+  private letIn(
+    arrival: Pick<Call, 'id' | 'endpoint' | 'client' | 'token'>,
     response: ServerResponse,
-  ): SocketSink {
-    const sink = new SocketSink(response, endpoint, this.headersFor(request, id), this.snapshot.deps);
-    const place = this.open.add(sink);
-    const close = () => this.open.remove(sink, place) && sink.closed();
+  ): SocketSink | ErrorResponse {
+    const { capacity, snapshot } = this;
+    const { id, endpoint, client } = arrival;
+    const { req: request } = response;
+    // This comes first, so that nobody gives way to a request that would be refused anyway.
+    const refusal = snapshot.screen(client, endpoint);
+    if (refusal) return refusal;
+    const claim = capacity.claim(callerOf(arrival), snapshot.deps.config.limits.maxInFlight);
+    if (!claim) return TOO_BUSY;
+
+    const sink = new SocketSink(response, endpoint, this.headersFor(request, id), snapshot.deps, claim);
+    capacity.enter(sink);
+    const close = () => {
+      capacity.leave(sink);
+      sink.closed();
+    };
     response.on('close', close);
     // A pipelined response has no socket until its turn, and is never told if that socket closes first.
     if (!response.socket) {

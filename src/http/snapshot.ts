@@ -2,7 +2,7 @@ import { classify } from '../../policies/classify/index.js';
 import { loadPolicies } from '../../policies/index.js';
 import { DIALECTS, FORWARDED_HEADERS } from '../../providers/index.js';
 import { Routing } from '../config/routing.js';
-import type { Config, Endpoint, Policies, Route } from '../core/index.js';
+import type { Client, Config, Endpoint, ErrorResponse, Policies, Route } from '../core/index.js';
 import type { EngineDeps } from '../engine/deps.js';
 import { type Hooks, hooksOf } from '../engine/hooks.js';
 import type { Serve } from '../engine/sink.js';
@@ -13,6 +13,8 @@ export interface ConfigSnapshot {
   readonly deps: EngineDeps;
   readonly access: Access;
   readonly routing: Routing;
+  /** Asks the features whether to refuse a request before its body is read. */
+  screen(client: Client, endpoint: Endpoint): ErrorResponse | undefined;
   /** The engine, behind the features' stages. */
   readonly serve: Serve;
 }

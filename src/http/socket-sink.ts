@@ -4,6 +4,7 @@ import type { Stop } from '../engine/cancellation.js';
 import type { EngineDeps } from '../engine/deps.js';
 import type { Running, Sink, StreamFrame, WholeFrame } from '../engine/sink.js';
 import { Alarm } from '../transport/alarm.js';
+import type { Claim, Occupant } from './capacity.js';
 import { describe } from './progress-headers.js';
 import { type HeaderList, sendError } from './reply.js';
 
@@ -29,10 +30,12 @@ const RAW_HEADERS = [
 ];
 
 /** A caller's socket. */
-export class SocketSink implements Sink {
+export class SocketSink implements Sink, Occupant {
   /** The bytes counted against `max_buffered`: first the request's, and later a JSON reply's. */
   private charged = 0;
   running: Running | undefined;
+  /** Set while the request's body is being read. It ends the reading with an error. */
+  stopReading: ((error: ErrorResponse) => void) | undefined;
   private stopped: Stop | undefined;
   private hasRefused = false;
   private heartbeat: Alarm | undefined;
@@ -47,8 +50,15 @@ export class SocketSink implements Sink {
     private readonly response: ServerResponse,
     private readonly endpoint: Endpoint,
     private readonly headers: HeaderList,
-    private readonly deps: Pick<EngineDeps, 'config' | 'memory' | 'clock'>,
+    private readonly deps: Pick<EngineDeps, 'config' | 'clock'>,
+    readonly claim: Claim,
   ) {}
+
+  /** 0 while it is read or waits, 1 while a provider is at work on it, and 2 once its answer has begun. */
+  get progress(): number {
+    if (this.running?.serving || this.response.writableEnded) return 2;
+    return this.running?.attempts.some(({ endedAt }) => endedAt === undefined) ? 1 : 0;
+  }
 
   follow(running: Running): void {
     this.running = running;
@@ -66,6 +76,15 @@ export class SocketSink implements Sink {
   interrupt(error: ErrorResponse): void {
     this.stopped ??= { error };
     this.running?.stop(error);
+  }
+
+  giveWay(error: ErrorResponse): void {
+    const { response } = this;
+    // An answer that waits to be read can be freed only by breaking its connection.
+    if (response.writableEnded && response.writableLength > 0) response.destroy();
+    this.interrupt(error);
+    this.stopReading?.(error);
+    this.discharge();
   }
 
   /** The response has been sent, or the caller has gone. */
@@ -88,14 +107,14 @@ export class SocketSink implements Sink {
 
   /** Counts part of the request as held. False if there is no room for it. */
   hold(bytes: number): boolean {
-    if (this.response.destroyed || !this.deps.memory.change(bytes, this.deps.config.limits.maxBuffered))
+    if (this.response.destroyed || !this.claim.change(bytes, this.deps.config.limits.maxBuffered))
       return false;
     this.charged += bytes;
     return true;
   }
 
   discharge(): void {
-    this.deps.memory.change(-this.charged);
+    this.claim.change(-this.charged);
     this.charged = 0;
   }
 
@@ -109,7 +128,7 @@ export class SocketSink implements Sink {
     }
     this.response.end(json);
     if (this.response.writableLength === 0 || this.response.destroyed) return;
-    this.deps.memory.change(json.length);
+    this.claim.change(json.length);
     this.charged += json.length;
     this.limitReading();
   }

@@ -1,6 +1,7 @@
 // Files, batches and the other calls that belong to one account.
 import { once } from 'node:events';
 import { request } from 'node:http';
+import Anthropic from '@anthropic-ai/sdk';
 import { toFile } from 'openai';
 import { expect, test } from 'vitest';
 import { HELLO, startChain } from '../support/proxy.js';
@@ -113,4 +114,41 @@ test('a response is retrieved, cancelled and deleted at its maker', async () => 
   for (const act of ['retrieve', 'cancel', 'delete']) await responses[act](id);
   expect(maker.calls.slice(1).map(({ key }) => key)).toEqual(Array(4).fill(KEYS[1]));
   await expect(responses.retrieve('resp_unknown')).rejects.toMatchObject({ status: 404 });
+});
+
+test("a Message Batch's results are fetched through the proxy", async () => {
+  const batches = ({ path, headers }, response) => {
+    const batch = {
+      id: 'msgbatch_1',
+      results_url: `http://${headers.host}/v1/messages/batches/msgbatch_1/results`,
+    };
+    if (path.endsWith('/results')) return response.end('{"custom_id":"one"}\n');
+    const data = [batch, { id: 'msgbatch_2', results_url: null }];
+    const text = JSON.stringify(path.includes('msgbatch_1') ? batch : { data, has_more: false }, null, 2);
+    response.writeHead(200, { 'content-type': 'application/json', 'content-length': text.length }).end(text);
+  };
+  const apiKey = 'key-of-web-0123456789';
+  const top = { passthrough: 'a', clients: { web: { key: apiKey, passthrough: true } } };
+  const { proxy, a } = await startChain({ a: batches }, { providers: { a: { type: 'anthropic' } }, top });
+  const sdk = new Anthropic({ baseURL: proxy.url, apiKey, maxRetries: 0 });
+  const path = '/v1/messages/batches/msgbatch_1/results';
+
+  for (const { batches } of [sdk.messages, sdk.beta.messages]) {
+    const results = [];
+    for await (const result of await batches.results('msgbatch_1')) results.push(result);
+    expect(results).toEqual([{ custom_id: 'one' }]);
+    expect((await batches.list()).data.map((batch) => batch.results_url)).toEqual([path, null]);
+    expect((await batches.cancel('msgbatch_1')).results_url).toBe(path);
+  }
+  expect(JSON.stringify(a.calls.map(({ headers }) => headers))).not.toContain(apiKey);
+
+  const urlWith = async (more) => {
+    const headers = { 'x-api-key': apiKey, ...more };
+    return (await (await fetch(`${proxy.url}/v1/messages/batches/msgbatch_1`, { headers })).json())
+      .results_url;
+  };
+  expect(await urlWith()).toBe(proxy.url + path);
+  expect(await urlWith({ 'x-forwarded-proto': 'https', 'x-forwarded-host': 'llm.example' })).toBe(
+    `https://llm.example${path}`,
+  );
 });

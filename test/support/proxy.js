@@ -6,6 +6,8 @@ import { createProxy } from '../../src/index.js';
 import { startUpstream } from './upstream.js';
 
 export const HELLO = [{ role: 'user', content: 'Hello' }];
+/** `metric` sends this, so a config with this `admin_key` shows its series by client. */
+export const ADMIN_KEY = 'admin-key-0123456789';
 
 /** Starts a proxy that lasts for the current test. `options` are those of `createProxy`. */
 export async function startProxy(config, options = {}) {
@@ -39,7 +41,8 @@ export function clientOf(url) {
     /** The sum of the series of `understudy_<name>` that have these labels. */
     async metric(name, labels = {}) {
       const wanted = Object.entries(labels).map(([label, value]) => `${label}="${value}"`);
-      const lines = (await (await fetch(`${url}/metrics`)).text()).split('\n');
+      const headers = { authorization: `Bearer ${ADMIN_KEY}` };
+      const lines = (await (await fetch(`${url}/metrics`, { headers })).text()).split('\n');
       return lines
         .filter(
           (line) =>

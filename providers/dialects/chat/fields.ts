@@ -53,3 +53,6 @@ export function thoughtsOf(message: JsonObject): string {
 /** Some servers give a call's arguments as an object. */
 export const argumentsText = (given: unknown): string =>
   isObject(given) ? JSON.stringify(given) : stringOr(given);
+
+/** The name under which the proxy remembers who made a stored completion. */
+export const completionName = (id: string): string => `completion ${id}`;

@@ -27,10 +27,10 @@ export type { PlacesSpec, TargetSpec } from './target.js';
 const limits = mapping({
   max_body: size.describe('The largest request body. A larger one gets a 413. Default: 32MB.'),
   max_in_flight: positiveCount.describe(
-    'The most requests to serve at once. Any more get a 503. Default: 10000.',
+    'The most requests to serve at once. When it is reached, the client with the most requests gets a 503. Default: 10000.',
   ),
   max_buffered: size.describe(
-    'The memory for the bodies and replies of all running requests. When it is full, new requests get a 503. Default: 256MB, or twice `max_body` if that is more.',
+    'The memory for the bodies and replies of all running requests. When it is full, the client that holds the most gets a 503. Default: 256MB, or twice `max_body` if that is more.',
   ),
   max_reply: size.describe(
     'The largest JSON reply from a provider, and the most text of a stream that is kept for a rescue. Default: 64MB.',

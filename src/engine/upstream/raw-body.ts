@@ -40,8 +40,9 @@ export class RawBody implements ReplyBody {
   end(cut: RawError | undefined): boolean {
     const { reader } = this;
     if (cut) throw new ReplyError(cut);
-    const bytes = this.whole?.joined();
-    if (bytes) {
+    const given = this.whole?.joined();
+    if (given) {
+      const bytes = reader.rewrite ? Buffer.from(reader.rewrite(given.toString())) : given;
       const text = bytes.toString();
       const raw = this.isStream ? bytes.toString('latin1') : undefined;
       this.onFrame({ events: reader.read(text), bytes, raw }, text);

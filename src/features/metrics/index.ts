@@ -11,6 +11,7 @@ import {
 } from '../../core/index.js';
 import type { Feature, FeatureHost } from '../feature.js';
 import { wasAbandoned } from '../request-history.js';
+import { checkAdmin } from '../status/guard.js';
 import { registerGauges } from './gauges.js';
 import { instruments } from './instruments.js';
 import { registerProcess } from './process.js';
@@ -95,7 +96,12 @@ export function metrics(host: FeatureHost): Feature {
     },
     routes(app) {
       const headers = { 'content-type': host.registry.contentType };
-      app.get('/metrics', (c) => c.body(Readable.toWeb(Readable.from(scrape(host.registry))), 200, headers));
+      app.get('/metrics', (c) => {
+        const { config, registry } = host;
+        const isAdmin = config.adminKey !== undefined && !checkAdmin(config, c.env.incoming.headers);
+        const text = scrape(registry, config.requiresKey && !isAdmin);
+        return c.body(Readable.toWeb(Readable.from(text)), 200, headers);
+      });
     },
     reloaded: () => series.startAtZero(host.config),
   };

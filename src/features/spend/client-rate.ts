@@ -1,4 +1,11 @@
-import { allAttempts, type Call, type ErrorResponse, type Report, reportOf } from '../../core/index.js';
+import {
+  allAttempts,
+  type Call,
+  type Client,
+  type ErrorResponse,
+  type Report,
+  reportOf,
+} from '../../core/index.js';
 import type { Sink } from '../../engine/sink.js';
 import { Limiter, type Reservation } from '../../state/limiter.js';
 import type { Feature, FeatureHost } from '../feature.js';
@@ -21,7 +28,27 @@ export function clientRate({ state, clock }: FeatureHost): Feature {
     return limiter;
   }
 
+  /** Says which of its limits a client is at, given the tokens that its request is counted as. */
+  function overLimit({ name, rpm, tpm }: Client, tokens: number, now: number): ErrorResponse {
+    const limiter = limiterOf(name);
+    const isRpm = tokens === 0 || (rpm !== undefined && !limiter.hasRoom({ rpm }, 0, now));
+    const limit = isRpm ? `${rpm} requests a minute (rpm)` : `${tpm} tokens a minute (tpm)`;
+    const waitMs = limiter.waitMs({ rpm, tpm: tokens > 0 ? tpm : undefined }, tokens, now);
+    const retryAfterMs = Math.min(MAX_WAIT_MS, Math.max(1, waitMs));
+    const message = `The client "${name}" is at its limit of ${limit}. Try again in ${Math.ceil(retryAfterMs / 1000)} s.`;
+    return { status: 429, code: 'client_rate_limit', message, retryAfterMs };
+  }
+
   return {
+    // A request's size is not known yet, so this refuses only a client that has no room even for one token.
+    screen(client, { billing }) {
+      const { name, rpm } = client;
+      const tpm = billing === 'free' ? undefined : client.tpm;
+      if (rpm === undefined && tpm === undefined) return undefined;
+      const tokens = tpm === undefined ? 0 : 1;
+      const now = clock();
+      return limiterOf(name).hasRoom({ rpm, tpm }, tokens, now) ? undefined : overLimit(client, tokens, now);
+    },
     stage: (next) => (call, sink) => {
       const { name, rpm, tpm } = call.client;
       if (rpm === undefined && tpm === undefined) return next(call, sink);
@@ -30,12 +57,7 @@ export function clientRate({ state, clock }: FeatureHost): Feature {
       const limiter = limiterOf(name);
       const now = call.startedAt;
       const proceed = (reservation: Reservation | undefined) => {
-        if (!reservation) {
-          const isRpm = rpm !== undefined && !limiter.hasRoom({ rpm }, 0, now);
-          const limit =
-            isRpm || tokens === 0 ? `${rpm} requests a minute (rpm)` : `${tpm} tokens a minute (tpm)`;
-          return refuse(call, sink, limit, limiter.waitMs(limits, tokens, now));
-        }
+        if (!reservation) return refuse(call, sink, overLimit(call.client, tokens, now));
         if (tokens === 0) {
           reservation.release(0);
           return next(call, sink);
@@ -62,10 +84,7 @@ function tokensExpected({ endpoint, body }: Call): number {
 const tokensUsed = (report: Report): number =>
   allAttempts(report).reduce((sum, { usage }) => sum + (usage ? usage.prompt + usage.completion : 0), 0);
 
-async function refuse(call: Call, sink: Sink, limit: string, waitMs: number): Promise<Report> {
-  const retryAfterMs = Math.min(MAX_WAIT_MS, Math.max(1, waitMs));
-  const message = `The client "${call.client.name}" is at its limit of ${limit}. Try again in ${Math.ceil(retryAfterMs / 1000)} s.`;
-  const error: ErrorResponse = { status: 429, code: 'client_rate_limit', message, retryAfterMs };
+async function refuse(call: Call, sink: Sink, error: ErrorResponse): Promise<Report> {
   sink.refuse(error);
   return reportOf(call, call.startedAt, 'client_error', error);
 }

@@ -3,7 +3,7 @@ import { resolveConfig } from '../../../src/config/index.js';
 import { warningsOf } from '../../../src/config/warnings.js';
 import { numbersAndSigns } from '../../../src/features/cache/numbers-and-signs.js';
 import { eventually } from '../../support/process.js';
-import { startProxy } from '../../support/proxy.js';
+import { ADMIN_KEY, startProxy } from '../../support/proxy.js';
 import { answers, hangs, inOrder, isDown, sendJson, startUpstream } from '../../support/upstream.js';
 import { asking, numbered, requestsIn, skippingClock, verdictOf } from './support.js';
 
@@ -183,7 +183,10 @@ describe('the check', () => {
   });
 
   test('goes to the route that `judge` names, and is billed to the caller', async () => {
-    const top = { clients: { web: { keys: ['web-0123456789'], routes: ['chat', 'embed', 'judge'] } } };
+    const top = {
+      admin_key: ADMIN_KEY,
+      clients: { web: { keys: ['web-0123456789'], routes: ['chat', 'embed', 'judge'] } },
+    };
     const { proxy, secondOf, judge, checks } = await start({ semantic: { judge: 'judge' }, top });
     expect([await secondOf(), judge.calls.length, checks().length]).toEqual(['hit', 1, 0]);
     expect(await proxy.metric('cost_usd_total', { client: 'web', route: 'judge' })).toBeCloseTo(0.02);

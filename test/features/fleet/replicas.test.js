@@ -57,6 +57,19 @@ describe.skipIf(!REDIS_SERVER || !NGINX)('three replicas behind nginx', { timeou
     });
   });
 
+  it('publishes no metrics, and passes an upload of any size', async () => {
+    const a = await startUpstream(({ bytes }, response) => response.end(String(bytes.length)));
+    const { front } = await startReplicas({
+      providers: { a: providerAt(a) },
+      routes: { chat: ['a/m'] },
+      passthrough: 'a',
+    });
+    for (const path of ['/metrics', '/metrics/', '/%6detrics'])
+      expect((await fetch(front.url + path)).status).toBe(404);
+    const body = Buffer.alloc(40e6);
+    expect(await (await fetch(`${front.url}/v1/files`, { method: 'POST', body })).text()).toBe('40000000');
+  });
+
   it('probes an outage once a cooldown, even when the prober dies, and restores it everywhere', async () => {
     let script = slowly(isDown, 100);
     const arrivals = [];

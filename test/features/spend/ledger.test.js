@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { eventually } from '../../support/process.js';
-import { HELLO } from '../../support/proxy.js';
+import { ADMIN_KEY, HELLO } from '../../support/proxy.js';
 import { goesOn } from '../../support/rest.js';
 import {
   answers,
@@ -201,9 +201,9 @@ describe('the ledger', () => {
 
 describe('the series of spend', () => {
   const seriesIn = async ({ url }) =>
-    (await (await fetch(`${url}/metrics`)).text()).match(
-      /(?<=^understudy_)(cost_usd|unpriced_tokens)_total.*/gm,
-    );
+    (
+      await (await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${ADMIN_KEY}` } })).text()
+    ).match(/(?<=^understudy_)(cost_usd|unpriced_tokens)_total.*/gm);
 
   it('start at 0 for what each client can reach, at the start and at a reload', async () => {
     const { proxy, config } = await startPriced({ a: answers('Hi') }, { web: { routes: ['chat'] } });

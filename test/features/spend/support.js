@@ -8,7 +8,7 @@ import { insertRows } from '../../../src/features/spend/ledger/rows.js';
 import { LedgerSet } from '../../../src/features/spend/report/ledger-set.js';
 import { readUsage } from '../../../src/features/spend/report/read.js';
 import { scratchFolder, startCli } from '../../support/process.js';
-import { startChain } from '../../support/proxy.js';
+import { ADMIN_KEY, startChain } from '../../support/proxy.js';
 
 /** The scripted provider's usual 12 + 8 tokens cost $0.10 at this price. */
 export const PRICE = { input: 5000, output: 5000 };
@@ -28,7 +28,7 @@ export async function startPriced(scripts, { ledger = scratchLedger(), web, top,
   const targets = Object.fromEntries(Object.keys(scripts).map((name) => [name, { price: PRICE }]));
   const chain = await startChain(scripts, {
     targets,
-    top: { ledger, clients: { web: { ...WEB, ...web } }, ...top },
+    top: { ledger, admin_key: ADMIN_KEY, clients: { web: { ...WEB, ...web } }, ...top },
     ...settings,
   });
   const ask = (body, headers) => chain.proxy.chat(body, { headers: { ...AS_WEB.headers, ...headers } });

@@ -13,7 +13,7 @@ import {
 import { END, PartEvents, REPORTED } from '../../common/part-events.js';
 import { explainsItself, reportsError } from '../../common/reported-error.js';
 import { readUsage } from '../../common/usage.js';
-import { choicesOf, native, stringOr } from '../fields.js';
+import { choicesOf, completionName, native, stringOr } from '../fields.js';
 import { failureOf, finishOf } from '../finish.js';
 import { asDelta, MessageReader, saysSomething } from './message-reader.js';
 import { addsUsage } from './relay.js';
@@ -34,6 +34,8 @@ export class ChatReader implements ReplyReader {
   private readonly searches: boolean;
   /** A stream may name its service tier in one chunk and give its usage in another. */
   private tier: unknown;
+  /** The provider was asked to keep the completion, which can then be fetched by its id. */
+  private readonly isStored: boolean;
   private hasStarted = false;
   private hasFinished = false;
   /** By index, each choice that has been announced: its last chunk, once it has finished. */
@@ -43,6 +45,7 @@ export class ChatReader implements ReplyReader {
     this.message = new MessageReader(this.events, upstream.target.model, prompt);
     this.choices = prompt ? 1 : choicesOf(upstream.body);
     this.searches = !prompt && upstream.body.has('web_search_options');
+    this.isStored = !prompt && upstream.body.get('store') === true;
     this.hidesUsage = !prompt && addsUsage(upstream);
     this.requiresFinishReason = upstream.target.requiresFinishReason;
   }
@@ -84,6 +87,7 @@ export class ChatReader implements ReplyReader {
       this.hasStarted = true;
       const [id, model] = [stringOr(reply.id) || undefined, stringOr(reply.model) || undefined];
       events.push({ kind: 'start', id, model, native: native(reply) });
+      if (id && this.isStored) events.push({ kind: 'reference', name: completionName(id) });
     }
     const wasOver = this.hasFinished || choices.length === 0;
     if (!error) this.readChoices(choices, isWhole);
