@@ -1,8 +1,16 @@
-// Finds what a request names that only one account holds. A history is parsed only if its bytes hint at one.
-import { type Body, isObject, type JsonObject, type RoutedEndpoint, Trait } from '../src/core/index.js';
+// Finds what a request names that only one account holds. A field is parsed only if the request may hold such a name.
+import {
+  type Body,
+  isObject,
+  type JsonObject,
+  objectOr,
+  type RoutedEndpoint,
+  Trait,
+} from '../src/core/index.js';
 
 /** The fields that lead to a request's attachments. A tool's arguments and its schema are not among them. */
-const HOLDERS = ['messages', 'input', 'content', 'output', 'source', 'file', 'images', 'mask'];
+const HOLDERS = ['messages', 'system', 'input', 'content', 'output', 'source', 'file', 'images', 'mask'];
+const TOOL_FIELDS = ['"vector_store_ids"', '"container', '"file_ids"', '"input_image_mask"'];
 
 const objectsIn = (value: unknown): JsonObject[] => [value].flat().filter(isObject);
 
@@ -16,20 +24,29 @@ function namesFile(value: unknown): boolean {
 }
 
 const fileIn = (body: Body) =>
-  body.mayInclude('"file_id"') && HOLDERS.some((name) => namesFile(body.get(name))) ? 'a file' : undefined;
+  body.mayInclude('"file_id"') && HOLDERS.some((name) => namesFile(body.unambiguous(name)))
+    ? 'a file'
+    : undefined;
 
-function itemOfTool({ vector_store_ids: stores, container, input_image_mask: mask }: JsonObject) {
+function itemOfTool({
+  vector_store_ids: stores,
+  container,
+  environment,
+  input_image_mask: mask,
+}: JsonObject) {
   if (stores) return 'a vector store';
-  if (typeof container === 'string') return 'a container';
-  const files = isObject(container) && container.file_ids;
+  const { container_id: id, file_ids: files } = objectOr(container ?? environment);
+  if (typeof container === 'string' || id) return 'a container';
   return (Array.isArray(files) && files.length > 0) || namesFile(mask) ? 'a file' : undefined;
 }
 
 function itemOfResponse(body: Body): string | undefined {
-  if (body.get('conversation')) return 'a conversation';
-  const tools = body.hasItems('tools') ? (body.raw('tools') as string) : '';
-  const mayHold = /"(?:vector_store_ids|container|input_image_mask)"/.test(tools);
-  return (mayHold && objectsIn(body.get('tools')).map(itemOfTool).find(Boolean)) || fileIn(body);
+  if (body.unambiguous('conversation')) return 'a conversation';
+  if (namesFile(Object.values(objectOr(objectOr(body.unambiguous('prompt')).variables)))) return 'a file';
+  if (!TOOL_FIELDS.some((name) => body.mayInclude(name))) return fileIn(body);
+  // An item of the history can bring tools of its own.
+  const brought = objectsIn(body.unambiguous('input')).flatMap(({ tools }) => objectsIn(tools));
+  return [...objectsIn(body.unambiguous('tools')), ...brought].map(itemOfTool).find(Boolean) ?? fileIn(body);
 }
 
 const FINDERS: Record<string, RoutedEndpoint['accountItem']> = {

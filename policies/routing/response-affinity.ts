@@ -6,6 +6,7 @@ import {
   dialectFor,
   dialectOf,
   type Editor,
+  type Endpoint,
   editPrompt,
   type Key,
   type Learner,
@@ -74,20 +75,25 @@ export const responseAffinity: Selector & Editor & Learner = {
     const others = madeIn(context, body).filter(
       (made) => !made.needs && isAnothers(made, target.provider, key),
     );
-    if (others.length === 0) return undefined;
-    const names = new Set(others.map(({ name }) => name));
-    const dialect = dialectOf(endpoint);
-    const edited = editPrompt(endpoint, body, (prompt) => {
-      const referencesIn = (turn: Turn) =>
-        dialect.references?.(dialect.writePrompt({ ...prompt, turns: [turn] }, body)) ?? [];
-      const turns = prompt.turns.map((turn) =>
-        referencesIn(turn).some(({ name }) => names.has(name)) ? retold(turn) : turn,
-      );
-      return { ...prompt, turns };
-    });
-    return { kind: 'revision', body: edited };
+    return others.length > 0
+      ? { kind: 'revision', body: withoutReferences(endpoint, body, others) }
+      : undefined;
   },
 };
+
+/** The request with the turns that hold these references retold in plain words. */
+export function withoutReferences(endpoint: Endpoint, body: Body, references: readonly Reference[]): Body {
+  const names = new Set(references.map(({ name }) => name));
+  const dialect = dialectOf(endpoint);
+  return editPrompt(endpoint, body, (prompt) => {
+    const referencesIn = (turn: Turn) =>
+      dialect.references?.(dialect.writePrompt({ ...prompt, turns: [turn] }, body)) ?? [];
+    const turns = prompt.turns.map((turn) =>
+      referencesIn(turn).some(({ name }) => names.has(name)) ? retold(turn) : turn,
+    );
+    return { ...prompt, turns };
+  });
+}
 
 function entriesOf({ references, target, key }: Attempt, sessionData: SessionStore, isPartial: boolean) {
   const maker = writeMaker({ provider: target.provider.name, fingerprint: key.fingerprint, isPartial });

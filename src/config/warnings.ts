@@ -51,8 +51,11 @@ function* clientWarnings({ name, key, keys, expiresAt = Infinity }: Client, now:
     yield `client ${name}: it expires at ${new Date(expiresAt).toISOString()}.`;
 }
 
-function* semanticWarnings(client: Client, routes: Config['routes']): Generator<string> {
+function* helperRouteWarnings(client: Client, routes: Config['routes']): Generator<string> {
   for (const name of client.routes ?? []) {
+    const { compression = 'extractive', summaryRoute } = routes.get(name) ?? {};
+    if (compression !== 'extractive' && summaryRoute !== undefined && !mayUseRoute(client, summaryRoute))
+      yield `client ${client.name}: it gets extracts and no summaries on the route ${name} until its \`routes\` list ${summaryRoute}.`;
     const { route, judge } = routes.get(name)?.cache?.semantic ?? {};
     const missing = [route, judge].filter((needed) => needed !== undefined && !mayUseRoute(client, needed));
     if (missing.length > 0)
@@ -74,7 +77,7 @@ export function warningsOf(
   return [
     ...[...routes.values()].flatMap((route) => [...routeWarnings(route)]),
     ...[...providers.values()].flatMap((provider) => [...providerWarnings(provider)]),
-    ...clients.flatMap((client) => [...clientWarnings(client, now), ...semanticWarnings(client, routes)]),
+    ...clients.flatMap((client) => [...clientWarnings(client, now), ...helperRouteWarnings(client, routes)]),
     ...(requiresKey && clients.length === 0 ? [NO_CLIENTS] : []),
     ...ledgerWarnings(ledger),
   ];

@@ -23,6 +23,11 @@ export interface Reference {
   readonly name: string;
   /** What the request would lose elsewhere, in a few words. Absent if it can do without. */
   readonly needs?: string;
+  /**
+   * What is done among several clients if it is not known to be this client's. `pass` is for something that the
+   * request holds whole. By default it is refused if it has `needs`, and otherwise passes.
+   */
+  readonly ifUnknown?: 'refuse' | 'leave-out' | 'pass';
 }
 
 export interface CallerDialect {
@@ -39,6 +44,8 @@ export interface CallerDialect {
   references?(body: Body): readonly Reference[];
   /** False when surely none of its references has `needs`. It parses no history. */
   mayNeedMaker?(body: Body): boolean;
+  /** False when surely the provider has none of its references to look up. It parses no history. */
+  mayLookUp?(body: Body): boolean;
 }
 
 /**

@@ -93,8 +93,10 @@ function forbidden({ name, routes, direct }: Client, route: Route, body: Body): 
     };
   };
   if (!routes.includes(route.name)) return refuse(`the route "${route.name}"`, 'model');
+  // Only `model` itself is replaced, so a `Model` beside it would reach a server that ignores case.
+  body.with({ model: undefined }).unambiguous('model');
   // An aggregator serves any model that this field lists.
-  const listed = direct ? [] : [body.get('models') ?? []].flat();
+  const listed = direct ? [] : [body.unambiguous('models') ?? []].flat();
   const isOutside = listed.some((model) => !route.targets.some((target) => target.model === model));
   return isOutside
     ? refuse(`"models" to name a model outside the route "${route.name}"`, 'models')

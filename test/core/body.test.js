@@ -24,7 +24,7 @@ test('an edit leaves every other byte alone', () => {
 test('a field that is repeated or spelled with escapes cannot smuggle in another model', () => {
   const body = bodyOf('{"model":"a","mod\\u0065l":"b"}');
   expect(body.get('model')).toBe('b');
-  expect(body.with({ model: 'c' }).bytes().toString()).toBe('{"model":"c","mod\\u0065l":"c"}');
+  expect(body.with({ model: 'c' }).bytes().toString()).toBe('{"mod\\u0065l":"c"}');
 });
 
 test('setting, adding and dropping fields agrees with doing so on the parsed object', () => {

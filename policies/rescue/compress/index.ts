@@ -9,6 +9,7 @@ import {
   estimatePrompt,
   estimateText,
   type Learner,
+  mayUseRoute,
   type PolicyContext,
   type Preparation,
   type Recovery,
@@ -109,7 +110,8 @@ function* shrink(context: PolicyContext, target: Target, body: Body, budget: Bud
 
 /** A request has one summary written at most, so lost session data cannot start a loop. */
 function wantsSummary({ call, children }: PolicyContext, body: Body, { goal }: Budget): boolean {
-  const mode = call.route.compression;
+  const { compression: mode, summaryRoute } = call.route;
+  if (summaryRoute !== undefined && !mayUseRoute(call.client, summaryRoute)) return false;
   if (mode === 'extractive' || children.some((child) => child.call.endpoint === call.endpoint)) return false;
   return mode === 'summary' || 1 - goal / estimatePrompt(call.endpoint, body) > MUCH;
 }

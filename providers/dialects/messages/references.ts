@@ -14,9 +14,9 @@ export function threadContinued(thread: unknown): string | undefined {
 
 export function references(body: Body): Reference[] {
   const found: Reference[] = [];
-  const previous = threadContinued(body.get('thread'));
+  const previous = threadContinued(body.unambiguous('thread'));
   if (previous !== undefined) found.push({ name: threadName(previous), needs: NEEDS.thread });
-  const container = body.get('container');
+  const container = body.unambiguous('container');
   const id = typeof container === 'string' ? container : objectOr(container).id;
   if (typeof id === 'string') found.push({ name: containerName(id), needs: NEEDS.container });
   return found;

@@ -45,11 +45,13 @@ export const kindOfCall = (item: JsonObject): CallKind | undefined =>
 export const kindOfResult = (item: JsonObject): CallKind | undefined =>
   isHosted(item) ? undefined : CALL_KINDS.find((kind) => resultTypeOf(kind) === item.type);
 
+/** A namespace is written once and hashed for each of its tools, so only this much of it counts. */
+const MAX_NAMESPACE = 256;
 const PORTABLE_NAME = /^[A-Za-z_][\w-]{0,63}$/;
 
 /** A name that every vendor takes. It depends on no other tool, so it stays the same from turn to turn. */
 export function flatName(name: string, namespace?: string): string {
-  const joined = namespace ? `${namespace}__${name}` : name;
+  const joined = namespace ? `${namespace.slice(0, MAX_NAMESPACE)}__${name}` : name;
   if (PORTABLE_NAME.test(joined)) return joined;
   const own = name.slice(0, 40);
   const start = namespace ? `${namespace.slice(0, 51 - own.length)}__${own}` : own;

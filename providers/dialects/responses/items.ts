@@ -32,9 +32,17 @@ export function inputOf(body: Body): readonly JsonObject[] {
   return input === undefined || input === null ? [] : body.objects('input');
 }
 
-/** Whether the history's JSON has this text, told without parsing it. */
-export const inputIncludes = (body: Body, text: string): boolean =>
-  body.mayInclude(text) && (body.raw('input')?.includes(text) ?? false);
+/** Whether the history has an item of this type. It is parsed only if it may have. */
+export const hasItem = (body: Body, type: string): boolean =>
+  body.mayInclude(`"${type}"`) && objectsIn(body.get('input')).some((item) => item.type === type);
+
+/** A provider completes such an item, as it does a summary of reasoning or a search, from its own copy. */
+export const isLookedUp = ({
+  content,
+  call_id: callId,
+  encrypted_content: sealed,
+  role,
+}: JsonObject): boolean => !sealed && !callId && !role && objectsIn(content).length === 0;
 
 export const PARAGRAPH = '\n\n';
 

@@ -11,6 +11,10 @@ const BYTES_PER_TOKEN = 4;
 const TOKENS_PER_MEDIA = 1000;
 const LARGE_BODY = 16 * 1024;
 const EXCERPT_BYTES = 256;
+// Parsing blocks every other request, and its time goes by the number of values and not by their bytes.
+const MAX_PARSED_ENTRIES = 1_000_000;
+/** A field this small is parsed however large the others are. */
+const FEW_ENTRIES = 1000;
 const NO_EDITS: JsonObject = Object.freeze({});
 
 /** The bytes as they were received, which a body shares with its edited copies. */
@@ -74,9 +78,28 @@ export class Body {
     const index = this.indexOf(name);
     if (index < 0) return undefined;
     const { bytes, outline, parsed } = this.source;
-    const { start, end } = outline.members[index] as Member;
+    const { start, end, entries } = outline.members[index] as Member;
+    if (entries > FEW_ENTRIES && outline.entries > MAX_PARSED_ENTRIES)
+      throw new BadRequest(
+        `The request has over ${MAX_PARSED_ENTRIES} keys and list items, which is too many to translate or inspect.`,
+      );
     parsed[index] ??= bytes.read(start, end, decode);
     return parsed[index];
+  }
+
+  /**
+   * A field that decides access, and that every server must therefore read as we do. Servers differ on which of two
+   * equal keys counts, and some ignore a key's case, so this throws `BadRequest` where either could matter.
+   */
+  unambiguous(name: string): unknown {
+    const { members } = this.source.outline;
+    const given = members.filter((member) => member.name.toLowerCase() === name);
+    if (given.some((member) => member.name !== name) || (given.length > 1 && !this.isEdited(name)))
+      throw new BadRequest(`"${name}" must be given once, in lower case.`);
+    const value = this.get(name);
+    if (given[0] && !this.isEdited(name) && keysIn(value) !== given[0].keys)
+      throw new BadRequest(`An object in "${name}" has the same key twice.`);
+    return value;
   }
 
   /** A field's JSON text, exactly as it came. */
@@ -108,15 +131,17 @@ export class Body {
 
   /** A quick test for a trait. False is certain, while true means only that the body may have it. */
   mayHave(trait: Trait): boolean {
-    return (this.source.outline.traits & trait) !== 0 || this.hasNewList;
+    const { traits, hasEscapedNames } = this.source.outline;
+    return (traits & trait) !== 0 || hasEscapedNames || this.hasNewList;
   }
 
   /**
-   * A quick search of the bytes, with no parsing. True means only that the body may hold the text, and text
-   * that the caller wrote with escapes is missed.
+   * A quick search of the bytes, with no parsing. It looks for a key or a value of up to 28 characters, or a part of
+   * one. False is certain, however it was spelt, while true means only that the body may hold it.
    */
   mayInclude(text: string): boolean {
-    return this.hasNewList || this.source.bytes.joined().includes(text);
+    const { bytes, outline } = this.source;
+    return outline.hasEscapedNames || this.hasNewList || bytes.joined().includes(text);
   }
 
   /** The prompt's tokens judged by its size alone, which costs nothing. */
@@ -238,6 +263,12 @@ export class Body {
     while (index >= 0 && (members[index] as Member).name !== name) index--;
     return index;
   }
+}
+
+function keysIn(value: unknown): number {
+  if (typeof value !== 'object' || value === null) return 0;
+  const inner = Object.values(value);
+  return inner.reduce<number>((keys, each) => keys + keysIn(each), Array.isArray(value) ? 0 : inner.length);
 }
 
 const roughTokensOfEdited = (body: Body) => Body.parse(body.bytes()).roughTokens;

@@ -13,6 +13,8 @@ const NULL = Buffer.from('null').readInt32LE();
 const SPACE = 0x20;
 const QUOTE = 0x22;
 const COMMA = 0x2c;
+const DIGIT_0 = 0x30;
+const LETTER_U = 0x75;
 const BACKSLASH = 0x5c;
 const CLOSE_BRACKET = 0x5d;
 const CLOSE_BRACE = 0x7d;
@@ -31,14 +33,27 @@ export function skipSpace(bytes: Buffer, from: number): number {
 const isSpace = (byte: number) =>
   byte <= SPACE && (byte === SPACE || byte === 0x0a || byte === 0x0d || byte === 0x09);
 
-export function skipString(bytes: Buffer, from: number): number {
+/** Notes in `found` an escaped letter near the string's start, which would hide a name from a search of the bytes. */
+export function skipString(bytes: Buffer, from: number, found?: { hasEscapedNames: boolean }): number {
   let at = from + 1;
   for (const stop = Math.min(at + SHORT_STRING, bytes.length); at < stop; ) {
     const byte = bytes[at++];
     if (byte === QUOTE) return at;
-    if (byte === BACKSLASH) at++;
+    if (byte !== BACKSLASH) continue;
+    if (bytes[at] === LETTER_U && found?.hasEscapedNames === false)
+      found.hasEscapedNames = escapesNameCharacter(bytes, at);
+    at++;
   }
   return skipLongString(bytes, at);
+}
+
+/** Encoders often escape `<` or `é`, but none needs to escape a character that a field's name could have. */
+function escapesNameCharacter(bytes: Buffer, at: number): boolean {
+  const isAscii = bytes[at + 1] === DIGIT_0 && bytes[at + 2] === DIGIT_0;
+  return (
+    isAscii &&
+    /[\w.-]/.test(String.fromCharCode(Number.parseInt(bytes.toString('latin1', at + 3, at + 5), 16)))
+  );
 }
 
 function skipLongString(bytes: Buffer, at: number): number {

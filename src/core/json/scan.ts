@@ -9,6 +9,10 @@ export interface Member {
   end: number;
   /** True if the value is a list that is not empty. */
   hasItems: boolean;
+  /** The keys of all the objects inside the value. */
+  keys: number;
+  /** Those keys, and the items of its lists other than numbers. It measures the cost of parsing the value. */
+  entries: number;
 }
 
 export interface Outline extends Traits {
@@ -16,6 +20,10 @@ export interface Outline extends Traits {
   /** The offset of the opening brace. */
   opening: number;
   members: Member[];
+  /** The `entries` of all the members. */
+  entries: number;
+  /** A key or a short value may be spelt with escapes, so neither the traits nor a search of the bytes can be trusted. */
+  hasEscapedNames: boolean;
 }
 
 const MAX_DEPTH = 500;
@@ -25,6 +33,7 @@ const NO_KEY = -1;
 const SPACE = 0x20;
 const QUOTE = 0x22;
 const COMMA = 0x2c;
+const DIGIT_9 = 0x39;
 const COLON = 0x3a;
 const OPEN_BRACKET = 0x5b;
 const CLOSE_BRACKET = 0x5d;
@@ -45,6 +54,8 @@ export function scan(bytes: Buffer): Outline {
     length: bytes.length,
     opening,
     members: [],
+    entries: 0,
+    hasEscapedNames: false,
     traits: 0,
     mediaBytes: 0,
     mediaCount: 0,
@@ -54,12 +65,16 @@ export function scan(bytes: Buffer): Outline {
   let keyStart = NO_KEY;
   let keyEnd = NO_KEY;
   let at = opening;
+  // These count within the present member, whose own key is among them.
+  let keys = 0;
+  let items = 0;
 
   for (;;) {
     if (keyStart !== NO_KEY) {
       if (bytes[at] !== QUOTE) throw malformed(bytes, at);
       keyStart = at;
-      keyEnd = skipString(bytes, at);
+      keyEnd = skipString(bytes, at, outline);
+      keys++;
       at = next(bytes, keyEnd);
       if (bytes[at] !== COLON) throw malformed(bytes, at);
       at = next(bytes, at + 1);
@@ -67,6 +82,7 @@ export function scan(bytes: Buffer): Outline {
 
     let start = at;
     const first = bytes[at];
+    if (keyStart === NO_KEY && open.length > 0 && (first === QUOTE || (first as number) > DIGIT_9)) items++;
     if (first === OPEN_BRACE || first === OPEN_BRACKET) {
       if (open.length >= 3 * MAX_DEPTH)
         throw new BadRequest(`The request body nests over ${MAX_DEPTH} levels deep.`);
@@ -78,13 +94,15 @@ export function scan(bytes: Buffer): Outline {
       }
       at++;
     } else {
-      at = first === QUOTE ? skipString(bytes, at) : skipLiteral(bytes, at);
+      at = first === QUOTE ? skipString(bytes, at, outline) : skipLiteral(bytes, at);
     }
 
     // A value has ended, and so perhaps have the objects and lists around it.
     while (open.length > 0) {
-      if (open.length === 3) addMember(outline, bytes, keyStart, keyEnd, start, at);
-      else if (keyStart !== NO_KEY) noteTraits(outline, bytes, keyStart, keyEnd, start, at);
+      if (open.length === 3) {
+        addMember(outline, bytes, keyStart, keyEnd, start, at, keys - 1, items);
+        keys = items = 0;
+      } else if (keyStart !== NO_KEY) noteTraits(outline, bytes, keyStart, keyEnd, start, at);
       at = next(bytes, at);
       if (bytes[at] === COMMA) break;
       if (bytes[at] !== (keyStart === NO_KEY ? CLOSE_BRACKET : CLOSE_BRACE)) throw malformed(bytes, at);
@@ -103,14 +121,19 @@ export function scan(bytes: Buffer): Outline {
 }
 
 function addMember(
-  { members }: Outline,
+  outline: Outline,
   bytes: Buffer,
   keyStart: number,
   keyEnd: number,
   start: number,
   end: number,
+  keys: number,
+  items: number,
 ) {
+  const { members } = outline;
   if (members.length >= MAX_FIELDS) throw new BadRequest(`The request has over ${MAX_FIELDS} fields.`);
   const hasItems = bytes[start] === OPEN_BRACKET && skipSpace(bytes, start + 1) < end - 1;
-  members.push({ name: decode(bytes, keyStart, keyEnd) as string, keyStart, start, end, hasItems });
+  const name = decode(bytes, keyStart, keyEnd) as string;
+  members.push({ name, keyStart, start, end, hasItems, keys, entries: keys + items });
+  outline.entries += keys + items;
 }

@@ -38,7 +38,11 @@ export function splice({ members, opening, length }: Outline, edits: JsonObject)
     if (!anyKept && previousEnd > 0) copied = keyStart;
     if (!Object.hasOwn(edits, name)) {
       anyKept = true;
-    } else if (edits[name] === undefined) {
+    } else if (
+      edits[name] === undefined ||
+      members.some((later) => later.name === name && later.start > start)
+    ) {
+      // A repeated field is written only in its last place, or a short request could stand for a huge one.
       // A dropped field takes the comma before it, or the one after it if it led the object.
       pieces.push([copied, anyKept ? previousEnd : keyStart]);
       copied = end;

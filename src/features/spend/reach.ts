@@ -1,5 +1,5 @@
 import { Routing } from '../../config/routing.js';
-import type { Client, Config, Route } from '../../core/index.js';
+import { type Client, type Config, mayUseRoute, type Route } from '../../core/index.js';
 
 export const directRoutesOf = ({ direct }: Client, config: Config): Route[] =>
   direct ? [...config.directRoutes.values()] : [];
@@ -14,7 +14,7 @@ export function routesOf(client: Client, config: Config): Route[] {
   const routes: Route[] = [];
   for (const name of names) {
     const route = routing.find(name, 'chat', false);
-    if (!route) continue;
+    if (!route || !mayUseRoute(client, name)) continue;
     routes.push(route);
     for (const summary of summaryRoutesOf(route)) names.add(summary);
   }

@@ -24,7 +24,12 @@ export const cacheMarkOf = ({ cache_control: mark }: JsonObject) => (isObject(ma
 
 const textsIn = (content: unknown) => blocksIn(content).map(({ text }) => text);
 const joined = (...texts: unknown[]) =>
-  textPart(texts.filter((text) => typeof text === 'string').join('\n\n'));
+  textPart(
+    texts
+      .flat()
+      .filter((text) => typeof text === 'string')
+      .join('\n\n'),
+  );
 
 export class PartReader {
   /** The tools that the history has brought in (true) or withdrawn (false). */
@@ -59,7 +64,7 @@ export class PartReader {
       case 'document':
         return this.mediaOf(block, asObject(block.source, `${where}.source`), `${where}.source`);
       case 'search_result':
-        return joined(block.title, block.source, ...textsIn(block.content));
+        return joined(block.title, block.source, textsIn(block.content));
       case 'thinking':
         return {
           kind: 'reasoning',
@@ -104,7 +109,7 @@ export class PartReader {
         return joined(name, context, string('data'));
       case 'content':
         if (textsIn(source.content).includes(undefined)) this.losses.need('images inside a document');
-        return joined(name, context, ...textsIn(source.content));
+        return joined(name, context, textsIn(source.content));
       default:
         return this.losses.need('a file uploaded to another provider');
     }

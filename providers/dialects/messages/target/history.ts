@@ -34,15 +34,21 @@ export function settleEnding(messages: readonly Message[], takesPrefill: boolean
 /** Each system message joins the user's turn before it, which keeps the prompt cache and the order. */
 export function withoutSystemTurns(messages: readonly Message[]): Message[] {
   const kept: Message[] = [];
+  // These are the blocks of the last kept turn, if that turn is our own copy and can be added to.
+  let joined: Block[] | undefined;
   for (const message of messages) {
     if (message.role !== 'system') {
       kept.push(message);
+      joined = undefined;
       continue;
     }
     const said = blocksIn(message.content).filter(({ text }) => typeof text === 'string' && text.trim());
     if (said.length === 0) continue;
-    const before = kept.at(-1)?.role === 'user' ? blocksIn(kept.pop()?.content) : [];
-    kept.push({ role: 'user', content: [...before, ...said] });
+    if (!joined) {
+      joined = kept.at(-1)?.role === 'user' ? blocksIn(kept.pop()?.content) : [];
+      kept.push({ role: 'user', content: joined });
+    }
+    for (const block of said) joined.push(block);
   }
   return kept;
 }

@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../../../src/core/index.js';
-import { mapSchema, resolveRef } from '../../common/schema.js';
+import { mapSchema, schemasUsedBy } from '../../common/schema.js';
 
 const ENFORCED = new Set([
   ...['type', 'title', 'description', 'enum', 'const', 'anyOf', 'allOf', '$ref', '$defs', 'definitions'],
@@ -38,23 +38,21 @@ export function enforceable(schema: JsonObject): JsonObject | undefined {
   return isFreeForm || isRecursive(schema) ? undefined : closed;
 }
 
+/** The search keeps its own stack, since a chain of `$ref`s can be any length. */
 export function isRecursive(root: JsonObject): boolean {
-  const entered = new Set<JsonObject>();
-  const cleared = new Set<JsonObject>();
-  const leadsBack = (schema: JsonObject | undefined): boolean => {
-    if (!schema || cleared.has(schema)) return false;
-    if (entered.has(schema)) return true;
-    entered.add(schema);
-    const { $defs, definitions, ...used } = schema;
-    let found = false;
-    mapSchema(used, (node) => {
-      found ||= typeof node.$ref === 'string' && leadsBack(resolveRef(root, node.$ref));
-      return node;
-    });
-    cleared.add(schema);
-    return found;
-  };
-  return leadsBack(root);
+  const seen = new Map<JsonObject, 'entered' | 'cleared'>([[root, 'entered']]);
+  const path = [{ schema: root, left: schemasUsedBy(root, root) }];
+  for (let last = path.at(-1); last; last = path.at(-1)) {
+    const schema = last.left.pop();
+    if (!schema) {
+      seen.set(last.schema, 'cleared');
+      path.pop();
+    } else if (!seen.has(schema)) {
+      seen.set(schema, 'entered');
+      path.push({ schema, left: schemasUsedBy(schema, root) });
+    } else if (seen.get(schema) === 'entered') return true;
+  }
+  return false;
 }
 
 function describeUnenforced(node: JsonObject): JsonObject {

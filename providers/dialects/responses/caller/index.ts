@@ -8,9 +8,9 @@ import {
 } from '../../../../src/core/index.js';
 import { askedIn, keyInHeaders } from '../../common/asked.js';
 import { openAiErrorReply } from '../../common/errors.js';
-import { inputIncludes, stringOr } from '../items.js';
+import { hasItem, stringOr } from '../items.js';
 import { readPrompt } from './read-prompt.js';
-import { mayNeedMaker, references } from './references.js';
+import { mayLookUp, mayNeedMaker, references } from './references.js';
 import { instruct, writePrompt } from './write-prompt.js';
 import { isCodex, ResponsesWriter } from './writer.js';
 
@@ -29,6 +29,7 @@ export const responsesEndpoint: ConversationEndpoint = {
     instruct,
     references,
     mayNeedMaker,
+    mayLookUp,
     effort: (body) => effortOf(memberOf(body.get('reasoning'), 'effort')),
   },
 
@@ -51,13 +52,11 @@ export const responsesEndpoint: ConversationEndpoint = {
       maxTokens: typeof limit === 'number' ? limit : undefined,
       choices: 1,
       get hasTools() {
-        return body.hasItems('tools') || inputIncludes(body, '"additional_tools"');
+        return body.hasItems('tools') || hasItem(body, 'additional_tools');
       },
       // A second request would add to a stored conversation, or start a second job.
       get isEditable() {
-        return (
-          !body.get('background') && !body.get('conversation') && !inputIncludes(body, '"compaction_trigger"')
-        );
+        return !body.get('background') && !body.get('conversation') && !hasItem(body, 'compaction_trigger');
       },
     };
   },

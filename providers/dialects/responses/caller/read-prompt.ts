@@ -39,11 +39,11 @@ function readChoice(
   let { tools } = toolbox;
   let mode = choice;
   if (isObject(choice) && choice.type === 'allowed_tools') {
-    const allowed = new Set(objectsIn(choice.tools).flatMap((tool) => namesOf(tool, toolbox)));
+    const allowed = new Set(namesOf(objectsIn(choice.tools), toolbox));
     tools = tools.filter(({ name }) => allowed.has(name));
     mode = choice.mode;
   } else if (isObject(choice)) {
-    const [name] = namesOf(choice, toolbox);
+    const [name] = namesOf([choice], toolbox);
     if (name) return { tools, toolChoice: { name } };
     losses.need(`a tool_choice of the tool ${quoted(choice.name ?? choice.type)}`);
   }
@@ -52,12 +52,18 @@ function readChoice(
   return { tools, toolChoice: mode === 'none' || (mode === 'required' && tools.length > 0) ? mode : 'auto' };
 }
 
-/** The tools that a choice stands for. It may name a namespace, or a tool without its namespace. */
-function namesOf({ type, name = type, namespace }: JsonObject, { origins }: Toolbox): string[] {
-  const exact = flatName(stringOr(name, ''), stringOr(namespace, undefined));
-  if (type !== 'namespace' && origins.has(exact)) return [exact];
-  const field = type === 'namespace' ? 'namespace' : 'name';
-  return [...origins].filter(([, origin]) => origin[field] === name).map(([flat]) => flat);
+/** The tools that these choices stand for. A choice may name a namespace, or a tool without its namespace. */
+function namesOf(choices: JsonObject[], { origins }: Toolbox): string[] {
+  const [exact, names, namespaces] = [new Set<string>(), new Set<unknown>(), new Set<unknown>()];
+  for (const { type, name = type, namespace } of choices) {
+    const flat = flatName(stringOr(name, ''), stringOr(namespace, undefined));
+    if (type === 'namespace') namespaces.add(name);
+    else if (origins.has(flat)) exact.add(flat);
+    else names.add(name);
+  }
+  return [...origins]
+    .filter(([flat, { name, namespace }]) => exact.has(flat) || names.has(name) || namespaces.has(namespace))
+    .map(([flat]) => flat);
 }
 
 function readOptions(body: Body, toolChoice: Options['toolChoice']): Options {

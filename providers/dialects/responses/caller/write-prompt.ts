@@ -52,7 +52,7 @@ class HistoryWriter {
   constructor(private readonly base: Body) {}
 
   add(turn: Turn): void {
-    const given = turn.index === undefined ? undefined : inputOf(this.base)[turn.index];
+    const given = turn.index === undefined ? undefined : this.base.derive(inputOf)[turn.index];
     const kept = nativeIn(turn);
     if (kept) return this.push(kept);
     const content: JsonObject[] = [];

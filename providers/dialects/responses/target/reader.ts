@@ -15,7 +15,7 @@ import { explainsItself, reportsError } from '../../common/reported-error.js';
 import { readUsage } from '../../common/usage.js';
 import { kindOfCall } from '../calls.js';
 import { ItemList } from '../item-list.js';
-import { itemName, native, responseName, sealedName, stringOr, unstoredName } from '../items.js';
+import { isLookedUp, itemName, native, responseName, sealedName, stringOr, unstoredName } from '../items.js';
 import { DELTAS, DONES, isPartAdded, isPartDone, type Spelling, spellingOfPart } from '../spellings.js';
 import { hostedToolsIn } from './hosted-tools.js';
 import { ItemReader } from './item-reader.js';
@@ -136,7 +136,8 @@ export class ResponsesReader implements ReplyReader {
     const { id, call_id: callId, encrypted_content: sealed } = item;
     if (this.fingerprint === undefined) {
       if (typeof sealed === 'string') this.parts.push({ kind: 'reference', name: sealedName(sealed) });
-      if (this.isStored && typeof id === 'string') this.parts.push({ kind: 'reference', name: itemName(id) });
+      if ((this.isStored || isLookedUp(item)) && typeof id === 'string')
+        this.parts.push({ kind: 'reference', name: itemName(id) });
     } else if (typeof sealed === 'string') {
       this.sealed = sealed;
     } else if (this.sealed && typeof callId === 'string') {
