@@ -23,6 +23,8 @@ export interface Reference {
   readonly name: string;
   /** What the request would lose elsewhere, in a few words. Absent if it can do without. */
   readonly needs?: string;
+  /** The error code on which the caller's client sends its whole history in place of this reference. */
+  readonly resendCode?: string;
   /**
    * What is done among several clients if it is not known to be this client's. `pass` is for something that the
    * request holds whole. By default it is refused if it has `needs`, and otherwise passes.
@@ -44,6 +46,8 @@ export interface CallerDialect {
   references?(body: Body): readonly Reference[];
   /** False when surely none of its references has `needs`. It parses no history. */
   mayNeedMaker?(body: Body): boolean;
+  /** Where the request asks for something that it can do without, tells which targets give it. It parses no history. */
+  prefers?(body: Body): ((target: Target) => boolean) | undefined;
   /** False when surely the provider has none of its references to look up. It parses no history. */
   mayLookUp?(body: Body): boolean;
 }
@@ -145,6 +149,8 @@ export interface TargetDialect {
   readonly protocolHeaders?: RegExp;
   /** A request of this same dialect. One that needs no mending changes only in its `model`, and is not parsed. */
   relay?(upstream: UpstreamRequest): UpstreamBody;
+  /** What a request of this same dialect asks that this target would ignore, in a few words. It parses no history. */
+  lacksInRelay?(body: Body, target: Target): string | undefined;
   readonly translation?: {
     /** What the prompt asks that this target cannot honour, in a few words. `prompt.needs` is checked elsewhere. */
     lacks(prompt: Prompt, target: Target): string | undefined;

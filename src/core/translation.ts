@@ -33,7 +33,7 @@ export function lackIn(
   body: Body,
   target: Target,
 ): string | undefined {
-  if (dialect.name === endpoint.name) return undefined;
+  if (dialect.name === endpoint.name) return dialect.lacksInRelay?.(body, target);
   try {
     const prompt = promptOf(endpoint, body);
     return prompt.needs[0] ?? dialect.translation?.lacks(prompt, target);

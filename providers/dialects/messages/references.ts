@@ -15,7 +15,8 @@ export function threadContinued(thread: unknown): string | undefined {
 export function references(body: Body): Reference[] {
   const found: Reference[] = [];
   const previous = threadContinued(body.unambiguous('thread'));
-  if (previous !== undefined) found.push({ name: threadName(previous), needs: NEEDS.thread });
+  if (previous !== undefined)
+    found.push({ name: threadName(previous), needs: NEEDS.thread, resendCode: 'thread_unsupported_request' });
   const container = body.unambiguous('container');
   const id = typeof container === 'string' ? container : objectOr(container).id;
   if (typeof id === 'string') found.push({ name: containerName(id), needs: NEEDS.container });

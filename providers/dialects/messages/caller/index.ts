@@ -10,6 +10,7 @@ import {
 import { askedIn, keyInHeaders } from '../../common/asked.js';
 import { objectAt } from '../fields.js';
 import { references } from '../references.js';
+import { asksForVerdict, givesVerdict } from '../verdict.js';
 import { errorReply } from './errors.js';
 import { isHosted, readPrompt } from './read-prompt.js';
 import { instruct, writePrompt } from './write-prompt.js';
@@ -26,6 +27,7 @@ export const messagesEndpoint: ConversationEndpoint = {
     instruct,
     references,
     mayNeedMaker: (body) => body.has('thread') || body.has('container'),
+    prefers: (body) => (asksForVerdict(body) ? givesVerdict : undefined),
     effort(body) {
       const { type, budget_tokens } = objectAt(body, 'thinking');
       return effortOf(budget_tokens ?? type) + effortOf(objectAt(body, 'output_config').effort);
