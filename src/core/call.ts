@@ -58,6 +58,7 @@ export const RESCUES = [
   'compression',
   'repair_tool_calls',
   'hedge',
+  'image_placeholders',
 ] as const;
 
 export type Rescue = (typeof RESCUES)[number];

@@ -89,6 +89,8 @@ export interface UpstreamRequest {
   readonly headers: HeaderMap;
   readonly target: Target;
   readonly key: Key;
+  /** The caller's id for the conversation. */
+  readonly session?: string;
   readonly sessionData: { get(name: string): string | undefined };
   /** What errors have taught about this model's fields. It outranks a dialect's guess. */
   readonly learned: ParamRepairs | undefined;

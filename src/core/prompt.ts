@@ -151,6 +151,8 @@ export interface Options {
   readonly user?: string;
   /** Asks the provider to place the cache mark itself. */
   readonly cache?: CacheMark;
+  /** False keeps a translation from adding cache marks or a cache key of its own. */
+  readonly caching?: false;
 }
 
 export interface Prompt {

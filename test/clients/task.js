@@ -28,15 +28,23 @@ const answerWith = (receipts) =>
 
 /**
  * Puts the tool's script in a new folder. Only a run of it can tell the model a receipt. Each of the `rounds` is
- * the tickets that the model stamps in one turn, and `callFor(tools, ticket)` is how it does so.
+ * the tickets that the model stamps in one turn, and `callFor(tools, ticket)` is how it does so. Each run prints
+ * `noise` lines besides, of about 17 tokens each.
  */
-export function setTask({ rounds = [['ferry']], callFor = stampWith } = {}) {
+export function setTask({ rounds = [['ferry']], callFor = stampWith, noise = 0 } = {}) {
   const folder = scratchFolder();
   const secret = randomUUID();
   const stamps = join(folder, 'stamps.txt');
   const tickets = rounds.flat();
+  const lines = Array.from(
+    { length: noise },
+    (_, at) => `echo "The $1 is at gate ${at}, where nothing of note has happened today."\n`,
+  );
   writeFileSync(stamps, '');
-  writeFileSync(join(folder, 'stamp.sh'), `echo "$1" >> stamps.txt\necho "receipt-$1-${secret}"\n`);
+  writeFileSync(
+    join(folder, 'stamp.sh'),
+    `echo "$1" >> stamps.txt\n${lines.join('')}echo "receipt-$1-${secret}"\n`,
+  );
   return {
     folder,
     prompt: `Stamp these tickets, and tell me the receipts: ${tickets.join(', ')}.`,

@@ -4,10 +4,13 @@ import {
   type Body,
   type Endpoint,
   estimatePrompt,
+  estimateTools,
+  estimateTurn,
   knownWindow,
   lessonOf,
   listedWindowBelow,
   type PolicyContext,
+  promptOf,
   type Target,
 } from '../../../src/core/index.js';
 
@@ -38,11 +41,21 @@ export const overflowed = ({ failure }: Attempt): boolean =>
   failure?.reason === 'context_overflow' || failure?.reason === 'payload_too_large';
 
 /**
- * The room for a prompt. A token limit that takes most of the window really means "no limit", so only a
- * quarter is set aside, and `repair_params` lowers the limit.
+ * The room for a prompt, of which `fixed` tokens cannot be compressed. A token limit that takes most of the window,
+ * or leaves no room for a history, was meant for a larger model. Then only a quarter of the window is set aside, and
+ * `repair_params` lowers the limit.
  */
-function roomIn(window: number, maxTokens = 0): number {
-  return window - (maxTokens > window * 0.75 ? window / 4 : Math.max(0, maxTokens));
+function roomIn(window: number, maxTokens = 0, fixed = 0): number {
+  const room = window - Math.max(0, maxTokens);
+  const isCramped = room < window / 4 || fixed > room * GOAL_SHARE;
+  return isCramped ? Math.max(room, window * 0.75) : room;
+}
+
+/** The tokens of a request's tools and instructions. */
+function fixedTokens(endpoint: Endpoint, body: Body): number {
+  const prompt = promptOf(endpoint, body);
+  const instructions = prompt.turns.filter(({ role }) => role === 'system');
+  return instructions.reduce((total, turn) => total + estimateTurn(turn), estimateTools(prompt));
 }
 
 /**
@@ -58,14 +71,16 @@ export function budgetFor(context: PolicyContext, target: Target, body: Body): B
     (refused && listedWindowBelow(target, estimatePrompt(endpoint, body)));
   const ratio = lessonOf(context, target, 'tokenRatio') ?? 1;
   const scope = `${window ?? target.id}`;
-  const room =
-    window === undefined ? Number.POSITIVE_INFINITY : roomIn(window, endpoint.summary(body).maxTokens);
-  if (refused) return { ...afterRefusal(endpoint, refused, room, ratio), scope };
-  if (window === undefined) return undefined;
-  const budget = within(room / ratio);
-  if (body.roughTokens * ROUGH_MARGIN <= budget.limit || estimatePrompt(endpoint, body) <= budget.limit)
+  if (window === undefined)
+    return refused && { ...afterRefusal(endpoint, refused, Number.POSITIVE_INFINITY, ratio), scope };
+  const { maxTokens } = endpoint.summary(body);
+  const { limit } = within(roomIn(window, maxTokens) / ratio);
+  if (!refused && (body.roughTokens * ROUGH_MARGIN <= limit || estimatePrompt(endpoint, body) <= limit))
     return undefined;
-  return { ...budget, scope };
+  const room = roomIn(window, maxTokens, fixedTokens(endpoint, body) * ratio);
+  if (refused) return { ...afterRefusal(endpoint, refused, room, ratio), scope };
+  const budget = within(room / ratio);
+  return estimatePrompt(endpoint, body) <= budget.limit ? undefined : { ...budget, scope };
 }
 
 const within = (ceiling: number) => ({ goal: ceiling * GOAL_SHARE, limit: ceiling * MAX_SHARE, ceiling });

@@ -67,9 +67,12 @@ export const isBlank = (part: Part): boolean => part.kind === 'text' && part.tex
 
 const isContent = (part: Part): part is Content => part.kind === 'text' || part.kind === 'media';
 
-/** System messages all move to the front, unless the later ones are wanted in place. */
-export function* conversationOf({ turns }: Prompt, { systemInPlace = false } = {}): Steps<Conversation> {
-  const builder = new ConversationBuilder(systemInPlace);
+/**
+ * A system message in the middle of a history stays where it is, since moving it to the front would change the start
+ * of the prompt and lose its cache. It joins the user's turn, unless the model `takesSystemTurns`.
+ */
+export function* conversationOf({ turns }: Prompt, { takesSystemTurns = false } = {}): Steps<Conversation> {
+  const builder = new ConversationBuilder(takesSystemTurns);
   yield* mapInSteps(turns, (turn) => builder.add(turn));
   return builder.finish();
 }
@@ -83,7 +86,7 @@ class ConversationBuilder {
   /** Reasoning waits here, since it joins a turn only if text or a call follows it. */
   private reasoning: Reasoning[] = [];
 
-  constructor(private readonly systemInPlace: boolean) {}
+  constructor(private readonly takesSystemTurns: boolean) {}
 
   add({ role, parts, name }: Turn): void {
     // Few vendors have a field for who is speaking.
@@ -115,8 +118,9 @@ class ConversationBuilder {
 
   private instruction(part: Text): void {
     const hasBegun = this.turns.length > 1 || this.turns[0]?.parts.length;
-    if (!this.systemInPlace || !hasBegun) return void this.system.push(part);
+    if (!hasBegun) return void this.system.push(part);
     const turn = this.user();
+    if (!this.takesSystemTurns) return void turn.parts.push(part);
     turn.system ??= [];
     turn.system.push(part);
   }

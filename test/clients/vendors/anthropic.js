@@ -8,6 +8,7 @@ export const anthropic = {
   provider: { type: 'anthropic' },
   model: 'claude-sonnet-4-6',
   overflow: 'prompt is too long: 204716 tokens > 200000 maximum',
+  overflowOf: (tokens, window) => `prompt is too long: ${tokens} tokens > ${window} maximum`,
   check: (request) => fake.answer({ ...request, path: request.path.replace('?beta=true', '') }),
   read: ({ tools = [], messages }) => ({
     tools: tools.map(({ name }) => name),

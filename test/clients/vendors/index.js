@@ -9,9 +9,13 @@ import { responses } from './responses.js';
 
 export const VENDORS = { anthropic, chat, gemini, responses };
 
+/** The fakes count a token for every four characters of a request. */
+const tokensIn = (text) => Math.ceil(text.length / 4);
+
 /**
  * Starts a vendor for the current test. `faultIn(reply, conversation)` may give `down`, `overflow`, or
  * `{ at, silentMs }`: at the `start`, in the `text` or in a `call`, the stream is cut, or else silent for that long.
+ * A vendor with a `window` refuses a prompt of more tokens.
  * `refusals` keeps its complaints about requests, and `served` each `{ request, seal }` that it answered.
  */
 export async function startVendor(vendor, model, faultIn = () => undefined) {
@@ -28,9 +32,11 @@ export async function startVendor(vendor, model, faultIn = () => undefined) {
     }
     const conversation = vendor.read(params);
     const reply = { calls: [], ...model(conversation) };
-    const fault = faultIn(reply, conversation);
+    const fault = faultIn(reply, { ...conversation, tokens: tokensIn(text) });
     if (fault === 'down') return refuse(503, 'Overloaded');
     if (fault === 'overflow') return refuse(400, vendor.overflow);
+    if (tokensIn(text) > vendor.window)
+      return refuse(400, vendor.overflowOf?.(tokensIn(text), vendor.window) ?? vendor.overflow);
 
     const whole = vendor.write(reply, params);
     served.push({ request: text, seal: vendor.sealOf?.(whole) });

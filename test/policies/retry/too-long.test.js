@@ -72,6 +72,22 @@ test('the window that is named is the largest of those left', async () => {
   expect(refusal.message).toContain('a/m failed (overloaded)');
 });
 
+test('a request to compact is compressed to fit, although its token limit leaves no room beside the instructions', async () => {
+  const sim = await simulate(
+    { a: down, b: ok },
+    { route: { compression: 'extractive' }, targets: { b: { context_window: 2400 } } },
+  );
+  const steps = Array.from({ length: 20 }, (_, at) => [
+    { role: 'user', content: `Read shelf ${at}. `.repeat(20) },
+    { role: 'assistant', content: `Shelf ${at} is full.` },
+  ]);
+  const instructions = { role: 'system', content: 'Keep good notes. '.repeat(250) };
+  const messages = [instructions, ...steps.flat(), { role: 'user', content: 'Summarise all this.' }];
+  const { serving } = await sim.request({ messages, max_tokens: 1600 });
+  expect(serving.compression.after).toBeLessThan(1800);
+  expect(sim.calls.at(-1).body.messages.at(-1)).toEqual(messages.at(-1));
+});
+
 describe('a known output limit', () => {
   const limitSent = async (model, fields, settings) => {
     const sim = await simulate({ a: ok }, { targets: { a: { model } }, ...settings });

@@ -15,6 +15,7 @@ import {
   textPart,
   type UpstreamRequest,
 } from '../../../../src/core/index.js';
+import { addCacheMarks, cacheKeyOf } from '../../common/caching.js';
 import {
   type AssistantTurn,
   type Content,
@@ -41,19 +42,25 @@ export function lacks(prompt: Prompt, { profile }: Target): string | undefined {
   return media && describe(media);
 }
 
-export function* translate(prompt: Prompt, { target, stream, sessionData }: UpstreamRequest): Steps<Body> {
+export function* translate(prompt: Prompt, upstream: UpstreamRequest): Steps<Body> {
+  const { target, stream, sessionData } = upstream;
   const model = target.profile;
-  const { system, turns } = yield* conversationOf(prompt);
-  const written: Turn[] = yield* mapInSteps(turns, (turn) =>
-    turn.role === 'user' ? userTurn(turn, model) : assistantTurn(turn, target),
+  // Many chat templates refuse a system message anywhere but at the start.
+  const conversation = yield* conversationOf(prompt, { takesSystemTurns: isOpenAiModel(model) });
+  addCacheMarks(conversation, prompt, upstream);
+  const turns = yield* mapInSteps(conversation.turns, (turn) =>
+    turn.role === 'user'
+      ? [userTurn(turn, model), ...systemTurn(turn.system, model)]
+      : assistantTurn(turn, target),
   );
-  if (system.length > 0) written.unshift({ role: 'system', parts: system.map((part) => plain(part, model)) });
+  const written = [...systemTurn(conversation.system, model), ...turns.flat()];
   const messages = (yield* mapInSteps(written, messagesOf)).flat();
   return Body.lazy({
     model: target.model,
     messages: withThoughtsIn(sessionData.get(thoughtFieldName(target.model)), messages),
     ...toolFields(prompt, model),
     ...optionFields(prompt.options, model),
+    prompt_cache_key: cacheKeyOf(conversation, prompt, upstream),
     ...(stream && { stream, stream_options: { include_usage: true } }),
   });
 }
@@ -85,6 +92,9 @@ function plain(part: Content, model: ModelProfile): Content {
   const text = Buffer.from(part.data, 'base64').toString();
   return { kind: 'text', text: part.name ? `${part.name}:\n${text}` : text, cache };
 }
+
+const systemTurn = (parts: readonly Content[] | undefined, model: ModelProfile): Turn[] =>
+  parts?.length ? [{ role: 'system', parts: parts.map((part) => plain(part, model)) }] : [];
 
 /** A tool's message takes only text, so its media follow in the user's. */
 function userTurn({ answers, parts }: UserTurn, model: ModelProfile): Turn {

@@ -7,6 +7,8 @@ import {
   compact,
   type ErrorResponse,
   type EventOf,
+  estimatedUsage,
+  estimatePrompt,
   type Frame,
   isObject,
   type JsonObject,
@@ -128,13 +130,20 @@ export class MessagesWriter implements AnswerWriter {
     if (this.hasStarted) return '';
     this.hasStarted = true;
     const message = {
-      usage: writeUsage(undefined),
+      usage: writeUsage(estimatedUsage(this.promptTokens(), 0)),
       ...this.envelope(event),
       content: [],
       stop_reason: null,
       stop_sequence: null,
     };
     return namedEventOf({ type: 'message_start', message });
+  }
+
+  /** Other vendors give their count only at the end, and Claude Code shows this one until then. */
+  private promptTokens(): number {
+    const { endpoint, body } = this.call;
+    // A history is parsed only if it may hold media, whose size says nothing of its tokens.
+    return body.mayInclude('"base64"') ? estimatePrompt(endpoint, body) : body.roughTokens;
   }
 
   /** The reply names the model that was asked for, since Claude Code drops the thinking blocks of any other. */

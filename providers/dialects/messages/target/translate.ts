@@ -14,6 +14,7 @@ import {
   type UpstreamBody,
   type UpstreamRequest,
 } from '../../../../src/core/index.js';
+import { addCacheMarks } from '../../common/caching.js';
 import { quoted } from '../../common/checks.js';
 import { conversationOf, type StrictTurn } from '../../common/conversation.js';
 import { describe } from '../../common/media.js';
@@ -53,13 +54,12 @@ export function lacks(prompt: Prompt, target: Target): string | undefined {
   return tool && `a tool named ${quoted(tool.name)}`;
 }
 
-export function* write(
-  prompt: Prompt,
-  { target, stream, sessionData, learned }: UpstreamRequest,
-): Steps<UpstreamBody> {
+export function* write(prompt: Prompt, upstream: UpstreamRequest): Steps<UpstreamBody> {
+  const { target, stream, sessionData, learned } = upstream;
   const { options } = prompt;
   const model = modelOf(target.profile);
-  const conversation = yield* conversationOf(prompt, { systemInPlace: model.takesSystemTurns });
+  const conversation = yield* conversationOf(prompt, { takesSystemTurns: model.takesSystemTurns });
+  addCacheMarks(conversation, prompt, upstream);
   const maxTokens = options.maxTokens ?? Math.min(model.maxOutput, learned?.outputCap ?? Infinity);
 
   let messages = yield* messagesOf(conversation.turns, sessionData);

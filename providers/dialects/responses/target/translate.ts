@@ -14,6 +14,7 @@ import {
   type UpstreamBody,
   type UpstreamRequest,
 } from '../../../../src/core/index.js';
+import { cacheKeyOf } from '../../common/caching.js';
 import { type AssistantTurn, conversationOf, type UserTurn } from '../../common/conversation.js';
 import { describe } from '../../common/media.js';
 import { isOpenAiModel, isOpenAiReasoner, takesStrictly } from '../../common/openai.js';
@@ -35,7 +36,8 @@ export function lacks(prompt: Prompt): string | undefined {
 
 export function* write(prompt: Prompt, upstream: UpstreamRequest): Steps<UpstreamBody> {
   const { target, stream, learned } = upstream;
-  const { system, turns } = yield* conversationOf(prompt);
+  const conversation = yield* conversationOf(prompt, { takesSystemTurns: isOpenAiModel(target.profile) });
+  const { system, turns } = conversation;
   const items = yield* mapInSteps(turns, (turn) =>
     turn.role === 'user' ? userItems(turn) : assistantItems(turn, upstream),
   );
@@ -45,6 +47,7 @@ export function* write(prompt: Prompt, upstream: UpstreamRequest): Steps<Upstrea
     input: items.flat(),
     ...toolFields(prompt, target.profile),
     ...settingFields(prompt.options, upstream),
+    prompt_cache_key: cacheKeyOf(conversation, prompt, upstream),
     store: false,
     stream: stream || undefined,
   };
@@ -52,13 +55,17 @@ export function* write(prompt: Prompt, upstream: UpstreamRequest): Steps<Upstrea
   return { body: Body.lazy(fields) };
 }
 
-function userItems({ answers, parts }: UserTurn): JsonObject[] {
+function userItems({ answers, parts, system }: UserTurn): JsonObject[] {
   const results = answers.map(({ id, result }) => ({
     type: 'function_call_output',
     call_id: id,
     output: resultOutput(result.isError ? [textPart('The tool failed:'), ...result.parts] : result.parts),
   }));
-  return parts.length > 0 ? [...results, { role: 'user', content: parts.map(inputPart) }] : results;
+  return [
+    ...results,
+    ...(parts.length > 0 ? [{ role: 'user', content: parts.map(inputPart) }] : []),
+    ...(system ? [{ role: 'developer', content: system.map(inputPart) }] : []),
+  ];
 }
 
 const writesPhases = (model: ModelProfile) => isOpenAiModel(model) && model.version >= 5.3;

@@ -154,11 +154,15 @@ describe('a translated request', () => {
   it('leaves a later system message in place for a model that takes one', () => {
     const turns = [textTurn('system', 'First'), ...loop(), textTurn('system', 'Later')];
     const { system, messages } = translate(OPUS, { turns }).json;
-    expect([system, messages.at(-1)]).toEqual([
+    expect([system, messages.at(-1)]).toMatchObject([
       [text('First')],
       { role: 'system', content: [text('Later')] },
     ]);
-    expect(translate(HAIKU, { turns }).json.system).toEqual([text('First'), text('Later')]);
+    const older = translate(HAIKU, { turns }).json;
+    expect([older.system, older.messages.at(-1).content.at(-1)]).toMatchObject([
+      [text('First')],
+      text('Later'),
+    ]);
   });
 
   it('has stale thoughts dropped, not refused, by a model that binds them', () => {
