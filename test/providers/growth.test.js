@@ -3,7 +3,15 @@ import { Session } from 'node:inspector/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { DIALECTS, ENDPOINTS } from '../../providers/index.js';
 import { resolveConfig } from '../../src/config/index.js';
-import { atOnce, BadRequest, Body, editPrompt, estimatePrompt, promptOf } from '../../src/core/index.js';
+import {
+  Answer,
+  atOnce,
+  BadRequest,
+  Body,
+  editPrompt,
+  estimatePrompt,
+  promptOf,
+} from '../../src/core/index.js';
 import { seededRandom } from '../support/random.js';
 
 const session = new Session();
@@ -27,6 +35,11 @@ async function costOf(work) {
   const { result } = await session.post('Profiler.takePreciseCoverage');
   const calls = sum(result.flatMap(({ functions }) => functions.map(({ ranges }) => ranges[0].count)));
   return { calls, bytes: allocatedIn(profile.head) };
+}
+
+/** Quadratic work would cost sixteen times as much. */
+function expectLinear([small, large]) {
+  for (const measure of ['calls', 'bytes']) expect(large[measure] / small[measure], measure).toBeLessThan(7);
 }
 
 const MODELS = {
@@ -124,7 +137,6 @@ const SHAPES = {
       tool_choice: { type: 'allowed_tools', tools: functions(n) },
     },
   ],
-  //SHAPES
   'a random history': (n, random) => {
     const id = () => `call_${Math.floor(random() * 4)}`;
     const kinds = [
@@ -148,8 +160,42 @@ test.each(Object.keys(SHAPES))(
       const bytes = Buffer.from(JSON.stringify({ model: 'm', max_tokens: 9, ...fields }));
       costs.push(await costOf(() => walk(path, bytes)));
     }
-    for (const measure of ['calls', 'bytes'])
-      expect(costs[1][measure] / costs[0][measure], measure).toBeLessThan(7);
+    expectLinear(costs);
+  },
+);
+
+test.each(['/chat/completions', '/messages', '/responses'])(
+  'so does four times an answer, read and written for %s',
+  { timeout: 60_000 },
+  async (path) => {
+    const costs = [];
+    for (const n of [400, 1600]) {
+      const output = many(n, (at) => ({
+        type: 'function_call',
+        id: `fc_${at}`,
+        call_id: `c${at}`,
+        name: 'f',
+        arguments: '{}',
+      }));
+      const call = {
+        id: 'id',
+        route: routes.get('chat'),
+        body: Body.of({ model: 'm' }),
+        headers: {},
+        startedAt: 0,
+      };
+      costs.push(
+        await costOf(() => {
+          const reader = DIALECTS.responses.reader({ key: {}, body: call.body });
+          const events = [
+            ...output.flatMap((item) => reader.event({ type: 'response.output_item.done', item })),
+            ...reader.event({ type: 'response.completed', response: { output } }),
+          ];
+          expect(ENDPOINTS.get(path).writer(call).whole(Answer.of(events))).toContain(`"c${n - 1}"`);
+        }),
+      );
+    }
+    expectLinear(costs);
   },
 );
 

@@ -23,13 +23,16 @@ import {
   spellingOfPart,
   TEXT,
 } from '../spellings.js';
-import { type Emit, SentItem } from './sent-item.js';
+import { type Emit, listAt, SentItem } from './sent-item.js';
 import { callItem, type Origin, originOf, type Toolbox } from './tools.js';
 
 /** The items of one answer: it follows those that are relayed, and writes the rest. */
 export class Output {
   origins: Toolbox['origins'] = new Map();
   private readonly sent = new ItemList<SentItem>();
+  private readonly ids = new Set<unknown>();
+  /** This many of the first items are known to be done. */
+  private closed = 0;
   /** The item that the last delta was for. */
   private current: SentItem | undefined;
   /** A tool call that cannot be written until its arguments are whole. */
@@ -131,15 +134,15 @@ export class Output {
     this.current = undefined;
     const endingOf = ({ type }: JsonObject) =>
       type === 'reasoning' ? { encrypted_content: packSignature(undefined, 'responses') } : { status };
-    return this.sent.all
-      .map((sent) => (sent.isDone ? '' : sent.close(endingOf(sent.item), this.emit)))
-      .join('');
+    const open = this.sent.all.slice(this.closed);
+    this.closed += open.length;
+    return open.map((sent) => (sent.isDone ? '' : sent.close(endingOf(sent.item), this.emit))).join('');
   }
 
   private openText(part: Text): string {
     const given = nativeIn(part);
     const last = this.current;
-    const isEmpty = objectsIn(last?.item.content).length === 0;
+    const isEmpty = !Array.isArray(last?.item.content) || last.item.content.length === 0;
     const goesOn =
       last?.item.type === 'message' && !last.isDone && (isEmpty || !given || given.id === last.item.id);
     const message = {
@@ -179,13 +182,13 @@ export class Output {
 
   private annotate(annotation: unknown): void {
     const holder = this.current?.text?.holder;
-    if (holder) holder.annotations = [...objectsIn(holder.annotations), annotation];
+    if (holder) listAt(holder, 'annotations').push(annotation);
   }
 
   /** An item keeps the id that its provider gave it, unless the caller has already seen that id. */
   private idFor(given: JsonObject | undefined, prefix: string): string {
     const id = given?.id;
-    return typeof id === 'string' && !this.sent.all.some(({ item }) => item.id === id) ? id : newId(prefix);
+    return typeof id === 'string' && !this.ids.has(id) ? id : newId(prefix);
   }
 
   private add(item: JsonObject): string {
@@ -193,6 +196,7 @@ export class Output {
   }
 
   private note(item: JsonObject, index?: unknown): SentItem {
+    this.ids.add(item.id);
     this.current = this.sent.add(new SentItem(item, this.sent.all.length), index);
     return this.current;
   }

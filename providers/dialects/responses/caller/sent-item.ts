@@ -4,6 +4,18 @@ import { ARGUMENTS, INPUT, type Spelling, TEXT } from '../spellings.js';
 /** Makes the SSE text of an event, given its name without `response.`. */
 export type Emit = (name: string, fields: JsonObject) => string;
 
+const ownLists = new WeakSet<unknown[]>();
+
+/** A list in `holder` that may be added to. It is copied once, since it may have come in a provider's event. */
+export function listAt(holder: JsonObject, name: string): unknown[] {
+  const given = holder[name];
+  if (Array.isArray(given) && ownLists.has(given)) return given;
+  const copy = objectsIn(given);
+  ownLists.add(copy);
+  holder[name] = copy;
+  return copy;
+}
+
 interface OpenText {
   readonly spelling: Spelling;
   /** The part that holds it, or the item. */
@@ -45,8 +57,8 @@ export class SentItem {
       ...given,
       [spelling.field]: '',
     };
-    const parts = [...objectsIn(this.item[list]), holder];
-    this.item[list] = parts;
+    const parts = listAt(this.item, list);
+    parts.push(holder);
     this.text = { spelling, holder, where: { ...this.where, [index]: parts.length - 1 }, isDone: false };
   }
 

@@ -186,13 +186,14 @@ export class ResponsesReader implements ReplyReader {
   /** Some servers give an item a new id in the final response, so those left over are paired in order. */
   private finishOutput(output: JsonObject[]): void {
     const ids = new Set(output.map(({ id }) => id));
-    const unpaired = new Set(this.items.all);
+    const keyOf = ({ type, id }: JsonObject) => JSON.stringify([type, id && ids.has(id) ? id : null]);
+    const unpaired = new Map<string, ItemReader[]>();
+    for (const told of this.items.all.toReversed()) {
+      const key = keyOf(told.item);
+      if (!unpaired.get(key)?.push(told)) unpaired.set(key, [told]);
+    }
     for (const item of output) {
-      const alike = [...unpaired].filter((told) => told.item.type === item.type);
-      const reader =
-        alike.find((told) => told.item.id === item.id) ??
-        alike.find((told) => !told.item.id || !ids.has(told.item.id));
-      if (reader) unpaired.delete(reader);
+      const reader = unpaired.get(keyOf(item))?.pop() ?? unpaired.get(keyOf({ type: item.type }))?.pop();
       this.finishItem(reader ?? this.add(item), item);
     }
     this.parts.closeAll();
