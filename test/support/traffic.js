@@ -106,6 +106,7 @@ export function runTraffic({ perSecond, ms, seed, primary = healthy, stopsWhenDe
       if (isAnswered && !call.stream) commit();
       attempt.heardAt = now;
       attempt.result = isAnswered ? 'ok' : reply.fails ? 'server_error' : 'cancelled';
+      if (reply.fails) attempt.failure = { reason: 'server_error' };
       attempt.usage = { completion: reply.tokens, reasoning: 0 };
       if (isAnswered) state.apply({ kind: 'served', breakerKey: target.breakerKey, at: now });
       tell('ended');
