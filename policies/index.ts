@@ -13,6 +13,7 @@ import { gatherEvidence } from './evidence/gather.js';
 import { compress } from './rescue/compress/index.js';
 import { continueAnswer } from './rescue/continue-answer.js';
 import { joinParts } from './rescue/join-parts.js';
+import { plainForm } from './rescue/plain/index.js';
 import { repairParams } from './rescue/repair-params.js';
 import { resume } from './rescue/resume.js';
 import { splitBatch } from './rescue/split-batch.js';
@@ -177,6 +178,7 @@ function forConversation(
     route.repairParams && repairParams,
     ...(endpoint.operation ? [] : [route.compression && compress, switchDialect]),
     vendorWorkarounds,
+    !endpoint.operation && plainForm,
   ];
   return {
     // `keepConversation` has the last word on the order of the targets.

@@ -1,16 +1,18 @@
 import {
   type Body,
   blamesKey,
+  type ErrorRule,
   type Failure,
   isMisfit,
   isMistake,
   type RawError,
   type Reason,
 } from '../../src/core/index.js';
-import { readEvidence } from './evidence.js';
+import { type Evidence, readEvidence } from './evidence.js';
 import { isUnreachable, networkReason } from './network.js';
 import { refusedParameter } from './parameter.js';
 import { verdictOn } from './rules/index.js';
+import { operatorsVerdict } from './rules/operator.js';
 import { sizeUp } from './sizes.js';
 import { namedWait } from './wait.js';
 
@@ -28,9 +30,14 @@ const PASSES_WITH_TIME = new Set<Reason>([
 
 /**
  * Gives a failed attempt its reason. `request` is what was sent, so that its words can be told from the
- * provider's.
+ * provider's. `rules` are the provider's `errors`.
  */
-export function classify(error: RawError, request: Body, now: number): Failure {
+export function classify(
+  error: RawError,
+  request: Body,
+  now: number,
+  rules: readonly ErrorRule[] = [],
+): Failure {
   const own = { quotesRequest: false };
   if (error.kind === 'network') {
     const { code, message } = error;
@@ -52,7 +59,7 @@ export function classify(error: RawError, request: Body, now: number): Failure {
     return { reason: 'server_error', message, status, body, ...own };
   }
 
-  const [evidence, verdict] = weigh(error, request);
+  const [evidence, verdict] = weigh(error, request, rules);
   const { reason } = verdict;
   const failure: Failure = { ...verdict, message: evidence.message, status, body };
   if (reason === 'context_overflow' || reason === 'output_cap') {
@@ -69,12 +76,14 @@ export function classify(error: RawError, request: Body, now: number): Failure {
   return retryAfterMs ? { ...failure, retryAfterMs } : failure;
 }
 
-function weigh(reply: Extract<RawError, { kind: 'reply' }>, request: Body) {
+function weigh(reply: Extract<RawError, { kind: 'reply' }>, request: Body, rules: readonly ErrorRule[]) {
+  const judge = (evidence: Evidence) =>
+    operatorsVerdict(evidence, reply.status, rules) ?? verdictOn(evidence);
   const evidence = readEvidence(reply, request);
-  const verdict = verdictOn(evidence);
+  const verdict = judge(evidence);
   if (!request.isReleased || !blamesKey(verdict.reason)) return [evidence, verdict] as const;
   // The request's body has been released, so any of the message may be an echo of it. Only a code can now
   // blame the key.
   const wordless = readEvidence(reply);
-  return [wordless, verdictOn(wordless)] as const;
+  return [wordless, judge(wordless)] as const;
 }

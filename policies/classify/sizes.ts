@@ -97,9 +97,16 @@ function countsIn({ find, fields }: Evidence): Counts {
       counts[name as keyof Counts] ??= count(digits);
     }
   }
+  counts.window ??= shortWindowIn(find);
   // Tools and images are often listed apart from the messages, so the total is the surer guide.
   const { total, output } = counts;
   return total && output !== undefined && total > output ? { ...counts, prompt: total - output } : counts;
+}
+
+/** A window that is written as `256K`. */
+function shortWindowIn(find: Evidence['find']): number | undefined {
+  const thousands = count(find(/\b(\d{1,4})k[ -](?:tokens? (?:of )?)?context/i)?.[1]);
+  return thousands && thousands * 1024;
 }
 
 function capIn({ find }: Evidence): number | undefined {

@@ -1,7 +1,6 @@
 import {
   again,
   attemptsOn,
-  dialectFor,
   type Editor,
   type Learner,
   learn,
@@ -32,10 +31,8 @@ export const vendorWorkarounds: Editor & Recovery & Learner = {
     if (last) return { kind: 'revision', workarounds: last.workarounds };
     const learned = lessonOf(context, target, 'workarounds');
     if (!learned) return undefined;
-    const prefix = `${dialectFor(context, target)?.name}:`;
-    const workarounds = learned
-      .filter((name) => name.startsWith(prefix))
-      .map((name) => name.slice(prefix.length));
+    // A later editor may choose the dialect, which then applies those of the names that are its own.
+    const workarounds = learned.map((name) => name.slice(name.indexOf(':') + 1));
     return { kind: 'revision', workarounds };
   },
 

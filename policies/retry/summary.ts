@@ -1,4 +1,5 @@
 import {
+  type Attempt,
   type Candidate,
   type Failure,
   isMisfit,
@@ -49,17 +50,23 @@ export function isRefusal(failure: Failure | undefined): boolean {
   return isMistake(reason) || isMisfit(reason) || (isModelsOwn === true && status === 400);
 }
 
-/** The failure that speaks for a target: its last, unless that only refuses a workaround of ours. */
+/** The failure that speaks for a target: its last, unless that only refuses a workaround or a plain form of ours. */
 export function failureOn({ attempts }: PolicyContext, target: Target): Failure | undefined {
   const failed = attempts.filter((attempt) => attempt.target === target && attempt.failure);
   let last = failed.pop();
   for (const before of failed.reverse()) {
-    const addsWorkaround = last?.free && last.workarounds.some((name) => !before.workarounds.includes(name));
-    if (!addsWorkaround || (last?.result !== 'bad_request' && last?.result !== 'unsupported_parameter'))
-      break;
+    if (!last || !refusesOurChange(last, before)) break;
     last = before;
   }
   return last?.failure;
+}
+
+function refusesOurChange({ free, plain, workarounds, result }: Attempt, before: Attempt): boolean {
+  if (!free) return false;
+  // A model need not be served through its provider's most basic API.
+  if (result === 'model_not_found') return plain?.applied.includes('api') ?? false;
+  const isChanged = plain !== before.plain || workarounds.some((name) => !before.workarounds.includes(name));
+  return isChanged && (result === 'bad_request' || result === 'unsupported_parameter');
 }
 
 export function lackOf({ holds }: Candidate): string | undefined {

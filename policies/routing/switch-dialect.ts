@@ -28,9 +28,9 @@ export const switchDialect: Editor & Recovery & Learner = {
     return dialect && dialect !== first?.dialect ? { kind: 'revision', dialect } : undefined;
   },
 
-  committed(context, { target, dialect, join }) {
-    // A prefill has a dialect of its own, which no refusal taught.
-    if (join?.way === 'prefill') return undefined;
+  committed(context, { target, dialect, join, plain }) {
+    // A prefill has a dialect of its own, which no refusal taught. The plain form keeps its own lesson.
+    if (join?.way === 'prefill' || plain?.applied.includes('api')) return undefined;
     if (context.attempts.length === 1 || dialect === dialectFor(context, target)?.name) return undefined;
     return learn(context, target, 'dialect', dialect);
   },

@@ -98,6 +98,7 @@ program
       .default(20_000, '20s'),
   )
   .option('--json', 'print the findings as JSON')
+  .option('--deep', "also find what each target does not take in an agent's request")
   .action(async (targets, options) => (await import('./doctor/index.js')).doctor(targets, options));
 
 program

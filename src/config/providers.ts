@@ -191,6 +191,7 @@ export function resolveProvider(name: string, spec: ProviderSpec, scope: Scope):
     headers: spec.headers ?? {},
     ca: spec.ca && certificatesOf(spec.ca, scope),
     streamUsage: spec.stream_usage ?? false,
+    errorRules: spec.errors ?? [],
     limits: maxConcurrent || rpm || tpm ? { maxConcurrent, rpm, tpm } : undefined,
   };
 }

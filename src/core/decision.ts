@@ -5,6 +5,7 @@ import type { ErrorResponse, Failure } from './failure.js';
 import type { Join } from './join.js';
 import type { Body } from './json/body.js';
 import type { JsonObject } from './json/value.js';
+import type { PlainForm, Rewritten } from './plain.js';
 import type { AnswerSoFar, PolicyContext } from './policy.js';
 import type { DialectName, ToolCall } from './prompt.js';
 import type { Key, Provider } from './provider.js';
@@ -13,7 +14,7 @@ import type { Chaos } from './settings.js';
 import type { StateEvent } from './state.js';
 import type { Steps } from './steps.js';
 
-/** How one attempt differs from the plain request. Each policy's fields override those of the ones before. */
+/** How one attempt differs from the caller's request. Each policy's fields override those of the ones before. */
 export interface Revision {
   readonly kind: 'revision';
   /** In the caller's dialect. */
@@ -30,6 +31,10 @@ export interface Revision {
   readonly workarounds?: readonly string[];
   /** Adds the preset's `pathVersion` to the provider's base URL. */
   readonly addsPathVersion?: boolean;
+  /** The simplifications to make. */
+  readonly plain?: PlainForm;
+  /** Set where those call for the request to be written afresh. It is given the body as the editors left it. */
+  readonly rewrite?: (body: Body) => Rewritten;
   /** With no first token by then, ask for a hedge. */
   readonly hedgeAfterMs?: number;
   readonly inject?: Chaos['faults'][number];

@@ -20,6 +20,7 @@ export * from './lessons.js';
 export * from './model.js';
 export * from './params.js';
 export * from './performance.js';
+export * from './plain.js';
 export * from './policy.js';
 export * from './preset.js';
 export * from './prompt.js';

@@ -4,6 +4,7 @@ import { callerOf } from './client.js';
 import { digest } from './digest.js';
 import { isContentField, isLabelField, isLimitField } from './fields.js';
 import type { Body } from './json/body.js';
+import type { Narrowing } from './plain.js';
 import type { PolicyContext } from './policy.js';
 import type { DialectName } from './prompt.js';
 import type { Target } from './route.js';
@@ -21,6 +22,8 @@ export interface Lessons {
   /** The workarounds that it needed, each as `dialect:name`. */
   workarounds: string[];
   dialect: DialectName;
+  /** The simplifications that it needs, as far as they are known. */
+  plainForm: Narrowing;
   /** It refused a prefill, and took the same request in words. */
   refusesPrefill: true;
 }
@@ -61,6 +64,7 @@ const SCOPES: Record<Topic, (call: Call) => string> = {
   window: lessonScope,
   workarounds: lessonScope,
   dialect: lessonScope,
+  plainForm: lessonScope,
   refusesPrefill: lessonScope,
 };
 

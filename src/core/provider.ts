@@ -1,6 +1,7 @@
 import type { Host, HttpRequest } from './dialect.js';
 import { digest } from './digest.js';
 import type { Endpoint } from './endpoint.js';
+import type { Reason } from './failure.js';
 import type { Quirks } from './preset.js';
 
 export interface Key {
@@ -76,7 +77,16 @@ export interface Provider {
   /** Certificates to trust, as PEM. */
   readonly ca: string | undefined;
   readonly streamUsage: boolean;
+  /** These come before the classifier's own rules. */
+  readonly errorRules: readonly ErrorRule[];
   readonly limits: ProviderLimits | undefined;
+}
+
+/** An operator's word on what one of a provider's errors means. It fits an error that shows all that it names. */
+export interface ErrorRule {
+  readonly status?: number;
+  readonly phrase?: string;
+  readonly reason: Reason;
 }
 
 export interface ProviderLimits {

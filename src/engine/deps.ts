@@ -2,6 +2,7 @@ import type {
   Body,
   Call,
   Config,
+  ErrorRule,
   Failure,
   Key,
   PolicyContext,
@@ -32,6 +33,6 @@ export interface EngineDeps {
   readonly inBatch: Batch;
   hooksFor(call: Call): Hooks;
   routeNamed(name: string, call: Call): Route | undefined;
-  classify(error: RawError, request: Body, now: number): Failure;
+  classify(error: RawError, request: Body, now: number, rules?: readonly ErrorRule[]): Failure;
   replaceKey(provider: Provider, refused: Key): Promise<void>;
 }

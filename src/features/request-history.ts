@@ -93,7 +93,7 @@ function errorOf({ status, code, message }: ErrorResponse, wasUntried: boolean):
 }
 
 function historyOfAttempt(attempt: Attempt, origin: number): AttemptHistory {
-  const { target, key, result = 'cancelled', failure, startedAt, endedAt = startedAt } = attempt;
+  const { target, key, result = 'cancelled', failure, plain, startedAt, endedAt = startedAt } = attempt;
   return {
     target: clipped(target.id),
     key: key.fingerprint,
@@ -104,6 +104,7 @@ function historyOfAttempt(attempt: Attempt, origin: number): AttemptHistory {
     injected: failure?.injected ?? false,
     probe: attempt.probe,
     rescue: attempt.rescue ?? null,
+    ...(plain?.applied.length && { plain: { applied: [...plain.applied], needed: [...plain.known.needed] } }),
     start_ms: startedAt - origin,
     ms: endedAt - startedAt,
   };

@@ -2,7 +2,7 @@ import { type Failure, killsKey } from '../../../src/core/index.js';
 import type { Evidence } from '../evidence.js';
 import { phrases } from '../pattern.js';
 import { ACCESS, DEAD_KEY, NOT_IN_PLAN } from './account.js';
-import { CAPACITY, OUTAGE, THROTTLE } from './load.js';
+import { CAPACITY, INNER_FAULT, OUTAGE, THROTTLE } from './load.js';
 import { QUOTA } from './quota.js';
 import {
   BAD_OUTPUT,
@@ -14,7 +14,7 @@ import {
   UNSUPPORTED,
 } from './request.js';
 import { fits, type Rule, type Signs, shows } from './rule.js';
-import { LIKELY_OVERFLOW, OVER_THE_ALLOWANCE, SIZE } from './size.js';
+import { LIKELY_OVERFLOW, OVER_THE_ALLOWANCE, OVER_THE_PLAN, SIZE } from './size.js';
 
 /** The reason for each status, used when no rule recognises the body. */
 const BY_STATUS: readonly Rule[] = [
@@ -35,6 +35,7 @@ const RULES: readonly Rule[] = [
   ...MODERATION,
   ...TARGETS_LIMITS,
   ...OVER_THE_ALLOWANCE,
+  ...OVER_THE_PLAN,
   ...QUOTA,
   ...DEAD_KEY,
   ...NOT_IN_PLAN,
@@ -44,6 +45,7 @@ const RULES: readonly Rule[] = [
   ...ACCESS,
   ...MISSING_MODEL,
   ...UNSUPPORTED,
+  ...INNER_FAULT,
   ...MALFORMED,
   ...OUTAGE,
   ...LIKELY_OVERFLOW,

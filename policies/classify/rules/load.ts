@@ -60,6 +60,19 @@ export const THROTTLE: readonly Rule[] = [
   },
 ];
 
+/** The error is about the machinery behind the API, which no caller controls, though it may be worded as a bad request. */
+export const INNER_FAULT: readonly Rule[] = [
+  {
+    reason: 'server_error',
+    given: { statuses: [200, 400, 422] },
+    says: phrases`
+      \bdisaggregat|\bbootstrap[ _](?:room|host|port|server)|\bkv[ _-]?(?:cache )?(?:transfer|connector)
+      \b(?:prefill|decode) (?:worker|node|instance|server)|\bno (?:available|healthy) (?:workers?|replicas?|backends?)
+      \b(?:cuda|hip|nccl|cublas) (?:error|out of memory|failure)|\bengine(?: ?core| loop)? (?:is |has )?(?:dead|died|crashed)
+    `,
+  },
+];
+
 export const OUTAGE: readonly Rule[] = [
   {
     // Some servers send their own faults as a 400.

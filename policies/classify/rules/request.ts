@@ -52,6 +52,8 @@ export const TARGETS_LIMITS: readonly Rule[] = [
       (?:at most|maximum(?: of)?|more than|up to) \d{1,4} (?:tools|functions|function declarations|images)
       ${Q}(?:tools|functions)${Q} ?: (?:array too long|maximum number of items)|too many (?:tools|functions|images)
       failed to parse grammar|schema conversion failed
+      (?:flavou?red|dialect of|subset of|variant of) (?:json )?schema|conflicting keywords|\$ref expansion
+      (?:keyword|\$ref|\$defs)${Q} ~(?:is|are) not (?:allowed|permitted|implemented)
       ^invalid beta flag|unexpected value…for the ${Q}anthropic-beta
       (?:tools\.\d{1,4}|\.source): input tag ${Q}(?:\w{1,40}_\d{8}|url|file)${Q} found using
     `,

@@ -7,6 +7,18 @@ export const OVER_THE_ALLOWANCE: readonly Rule[] = [
   { reason: 'payload_too_large', says: phrases`request too large for …… on (?:input |output )?tokens per` },
 ];
 
+/** A plan has a smaller window than its model. The status may blame the key, but a shorter prompt passes. */
+export const OVER_THE_PLAN: readonly Rule[] = [
+  {
+    reason: 'context_overflow',
+    given: { statuses: [400, 401, 402, 403] },
+    says: phrases`
+      \b(?:plan|tier|subscription) (?:only )?(?:supports|allows|includes|covers|is limited to|is capped at) ~\d[km]?[ -](?:tokens? (?:of )?)?context
+      context (?:length |window |size )?(?:is )?(?:limited to|capped at) ~ (?:on|for|in) (?:your|the|this) ~(?:plan|tier|subscription)
+    `,
+  },
+];
+
 const CONTEXT = '(?:context|ctx)[ _]?(?:length|window|size|limit)';
 
 /**

@@ -31,17 +31,21 @@ export function startEngine(config: Config, env: Environment): Promise<ProxyHost
   );
 }
 
-/** Sends the smallest request that a model takes, with one key and one try. */
+/**
+ * Sends the smallest request that a model takes, with one key and one try. A request that is `given` is sent as to a
+ * fallback, so that a refusal of it is mended.
+ */
 export function examine(
   engine: ProxyHost,
   probeTarget: ProbeTarget,
   key: Key,
   timeoutMs: number,
+  given?: object,
 ): Promise<Report> {
   const { endpoint } = endpointNamed(probeTarget.endpoint);
-  const fields = SMALLEST_REQUESTS[endpoint.name];
+  const fields = given ?? SMALLEST_REQUESTS[endpoint.name];
   const id = randomUUID();
-  const route = routeFor(id, probeTarget, key, timeoutMs);
+  const route = routeFor(id, probeTarget, key, timeoutMs, given !== undefined);
   const startedAt = engine.clock();
   const body = Body.of({ model: probeTarget.target.model, ...fields });
   const call = { id, endpoint, route, body, startedAt, deadline: startedAt + route.timeouts.totalMs };
@@ -61,7 +65,13 @@ export function examine(
   );
 }
 
-function routeFor(id: string, { target }: ProbeTarget, key: Key, timeoutMs: number): Route {
+function routeFor(
+  id: string,
+  { target }: ProbeTarget,
+  key: Key,
+  timeoutMs: number,
+  isFallback: boolean,
+): Route {
   // The key gets a fresh fingerprint, so that a cooldown from an earlier check cannot make this one skip it.
   const keys = [{ ...key, fingerprint: id }];
   const provider = { ...target.provider, keys, keySource: undefined, limits: undefined };
@@ -69,13 +79,13 @@ function routeFor(id: string, { target }: ProbeTarget, key: Key, timeoutMs: numb
   const params = Object.entries(target.params ?? {}).filter(([name]) => !/^max_\w*tokens$/.test(name));
   const timeouts = { connect: timeoutMs, response: timeoutMs };
   return {
-    ...resolveSettings({ retry: false, breaker: false, repair_params: false, timeouts }, {}),
+    ...resolveSettings({ retry: false, breaker: false, repair_params: isFallback, timeouts }, {}),
     name: 'doctor',
     targets: [
       {
         ...target,
         provider,
-        priority: 0,
+        priority: isFallback ? 1 : 0,
         breakerKey: id,
         parsedParams: parseParams(Object.fromEntries(params), target.defaultParams),
         systemPrompt: undefined,

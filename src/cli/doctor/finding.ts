@@ -5,6 +5,7 @@ import {
   type Failure,
   isMisfit,
   type Key,
+  notTakenInWords,
   type Reason,
   type Report,
 } from '../../core/index.js';
@@ -13,6 +14,7 @@ import { adviceFor, signInAdvice } from './advice.js';
 import type { ProbeTarget } from './probe-targets.js';
 
 const MAX_MESSAGE = 300;
+const ONLY_PLAIN = 'It took only the plain form. Run with --deep to see why.';
 const MIN_KEY = 4;
 const TOKEN_LIMIT = /max(?:imum)?[_ ]?(?:completion|output|new)?[_ ]?tokens/i;
 // The engine names the setting that ran out, but here that is --timeout.
@@ -33,6 +35,8 @@ export interface Finding {
   /** The provider's words, or the network's. */
   message?: string;
   advice?: string;
+  /** The simplifications that the target was found to need. */
+  needs?: readonly string[];
 }
 
 const about = ({ target, routes }: ProbeTarget) => ({ target: target.id, routes });
@@ -52,7 +56,7 @@ export function keyless(probeTarget: ProbeTarget, message: string): Finding {
 export function findingOf(
   probeTarget: ProbeTarget,
   key: Key,
-  { attempts, refusal: error, call, endedAt }: Report,
+  { attempts, serving, refusal: error, call, endedAt }: Report,
 ): Finding {
   const { target, endpoint } = probeTarget;
   const tried = {
@@ -62,7 +66,8 @@ export function findingOf(
     key_number: key.secret ? target.provider.keys.indexOf(key) + 1 : undefined,
     ms: endedAt - call.startedAt,
   };
-  if (!error) return { ...tried, reason: 'ok', fault: false };
+  // The greeting is sent once, so what it needed has not been narrowed down.
+  if (!error) return { ...tried, reason: 'ok', fault: false, ...(serving?.plain && { advice: ONLY_PLAIN }) };
 
   const attempt = attempts.at(-1);
   const failure = attempt?.failure;
@@ -76,6 +81,14 @@ export function findingOf(
   const { reason, status } = failure;
   const message = wordsOf(failure, { ...attempt, target });
   return { ...tried, reason, fault: true, status, message, advice: adviceFor(reason, target) };
+}
+
+/** Adds what `findQuirks` found. */
+export function withQuirks(finding: Finding, needs: readonly string[] | undefined): Finding {
+  if (!needs)
+    return { ...finding, advice: "It did not answer an agent's request. Check that it takes tools." };
+  const advice = `Nothing: as a fallback it is not sent ${notTakenInWords(needs)}.`;
+  return { ...finding, needs, ...(needs.length > 0 && { advice }) };
 }
 
 /**

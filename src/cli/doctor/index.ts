@@ -1,12 +1,13 @@
 import { loadConfig } from '../../config/index.js';
 import { checkPackages } from '../../config/packages.js';
 import { warningsOf } from '../../config/warnings.js';
-import type { Config, Provider } from '../../core/index.js';
+import { type Config, isConversational, type Provider } from '../../core/index.js';
 import { Credentials } from '../../transport/credentials.js';
 import { paint } from '../paint.js';
 import { examine, startEngine } from './examine.js';
-import { type Finding, findingOf, keyless, notTried } from './finding.js';
+import { type Finding, findingOf, keyless, notTried, withQuirks } from './finding.js';
 import { probeTargetsOf } from './probe-targets.js';
+import { findQuirks } from './quirks.js';
 import { tableOf, verdictOf } from './table.js';
 
 export interface DoctorOptions {
@@ -14,6 +15,8 @@ export interface DoctorOptions {
   /** The time allowed for each request, in milliseconds. */
   timeout: number;
   json?: boolean;
+  /** Also finds what each target does not take in an agent's request. */
+  deep?: boolean;
 }
 
 const AT_ONCE = 4;
@@ -32,10 +35,14 @@ export async function doctor(chain: string[], options: DoctorOptions): Promise<v
     const keyError = keyErrors.get(provider);
     if (keyError) return [() => keyless(probeTarget, keyError)];
     if (model === '*' || !probeTarget.isProbed) return [() => notTried(probeTarget)];
-    return provider.keys.map(
-      (key) => async () =>
-        findingOf(probeTarget, key, await examine(engine, probeTarget, key, options.timeout)),
-    );
+    return provider.keys.map((key, place) => async () => {
+      const finding = findingOf(probeTarget, key, await examine(engine, probeTarget, key, options.timeout));
+      const goesDeep =
+        options.deep && place === 0 && !finding.fault && isConversational(probeTarget.endpoint);
+      return goesDeep
+        ? withQuirks(finding, await findQuirks(engine, probeTarget, key, options.timeout))
+        : finding;
+    });
   });
   // The doctor keeps under every `max_concurrent`, or a provider might throttle it.
   const caps = [...config.providers.values()].map(({ limits }) => limits?.maxConcurrent ?? AT_ONCE);

@@ -1,3 +1,4 @@
+import { notTakenInWords } from '../../core/index.js';
 import { costInWords } from '../../features/request-cost.js';
 import type { AttemptHistory, RequestHistory } from '../../features/request-history.js';
 import type { SessionHistory } from '../../features/spend/report/histories.js';
@@ -79,12 +80,13 @@ function factsOf({
 }
 
 function linesOf(attempt: AttemptHistory, number: number): string[] {
-  const { target, key, result, status, message, upstream_id, rescue, probe, start_ms, ms } = attempt;
+  const { target, key, result, status, message, upstream_id, rescue, probe, plain, start_ms, ms } = attempt;
   const notes = [
     `key ${key}`,
     start_ms > 0 && `at ${duration(start_ms)}`,
     rescue && `for ${rescue}`,
     probe && 'as a probe',
+    plain && 'in the plain form',
   ];
   const ending =
     { ok: `answered${after('in', ms)}`, cancelled: `was cancelled${after('after', ms)}` }[result] ??
@@ -92,7 +94,16 @@ function linesOf(attempt: AttemptHistory, number: number): string[] {
   return [
     `${number}. ${target} (${notes.filter(Boolean).join(', ')}) ${ending}.`,
     ...(message ? [`   "${message}"`] : []),
+    ...(plain && result === 'ok' ? findingsOf(plain) : []),
     ...(upstream_id ? [`   The provider's id for it is ${upstream_id}.`] : []),
+  ];
+}
+
+function findingsOf({ applied, needed }: NonNullable<AttemptHistory['plain']>): string[] {
+  const open = applied.filter((name) => !needed.includes(name));
+  return [
+    ...(needed.length > 0 ? [`   It does not take: ${notTakenInWords(needed)}.`] : []),
+    ...(open.length > 0 ? [`   Later requests will show whether it takes: ${notTakenInWords(open)}.`] : []),
   ];
 }
 

@@ -13,6 +13,7 @@ import {
 } from '../values.js';
 import { CLOUD_KEYS } from './cloud.js';
 import { endpoints } from './endpoints.js';
+import { errors } from './errors.js';
 
 export const provider = mapping({
   type: z
@@ -64,6 +65,7 @@ export const provider = mapping({
   rpm: positiveCount.describe('The most attempts to make in a minute, over all its keys.'),
   tpm: positiveCount.describe('The most tokens to use in a minute, over all its keys.'),
   endpoints,
+  errors,
   enabled: z.boolean().describe('Set it to false to take the provider out of every route, for maintenance.'),
 }).partial();
 

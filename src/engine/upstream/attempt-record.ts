@@ -27,6 +27,7 @@ export function recordOf(
     dialect: writer.dialect.name,
     workarounds: writer.workarounds,
     addsPathVersion: prepared.addsPathVersion ?? false,
+    plain: prepared.plain,
     written: writer.body,
     leg: leg.number,
     rescue: revision?.rescue ?? (attempts.at(-1)?.leg === leg.number ? undefined : leg.rescue),

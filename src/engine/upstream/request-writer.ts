@@ -10,6 +10,8 @@ import {
   type PolicyContext,
   type Prompt,
   promptOf,
+  type Revision,
+  type Rewritten,
   type Steps,
   type Target,
   type TargetDialect,
@@ -17,6 +19,7 @@ import {
   type UpstreamRequest,
 } from '../../core/index.js';
 import type { PreparedAttempt } from './attempt-record.js';
+import { inPlainForm, leftOutBy, respelt } from './plain-request.js';
 
 const NONE: readonly never[] = [];
 
@@ -28,15 +31,16 @@ export class RequestWriter {
   private readonly endpoint: Endpoint;
 
   constructor(
-    { choice, body, dialect, addsPathVersion, workarounds = NONE, join }: PreparedAttempt,
-    context: PolicyContext,
+    private readonly prepared: PreparedAttempt,
+    private readonly context: PolicyContext,
   ) {
+    const { choice, body, dialect, addsPathVersion, workarounds = NONE, join } = prepared;
     const { call, sessionData, attempts } = context;
     const { target, key } = choice;
     this.endpoint = call.endpoint;
     this.dialect = dialect ? context.dialects[dialect] : (dialectFor(context, target) as TargetDialect);
     this.workarounds = workarounds;
-    this.upstream = {
+    const upstream = {
       id: `${call.id}-${attempts.length}`,
       stream: call.stream,
       body,
@@ -47,26 +51,54 @@ export class RequestWriter {
       sessionData,
       learned: call.route.repairParams ? learnedRepairs(context, target) : undefined,
     };
+    this.upstream = prepared.plain ? inPlainForm(upstream, prepared.plain, this.dialect) : upstream;
   }
 
-  /** The target speaks the caller's dialect. */
+  /** The target speaks the caller's dialect, and gets the caller's own bytes. */
   get isRelayed(): boolean {
-    return this.endpoint.name === this.dialect.name;
+    return this.isSameDialect && !this.prepared.rewrite;
+  }
+
+  /** Set where the prompt is simplified. */
+  get rewritten(): Rewritten | undefined {
+    const { rewrite } = this.prepared;
+    return rewrite && this.upstream.body.derive(rewrite);
   }
 
   /** The prompt that is translated. A relayed request has none. */
   get prompt(): Prompt | undefined {
-    return this.isRelayed ? undefined : promptOf(this.endpoint, this.upstream.body);
+    return this.isRelayed
+      ? undefined
+      : (this.rewritten?.prompt ?? promptOf(this.endpoint, this.upstream.body));
   }
 
-  /** What the translation leaves out. A target's own params are set in the caller's body, and are sent. */
-  leftOutOf({ leftOut }: Prompt): readonly string[] {
-    const params = this.upstream.target.parsedParams?.all;
-    return params ? leftOut.filter((name) => !params.some((param) => param.name === name)) : leftOut;
+  /** What the editors, the translation and the plain form take from the request. */
+  get leftOut(): readonly string[] {
+    const { plain, leftOut: edited = NONE } = this.prepared;
+    const { prompt, rewritten } = this;
+    if (!prompt && !plain) return edited;
+    // A target's own params are set in the caller's body, and are sent.
+    const sent = [
+      ...(this.upstream.target.parsedParams?.all ?? []).map(({ name }) => name),
+      ...(this.keptFields ?? []),
+    ];
+    const translated = prompt?.leftOut.filter((name) => !sent.includes(name)) ?? NONE;
+    return [...edited, ...(plain ? leftOutBy(plain, rewritten) : NONE), ...translated];
   }
 
   /** The body as the target gets it. Writing it again after a refusal is cheaper than keeping a copy of every history. */
-  readonly body = (): Body => atOnce(this.inDialect()).body;
+  readonly body = (form?: Omit<Revision, 'kind' | 'body'>): Body =>
+    form
+      ? new RequestWriter({ ...this.prepared, ...form }, this.context).body()
+      : atOnce(this.inDialect()).body;
+
+  private get keptFields(): readonly string[] | undefined {
+    return this.isSameDialect ? this.rewritten?.keptFields : undefined;
+  }
+
+  private get isSameDialect(): boolean {
+    return this.endpoint.name === this.dialect.name;
+  }
 
   /** Works in steps, since a history can be megabytes. Throws `BadRequest` if the caller's request makes no sense. */
   *httpRequest(forwardedHeaders: readonly string[]): Steps<HttpRequest> {
@@ -86,12 +118,12 @@ export class RequestWriter {
     const written = prompt
       ? yield* dialect.translation?.write(prompt, upstream) as Steps<UpstreamBody>
       : (dialect.relay?.(upstream) as UpstreamBody);
-    if (workarounds.length === 0) return written;
+    const { plain } = this.prepared;
+    if (!plain && workarounds.length === 0) return written;
+    const spelt = plain ? respelt(written.body, plain, dialect, upstream, this.keptFields) : written.body;
     const body = dialect.workarounds
-      .filter(
-        ({ name, undoesPrefill }) => workarounds.includes(name) && !(undoesPrefill && upstream.isPrefill),
-      )
-      .reduce((body, workaround) => workaround.apply(body, upstream.target) ?? body, written.body);
+      .filter(({ name }) => workarounds.includes(name))
+      .reduce((body, workaround) => workaround.apply(body, upstream.target) ?? body, spelt);
     return { ...written, body };
   }
 
@@ -101,7 +133,7 @@ export class RequestWriter {
     const headers: Record<string, string> = type ? { 'content-type': type } : {};
     for (const name of forwarded) forward(name, given, headers);
     for (const name of target.forwardHeaders) forward(name, given, headers);
-    const protocol = this.isRelayed ? this.dialect.protocolHeaders : undefined;
+    const protocol = this.isSameDialect ? this.dialect.protocolHeaders : undefined;
     if (protocol) for (const name in given) if (protocol.test(name)) forward(name, given, headers);
     for (const name in written.headers) {
       headers[name] = [headers[name] ?? [], written.headers[name] as string].flat().join(',');

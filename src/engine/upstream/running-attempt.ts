@@ -25,6 +25,7 @@ import { AttemptTimer } from './attempt-timer.js';
 import { didTheWork, unreadTokens, usageOf } from './billing.js';
 import { abandoned } from './deadlines.js';
 import { blameDrill, drilled } from './drill.js';
+import { editingEvents } from './edit-events.js';
 import { type ExchangeListener, HttpExchange } from './http-exchange.js';
 import { isErrorStatus, openBody } from './open-body.js';
 import { Pace } from './pace.js';
@@ -159,10 +160,12 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
       const first = takeSlice(steps, deps.clock);
       const http = first.done ? first.value : await inSlices(steps, deps.clock, () => !this.hasEnded);
       if (!http) return;
-      const { prompt } = writer;
-      this.reader = writer.dialect.reader(writer.upstream, prompt);
-      if (prompt) record.leftOut = writer.leftOutOf(prompt);
+      const { prompt, rewritten } = writer;
+      const reader = writer.dialect.reader(writer.upstream, prompt);
+      this.reader = rewritten ? editingEvents(reader, rewritten.replyEditor()) : reader;
+      record.leftOut = writer.leftOut;
       record.body.trim();
+      if (rewritten?.load) await rewritten.load();
       // A signature covers the final bytes and the time, so each attempt has its own.
       if (record.key.credential) await record.key.credential.authorize({ ...http, origin: provider.origin });
       if (this.hasEnded) return;
@@ -410,6 +413,7 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
         inject ? blameDrill(error, inject) : error,
         record.body,
         wallTime(now),
+        record.target.provider.errorRules,
       );
       if (isStale && now - record.startedAt < STALE_WITHIN_MS) failure.staleSocket = true;
       this.end(failure, error);

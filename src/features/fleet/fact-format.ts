@@ -14,6 +14,7 @@ const DAY_MS = 86_400_000;
 const amount = z.number().nonnegative();
 const positive = z.number().positive();
 const word = z.string().max(200);
+const words = z.array(word).max(100);
 const reason = z.enum(REASONS);
 const dated = z.object({ id: z.string(), at: z.number(), until: z.number(), epoch: z.int().nonnegative() });
 const verdict = dated.extend({ onlyCaller: word.optional(), onlyRequest: word.optional() });
@@ -24,11 +25,12 @@ const TOPICS = new Map<string, z.ZodType>(
       outputCap: positive.optional(),
       renamed: z.record(z.string(), z.string()).optional(),
     }),
-    dropped: z.array(word).max(100),
+    dropped: words,
     window: positive,
     tokenRatio: positive,
-    workarounds: z.array(word).max(100),
+    workarounds: words,
     dialect: word,
+    plainForm: z.object({ needed: words, suspects: words, untested: words, status: positive }),
   }),
 );
 

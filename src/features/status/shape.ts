@@ -187,6 +187,8 @@ export interface AttemptHistory {
   injected: boolean;
   probe: boolean;
   rescue: string | null;
+  /** Set where it was sent in the plain form: the simplifications made, and those that its target was found to need. */
+  plain?: { applied: string[]; needed: string[] };
   /** When the attempt started, in milliseconds since the request began. */
   start_ms: number;
   ms: number;

@@ -76,6 +76,7 @@ const CASES = {
     [429, '系统繁忙'],
   ],
   server_error: [
+    [400, 'Invalid request: the KV transfer to the decode worker failed.', 'BadRequestError'],
     [403, 'It did not work.', 'server_error'],
     [503, 'The upstream request failed.'],
     [400, 'Model was unloaded.'],
@@ -104,6 +105,7 @@ const CASES = {
     [503, '该模型无可用渠道'],
   ],
   context_overflow: [
+    [401, 'Your tier is limited to 128K context. Upgrade for more.', 'authentication_error'],
     [200, 'Token limit.'],
     [400, 'prompt: expected maxLength: 20000, actual: 20001'],
     [400, 'Stopped: context_overflow'],
@@ -120,6 +122,7 @@ const CASES = {
   ],
   output_cap: [[400, 'max_tokens exceeds the limit']],
   unsupported_parameter: [
+    [400, 'parameters is not in our subset of JSON Schema.', 'invalid_request_error'],
     [400, 'input_schema does not support a union here.'],
     [400, 'The compiled grammar is too large.', 'invalid_request_error'],
     [400, 'That schema has too many states.', 'INVALID_ARGUMENT'],

@@ -1,10 +1,8 @@
 // Fixes to the fields of a history's messages.
 import { type Body, isObject, isSame, type JsonObject, objectsIn } from '../../../../src/core/index.js';
-import { argumentsOf } from '../../common/conversation.js';
 import { portableId } from '../../common/names.js';
 import { isPacked, UNSIGNED } from '../../common/signatures.js';
-import { THOUGHT_PARTS } from '../caller/read-content.js';
-import { argumentsText, omit, stringOr, textOf } from '../fields.js';
+import { omit, stringOr, textOf } from '../fields.js';
 import { callSignature, signedCallFields } from '../signatures.js';
 
 export type History = readonly JsonObject[];
@@ -43,6 +41,16 @@ export const developerAsSystem = eachMessage((message) =>
   message.role === 'developer' ? { ...message, role: 'system' } : message,
 );
 
+const isSystem = ({ role }: JsonObject) => role === 'system' || role === 'developer';
+
+/** Joins all system messages into one, at the start. */
+export const joinSystem: Fix = (messages) => {
+  const system = messages.filter(isSystem);
+  if (system.length === 0 || (system.length === 1 && system[0] === messages[0])) return messages;
+  const content = system.map((message) => textOf(message.content)).join('\n\n');
+  return [{ role: 'system', content }, ...messages.filter((message) => !isSystem(message))];
+};
+
 /** Kimi takes an empty string for a missing field, so the blank is a space. */
 export const fillReasoning = eachMessage((message) =>
   message.role !== 'assistant' || stringOr(message.reasoning_content)
@@ -62,7 +70,6 @@ function idsThat(fit: RegExp): Fix {
 
 export const nineCharacterIds = idsThat(/^[a-zA-Z0-9]{9}$/);
 export const shortIds = idsThat(/^.{0,40}$/s);
-export const plainIds = idsThat(/^[\w-]{1,40}$/);
 
 /** Takes fields off messages, their parts and their tool calls. */
 export function without(names: readonly string[]): Fix {
@@ -98,42 +105,6 @@ export const withoutNulls = eachMessage((message) =>
     Object.keys(message).filter((name) => message[name] === null && name !== 'content'),
   ),
 );
-
-/** Chat templates parse each call's arguments, which fails if an earlier model left them empty or cut short. */
-export const argumentsAsObjects = eachMessage((message) =>
-  revise(message, 'tool_calls', (call) => {
-    if (!isObject(call.function)) return call;
-    const { arguments: given } = call.function;
-    const { json } = argumentsOf({ kind: 'tool-call', id: '', name: '', text: argumentsText(given) });
-    return json === given ? call : { ...call, function: { ...call.function, arguments: json } };
-  }),
-);
-
-export const withoutEmptyCalls = eachMessage((message) =>
-  'tool_calls' in message && objectsIn(message.tool_calls).length === 0
-    ? { ...omit(message, ['tool_calls']), content: message.content ?? '' }
-    : message,
-);
-
-/** Mistral's and Anthropic's thoughts come as parts of the content, which others do not know. */
-export const withoutThoughtParts = eachMessage((message) => {
-  const parts = objectsIn(message.content);
-  const kept = parts.filter(({ type }) => !THOUGHT_PARTS.has(type));
-  if (kept.length === parts.length) return message;
-  return { ...message, content: kept.every(({ type }) => type === 'text') ? textOf(kept) : kept };
-});
-
-/** Joins text parts, for a server that takes content only as a string. A message with media is left alone. */
-export const contentAsString = eachMessage((message) => {
-  const { content } = message;
-  if (typeof content === 'string' || objectsIn(content).some(({ type }) => type !== 'text')) return message;
-  return {
-    ...message,
-    content: objectsIn(content)
-      .map(({ text }) => stringOr(text))
-      .join('\n\n'),
-  };
-});
 
 export const signCalls = eachMessage((message) =>
   objectsIn(message.tool_calls).some(callSignature)

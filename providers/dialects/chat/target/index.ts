@@ -1,5 +1,6 @@
 import type { TargetDialect } from '../../../../src/core/index.js';
 import { withTargetParams } from '../params.js';
+import { plain } from './plain.js';
 import { ChatReader } from './reader.js';
 import { fixRequest } from './relay.js';
 import { lacks, translate } from './translate.js';
@@ -20,5 +21,6 @@ export const chatTarget: TargetDialect = {
   },
   reader: (upstream, prompt) => new ChatReader(upstream, prompt),
   workarounds: WORKAROUNDS,
+  plain,
   redirect,
 };

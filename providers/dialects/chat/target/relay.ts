@@ -16,6 +16,7 @@ import {
   type Fix,
   fillReasoning,
   fixHistory,
+  joinSystem,
   nineCharacterIds,
   REASONING_FIELDS,
   shortIds,
@@ -23,7 +24,6 @@ import {
   without,
   withoutPacked,
 } from './history.js';
-import { joinSystem } from './roles.js';
 
 /** A request that needs no fix changes only in its `model`, and its history is not parsed. */
 export function fixRequest(body: Body, upstream: UpstreamRequest): Body {

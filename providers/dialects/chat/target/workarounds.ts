@@ -2,15 +2,10 @@ import {
   type Body,
   type DialectName,
   type Failure,
-  isObject,
-  type JsonObject,
   objectOr,
-  objectsIn,
   type Workaround,
 } from '../../../../src/core/index.js';
-import { flattenUnion, mapSchema } from '../../common/schema.js';
-import { omit } from '../fields.js';
-import { says, UNWANTED } from './complaints.js';
+import { says } from './complaints.js';
 import { FIELD_WORKAROUNDS, forcesCall } from './field-workarounds.js';
 import { HISTORY_WORKAROUNDS, missesThoughts } from './history-workarounds.js';
 
@@ -29,35 +24,9 @@ function withoutThinking(body: Body): Body | undefined {
   return body.with({ thinking: { type: 'disabled' }, reasoning_effort: undefined });
 }
 
-/** Edits each function tool's schema. A translated body's tools are read back from their text. */
-const eachSchema = (change: (schema: JsonObject) => JsonObject) => (body: Body) => {
-  const given = objectsIn(JSON.parse(body.raw('tools') ?? '[]'));
-  const tools = given.map((tool) => {
-    const declared = objectOr(tool.function);
-    if (!isObject(declared.parameters)) return tool;
-    return { ...tool, function: { ...declared, parameters: change(declared.parameters) } };
-  });
-  return JSON.stringify(tools) === JSON.stringify(given) ? undefined : body.with({ tools });
-};
-
-const opened = (node: JsonObject) =>
-  typeof node.additionalProperties === 'boolean' ? omit(node, ['additionalProperties']) : node;
-
 export const WORKAROUNDS: readonly Workaround[] = [
   ...HISTORY_WORKAROUNDS,
   ...FIELD_WORKAROUNDS,
-  {
-    name: 'no-top-level-union',
-    isLasting: true,
-    answers: says(/anyof|oneof|allof|union/, /top.level|root|parent/),
-    apply: eachSchema(flattenUnion),
-  },
-  {
-    name: 'no-additional-properties',
-    isLasting: true,
-    answers: says(/additional.?properties|boolean schema/, UNWANTED),
-    apply: eachSchema((schema) => mapSchema(schema, opened)),
-  },
   // This is for a server that also refuses the blank reasoning that `fill-reasoning` adds.
   { name: 'no-thinking-at-all', isLasting: false, answers: missesThoughts, apply: withoutThinking },
   {

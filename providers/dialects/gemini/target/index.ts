@@ -1,6 +1,7 @@
 import type { TargetDialect } from '../../../../src/core/index.js';
 import { pathSegment } from '../../common/names.js';
 import { translatingParams } from '../../common/params.js';
+import { plain } from './plain.js';
 import { GeminiReader } from './reader.js';
 import { lacks, write } from './translate.js';
 import { workarounds } from './workarounds.js';
@@ -15,4 +16,5 @@ export const geminiTarget: TargetDialect = {
   translation: { lacks, write: translatingParams('gemini', write) },
   reader: ({ id }, prompt) => new GeminiReader(id, prompt?.options.parallelTools ?? true),
   workarounds,
+  plain,
 };

@@ -2,6 +2,7 @@ import type { Content, GenerationConfig, ThinkingLevel } from '@google/genai';
 import type { Body, Workaround } from '../../../../src/core/index.js';
 import { complaintOf } from '../../common/refusals.js';
 import { UNSIGNED } from '../../common/signatures.js';
+import { refusesThinking } from './plain.js';
 
 /** `edit` gives the fields to replace, or nothing if there is no need. */
 function editConfig(
@@ -28,8 +29,6 @@ function unsigned(body: Body): Body | undefined {
   return isChanged ? body.with({ contents }) : undefined;
 }
 
-const refusesThinking: Workaround['answers'] = (failure) => complaintOf(failure).includes('thinking');
-
 export const workarounds: readonly Workaround[] = [
   {
     name: 'unsigned-calls',
@@ -50,36 +49,6 @@ export const workarounds: readonly Workaround[] = [
         ({ thinkingConfig }) =>
           thinkingConfig?.thinkingLevel === 'MINIMAL' && {
             thinkingConfig: { ...thinkingConfig, thinkingLevel: 'LOW' as ThinkingLevel },
-          },
-      ),
-  },
-  {
-    // This is not remembered, since the next request may ask for a level or budget that the model takes.
-    name: 'default-thinking',
-    isLasting: false,
-    answers: refusesThinking,
-    apply: (body) =>
-      editConfig(body, ({ thinkingConfig }) => thinkingConfig !== undefined && { thinkingConfig: undefined }),
-  },
-  {
-    // From 3.6 these are ignored, and later models may refuse them. A value out of range is another matter.
-    name: 'default-sampling',
-    isLasting: true,
-    answers(failure) {
-      const complaint = complaintOf(failure);
-      return (
-        /temperature|top_?[pk]\b/.test(complaint) &&
-        /not (?:supported|allowed|enabled)|unsupported|deprecated|no longer/.test(complaint)
-      );
-    },
-    apply: (body) =>
-      editConfig(
-        body,
-        ({ temperature, topP, topK }) =>
-          (temperature ?? topP ?? topK) !== undefined && {
-            temperature: undefined,
-            topP: undefined,
-            topK: undefined,
           },
       ),
   },

@@ -3,6 +3,7 @@
 import type { TargetDialect } from '../../../../src/core/index.js';
 import { translatingParams } from '../../common/params.js';
 import { fitParams } from '../params.js';
+import { plain } from './plain.js';
 import { MessagesReader } from './reader.js';
 import { relay } from './relay.js';
 import { lacks, write } from './translate.js';
@@ -18,4 +19,5 @@ export const messagesTarget: TargetDialect = {
   translation: { lacks, write: translatingParams('messages', write) },
   reader: ({ id, body }, prompt) => new MessagesReader(id, prompt, !prompt && body.has('thread')),
   workarounds,
+  plain,
 };

@@ -2,6 +2,7 @@ import type { TargetDialect } from '../../../../src/core/index.js';
 import { translatingParams } from '../../common/params.js';
 import { fitParams } from '../params.js';
 import { EFFORT_WORKAROUNDS } from './effort-workarounds.js';
+import { plain } from './plain.js';
 import { ResponsesReader } from './reader.js';
 import { fixHistory, requireStored } from './relay.js';
 import { lacks, write } from './translate.js';
@@ -23,5 +24,6 @@ export const responsesTarget: TargetDialect = {
   reader: ({ key, body }, prompt) =>
     new ResponsesReader(prompt && key.fingerprint, !prompt && body.get('store') !== false),
   workarounds: [...EFFORT_WORKAROUNDS, ...workarounds],
+  plain,
   redirect: ({ message }) => (CHAT_ONLY.test(message) ? 'chat' : undefined),
 };

@@ -142,19 +142,11 @@ describe('a request', () => {
 describe('after a refusal', () => {
   const configOf = (body) => JSON.parse(body.bytes()).generationConfig;
 
-  it('of the least thinking, a little is asked for, and only then the default', () => {
+  it('of the least thinking, a little is asked for', () => {
     const refusal = 'Thinking level is not supported for this model.';
     const low = workedRound(send(FLASH, { reasoning_effort: 'none' }).body, refusal);
     expect(configOf(low)).toEqual({ thinkingConfig: { thinkingLevel: 'LOW' } });
-    expect(configOf(workedRound(low, refusal))).toEqual({});
+    expect(workedRound(low, refusal)).toBeUndefined();
     expect(workedRound(send(FLASH).body, refusal)).toBeUndefined();
-  });
-
-  it('of sampling as such, it is left out, but a value out of range is not', () => {
-    const { body } = send(FLASH, { temperature: 0, top_p: 0.5, max_tokens: 9 });
-    expect(configOf(workedRound(body, 'temperature is not supported by this model.'))).toEqual({
-      maxOutputTokens: 9,
-    });
-    expect(workedRound(body, 'temperature must be in the range [0.0, 2.0].')).toBeUndefined();
   });
 });
