@@ -5,7 +5,7 @@ import { translatingParams } from '../../common/params.js';
 import { fitParams } from '../params.js';
 import { plain } from './plain.js';
 import { MessagesReader } from './reader.js';
-import { relay } from './relay.js';
+import { lacksInRelay, relay } from './relay.js';
 import { lacks, write } from './translate.js';
 import { workarounds } from './workarounds.js';
 
@@ -16,6 +16,7 @@ export const messagesTarget: TargetDialect = {
   protocolHeaders: /^(?:anthropic-(?!workspace|organization|api-key)|x-claude-code-|x-app$)/,
   relay: (upstream) =>
     relay(upstream.target.parsedParams ? { ...upstream, body: fitParams(upstream) } : upstream),
+  lacksInRelay,
   translation: { lacks, write: translatingParams('messages', write) },
   reader: ({ id, body }, prompt) => new MessagesReader(id, prompt, !prompt && body.has('thread')),
   workarounds,
