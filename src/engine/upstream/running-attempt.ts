@@ -11,7 +11,7 @@ import {
   ReplyError,
   type ReplyReader,
 } from '../../core/index.js';
-import { OUT_OF_MEMORY } from '../../core/memory.js';
+import { type MemoryAccount, OUT_OF_MEMORY } from '../../core/memory.js';
 import { wallTime } from '../../transport/clock.js';
 import { shortageIn } from '../../transport/shortage.js';
 import { dispatchOptions } from '../../transport/transport.js';
@@ -356,17 +356,20 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
     record.msPerToken = pace.add(gapMs, this.check.outputTokens) ?? record.msPerToken;
   }
 
+  private get memory(): MemoryAccount {
+    return this.request.call.memory ?? this.request.deps.memory;
+  }
+
   /** Counts the bytes that the reply holds in memory. */
   private charge(): void {
     const { request } = this;
-    const { config, memory } = request.deps;
-    const { maxBuffered, maxReply } = config.limits;
+    const { maxBuffered, maxReply } = request.deps.config.limits;
     const kept = this.hasCommitted ? request.delivery.held : 0;
     if (kept > maxReply) throw tooLarge('The answer', 'max_reply');
     const held = (this.body?.held ?? 0) + this.heldBytes + kept;
     if (held === this.charged) return;
     // Replies may go past the limit that requests have, so that a request which was let in can finish.
-    if (memory.change(held - this.charged, maxBuffered + maxReply)) this.charged = held;
+    if (this.memory.change(held - this.charged, maxBuffered + maxReply)) this.charged = held;
     else request.stop(OUT_OF_MEMORY);
   }
 
@@ -447,7 +450,7 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
     this.outcome = outcome;
     this.timer.clear();
     this.exchange.close(outcome === 'ok');
-    request.deps.memory.change(-this.charged);
+    this.memory.change(-this.charged);
     this.settle?.resolve(outcome === 'ok');
     if (!wasBilled) return;
     const unread = check.finish ? 0 : unreadTokens(request.call, record, this.body?.held ?? 0);
