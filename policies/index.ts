@@ -12,6 +12,7 @@ import {
 import { gatherEvidence } from './evidence/gather.js';
 import { compress } from './rescue/compress/index.js';
 import { continueAnswer } from './rescue/continue-answer.js';
+import { imagePlaceholders } from './rescue/image-placeholders.js';
 import { joinParts } from './rescue/join-parts.js';
 import { plainForm } from './rescue/plain/index.js';
 import { repairParams } from './rescue/repair-params.js';
@@ -184,7 +185,7 @@ function forConversation(
     // `keepConversation` has the last word on the order of the targets.
     selectors: [...lists.selectors, keeps],
     // The words that ask for the rest of an answer are added last, where no other edit can disturb them.
-    editors: [affinity, ...lists.editors, fitsLimit, ...mends, joins],
+    editors: [affinity, imagePlaceholders, ...lists.editors, fitsLimit, ...mends, joins],
     watchers: [...lists.watchers, route.resume && route.targets.some(({ slow }) => slow) && leaveTrickle],
     recoveries: [
       route.resume && resume,
@@ -196,6 +197,7 @@ function forConversation(
       route.continuation > 0 && continueAnswer,
       route.repairToolCalls && optional.repairToolCalls,
       checksJson,
+      imagePlaceholders,
       ...lastResorts(route, endpoint),
     ],
     learners: [affinity, keeps, ...lists.learners, joins, ...mends],

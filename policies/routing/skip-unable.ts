@@ -13,9 +13,11 @@ import {
   promptOf,
   type Selector,
   type Target,
+  type TargetDialect,
   type Unavailable,
   withParams,
 } from '../../src/core/index.js';
+import { getsPlaceholders, withPlaceholders } from '../rescue/image-placeholders.js';
 
 // The estimate is rough, so a prompt near the edge is left for the provider to judge.
 const WINDOW_MARGIN = 1.1;
@@ -49,8 +51,12 @@ export const skipUnable: Selector = {
     if (!endpoint.dialect) return undefined;
     const body = withParams(context.body, target, endpoint);
     try {
-      const lacks = missing(endpoint, body, target) ?? lackIn(dialect, endpoint, body, target);
-      return lacks === undefined ? tooSmall(context, target, body) : unable(lacks);
+      const lacks = lackOf(dialect, endpoint, body, target);
+      if (lacks === undefined) return tooSmall(context, target, body);
+      const edited = withPlaceholders(context, body);
+      if (!edited || lackOf(dialect, endpoint, edited, target) !== undefined) return unable(lacks);
+      const hold = { kind: 'out', reason: 'unsupported', lacks, takesPlaceholders: true } as const;
+      return tooSmall(context, target, edited) ?? (getsPlaceholders(context, target) ? undefined : hold);
     } catch (error) {
       // The provider decides what to say of a history that makes no sense.
       if (error instanceof BadRequest) return undefined;
@@ -62,6 +68,9 @@ export const skipUnable: Selector = {
 function unable(lacks: string, overflow?: Overflow): Unavailable {
   return { kind: 'out', reason: 'unsupported', lacks, overflow };
 }
+
+const lackOf = (dialect: TargetDialect, endpoint: Endpoint, body: Body, target: Target) =>
+  missing(endpoint, body, target) ?? lackIn(dialect, endpoint, body, target);
 
 function missing(endpoint: Endpoint, body: Body, { capabilities }: Target): string | undefined {
   if (!capabilities) return undefined;

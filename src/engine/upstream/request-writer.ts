@@ -48,6 +48,7 @@ export class RequestWriter {
       headers: call.headers,
       target: addsPathVersion ? withVersionedPath(target) : target,
       key,
+      session: call.session,
       sessionData,
       learned: call.route.repairParams ? learnedRepairs(context, target) : undefined,
     };
