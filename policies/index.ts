@@ -40,6 +40,7 @@ import { faultInjection } from './routing/fault-injection.js';
 import { fitOutputLimit } from './routing/fit-output-limit.js';
 import { hedge } from './routing/hedge.js';
 import { keepConversation, mayScatter } from './routing/keep-conversation.js';
+import { ownReferences } from './routing/own-references.js';
 import { passThrough } from './routing/pass-through.js';
 import { responseAffinity } from './routing/response-affinity.js';
 import { sameModel } from './routing/same-model.js';
@@ -93,9 +94,14 @@ function base({ targets }: Route): Lists {
 }
 
 /** A count of tokens teaches nothing about a target's health, since providers meter and serve counts apart. */
-function forCount(route: Route): Lists {
+function forCount(config: Config, route: Route): Lists {
   const lists = base(route);
-  return { ...lists, selectors: [countOrEstimate, skipUnable, ...lists.selectors] };
+  const ownership = ownReferences(config);
+  return {
+    ...lists,
+    selectors: [ownership, accountAffinity(config, route), countOrEstimate, skipUnable, ...lists.selectors],
+    editors: [ownership, ...lists.editors],
+  };
 }
 
 /** A file that is missing, or a batch that is refused, says nothing about a provider's models either. */
@@ -170,6 +176,7 @@ function forConversation(
 ): Lists {
   const lists = forModel(config, route, endpoint);
   const affinity = endpoint.dialect.references && responseAffinity;
+  const ownership = ownReferences(config);
   const joins = (route.continuation > 0 || route.resume) && joinParts;
   const keeps = mayScatter(route) && keepConversation;
   const fitsLimit = route.targets.some(({ profile }) => profile.outputLimit) && fitOutputLimit;
@@ -183,9 +190,9 @@ function forConversation(
   ];
   return {
     // `keepConversation` has the last word on the order of the targets.
-    selectors: [...lists.selectors, keeps],
+    selectors: [ownership, ...lists.selectors, keeps],
     // The words that ask for the rest of an answer are added last, where no other edit can disturb them.
-    editors: [affinity, imagePlaceholders, ...lists.editors, fitsLimit, ...mends, joins],
+    editors: [ownership, affinity, imagePlaceholders, ...lists.editors, fitsLimit, ...mends, joins],
     watchers: [...lists.watchers, route.resume && route.targets.some(({ slow }) => slow) && leaveTrickle],
     recoveries: [
       route.resume && resume,
@@ -200,7 +207,8 @@ function forConversation(
       imagePlaceholders,
       ...lastResorts(route, endpoint),
     ],
-    learners: [affinity, keeps, ...lists.learners, joins, ...mends],
+    // Among several clients, even a dialect with no references must learn who stored what.
+    learners: [(affinity || ownership) && responseAffinity, keeps, ...lists.learners, joins, ...mends],
   };
 }
 
@@ -211,7 +219,7 @@ function listsFor(config: Config, route: Route, endpoint: Endpoint, optional: Op
     case 'relay':
       return forRelay(config, route, endpoint);
     case 'count':
-      return forCount(route);
+      return forCount(config, route);
     case 'account':
       return forAccount(route);
   }

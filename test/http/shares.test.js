@@ -56,7 +56,7 @@ test("max_buffered: a reply that is being read counts as its client's", async ()
   const { proxy } = await start({ max_body: 4000, max_buffered: 8000 });
   const held = proxy.chat({ script: 'half' }, as('busy'));
   await eventually(async () => expect(await proxy.metric('buffered_bytes')).toBeGreaterThan(9000));
-  expect((await proxy.chat({}, as('quiet'))).text).toBe('Hi');
+  expect((await proxy.chat({ padding: 'x'.repeat(1000) }, as('quiet'))).text).toBe('Hi');
   expect((await held).error.code).toBe('proxy_overloaded');
   await reaches(proxy, 'buffered_bytes', 0);
 });

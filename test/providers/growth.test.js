@@ -128,6 +128,10 @@ const SHAPES = {
     '/messages',
     { messages: [user(), ...many(n, () => ({ role: 'system', content: 'Be brief.' }))] },
   ],
+  'a run of user messages': (n) => [
+    '/chat/completions',
+    { messages: many(n, () => user([{ type: 'text', text: 'Hi' }])) },
+  ],
   'a long list of items': (n) => ['/responses', { input: many(n, () => user()) }],
   'a choice among many tools': (n) => [
     '/responses',

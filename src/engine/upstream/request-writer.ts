@@ -21,6 +21,7 @@ import {
 import type { PreparedAttempt } from './attempt-record.js';
 import { inPlainForm, leftOutBy, respelt } from './plain-request.js';
 
+const MAX_REPEATED_TEXT = 1024;
 const NONE: readonly never[] = [];
 
 /** Writes the request of one attempt: first in the target's dialect, and then for its host. */
@@ -115,7 +116,10 @@ export class RequestWriter {
   }
 
   private *inDialect(): Steps<UpstreamBody> {
-    const { dialect, workarounds, upstream, prompt } = this;
+    const { dialect, workarounds, prompt } = this;
+    const upstream = prompt
+      ? { ...this.upstream, sessionData: longTextsOnce(this.upstream.sessionData) }
+      : this.upstream;
     const written = prompt
       ? yield* dialect.translation?.write(prompt, upstream) as Steps<UpstreamBody>
       : (dialect.relay?.(upstream) as UpstreamBody);
@@ -141,6 +145,19 @@ export class RequestWriter {
     }
     return Object.assign(headers, target.provider.headers);
   }
+}
+
+/** A history can repeat a call's id in every turn, and would then get a copy of that call's stored reasoning in each. */
+function longTextsOnce(sessionData: UpstreamRequest['sessionData']): UpstreamRequest['sessionData'] {
+  const given = new Set<string>();
+  return {
+    get(name) {
+      if (given.has(name)) return undefined;
+      const text = sessionData.get(name);
+      if (text && text.length > MAX_REPEATED_TEXT) given.add(name);
+      return text;
+    },
+  };
 }
 
 function forward(name: string, from: HeaderMap, to: Record<string, string>): void {
