@@ -31,6 +31,15 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     endpoints: [...ALL, ...AUDIO, 'images', 'moderations', 'completions', 'rerank'],
     quirks: { currentOpenAi: true, toolIds: 'short' },
   }),
+  // This is where Codex goes when it is signed in with ChatGPT.
+  chatgpt: {
+    wire: 'openai',
+    baseUrl: 'https://chatgpt.com/backend-api/codex',
+    keyVariables: [],
+    isPlan: true,
+    endpoints: ['responses'],
+    quirks: { currentOpenAi: true, toolIds: 'short', lacksOperations: ['input_tokens'] },
+  },
   azure: compatible(undefined, 'AZURE_OPENAI_API_KEY', {
     endpoints: [...ALL, 'messages', ...AUDIO, 'images', 'completions'],
     quirks: {

@@ -42,6 +42,8 @@ export function cloudOf(type: string, spec: ProviderSpec, scope: Scope, hasUsual
     for (const key of cloudKeysIn(spec, other))
       scope.report([key], `only \`type: ${other}\` takes this. Set the type, or remove it.`);
   }
+  if (spec.auth === 'entra' && type !== 'azure')
+    scope.report(['auth'], 'only `type: azure` takes `entra`. Set the type, or remove it.');
   if (type === 'bedrock') return bedrock(spec, scope, hasUsualKey);
   if (type === 'vertex') return vertex(spec, scope);
   return type === 'azure' ? azure(spec, scope) : {};
@@ -143,7 +145,7 @@ function vertexHost(location: string): string {
 
 function azure(spec: ProviderSpec, scope: Scope): Cloud {
   if (spec.auth !== 'entra') {
-    for (const key of cloudKeysIn(spec, 'azure').filter((key) => key !== 'auth'))
+    for (const key of cloudKeysIn(spec, 'azure'))
       scope.report([key], 'needs `auth: entra`. Add that, or remove this.');
     return {};
   }

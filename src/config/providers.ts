@@ -1,8 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { hostOf } from '../../providers/hosts/index.js';
+import { CREDENTIAL_HEADERS } from '../../providers/logins.js';
 import { PRESETS } from '../../providers/presets.js';
 import {
+  CALLERS_KEY,
   type DialectName,
   type Identity,
   isConversational,
@@ -33,7 +35,7 @@ export const PRESET_NAMES = Object.keys(PRESETS);
  * A config may use these names for a plain OpenAI-compatible server, so with a `base_url` the name alone does not
  * choose the preset.
  */
-const AMBIGUOUS_NAMES = ['bedrock', 'vertex', 'zai', 'kimi'];
+const AMBIGUOUS_NAMES = ['bedrock', 'vertex', 'zai', 'kimi', 'chatgpt'];
 const HOSTED_NAMES = PRESET_NAMES.filter(
   (name) => !PRESETS[name]?.keyless && !AMBIGUOUS_NAMES.includes(name),
 );
@@ -64,8 +66,8 @@ export function presetsIn(env: Env): string[] {
 
 function typeOf(name: string, spec: ProviderSpec, { report }: Scope): string | undefined {
   if (spec.type) return spec.type;
-  if (AMBIGUOUS_NAMES.includes(name) && spec.base_url && cloudKeysIn(spec, name).length === 0)
-    return 'openai';
+  const meansPreset = cloudKeysIn(spec, name).length > 0 || spec.auth === 'caller';
+  if (AMBIGUOUS_NAMES.includes(name) && spec.base_url && !meansPreset) return 'openai';
   if (presetOf(name)) return name;
   if (!spec.base_url) {
     report(
@@ -150,6 +152,37 @@ function secretsOf(type: string, preset: Preset, spec: ProviderSpec, { env, repo
   return [];
 }
 
+const OWN_CREDENTIALS = [
+  'keys',
+  'key',
+  'key_file',
+  'key_command',
+  'profile',
+  'access_key_id',
+  'credentials',
+] as const;
+
+/** Whether a provider is sent its callers' credentials. One that is must have none of its own. */
+function usesCallersKeyOf(type: string, preset: Preset, spec: ProviderSpec, { report }: Scope): boolean {
+  if (preset.isPlan && spec.auth === 'key')
+    report(
+      ['auth'],
+      `${type} takes only the caller's own login. Remove this, or use \`type: openai\` with a key.`,
+    );
+  if (spec.auth !== 'caller' && !preset.isPlan) return false;
+  const headers = Object.keys(spec.headers ?? {}).filter((name) => CREDENTIAL_HEADERS.includes(name));
+  const paths = [
+    ...OWN_CREDENTIALS.filter((name) => spec[name]).map((name) => [name]),
+    ...headers.map((name) => ['headers', name]),
+  ];
+  for (const path of paths)
+    report(
+      path,
+      "this provider is sent the caller's own credential (`auth: caller`), so it takes none here. To fall back on a key, give it to a second provider.",
+    );
+  return true;
+}
+
 function certificatesOf(ca: string, { baseDir, report }: Scope): string | undefined {
   try {
     const pem = ca.includes('-----BEGIN') ? ca : readFileSync(resolve(baseDir, ca), 'utf8');
@@ -174,8 +207,11 @@ export function resolveProvider(name: string, spec: ProviderSpec, scope: Scope):
   const type = typeOf(name, spec, scope);
   const preset = type && presetOf(type);
   if (!preset) return undefined;
-  const { address, identity } = cloudOf(type, spec, scope, keyVariableOf(preset, scope.env) !== undefined);
-  const keySource = keySourceOf(spec, identity, scope);
+  const usesCallersKey = usesCallersKeyOf(type, preset, spec, scope);
+  const hasKey = usesCallersKey || keyVariableOf(preset, scope.env) !== undefined;
+  const { address, identity } = cloudOf(type, spec, scope, hasKey);
+  const keySource = usesCallersKey ? undefined : keySourceOf(spec, identity, scope);
+  const ownKeys = () => (keySource ? [] : secretsOf(type, preset, spec, scope).map(keyOf));
   const { max_concurrent: maxConcurrent, rpm, tpm } = spec;
   return {
     name,
@@ -185,8 +221,9 @@ export function resolveProvider(name: string, spec: ProviderSpec, scope: Scope):
     endpoints: spec.endpoints ?? preset.endpoints,
     ...(address ?? addressOf(type, preset, spec, scope)),
     apiVersion: spec.api_version,
-    keys: keySource ? [] : secretsOf(type, preset, spec, scope).map(keyOf),
+    keys: usesCallersKey ? [CALLERS_KEY] : ownKeys(),
     keySource,
+    usesCallersKey,
     keyOrder: spec.key_order ?? 'round_robin',
     headers: spec.headers ?? {},
     ca: spec.ca && certificatesOf(spec.ca, scope),

@@ -13,6 +13,8 @@ import type { ConfigSpec, SettingsSpec } from './schema/index.js';
 import { resolveSettings, resolveTargetSettings } from './settings.js';
 import { targetOf } from './target.js';
 
+const FREE: Member['target']['price'] = { input: 0, output: 0 };
+
 interface Plan {
   readonly name: string;
   readonly own: SettingsSpec;
@@ -102,7 +104,7 @@ function targetFor(
   spec: ConfigSpec,
 ): Target {
   const listed = spec.providers?.[provider.name];
-  const { price } = target;
+  const price = target.price ?? (presetOf(provider.type)?.isPlan ? FREE : undefined);
   const forwarded = [
     spec.forward_headers,
     own.forward_headers ?? spec.defaults?.forward_headers,
@@ -154,6 +156,18 @@ function checkReferences(own: SettingsSpec, base: Path, spec: ConfigSpec, report
   checkSemantic((own.cache || undefined)?.semantic, 'cache', 'semantic');
 }
 
+/** A caller's credential is for one vendor, and a second provider on its route would be handed it too. */
+function checkOneGetsCallersKey({ name, targets }: Route, report: Report): void {
+  const takers = new Set(
+    targets.filter(({ provider }) => provider.usesCallersKey).map(({ provider }) => provider.name),
+  );
+  if (takers.size < 2) return;
+  report(
+    ['routes', name],
+    `${[...takers].map(quote).join(' and ')} each have \`auth: caller\`, and a caller's credential may go to only one provider. Give each a route of its own.`,
+  );
+}
+
 export function resolveRouting(
   spec: ConfigSpec,
   scope: Scope,
@@ -177,21 +191,24 @@ export function resolveRouting(
     }
   }
 
-  const routeOf = (plan: Plan): Route => ({
-    name: plan.name,
-    ...resolveSettings(plan.own, defaults),
-    targets: plan.members.flatMap((member) => {
+  const routeOf = (plan: Plan): Route => {
+    const targets = plan.members.flatMap((member) => {
       const provider = providers.get(member.target.provider);
       return provider ? targetFor(plan, member, provider, spec) : [];
-    }),
-  });
+    });
+    // A caller's plan is paid for already, so a conversation does not stay on a fallback that bills it.
+    const implied: SettingsSpec = targets[0]?.provider.usesCallersKey ? { stay_for: false } : {};
+    return { name: plan.name, ...resolveSettings(plan.own, { ...implied, ...defaults }), targets };
+  };
+  const routes = plans.map(routeOf);
+  for (const route of routes) checkOneGetsCallersKey(route, scope.report);
   const directTo = (provider: string) => {
     const target = { provider, model: '*', enabled: !isDisabled(provider, spec, members) };
     return routeOf({ name: 'direct', own: {}, members: [{ target, priority: 0, path: [] }] });
   };
   return {
     providers,
-    routes: new Map(plans.map((plan) => [plan.name, routeOf(plan)])),
+    routes: new Map(routes.map((route) => [route.name, route])),
     directRoutes: new Map([...providers.keys()].map((name) => [name, directTo(name)])),
   };
 }

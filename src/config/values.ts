@@ -120,7 +120,7 @@ export const keyList = listOf(secret).transform((items) => {
 const FRAMING =
   /^(connection|keep-alive|proxy-connection|te|trailer|transfer-encoding|upgrade|expect|content-(length|type|encoding)|accept-encoding)$/;
 const IDENTITY =
-  /authorization|authenticate|cookie|api[-_]?key|(auth|access|security)-token|organi[sz]ation|(^|-)project(-id)?$/;
+  /authorization|authenticate|cookie|(api|understudy)[-_]?key|(auth|access|security)-token|organi[sz]ation|(^|-)project(-id)?$/;
 
 export const headerName = z
   .string()

@@ -11,6 +11,8 @@ export interface Preset {
   keyVariables: readonly string[];
   /** It commonly runs with no key. */
   keyless?: boolean;
+  /** It serves a subscription, so it takes the caller's login in place of a key, and bills no tokens. */
+  isPlan?: boolean;
   endpoints: readonly EndpointName[];
   quirks: Quirks;
 }

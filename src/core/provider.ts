@@ -31,6 +31,9 @@ export function keyOf(secret: string): Key {
   return { secret, fingerprint: secret ? digest(secret).slice(0, 8) : 'none' };
 }
 
+/** Stands for every caller's own credential in the config, the log and the ledger, so that none of them is named. */
+export const CALLERS_KEY: Key = { secret: '', fingerprint: 'caller' };
+
 /** Who the proxy is to a cloud. What is not given here, the cloud's library looks for in its usual places. */
 export type Identity =
   | {
@@ -71,6 +74,8 @@ export interface Provider {
   /** Never empty once serving: a server that takes no key has one blank key. Replaced when `keySource` gives new ones. */
   keys: readonly Key[];
   readonly keySource: KeySource | undefined;
+  /** `auth: caller`. It is sent the credential that came with each request, and `keys` holds only `CALLERS_KEY`. */
+  readonly usesCallersKey: boolean;
   readonly keyOrder: 'round_robin' | 'in_order';
   /** Sent with every call. Names are in lower case. */
   readonly headers: Readonly<Record<string, string>>;

@@ -26,9 +26,6 @@ export const CLOUD_KEYS = {
     ),
   },
   azure: {
-    auth: z
-      .enum(['key', 'entra'])
-      .describe('Whether to sign in to Azure with an API key or through Microsoft Entra. Default: key.'),
     tenant_id: text.describe('The tenant of an Entra application. Defaults to `AZURE_TENANT_ID`.'),
     client_id: text.describe(
       'The id of an Entra application or a managed identity. Defaults to `AZURE_CLIENT_ID`.',

@@ -22,6 +22,11 @@ export const provider = mapping({
       "The name of its preset. Default: the provider's own name, or `openai` if no preset has that name.",
     ),
   base_url: baseUrl.describe("The root of the API, in place of the preset's."),
+  auth: z
+    .enum(['key', 'caller', 'entra'])
+    .describe(
+      'How to sign in: with its `keys`, with the credential that came with the request (`caller`), or to Azure through Microsoft Entra. Default: key, and for `chatgpt` caller.',
+    ),
   keys: keyList.describe(
     "Its API keys, as a list or one comma-separated string. Default: the preset's environment variable.",
   ),
