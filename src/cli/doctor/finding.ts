@@ -3,20 +3,19 @@ import {
   type Attempt,
   type EndpointName,
   type Failure,
-  isMisfit,
   type Key,
   notTakenInWords,
   type Reason,
   type Report,
 } from '../../core/index.js';
 import { REDACTED, redact } from '../../engine/redact.js';
+import type { ProbeTarget } from '../../features/probe/probe-targets.js';
+import { refusesOnlyTheLimit } from '../../features/probe/smallest-request.js';
 import { adviceFor, signInAdvice } from './advice.js';
-import type { ProbeTarget } from './probe-targets.js';
 
 const MAX_MESSAGE = 300;
 const ONLY_PLAIN = 'It took only the plain form. Run with --deep to see why.';
 const MIN_KEY = 4;
-const TOKEN_LIMIT = /max(?:imum)?[_ ]?(?:completion|output|new)?[_ ]?tokens/i;
 // The engine names the setting that ran out, but here that is --timeout.
 const TIMEOUT_SETTING = / \(timeouts\.\w+\)/;
 
@@ -89,14 +88,6 @@ export function withQuirks(finding: Finding, needs: readonly string[] | undefine
     return { ...finding, advice: "It did not answer an agent's request. Check that it takes tools." };
   const advice = `Nothing: as a fallback it is not sent ${notTakenInWords(needs)}.`;
   return { ...finding, needs, ...(needs.length > 0 && { advice }) };
-}
-
-/**
- * Whether only the token limit was refused. Reasoning models often want a higher one, or another name for
- * it. The doctor chose that limit, so the config is not at fault.
- */
-function refusesOnlyTheLimit({ reason, message, parameter = '' }: Failure): boolean {
-  return (isMisfit(reason) || reason === 'bad_request') && TOKEN_LIMIT.test(`${parameter} ${message}`);
 }
 
 function wordsOf({ reason, message }: Failure, attempt: Attempt): string {

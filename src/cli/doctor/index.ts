@@ -2,11 +2,11 @@ import { loadConfig } from '../../config/index.js';
 import { checkPackages } from '../../config/packages.js';
 import { warningsOf } from '../../config/warnings.js';
 import { type Config, isConversational, type Provider } from '../../core/index.js';
+import { probeTargetsOf } from '../../features/probe/probe-targets.js';
 import { Credentials } from '../../transport/credentials.js';
 import { paint } from '../paint.js';
 import { examine, startEngine } from './examine.js';
 import { type Finding, findingOf, keyless, notTried, withQuirks } from './finding.js';
-import { probeTargetsOf } from './probe-targets.js';
 import { findQuirks } from './quirks.js';
 import { tableOf, verdictOf } from './table.js';
 

@@ -1,8 +1,8 @@
 // Finds what a target does not take in an agent's request, as the proxy would over a conversation's first turns.
 import type { Key, Simplification } from '../../core/index.js';
+import type { ProbeTarget } from '../../features/probe/probe-targets.js';
 import type { ProxyHost } from '../../proxy.js';
 import { examine } from './examine.js';
-import type { ProbeTarget } from './probe-targets.js';
 
 const MAX_REQUESTS = 16;
 const ID = 'toolu_01DoctorDoctorDoctorDoct';
