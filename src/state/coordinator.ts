@@ -32,6 +32,8 @@ export interface SharedStore {
 
 /** What replicas must agree on, rather than merely tell each other. */
 export interface Coordinator {
+  /** Whether the other replicas can be told anything now. A proxy with no Redis does not have this method. */
+  isConnected?(): boolean;
   mayProbe(breaker: Pick<Breaker, 'id' | 'epoch'>): boolean;
   /**
    * True for the one replica that asks first. The name is free again once none has asked for `lifeMs`.

@@ -13,7 +13,8 @@ class SubjectTestimony implements Testimony {
   streak: Streak | undefined;
   provenAt = NEVER;
   private readonly shares = new Shares();
-  private readonly streaks = new Map<string, Streak>();
+  /** Each caller's own failures in a row. */
+  readonly streaks = new Map<string, Streak>();
   // Of the last two callers to be answered, one is always another than the caller in question.
   private lastCaller: string | undefined;
   private lastServedAt = NEVER;

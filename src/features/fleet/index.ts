@@ -43,6 +43,7 @@ export function createFleet(
 
   return {
     coordinator: {
+      isConnected: () => status.isUp === true,
       mayProbe: probes.mayProbe.bind(probes),
       claim: (name, lifeMs) => claims.take(name, lifeMs),
       limit: (name) => limits.named(name),

@@ -33,7 +33,7 @@ export class StateLog {
     host.state.onFact((fact, previous, origin) => {
       if (origin !== 'here') return;
       if (fact.kind === 'cooldown') this.cooldown(fact, previous as KeyCooldown | undefined);
-      if (fact.kind === 'breaker') this.breaker(fact);
+      if (fact.kind === 'breaker') this.breaker(fact, previous as Breaker | undefined);
       if (fact.kind === 'degradation') this.degradation(fact, previous as Degradation | undefined);
       if (fact.kind === 'pause') this.pause(fact);
     });
@@ -63,11 +63,11 @@ export class StateLog {
       this.host.log.warn({ key: fact.id, reason: fact.reason, rest_s: secondsOf(fact) }, 'key refused');
   }
 
-  private breaker(fact: Breaker): void {
+  private breaker(fact: Breaker, previous: Breaker | undefined): void {
     const { id: breaker, open, reason } = fact;
     const drill = drillOn(findTarget(this.host.config, breaker)?.target);
     if (open) this.host.log.warn({ breaker, reason, cooldown_s: secondsOf(fact), drill }, 'breaker opened');
-    else this.host.log.warn({ breaker }, 'breaker closed');
+    else if (previous?.open) this.host.log.warn({ breaker }, 'breaker closed');
   }
 
   private degradation(fact: Degradation, previous: Degradation | undefined): void {
