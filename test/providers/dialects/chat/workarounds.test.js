@@ -59,7 +59,7 @@ describe('a refused field', () => {
     ],
     [
       'reasoning_effort must be one of low, medium, high',
-      { reasoning_effort: 'max' },
+      { reasoning_effort: 'xhigh' },
       { reasoning_effort: 'high' },
     ],
     [
