@@ -30,6 +30,7 @@ import { repeats } from './retry/repeats.js';
 import { rotateKey } from './retry/rotate-key.js';
 import { waitOut } from './retry/wait-out.js';
 import { accountAffinity } from './routing/account-affinity.js';
+import { askToResend } from './routing/ask-to-resend.js';
 import { avoidDegraded } from './routing/brownout/avoid.js';
 import { judgeTargets } from './routing/brownout/judge.js';
 import { leaveTrickle } from './routing/brownout/leave-trickle.js';
@@ -42,6 +43,7 @@ import { hedge } from './routing/hedge.js';
 import { keepConversation, mayScatter } from './routing/keep-conversation.js';
 import { ownReferences } from './routing/own-references.js';
 import { passThrough } from './routing/pass-through.js';
+import { preferAble } from './routing/prefer-able.js';
 import { responseAffinity } from './routing/response-affinity.js';
 import { sameModel } from './routing/same-model.js';
 import { skipDisabled } from './routing/skip-disabled.js';
@@ -128,6 +130,7 @@ function forModel(config: Config, route: Route, endpoint: ConversationEndpoint |
       // These two overrule the base list's choice of key.
       endpoint.accountItem && accountAffinity(config, route),
       endpoint.dialect?.references && responseAffinity,
+      endpoint.dialect?.prefers && targets.length > 1 && preferAble,
       ...lists.selectors,
       repeats,
       mayWait(route, endpoint) && waitOut,
@@ -204,6 +207,7 @@ function forConversation(
       route.continuation > 0 && continueAnswer,
       route.repairToolCalls && optional.repairToolCalls,
       checksJson,
+      endpoint.dialect.references && askToResend,
       imagePlaceholders,
       ...lastResorts(route, endpoint),
     ],
