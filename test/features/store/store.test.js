@@ -84,7 +84,7 @@ describe('the store', () => {
       { top: { clients: { me: { key: mine }, you: { key: yours } } } },
     );
     const next = following(await ask(proxy, {}, false, mine));
-    await expect(ask(proxy, next, false, yours)).rejects.toThrow(NOT_KEPT);
+    await expect(ask(proxy, next, false, yours)).rejects.toThrow(/^404 /);
     expect((await ask(proxy, next, false, mine)).output_text).toBe('Hi');
   });
 
