@@ -3,8 +3,9 @@ import { isMapping, valueAt } from './tree.js';
 
 export type Env = Record<string, string | undefined>;
 
-const REFERENCE = /\$\$\{|\$\{(?:([A-Za-z_]\w*)(?::-([^{}]*))?\})?/g;
-const ONE_REFERENCE = /^\$\{[^{}]*\}$/;
+// A default may hold a variable of its own, one level deep.
+const REFERENCE = /\$\$\{|\$\{(?:([A-Za-z_]\w*)(?::-((?:[^{}]|\$\{[^{}]*\})*))?\})?/g;
+const ONE_REFERENCE = /^\$\{(?:[^{}]|\$\{[^{}]*\})*\}$/;
 
 /** The number or boolean that `text` spells, or else `text`. */
 export function typed(text: string): string | number | boolean {
@@ -16,7 +17,7 @@ function fill(text: string, env: Env, fail: (message: string) => void): string {
   return text.replace(REFERENCE, (written, name?: string, fallback?: string) => {
     if (written === '$${') return '${';
     const found = name && Object.hasOwn(env, name) ? env[name] : undefined;
-    const value = found?.trim() ? found : fallback;
+    const value = found?.trim() ? found : fallback && fill(fallback, env, fail);
     if (value !== undefined) return value;
     fail(
       name
