@@ -6,6 +6,7 @@ import type { Observer } from './features/observer/types.js';
 import { type HostOptions, ProxyHost } from './proxy.js';
 
 export { ConfigError, type ConfigInput } from './config/index.js';
+export type { GuardFunction, GuardRequest, GuardVerdict } from './core/guard.js';
 export type { Outcome, Reason } from './core/index.js';
 export type { Attempt, Call, Observer, Report } from './features/observer/types.js';
 

@@ -1,4 +1,5 @@
 // A config as it was understood, so that a misreading can be seen. It shows no key and no prompt.
+import type { Guard } from '../core/guard.js';
 import {
   type Client,
   type Config,
@@ -47,12 +48,20 @@ function notesOn(target: Target, isGrouped: boolean): string {
   ]);
 }
 
-function chainOf({ name, targets }: Route): string[] {
+const guardOf = ({ checker, failsOpen }: Guard): [string, string] => [
+  'guard',
+  joined([
+    typeof checker === 'function' ? 'a function' : new URL(checker.url).origin,
+    failsOpen && 'fails open',
+  ]),
+];
+
+function chainOf({ name, targets, guards = [] }: Route): string[] {
   const rows = targets.map((target): [string, string] => {
     const isGrouped = targets.some((other) => other !== target && other.priority === target.priority);
     return [`${target.priority + 1}. ${target.id}`, notesOn(target, isGrouped)];
   });
-  return [name === '*' ? '* (any other model name)' : name, ...aligned(rows)];
+  return [name === '*' ? '* (any other model name)' : name, ...aligned([...guards.map(guardOf), ...rows])];
 }
 
 function limitsOf({ providers }: Config): string[] {

@@ -15,7 +15,12 @@ function allowVariable({ jsonSchema: node }: { jsonSchema: z.core.JSONSchema.Bas
 
 /** The config's JSON Schema, as text. */
 export function jsonSchema(): string {
-  const schema = z.toJSONSchema(configSchema, { io: 'input', target: 'draft-7', override: allowVariable });
+  const schema = z.toJSONSchema(configSchema, {
+    io: 'input',
+    target: 'draft-7',
+    unrepresentable: 'any',
+    override: allowVariable,
+  });
   const definitions = { ...(schema.definitions as object), variable: VARIABLE };
   return JSON.stringify({ title: 'Understudy configuration', ...schema, definitions }, null, 2);
 }

@@ -6,6 +6,7 @@ import {
   type Route,
   type Target,
 } from '../core/index.js';
+import { resolveGuards } from './guard.js';
 import { type Member, membersOf, placesOf } from './places.js';
 import { nearest, type Path, quote, type Report, suggest } from './problems.js';
 import { dialectsOf, PRESET_NAMES, presetOf, resolveProvider, type Scope } from './providers.js';
@@ -17,7 +18,7 @@ const FREE: Member['target']['price'] = { input: 0, output: 0 };
 
 interface Plan {
   readonly name: string;
-  readonly own: SettingsSpec;
+  readonly own: NonNullable<ConfigSpec['defaults']>;
   readonly members: readonly Member[];
 }
 
@@ -198,7 +199,8 @@ export function resolveRouting(
     });
     // A caller's plan is paid for already, so a conversation does not stay on a fallback that bills it.
     const implied: SettingsSpec = targets[0]?.provider.usesCallersKey ? { stay_for: false } : {};
-    return { name: plan.name, ...resolveSettings(plan.own, { ...implied, ...defaults }), targets };
+    const guards = resolveGuards(plan.own.guard ?? defaults.guard);
+    return { name: plan.name, ...resolveSettings(plan.own, { ...implied, ...defaults }), targets, guards };
   };
   const routes = plans.map(routeOf);
   for (const route of routes) checkOneGetsCallersKey(route, scope.report);

@@ -43,6 +43,21 @@ export class Form {
     return packets.filter(({ length }) => length > 0);
   }
 
+  /**
+   * The text fields as they would be sent for `body`. Unlike those of `asBody`, each is whole, and holds every
+   * part of its name. A `prompt` counts even if it came as a file, since a server may read it all the same.
+   */
+  texts(body: Body): Record<string, string> {
+    const texts: Record<string, string> = Object.create(null);
+    for (const { name, bytes } of this.parts) {
+      if (typeof this.fields[name] !== 'string' && name !== 'prompt') continue;
+      const text = bytes.toString('utf8', bytes.indexOf('\r\n\r\n') + 4, bytes.length - 2);
+      if (body.get(name) !== this.fields[name]) texts[name] = String(body.get(name));
+      else texts[name] = name in texts ? `${texts[name]}\n${text}` : text;
+    }
+    return texts;
+  }
+
   /** Its files are no part of the request's text. */
   toJSON(): null {
     return null;

@@ -1,3 +1,4 @@
+import type { Guard } from './guard.js';
 import type { JsonObject } from './json/value.js';
 import type { Capability, ModelProfile } from './model.js';
 import type { ParsedParams } from './params.js';
@@ -58,4 +59,6 @@ export interface Route extends RouteSettings {
   /** From the config, so safe as a label. Calls to `provider/model` share the name `direct`. */
   readonly name: string;
   readonly targets: readonly Target[];
+  /** They check each request, in this order. Absent if there are none. */
+  readonly guards?: readonly Guard[];
 }

@@ -33,10 +33,6 @@ export const FEATURES: readonly FeatureEntry[] = [
   { isWanted: always, start: requestLog },
   { isWanted: always, start: status },
   {
-    isWanted: ({ recorder }) => recorder !== undefined,
-    start: async (host) => (await import('./recorder/index.js')).recorder(host),
-  },
-  {
     isWanted: ({ clients }) => clients.some(({ rpm, tpm }) => rpm !== undefined || tpm !== undefined),
     start: async (host) => (await import('./spend/client-rate.js')).clientRate(host),
   },
@@ -47,6 +43,15 @@ export const FEATURES: readonly FeatureEntry[] = [
     check: (config) =>
       config.ledger ? import('./spend/index.js').then(({ checkBudgets }) => checkBudgets(config)) : undefined,
     start: async (host) => (await import('./spend/index.js')).spend(host),
+  },
+  // A client that is over its limits costs no check. Every stage that reads or keeps text must come after this.
+  {
+    isWanted: (config) => allRoutes(config).some(({ guards }) => guards),
+    start: async (host) => (await import('./guard/index.js')).guard(host),
+  },
+  {
+    isWanted: ({ recorder }) => recorder !== undefined,
+    start: async (host) => (await import('./recorder/index.js')).recorder(host),
   },
   {
     isWanted: (config) => allRoutes(config).some(({ storeMs }) => storeMs),

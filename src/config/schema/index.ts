@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { guard } from '../guard.js';
 import { notify } from '../notify.js';
 import { redis } from '../redis.js';
 import {
@@ -70,6 +71,16 @@ const recorder = mapping({
     .optional(),
 });
 
+/** How a route's requests are served, and what they must pass first. */
+const routeSettings = mapping({
+  ...settings.shape,
+  guard: guard
+    .describe(
+      "The URL of a service that allows, blocks or rewrites a request's texts before they leave. A list of guards runs in order.",
+    )
+    .optional(),
+});
+
 const providerName = z
   .string()
   .regex(/^[^\s/]+$/, "a provider's name cannot hold a slash or a space. Rename it.");
@@ -82,12 +93,12 @@ export const configSchema = mapping({
     .nullable()
     .describe('The servers that run the models, each under a name of your choice.'),
   routes: z
-    .record(text, z.union([targets, mapping({ targets, ...settings.shape })]))
+    .record(text, z.union([targets, mapping({ targets, ...routeSettings.shape })]))
     .nullable()
     .describe(
       'The targets to try for each name that callers put in `model`. A name may be a pattern such as `claude-*`, and `*` takes all other names.',
     ),
-  defaults: settings.nullable().describe('Settings for every route that does not have its own.'),
+  defaults: routeSettings.nullable().describe('Settings for every route that does not have its own.'),
   clients: z
     .record(text, client.nullable())
     .nullable()
