@@ -43,11 +43,21 @@ function expand(document: Document, source: string): unknown {
 }
 
 /** Reads YAML, keeping what it takes to name the line of a setting. */
-export function readDocument(written: string, source: string): { input: unknown; locate: Locate } {
+export function readDocument(
+  written: string,
+  source: string,
+  { uniqueKeys = true } = {},
+): { input: unknown; locate: Locate } {
   // The parser takes no lone CR for a line break, so a first comment would swallow such a file.
   const text = written.replace(/\r\n?/g, '\n');
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });
+  const document = parseDocument(text, {
+    lineCounter,
+    uniqueKeys,
+    merge: true,
+    prettyErrors: false,
+    logLevel: 'error',
+  });
   const lineAt = (offset: number) => lineCounter.linePos(offset).line;
 
   const faults = syntaxFaults(document, text, lineAt).map(

@@ -2,15 +2,20 @@ import { Document, isScalar, type YAMLMap } from 'yaml';
 import { readDocument } from '../../config/document.js';
 import { readText } from '../../config/files.js';
 import { ConfigError } from '../../config/index.js';
-import { printable } from '../../core/printable.js';
 import { adviceFor } from './advice.js';
-import { deploymentOf } from './deployments.js';
+import { cacheOf } from './cache.js';
+import { deploymentsOf } from './deployments.js';
+import { Guardrails } from './guardrails.js';
+import { majorLines, minorLines, type Note } from './notes.js';
 import { Providers } from './providers.js';
 import { routesOf } from './routes.js';
-import { compact, type Loss, Section } from './section.js';
+import { compact, type Fields, Section } from './section.js';
 import { settingsOf } from './settings.js';
 
-const HEADING = ' Imported from a LiteLLM config. Set its variables, and run `understudy check`.';
+const HEADING = [
+  'Imported from a LiteLLM config. Set its variables, and run `understudy check`.',
+  'docs/guides/litellm.md says what changes for callers.',
+];
 const COMMENTS: Record<string, string> = {
   providers: 'One for each address and key. Limits belong to a provider.',
   routes: 'One for each model_name, in order of preference. A group shares its load.',
@@ -23,36 +28,55 @@ const COMMENTS: Record<string, string> = {
   notify: 'Is told of dead keys, outages and budgets.',
 };
 
-/** Prints our config for LiteLLM's, and on standard error all that it could not carry over. */
+/**
+ * Prints our config for LiteLLM's, and on standard error all that it could not carry over. Whatever is not known
+ * to be harmless comes first there, and heads the config too.
+ */
 export async function importConfig(file: string): Promise<void> {
   const text = await readText(file);
   if (text === undefined) throw new ConfigError(`${file}: there is no such file.`);
-  const losses: Loss[] = [];
-  const config = convert(new Section('', readDocument(text, file).input, losses));
-  if (config) process.stdout.write(commented(config));
-  if (losses.length > 0)
-    console.error(['Not carried over, or not as it was:', ...linesOf(losses)].join('\n'));
+  const notes: Note[] = [];
+  // Of a repeated key, LiteLLM reads the last.
+  const config = convert(new Section('', readDocument(text, file, { uniqueKeys: false }).input, notes));
+  const major = majorLines(notes);
+  if (config) process.stdout.write(commented(config, major));
+  if (notes.length > 0) console.error(paragraphs(major, minorLines(notes)));
   if (!config)
     throw new ConfigError(
       `${file}: its model_list has no model to import. Models in LiteLLM's database must be written out first.`,
     );
 }
 
-function convert(top: Section): Record<string, unknown> | undefined {
-  const providers = new Providers();
-  const deployments = top.sections('model_list').flatMap((entry) => deploymentOf(entry, providers) ?? []);
+function convert(top: Section): Fields | undefined {
   const [router, litellm, general] = ['router', 'litellm', 'general'].map((name) =>
     top.section(`${name}_settings`),
   ) as [Section, Section, Section];
-  const routes = routesOf(deployments, [router, litellm]);
-  const settings = settingsOf({ top, router, litellm, general }, providers);
+  const cacheParams = litellm.section('cache_params');
+  const guardrails = new Guardrails(top);
+  const providers = new Providers(enforcesRates(router));
+  const deployments = deploymentsOf(top, providers, guardrails);
+  const cache = cacheOf(litellm, cacheParams);
+  const parts = { top, router, litellm, general, cacheParams, providers, guardrails, cache };
+  const routes = routesOf(deployments, parts);
+  const settings = settingsOf(parts);
+  guardrails.finish();
   top.finish(adviceFor);
   return deployments.length > 0 ? compact({ providers: providers.byName, routes, ...settings }) : undefined;
 }
 
-function commented(config: Record<string, unknown>): string {
+function enforcesRates(router: Section): boolean {
+  const checks = router.list('optional_pre_call_checks');
+  const others = checks.filter((name) => name !== 'enforce_model_rate_limits');
+  for (const name of others) router.note(`optional_pre_call_checks (${name})`, adviceFor(String(name)));
+  return others.length < checks.length;
+}
+
+const paragraphs = (...groups: string[][]) =>
+  groups.flatMap((lines) => (lines.length > 0 ? lines.join('\n') : [])).join('\n\n');
+
+function commented(config: Fields, major: string[]): string {
   const document = new Document(config, { aliasDuplicateObjects: false });
-  document.commentBefore = HEADING;
+  document.commentBefore = paragraphs(HEADING, major).replace(/^/gm, ' ');
   for (const [index, { key }] of (document.contents as YAMLMap).items.entries()) {
     if (!isScalar(key)) continue;
     const comment = COMMENTS[String(key.value)];
@@ -60,17 +84,4 @@ function commented(config: Record<string, unknown>): string {
     if (comment) key.commentBefore = ` ${comment}`;
   }
   return document.toString({ lineWidth: 0 });
-}
-
-/** The same loss in many models takes one line. */
-function linesOf(losses: readonly Loss[]): string[] {
-  const alike = new Map<string, Loss[]>();
-  for (const loss of losses) {
-    const kind = loss.place.replace(/\[\d+\]/, '') + loss.advice;
-    alike.set(kind, [...(alike.get(kind) ?? []), loss]);
-  }
-  return [...alike.values()].map(([first, ...others]) => {
-    const { place, advice } = first as Loss;
-    return printable(`- ${place}${others.length > 0 ? ` (and ${others.length} more)` : ''}: ${advice}`);
-  });
 }

@@ -1,7 +1,6 @@
 import { presetOf } from '../../config/providers.js';
-import { compact, isVariable, respelt, type Section } from './section.js';
-
-type Fields = Record<string, unknown>;
+import { impliedBy } from './implied.js';
+import { compact, type Fields, respelt, type Section } from './section.js';
 
 /** LiteLLM's prefixes that are not the names of our presets. */
 const TYPES: Record<string, string> = {
@@ -13,23 +12,6 @@ const TYPES: Record<string, string> = {
   bedrock_converse: 'bedrock',
   'text-completion-openai': 'openai',
   custom_openai: 'openai',
-  openai_like: 'openai',
-};
-/** Those with no preset, whose APIs are OpenAI's. */
-const ADDRESSES: Record<string, string> = {
-  perplexity: 'https://api.perplexity.ai',
-  cerebras: 'https://api.cerebras.ai/v1',
-  fireworks_ai: 'https://api.fireworks.ai/inference/v1',
-  deepinfra: 'https://api.deepinfra.com/v1/openai',
-  sambanova: 'https://api.sambanova.ai/v1',
-  nvidia_nim: 'https://integrate.api.nvidia.com/v1',
-  scaleway: 'https://api.scaleway.ai/v1',
-};
-/** The variables that LiteLLM reads by itself, where ours differ. */
-const IMPLIED: Record<string, Fields> = {
-  azure: { base_url: '${AZURE_API_BASE}', keys: '${AZURE_API_KEY}' },
-  bedrock: { region: '${AWS_REGION_NAME}' },
-  vertex: { project: '${VERTEXAI_PROJECT}' },
 };
 const CLOUD_FIELDS: Record<string, Record<string, string>> = {
   bedrock: {
@@ -49,19 +31,40 @@ const CLOUD_FIELDS: Record<string, Record<string, string>> = {
 };
 const SECRETS = ['keys', 'secret_access_key', 'session_token', 'client_secret'];
 
+interface Traits {
+  readonly rpm?: number;
+  readonly tpm?: number;
+  /** The model is asked at Bedrock's Mantle address. */
+  readonly isMantle?: boolean;
+}
+
+/** The name of our preset for one of LiteLLM's prefixes, where there is one. */
+export const kindOf = (prefix: string): string =>
+  Object.hasOwn(TYPES, prefix) ? (TYPES[prefix] as string) : prefix;
+
 /** LiteLLM gives each model its own address and key. Models that share them share a provider here. */
 export class Providers {
   readonly byName: Record<string, Fields> = {};
   private readonly names = new Map<string, string>();
 
+  /** `enforcesRates` says whether LiteLLM took a model's `rpm` and `tpm` as limits, and not only as weights. */
+  constructor(private readonly enforcesRates: boolean) {}
+
   /** The provider's name, or undefined if none can be made for this prefix. */
-  add(prefix: string, params: Section, model = ''): string | undefined {
-    const kind = Object.hasOwn(TYPES, prefix) ? (TYPES[prefix] as string) : prefix;
-    const fields = fieldsOf(kind, params);
-    if (!fields) return undefined;
-    // A limit is a provider's here, and was one model's there.
-    const isLimited = fields.rpm || fields.tpm || fields.max_concurrent;
-    const identity = JSON.stringify([kind, fields, isLimited && model]);
+  add(prefix: string, params: Section, { rpm, tpm, isMantle }: Traits = {}): string | undefined {
+    const kind = kindOf(prefix);
+    const own = fieldsOf(kind, params, isMantle);
+    if (!own) return undefined;
+    const max_concurrent = params.number('max_parallel_requests') || undefined;
+    const limits = compact({ rpm: rpm || undefined, tpm: tpm || undefined, max_concurrent });
+    if ((rpm || tpm) && !this.enforcesRates)
+      params.note(
+        rpm ? 'rpm' : 'tpm',
+        'It still shares the load, and is now also a limit on its provider. Remove it there if it was only a weight.',
+      );
+    const fields = { ...own, ...limits };
+    // A limit is a provider's here, and was one deployment's there.
+    const identity = JSON.stringify([kind, fields, limits && params.path]);
     const known = this.names.get(identity);
     if (known) return known;
     let name = kind;
@@ -69,23 +72,21 @@ export class Providers {
     this.names.set(identity, name);
     const type = presetOf(kind) ? kind : 'openai';
     this.byName[name] = name === type ? fields : { type, ...fields };
-    if (SECRETS.some((field) => fields[field] && !isVariable(fields[field])))
-      params.lose('api_key', 'A secret is written out, and was copied as it is. Move it to `.env`.');
+    params.noteSecrets(SECRETS.map((field) => own[field]));
     return name;
   }
 }
 
-function fieldsOf(kind: string, params: Section): Fields | undefined {
-  const isPreset = presetOf(kind) !== undefined;
-  const address =
-    params.text('api_base', 'base_url', 'aws_bedrock_runtime_endpoint') ??
-    (Object.hasOwn(ADDRESSES, kind) ? ADDRESSES[kind] : undefined);
-  if (!isPreset && !address) return undefined;
+function fieldsOf(kind: string, params: Section, isMantle = false): Fields | undefined {
+  const address = params.text('api_base', 'base_url', 'aws_bedrock_runtime_endpoint');
+  const implied = impliedBy(kind, address !== undefined);
+  if (!implied) return undefined;
+  if (kind === 'vertex' && !params.has('vertex_location'))
+    params.note('vertex_location', 'It is not set. Without VERTEXAI_LOCATION, requests now go to `global`.');
   const organization = params.text('organization');
   const cloud = Object.entries(CLOUD_FIELDS[kind] ?? {}).map(([ours, theirs]) => [ours, params.text(theirs)]);
   const fields: Fields = {
-    ...IMPLIED[kind],
-    ...(Object.hasOwn(ADDRESSES, kind) && { keys: `\${${kind.toUpperCase()}_API_KEY}` }),
+    ...implied,
     ...compact({
       base_url:
         kind === 'ollama' && address && !/\/v1\/?$/.test(address)
@@ -97,10 +98,8 @@ function fieldsOf(kind: string, params: Section): Fields | undefined {
         ...(respelt(params.take('extra_headers', 'headers')) as Fields),
         'OpenAI-Organization': organization,
       }),
-      rpm: params.number('rpm') || undefined,
-      tpm: params.number('tpm') || undefined,
-      max_concurrent: params.number('max_parallel_requests') || undefined,
     }),
   };
+  if (isMantle && !address) fields.base_url = `https://bedrock-mantle.${fields.region}.api.aws`;
   return fields.client_id ? compact({ ...fields, keys: undefined, auth: 'entra' }) : fields;
 }

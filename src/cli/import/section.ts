@@ -1,10 +1,7 @@
 import { isMapping } from '../../config/tree.js';
+import type { Note } from './notes.js';
 
-/** Something that was not carried over, or not as it was, and what to do about it. */
-export interface Loss {
-  readonly place: string;
-  readonly advice: string;
-}
+export type Fields = Record<string, unknown>;
 
 const VARIABLE = /^os\.environ\/([A-Za-z_]\w*)$/;
 
@@ -21,24 +18,33 @@ export const isVariable = (value: unknown): boolean => /^\$\{\w+\}$/.test(String
 
 /** One mapping of LiteLLM's config. Whatever is not taken from it is left over, so nothing is dropped unsaid. */
 export class Section {
-  private readonly fields: Map<string, unknown>;
+  private readonly fields = new Map<string, unknown>();
   private readonly children: Section[] = [];
 
   constructor(
     readonly path: string,
     value: unknown,
-    private readonly losses: Loss[],
+    private readonly notes: Note[],
   ) {
-    const isEmpty = (field: unknown) =>
-      field === null || field === '' || (Array.isArray(field) && field.length === 0);
-    this.fields = new Map(
-      Object.entries(isMapping(value) ? value : {}).filter(([, field]) => !isEmpty(field)),
-    );
-    if (value != null && !isMapping(value)) losses.push({ place: path, advice: 'It is not a mapping.' });
+    this.fillFrom(value);
+    if (value != null && !isMapping(value)) notes.push({ place: path, advice: 'It is not a mapping.' });
   }
 
+  /** The fields that are left, other than empty lists. */
   get names(): string[] {
-    return [...this.fields.keys()];
+    return [...this.fields]
+      .filter(([, field]) => !Array.isArray(field) || field.length > 0)
+      .map(([name]) => name);
+  }
+
+  has(name: string): boolean {
+    return this.fields.has(name);
+  }
+
+  /** Adds the fields of a mapping that are not set here. */
+  fillFrom(value: unknown): void {
+    for (const [name, field] of Object.entries(isMapping(value) ? value : {}))
+      if (field !== null && field !== '' && !this.has(name)) this.fields.set(name, field);
   }
 
   /** The first of these that is set. */
@@ -59,6 +65,14 @@ export class Section {
     return name === undefined ? undefined : Number(this.take(name, ...names));
   }
 
+  /** LiteLLM's YAML also reads `yes` and `on` as true. Anything else, such as a variable, is left over. */
+  flag(name: string): boolean | undefined {
+    const [written, yes] = /^(?:(true|yes|on)|false|no|off)$/i.exec(String(this.fields.get(name))) ?? [];
+    if (!written) return undefined;
+    this.fields.delete(name);
+    return yes !== undefined;
+  }
+
   list(name: string): unknown[] {
     return [this.take(name) ?? []].flat();
   }
@@ -71,13 +85,20 @@ export class Section {
     return this.list(name).map((value, index) => this.child(`${this.placeOf(name)}[${index}]`, value));
   }
 
-  lose(name: string, advice: string): void {
-    this.losses.push({ place: this.placeOf(name), advice });
+  /** A note is major unless it says otherwise. */
+  note(name: string, said: string | Omit<Note, 'place'>): void {
+    this.notes.push({ place: this.placeOf(name), ...(typeof said === 'string' ? { advice: said } : said) });
+  }
+
+  noteSecrets(values: readonly unknown[]): void {
+    if (values.every((value) => !value || String(value).startsWith('${'))) return;
+    const advice = 'A secret is written out, and was copied as it is. Move it to `.env`.';
+    this.note('api_key', { advice, isMinor: true });
   }
 
   /** Reports what is left here and below. */
-  finish(adviceFor: (name: string) => string): void {
-    for (const name of this.names) this.lose(name, adviceFor(name));
+  finish(adviceFor: (name: string) => Omit<Note, 'place'>): void {
+    for (const name of this.names) this.note(name, adviceFor(name));
     for (const child of this.children) child.finish(adviceFor);
   }
 
@@ -88,7 +109,7 @@ export class Section {
   }
 
   private child(path: string, value: unknown): Section {
-    const child = new Section(path, value, this.losses);
+    const child = new Section(path, value, this.notes);
     this.children.push(child);
     return child;
   }
@@ -101,7 +122,7 @@ export class Section {
 export const seconds = (count: number | undefined): string | undefined => (count ? `${count}s` : undefined);
 
 /** Without the members that are unset. Undefined if that is all of them. */
-export function compact(fields: Record<string, unknown>): Record<string, unknown> | undefined {
+export function compact(fields: Fields): Fields | undefined {
   const set = Object.entries(fields).filter(([, value]) => value !== undefined);
   return set.length > 0 ? Object.fromEntries(set) : undefined;
 }

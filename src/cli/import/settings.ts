@@ -1,102 +1,121 @@
 import { hashOfKey } from '../../core/index.js';
 import { adviceFor, adviceForCallback } from './advice.js';
+import { limitsOf } from './budgets.js';
+import type { Cache } from './cache.js';
+import type { Guardrails } from './guardrails.js';
 import type { Providers } from './providers.js';
-import { compact, isVariable, type Section, seconds } from './section.js';
+import { compact, type Fields, isVariable, type Section, seconds } from './section.js';
 
-export interface Sections {
+/** The sections of LiteLLM's config, and what has been made of them so far. */
+export interface Parts {
   readonly top: Section;
   readonly router: Section;
   readonly litellm: Section;
   readonly general: Section;
+  readonly cacheParams: Section;
+  readonly providers: Providers;
+  readonly guardrails: Guardrails;
+  readonly cache: Cache | undefined;
 }
 
 /** All of a config but its providers and routes. */
-export function settingsOf(
-  { top, router, litellm, general }: Sections,
-  providers: Providers,
-): Record<string, unknown> {
+export function settingsOf(parts: Parts): Fields {
+  const { litellm, general } = parts;
+  noteCallbacks(litellm);
+  const limits = limitsOf(litellm);
+  const hasLimits = Object.keys(limits).length > 0;
+  const key = masterKeyOf(general, hasLimits);
+  const passthrough = passthroughOf(parts);
+  const alerting = general.list('alerting').map(String);
+  if (alerting.some((name) => name !== 'slack'))
+    general.note('alerting', { advice: 'Add a webhook URL to `notify`.', isMinor: true });
+  return {
+    defaults: defaultsOf(parts),
+    clients: key && { master: { keys: key, ...(passthrough && { passthrough: true }), ...limits } },
+    admin_key: key && '${UNDERSTUDY_ADMIN_KEY:-}',
+    passthrough,
+    redis: redisOf(parts),
+    ledger: ledgerOf(general, hasLimits),
+    notify: alerting.includes('slack') ? '${SLACK_WEBHOOK_URL}' : undefined,
+    limits: compact({ max_in_flight: general.number('global_max_parallel_requests') || undefined }),
+  };
+}
+
+function defaultsOf({ router, litellm, guardrails, cache }: Parts): Fields | undefined {
   const number = (...names: string[]) =>
     [router.number(...names), litellm.number(...names)].find((value) => value !== undefined);
   const oneMore = (count: number | undefined) => (count === undefined ? undefined : count + 1);
-  const cacheParams = litellm.section('cache_params');
-  const cacheType = cacheParams.text('type');
-  const ttl = seconds(cacheParams.number('ttl', 'default_in_redis_ttl'));
-  const hasCache = litellm.take('cache') === true;
-  if (cacheType && !['redis', 'local'].includes(cacheType))
-    cacheParams.lose(
-      'type',
-      'The cache is in memory, or in Redis. `semantic` on a route matches by meaning.',
-    );
-  const redises = [redisIn(router, 'redis_'), redisIn(cacheParams, '')];
-  const usesRedis = hasCache && cacheType === 'redis';
-  if (redises.every(Boolean) && redises[0]?.url !== redises[1]?.url)
-    cacheParams.lose('host', "One Redis serves both: the router's is used.");
-
   // Parameters are always repaired, and the load of a group is always shuffled.
   litellm.take('drop_params');
   const strategy = router.text('routing_strategy');
   if (strategy && strategy !== 'simple-shuffle')
-    router.lose('routing_strategy', adviceFor('routing_strategy'));
-  for (const key of ['callbacks', 'success_callback', 'failure_callback', 'service_callbacks']) {
-    for (const name of litellm
-      .list(key)
-      .map((callback) => (typeof callback === 'string' ? callback : 'custom')))
-      if (!name.startsWith('prometheus')) litellm.lose(`${key} (${name})`, adviceForCallback(name));
-  }
-
-  const masterKey = general.text('master_key');
-  if (masterKey)
-    general.lose(
-      'master_key',
-      'It is now the key of the client "master". The status page needs another: set UNDERSTUDY_ADMIN_KEY.',
-    );
-  const hasDatabase = general.take('database_url') !== undefined;
-  if (hasDatabase)
-    general.lose(
-      'database_url',
-      'Spend now goes to the `ledger`. Add the keys, teams and budgets of the database under `clients`.',
-    );
-  const keptDays = hasDatabase
-    ? /^(\d+)d$/.exec(general.text('maximum_spend_logs_retention_period') ?? '')?.[1]
-    : undefined;
-  const alerting = general.list('alerting').map(String);
-  if (alerting.some((name) => name !== 'slack')) general.lose('alerting', 'Add a webhook URL to `notify`.');
-  const [files, ...otherFiles] = top.sections('files_settings');
-  const passthrough = files && providers.add(files.text('custom_llm_provider') ?? 'openai', files);
-  for (const other of otherFiles) {
-    other.discard();
-    other.lose('', 'Only one provider takes files and batches (`passthrough`).');
-  }
-
-  return {
-    defaults: compact({
-      retry: compact({
-        attempts: oneMore(number('num_retries')),
-        base_delay: seconds(router.number('retry_after')),
-      }),
-      timeouts: timeoutsOf(number('timeout', 'request_timeout'), router.number('stream_timeout')),
-      breaker: router.take('disable_cooldowns')
-        ? false
-        : compact({ failures: oneMore(number('allowed_fails')), cooldown: seconds(number('cooldown_time')) }),
-      cache: hasCache ? { ttl: ttl ?? '10m' } : undefined,
+    router.note('routing_strategy', adviceFor('routing_strategy'));
+  return compact({
+    guard: guardrails.guardOf([]),
+    retry: compact({
+      attempts: oneMore(number('num_retries')),
+      base_delay: seconds(router.number('retry_after')),
     }),
-    clients: masterKey && {
-      master: compact({
-        keys: isVariable(masterKey) ? masterKey : `sha256:${hashOfKey(masterKey)}`,
-        passthrough: passthrough ? true : undefined,
-      }),
-    },
-    admin_key: masterKey && '${UNDERSTUDY_ADMIN_KEY:-}',
-    passthrough,
-    redis:
-      redises.find(Boolean) ??
-      (usesRedis
-        ? { url: 'redis://${REDIS_HOST}:${REDIS_PORT:-6379}', password: '${REDIS_PASSWORD:-}' }
-        : undefined),
-    ledger: hasDatabase ? compact({ path: 'usage.db', keep_days: Number(keptDays) || undefined }) : undefined,
-    notify: alerting.includes('slack') ? '${SLACK_WEBHOOK_URL}' : undefined,
-    limits: compact({ max_in_flight: general.number('global_max_parallel_requests') || undefined }),
-  };
+    timeouts: timeoutsOf(number('timeout', 'request_timeout'), router.number('stream_timeout')),
+    breaker: router.flag('disable_cooldowns')
+      ? false
+      : compact({ failures: oneMore(number('allowed_fails')), cooldown: seconds(number('cooldown_time')) }),
+    cache: cache?.kinds ? undefined : cache?.setting,
+  });
+}
+
+function noteCallbacks(litellm: Section): void {
+  for (const key of ['callbacks', 'success_callback', 'failure_callback', 'service_callbacks']) {
+    const names = litellm.list(key).map((callback) => (typeof callback === 'string' ? callback : 'custom'));
+    for (const name of names)
+      if (!/^prometheus\w*$/.test(name)) litellm.note(`${key} (${name})`, adviceForCallback(name));
+  }
+}
+
+/** LiteLLM also takes the key from a variable that its config does not name. Limits need a client to belong to. */
+function masterKeyOf(general: Section, hasLimits: boolean): string | undefined {
+  const isImplied = hasLimits || general.has('database_url') || process.env.LITELLM_MASTER_KEY;
+  const key = general.text('master_key') ?? (isImplied ? '${LITELLM_MASTER_KEY}' : undefined);
+  if (!key) return undefined;
+  general.note('master_key', {
+    advice:
+      'It is now the key of the client "master". The status page needs another: set UNDERSTUDY_ADMIN_KEY.',
+    isMinor: true,
+  });
+  return isVariable(key) ? key : `sha256:${hashOfKey(key)}`;
+}
+
+function passthroughOf({ top, providers, guardrails }: Parts): string | undefined {
+  const [files, ...others] = top.sections('files_settings');
+  for (const other of others) {
+    other.discard();
+    other.note('', 'Only one provider takes files and batches (`passthrough`).');
+  }
+  if (!files) return undefined;
+  const provider = providers.add(files.text('custom_llm_provider') ?? 'openai', files);
+  if (!provider) files.note('', 'There is no preset for its provider, so files and batches get a 404.');
+  else if (guardrails.guardOf([]))
+    files.note('', 'A guard in `defaults` cannot read an upload, and so refuses it.');
+  return provider;
+}
+
+function redisOf({ router, cacheParams, cache }: Parts): Fields | undefined {
+  const [routers, caches] = [redisIn(router, 'redis_'), redisIn(cacheParams, '')];
+  if (routers && caches && routers.url !== caches.url)
+    cacheParams.note('host', "One Redis serves both: the router's is used.");
+  const implied = { url: 'redis://${REDIS_HOST}:${REDIS_PORT:-6379}', password: '${REDIS_PASSWORD:-}' };
+  return routers ?? caches ?? (cache?.isInRedis ? implied : undefined);
+}
+
+function ledgerOf(general: Section, hasLimits: boolean): Fields | undefined {
+  if (general.take('database_url') !== undefined)
+    general.note(
+      'database_url',
+      'Its keys, teams and budgets are not imported: add them under `clients`. Spend starts from zero, in the `ledger`.',
+    );
+  else if (!hasLimits) return undefined;
+  const keptDays = /^(\d+)d$/.exec(general.text('maximum_spend_logs_retention_period') ?? '')?.[1];
+  return compact({ path: 'usage.db', keep_days: Number(keptDays) || undefined });
 }
 
 /** LiteLLM's timeout bounds one try, where our `total` bounds them all. */
@@ -108,7 +127,7 @@ function timeoutsOf(reply: number | undefined, firstToken: number | undefined) {
   });
 }
 
-function redisIn(section: Section, prefix: string): Record<string, unknown> | undefined {
+function redisIn(section: Section, prefix: string): Fields | undefined {
   const field = (name: string) => section.text(prefix + name);
   const [host, port = '6379', url = host && `redis://${host}:${port}`] = [
     field('host'),
