@@ -130,7 +130,6 @@ function forModel(config: Config, route: Route, endpoint: ConversationEndpoint |
       // These two overrule the base list's choice of key.
       endpoint.accountItem && accountAffinity(config, route),
       endpoint.dialect?.references && responseAffinity,
-      endpoint.dialect?.prefers && targets.length > 1 && preferAble,
       ...lists.selectors,
       repeats,
       mayWait(route, endpoint) && waitOut,
@@ -182,6 +181,7 @@ function forConversation(
   const ownership = ownReferences(config);
   const joins = (route.continuation > 0 || route.resume) && joinParts;
   const keeps = mayScatter(route) && keepConversation;
+  const prefers = endpoint.dialect.prefers && route.targets.length > 1 && preferAble;
   const fitsLimit = route.targets.some(({ profile }) => profile.outputLimit) && fitOutputLimit;
   const checksJson = joins && optional.checkStitchedJson;
   // After a refusal, the mend that changes least is tried first. Compression measures what will be sent.
@@ -192,8 +192,8 @@ function forConversation(
     !endpoint.operation && plainForm,
   ];
   return {
-    // `keepConversation` has the last word on the order of the targets.
-    selectors: [ownership, ...lists.selectors, keeps],
+    // Each order builds on the one before. Doing all that a request asks matters more than its prompt cache.
+    selectors: [ownership, ...lists.selectors, keeps, prefers],
     // The words that ask for the rest of an answer are added last, where no other edit can disturb them.
     editors: [ownership, affinity, imagePlaceholders, ...lists.editors, fitsLimit, ...mends, joins],
     watchers: [...lists.watchers, route.resume && route.targets.some(({ slow }) => slow) && leaveTrickle],

@@ -51,9 +51,10 @@ function hasChoiceOf(target: Target, { targets }: Route): boolean {
 }
 
 /** The attempt is at a fallback because of trouble at an earlier target, now or on an earlier turn. */
-function isMoved({ targets, fallbacks }: PolicyContext, { target }: Attempt): boolean {
+function isMoved({ call, whereabouts, fallbacks }: PolicyContext, { target }: Attempt): boolean {
   if (target.priority === 0) return false;
-  return target === targets[0] || fallbacks.some(({ reason }) => !isRequestsOwn(reason));
+  const hasStayed = whereabouts?.target === target.id && call.startedAt < whereabouts.staysUntil;
+  return hasStayed || fallbacks.some(({ reason }) => !isRequestsOwn(reason));
 }
 
 /** Such a reason says nothing about the next turn, whose prompt may well be cached at the primary. */

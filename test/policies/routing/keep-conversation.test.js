@@ -118,6 +118,19 @@ test('a session does not move for one request that the primary cannot take', asy
   expect(await ask({}, headers)).toBe('a1');
 });
 
+test("a session that needs auto mode's verdicts returns to Claude at once", async () => {
+  const providers = { ...CHAT_ONLY, a: { type: 'anthropic' } };
+  const targets = { a: { model: 'claude-opus-5-5' } };
+  const sim = await simulate(
+    { a: status(529), b: ok },
+    { route: ONE_TRY, dialect: 'messages', providers, targets },
+  );
+  const fields = { safeguards: [{ type: 'dangerous_tool_use' }] };
+  for (const turn of [0, 1])
+    await sim.request({ ...fields, messages: history('move', turn).slice(1) }, { 'x-session-id': 'one' });
+  expect(sim.calls.map(({ name }) => name).join('')).toBe('abab');
+});
+
 test('nothing is kept of a route whose primary has one key and is healthy', async () => {
   const sim = await simulate({ a: ok, b: ok });
   await sim.request({ messages: history('move', 1) }, { 'x-session-id': 'one' });
