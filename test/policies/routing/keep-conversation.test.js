@@ -106,7 +106,7 @@ describe.each([
   });
 
   test('returns for good when the fallback fails, whatever fallback_on says', async () => {
-    const { next } = await moved({ fallback_on: ['overloaded'] }, sequence(ok, status(500), ok));
+    const { next } = await moved({ fallback_on: ['overloaded'] }, sequence(ok, status(502), ok));
     expect([await next(), await next()]).toEqual(['a1', 'a1']);
   });
 });
