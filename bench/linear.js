@@ -9,7 +9,9 @@ import { bodyOf, call, cpuMs, history, megabytes, startProvider, startUnderstudy
 const provider = await startProvider();
 
 async function cost(behaviour, body, times, settings) {
-  const proxy = await startUnderstudy(provider, behaviour, settings);
+  // The provider says one token over and over, which the proxy would stop as a loop.
+  const route = { check_answers: false, ...settings?.route };
+  const proxy = await startUnderstudy(provider, behaviour, { ...settings, route });
   const idle = megabytes(proxy, 'VmRSS');
   const send = async () => {
     if ((await call(proxy, body)) !== 200) throw new Error('A call failed.');

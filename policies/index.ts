@@ -31,6 +31,7 @@ import { rotateKey } from './retry/rotate-key.js';
 import { waitOut } from './retry/wait-out.js';
 import { accountAffinity } from './routing/account-affinity.js';
 import { askToResend } from './routing/ask-to-resend.js';
+import { avoidCut } from './routing/avoid-cut.js';
 import { avoidDegraded } from './routing/brownout/avoid.js';
 import { judgeTargets } from './routing/brownout/judge.js';
 import { leaveTrickle } from './routing/brownout/leave-trickle.js';
@@ -183,6 +184,7 @@ function forConversation(
   const keeps = mayScatter(route) && keepConversation;
   const prefers = endpoint.dialect.prefers && route.targets.length > 1 && preferAble;
   const fitsLimit = route.targets.some(({ profile }) => profile.outputLimit) && fitOutputLimit;
+  const avoidsCuts = route.checkAnswers && avoidCut;
   const checksJson = joins && optional.checkStitchedJson;
   // After a refusal, the mend that changes least is tried first. Compression measures what will be sent.
   const mends = [
@@ -193,7 +195,7 @@ function forConversation(
   ];
   return {
     // Each order builds on the one before. Doing all that a request asks matters more than its prompt cache.
-    selectors: [ownership, ...lists.selectors, keeps, prefers],
+    selectors: [ownership, avoidsCuts, ...lists.selectors, keeps, prefers],
     // The words that ask for the rest of an answer are added last, where no other edit can disturb them.
     editors: [ownership, affinity, imagePlaceholders, ...lists.editors, fitsLimit, ...mends, joins],
     watchers: [...lists.watchers, route.resume && route.targets.some(({ slow }) => slow) && leaveTrickle],
@@ -212,7 +214,14 @@ function forConversation(
       ...lastResorts(route, endpoint),
     ],
     // Among several clients, even a dialect with no references must learn who stored what.
-    learners: [(affinity || ownership) && responseAffinity, keeps, ...lists.learners, joins, ...mends],
+    learners: [
+      (affinity || ownership) && responseAffinity,
+      keeps,
+      avoidsCuts,
+      ...lists.learners,
+      joins,
+      ...mends,
+    ],
   };
 }
 

@@ -14,6 +14,7 @@ import {
   callerOf,
   cooldownId,
   type Failure,
+  isFlaw,
   isOutage,
   type PolicyContext,
   type Reach,
@@ -31,7 +32,12 @@ export const isTargetsFault = (failure: Failure | undefined): boolean =>
 
 /** The target is up, and made nothing of this prompt. That never opens a breaker. */
 export const isBadAnswer = (failure: Failure | undefined): boolean =>
-  isOutage(failure?.reason) && (failure?.isModelsOwn === true || failure?.status === 403);
+  isFlaw(failure?.reason) ||
+  (isOutage(failure?.reason) && (failure?.isModelsOwn === true || failure?.status === 403));
+
+/** A failure that degrades its target, if it comes often enough. */
+export const isUnreliable = (failure: Failure | undefined): boolean =>
+  isTargetsFault(failure) || isFlaw(failure?.reason);
 
 /** A refusal that may be of the key, or only of something in the request, such as a feature or a word. */
 export const mayBeKeysFault = (failure: Failure | undefined): boolean =>
@@ -46,7 +52,7 @@ export function isRetry({ attempts, repeatOf }: PolicyContext, attempt: Attempt)
   const isAlike = (other: Attempt) =>
     mayBeKeysFault(failure)
       ? mayBeKeysFault(other.failure) && other.key === key
-      : isTargetsFault(other.failure);
+      : isUnreliable(other.failure);
   return (
     repeatOf?.failures.has(target.breakerKey) ||
     attempts.some((other) => other !== attempt && other.target === target && isAlike(other))

@@ -1,11 +1,7 @@
-import { isMistake, type Recovery, type Reject, timesUsed } from '../../src/core/index.js';
-import { askForRest, isEditable } from './ask-for-rest.js';
+import { type Amend, isMistake, type PolicyContext, type Recovery, timesUsed } from '../../src/core/index.js';
+import { askForRest, formatOf, isEditable } from './ask-for-rest.js';
 
 const MAX_RESUMES = 3;
-const ONLY_THOUGHTS: Reject = {
-  kind: 'reject',
-  failure: { reason: 'empty_reply', message: 'The model thought, and then said nothing.', isModelsOwn: true },
-};
 
 /** Asks for the rest of a stream that broke after the caller had part of it. */
 export const resume: Recovery = {
@@ -27,17 +23,18 @@ export const resume: Recovery = {
     if (!answer.isExtensible || isMistake(failure.reason)) return undefined;
     // Another leg would be paid for, and would meet the same limit of ours.
     if (failure.reason === 'reply_too_large') return undefined;
-    if (timesUsed(context, 'resume') >= MAX_RESUMES) return undefined;
+    // The caller has had an answer to some other question, and nothing can be added to make that right.
+    if (failure.wasCut && answer.text.trim() !== '') return undefined;
+    // The caller has had the flawed text, so no rest could make a valid document of it.
+    const spoilsText = failure.reason === 'repetition' || failure.reason === 'leaked_tool_call';
+    if (spoilsText && formatOf(context)) return undefined;
+    if (timesUsed(context, 'resume') >= MAX_RESUMES) return acceptSilence(context);
     return askForRest(context, answer, 'resume');
   },
-
-  // Thoughts commit a stream, but one that is held whole can still be tried again when nothing follows them.
-  atFinish(context, { leg }, { parts, finish }) {
-    if (!context.call.stream || context.call.route.resume !== 'whole' || leg > 0 || finish !== 'stop')
-      return undefined;
-    const isSilent = parts.every(
-      (part) => part.kind === 'reasoning' || (part.kind === 'text' && part.text.trim() === ''),
-    );
-    return isSilent && parts.length > 0 && isEditable(context) ? ONLY_THOUGHTS : undefined;
-  },
 };
+
+/** Silence can be right, so the thoughts stand as the answer if every try has had no other. */
+function acceptSilence({ attempts }: PolicyContext): Amend | undefined {
+  const spoke = attempts.filter(({ committedAt }) => committedAt !== undefined);
+  return spoke.every(({ result }) => result === 'no_answer') ? { kind: 'amend', finish: 'stop' } : undefined;
+}

@@ -1,4 +1,4 @@
-import { attemptsOn, type PolicyContext, type Recovery } from '../../src/core/index.js';
+import { attemptsOn, isSilence, type PolicyContext, type Recovery } from '../../src/core/index.js';
 import { finalError } from './final-error.js';
 
 /** With no target left, delivers what answer there is, or says why there is none. */
@@ -20,5 +20,5 @@ export const giveUp: Recovery = {
 export function standsAsAnswer(context: PolicyContext): boolean {
   const { setAside, leg } = context;
   if (!setAside || leg > 0) return false;
-  return setAside.result !== 'empty_reply' || attemptsOn(context, setAside.target).at(-1) === setAside;
+  return !isSilence(setAside.result) || attemptsOn(context, setAside.target).at(-1) === setAside;
 }

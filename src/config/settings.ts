@@ -68,6 +68,7 @@ export function resolveSettings(own: SettingsSpec, defaults: SettingsSpec): Rout
     breaker: { failures: breaker.failures ?? 5, cooldownMs: breaker.cooldown ?? 30_000 },
     heartbeatMs: (merged.heartbeat ?? 15_000) || 0,
     fallbackOn: merged.fallback_on || undefined,
+    checkAnswers: merged.check_answers ?? true,
     repairParams: merged.repair_params ?? true,
     continuation: merged.continuation || 0,
     resume: merged.resume ?? false,

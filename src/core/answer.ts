@@ -38,8 +38,11 @@ export type AnswerEvent =
   | { kind: 'reference'; name: string }
   /** A JSON reply, mended, to send in place of its bytes. */
   | { kind: 'mended'; json: string }
-  /** `native` is the dialect's own account of it, and `explanation` the provider's words for a filter. */
-  | { kind: 'finish'; reason: Finish; native?: Native; explanation?: string }
+  /**
+   * `native` is the dialect's own account of it, and `explanation` the provider's words for a filter. `isLoop` says
+   * that the server stopped the model for repeating itself.
+   */
+  | { kind: 'finish'; reason: Finish; native?: Native; explanation?: string; isLoop?: boolean }
   /** The last frame of a stream, finished or not. */
   | { kind: 'end' }
   /** With no `error`, the provider reported one, and the frame's text is for the classifier. */

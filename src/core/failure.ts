@@ -7,6 +7,10 @@ export const REASONS = [
   'server_error',
   'connection',
   'empty_reply',
+  'no_answer',
+  'repetition',
+  'leaked_tool_call',
+  'malformed_tool_call',
   'timeout',
   'upstream_rate_limit',
   'model_not_found',
@@ -34,7 +38,19 @@ export const killsKey = oneOf('auth', 'billing', 'forbidden');
 /** Another key may do better. */
 export const blamesKey = oneOf('rate_limit', 'auth', 'billing', 'forbidden');
 /** The same call may do better in a moment. */
-export const isTransient = oneOf('overloaded', 'server_error', 'connection', 'empty_reply');
+export const isTransient = oneOf(
+  'overloaded',
+  'server_error',
+  'connection',
+  'empty_reply',
+  'no_answer',
+  'leaked_tool_call',
+  'malformed_tool_call',
+);
+/** The target answered, and what its model said is no answer. */
+export const isFlaw = oneOf('no_answer', 'repetition', 'leaked_tool_call', 'malformed_tool_call');
+/** The model chose to say nothing, which can be right. */
+export const isSilence = oneOf('empty_reply', 'no_answer');
 /** The target itself is unwell. */
 export const isOutage = oneOf('overloaded', 'server_error', 'connection', 'empty_reply', 'timeout', 'tls');
 /** No target is expected to take this request. */
@@ -64,7 +80,10 @@ export type RawError =
   /** `code` is that of Node or undici, such as `ECONNRESET`. */
   | { kind: 'network'; code: string; message: string }
   /** Something the relay found for itself, such as a deadline passed or a stream cut short. */
-  | { kind: 'detected'; reason: Reason; message: string; isModelsOwn?: boolean; injected?: boolean };
+  | ({ kind: 'detected' } & Pick<
+      Failure,
+      'reason' | 'message' | 'isModelsOwn' | 'injected' | 'window' | 'promptTokens' | 'wasCut'
+    >);
 
 export const detected = (reason: Reason, message: string): RawError => ({
   kind: 'detected',
@@ -91,6 +110,8 @@ export interface Failure {
   /** The context window that the error names, and its count of the prompt alone. */
   window?: number;
   promptTokens?: number;
+  /** The server did not refuse the prompt, but cut it down to about `window` tokens and answered that. */
+  wasCut?: boolean;
   /** The most output tokens that would have been accepted. */
   outputCap?: number;
   /** The cap is what the prompt left of the window, so it says nothing about other requests. */

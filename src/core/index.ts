@@ -17,6 +17,7 @@ export * from './json/text.js';
 export { Trait } from './json/traits.js';
 export * from './json/value.js';
 export * from './lessons.js';
+export * from './markup/index.js';
 export * from './model.js';
 export * from './params.js';
 export * from './performance.js';

@@ -17,6 +17,8 @@ export interface Lessons {
   /** The sampling fields that it refused. */
   dropped: string[];
   window: number;
+  /** The tokens that were left of a prompt which its server cut in silence. */
+  cutsTo: number;
   /** Reported prompt tokens over estimated ones. */
   tokenRatio: number;
   /** The workarounds that it needed, each as `dialect:name`. */
@@ -62,6 +64,7 @@ const SCOPES: Record<Topic, (call: Call) => string> = {
   tokenRatio: callerId,
   dropped: lessonScope,
   window: lessonScope,
+  cutsTo: lessonScope,
   workarounds: lessonScope,
   dialect: lessonScope,
   plainForm: lessonScope,

@@ -82,9 +82,9 @@ export interface Plan {
   readonly holdsAnswer?: boolean;
   /** Holds back tool calls until the answer is whole. */
   readonly holdsToolCalls?: boolean;
-  /** Holds back the text from where this appears. */
-  readonly holdsTextFrom?: string;
-  /** A policy will judge the tool calls, so arguments that stop short do not fail the attempt. */
+  /** Holds back the text from where one of these appears. */
+  readonly holdsTextFrom?: readonly string[];
+  /** A policy will judge the tool calls, so one that is malformed or written as text does not fail the attempt. */
   readonly judgesToolCalls?: boolean;
   /** A filter that stops the model before any output fails the attempt, as `content_policy`. */
   readonly failsOnFilter?: boolean;
@@ -169,7 +169,7 @@ export interface Recovery {
     context: PolicyContext,
     attempt: Attempt,
     failure: Failure,
-  ): Try | RefreshKeys | Subrequest | Continue | GiveUp | undefined;
+  ): Try | RefreshKeys | Subrequest | Continue | Amend | GiveUp | undefined;
   /** Asked when a leg ends well and the plan keeps the answer. With no decision, the answer is delivered. */
   atFinish?(
     context: PolicyContext,

@@ -60,6 +60,7 @@ export interface RouteSettings {
   readonly heartbeatMs: number;
   /** Replaces the reasons that move a request to the next target. */
   readonly fallbackOn: readonly Reason[] | undefined;
+  readonly checkAnswers: boolean;
   readonly repairParams: boolean;
   /** 0 is off. */
   readonly continuation: number;

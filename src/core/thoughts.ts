@@ -1,4 +1,6 @@
-export const THOUGHT_TAGS = ['<think>', '<thinking>', '<thought>', '<reasoning>'];
+/** Models write this tag by their training. They write the others mostly because a prompt asks them to. */
+export const THINK_TAG = '<think>';
+export const THOUGHT_TAGS = [THINK_TAG, '<thinking>', '<thought>', '<reasoning>'];
 const MAX_LEADING_SPACE = 256;
 
 /** How much of the end of `text` could be the start of `tag`. */
@@ -23,14 +25,21 @@ export class ThoughtSplitter {
   private phase: 'start' | 'thinking' | 'after' | 'answer' = 'start';
   private held = '';
 
+  constructor(private readonly tags: readonly string[] = THOUGHT_TAGS) {}
+
+  /** Any thoughts are over, so the rest of the text would pass as it is. */
+  get isInAnswer(): boolean {
+    return this.phase === 'answer';
+  }
+
   push(piece: string, isLast = false): Split {
     let text = this.held + piece;
     let thoughts = '';
     this.held = '';
     if (this.phase === 'start') {
       const start = text.trimStart();
-      const tag = THOUGHT_TAGS.find((tag) => start.startsWith(tag));
-      const undecided = text.length < MAX_LEADING_SPACE && THOUGHT_TAGS.some((tag) => tag.startsWith(start));
+      const tag = this.tags.find((tag) => start.startsWith(tag));
+      const undecided = text.length < MAX_LEADING_SPACE && this.tags.some((tag) => tag.startsWith(start));
       if (!tag && undecided && !isLast) {
         this.held = text;
         return { thoughts, content: '' };

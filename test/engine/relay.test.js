@@ -11,6 +11,7 @@ import {
   chunk,
   completion,
   DONE,
+  filler,
   hangs,
   inOrder,
   isDown,
@@ -394,8 +395,8 @@ describe('the caller', () => {
     let sent = 0;
     const floods = async (call, response) => {
       await beginStream(call, response);
-      for (; sent < events; sent++)
-        if (!response.write(chunk(call, { content: 'x'.repeat(100_000) }))) await once(response, 'drain');
+      const event = chunk(call, { content: filler(100_000) });
+      for (; sent < events; sent++) if (!response.write(event)) await once(response, 'drain');
       response.end(chunk(call, {}, 'stop'));
     };
     const stalls = (call, response) => beginStream(call, response, 'more');
@@ -417,7 +418,7 @@ describe('the caller', () => {
   });
 
   test('who reads too slowly for timeouts.total is told so, and opens no breaker', async () => {
-    const floods = streams((call) => chunk(call, { content: 'x'.repeat(100_000) }).repeat(300));
+    const floods = streams((call) => chunk(call, { content: filler(100_000) }).repeat(300));
     const { proxy } = await startChain(
       { a: inOrder(floods, answers('from a')), b: backup },
       { route: { timeouts: { total: '1500ms' }, breaker: { failures: 1 } } },

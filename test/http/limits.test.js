@@ -5,7 +5,7 @@ import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
 import { eventually } from '../support/process.js';
 import { HELLO, startChain } from '../support/proxy.js';
-import { answers, beginStream, chunk, completion, hangs, inOrder } from '../support/upstream.js';
+import { answers, beginStream, chunk, completion, filler, hangs, inOrder } from '../support/upstream.js';
 
 const PATH = '/v1/chat/completions';
 const stream = { stream: true };
@@ -140,7 +140,7 @@ test('body_timeout: a caller who trickles is let go', async () => {
 test.each([[stream], [{}]])('read_timeout: a caller who never reads %j is let go', async (mode) => {
   const { proxy, a } = await limited(
     { read_timeout: '200ms' },
-    { a: answers(`${'x'.repeat(100_000)} `.repeat(300)) },
+    { a: answers(`${filler(100_000)} `.repeat(300)) },
   );
   socketTo(proxy)
     .pause()

@@ -1,4 +1,4 @@
-// llama.cpp's own server, on the tiny model.
+// llama.cpp's own server, on the tiny model unless it is given another.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { eventually, findProgram, freePort, scratchFolder, startProgram } from '../support/process.js';
@@ -6,13 +6,17 @@ import { MAX_CONTEXT, tinyModel } from './model.js';
 
 export const LLAMA_SERVER = findProgram('llama-server');
 
+function writeTinyModel() {
+  const path = join(scratchFolder(), 'tiny.gguf');
+  writeFileSync(path, tinyModel());
+  return path;
+}
+
 /**
  * Starts a server that lasts for the current test, and puts `name` in its replies as the model. It has one slot,
  * so a call with no token limit keeps every other call waiting for minutes.
  */
-export async function startLlama(name, { context = MAX_CONTEXT, flags = [] } = {}) {
-  const model = join(scratchFolder(), 'tiny.gguf');
-  writeFileSync(model, tinyModel());
+export async function startLlama(name, { context = MAX_CONTEXT, flags = [], model = writeTinyModel() } = {}) {
   const port = await freePort();
   const origin = `http://127.0.0.1:${port}`;
   const key = `key-of-the-${name}-server`;

@@ -87,7 +87,7 @@ export async function simulate(
         key: headers['x-api-key'] ?? headers['x-goog-api-key'] ?? headers.authorization.slice(7),
         path,
         at: Date.now() - start,
-        body: parseJson(String(body)),
+        body: parseJson(String(body?.next ? Buffer.concat([...body]) : body)),
       };
       calls.push(call);
       play(resolved(replies[name], call), call, handler);

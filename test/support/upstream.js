@@ -43,6 +43,13 @@ export const USAGE = { prompt_tokens: 12, completion_tokens: 8, total_tokens: 20
 export const DONE = 'data: [DONE]\n\n';
 export const sse = (data) => `data: ${JSON.stringify(data)}\n\n`;
 
+/** A long word that does not repeat itself, so that an answer made of it is no loop. */
+export function filler(length) {
+  let text = '';
+  while (text.length < length) text += `x${text.length}`;
+  return text.slice(0, length);
+}
+
 const head = ({ number, body }, object) => ({
   id: `${body.model}-${number}`,
   object,

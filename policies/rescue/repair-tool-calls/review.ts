@@ -3,6 +3,7 @@ import {
   digest,
   type PolicyContext,
   parseJson,
+  specialTokenIn,
   type ToolCall,
 } from '../../../src/core/index.js';
 import { excerpt, violations } from '../schema/violations.js';
@@ -26,10 +27,9 @@ export function newId({ call, leg, requestRandom }: PolicyContext, place: number
 
 /** An answer's calls, mended as far as is safe, and the text that goes with them. */
 export function review(context: PolicyContext, answer: AnswerSoFar, tools: Tools, mayLift: boolean) {
-  if (answer.toolCalls.length > 0 || !mayLift) {
-    return { text: answer.text, calls: answer.toolCalls.map((call) => reviewCall(call, tools)) };
-  }
-  const { text, calls } = lift(answer.text, tools);
+  const lifted = mayLift && answer.toolCalls.length === 0 ? lift(answer, tools) : undefined;
+  if (!lifted) return { text: answer.text, calls: answer.toolCalls.map((call) => reviewCall(call, tools)) };
+  const { text, calls } = lifted;
   const reviewed = calls.map(({ name, arguments: args }, place): Reviewed => {
     const call: ToolCall = { kind: 'tool-call', id: newId(context, place), name, text: args ?? '{}' };
     return args === undefined
@@ -40,10 +40,12 @@ export function review(context: PolicyContext, answer: AnswerSoFar, tools: Tools
 }
 
 function reviewCall(original: ToolCall, tools: Tools): Reviewed {
-  if (original.isFreeform) return { call: original, mended: false, problem: undefined };
-  const { name, text } = original;
-  const json = text.trim() === '' ? '{}' : mendObject(text);
-  const mended = json !== text;
+  const { text, isFreeform } = original;
+  const tokenAt = specialTokenIn(original.name);
+  const name = tokenAt > 0 ? original.name.slice(0, tokenAt).trim() : original.name;
+  if (isFreeform && name === original.name) return { call: original, mended: false, problem: undefined };
+  const json = isFreeform ? text : text.trim() === '' ? '{}' : mendObject(text);
+  const mended = json !== text || name !== original.name;
   let problem: string | undefined;
   if (!tools.has(name)) {
     const names = excerpt([...tools.keys()].join(', '), MAX_ECHO);
@@ -52,7 +54,7 @@ function reviewCall(original: ToolCall, tools: Tools): Reviewed {
     problem = `${UNREADABLE} They were: ${excerpt(text, MAX_ECHO)}`;
   }
   return {
-    call: mended ? { ...original, native: undefined, text: json ?? '{}' } : original,
+    call: mended ? { ...original, native: undefined, name, text: json ?? '{}' } : original,
     mended,
     problem,
   };

@@ -11,7 +11,7 @@ import {
   type StateEvent,
   type Symptom,
 } from '../../../src/core/index.js';
-import { isOutdated, isRetry, isTargetsFault } from '../../evidence/rule.js';
+import { isOutdated, isRetry, isUnreliable } from '../../evidence/rule.js';
 import { baselineOf, limitOf, paceLimit, replyLimit, waitLimit } from './limits.js';
 
 /** A share of slow calls that is only a long tail, and one that is a brown-out. */
@@ -41,7 +41,7 @@ export const observeTargets: Learner = {
     if (!attempt.target.slow) return undefined;
     const { now, call, state } = context;
     const { target, result, failure } = attempt;
-    const isFailure = isTargetsFault(failure);
+    const isFailure = isUnreliable(failure);
     if (isStale(context, attempt) || (result === 'ok' && isPlainlyFine(context, attempt)))
       return { kind: 'attempt-ended', attempt, at: now, isFailure: false, isExplained: false };
     const events: (StateEvent | undefined)[] = [];

@@ -19,6 +19,12 @@ export function finishOf(...reasons: unknown[]): Finish {
   return FINISHES.find(([, pattern]) => given.some((reason) => pattern.test(reason)))?.[0] ?? 'stop';
 }
 
+/** The model ended its turn itself. */
+export const isNatural = (reason: unknown): boolean => ['stop', 'tool_calls'].includes(finishOf(reason));
+
+/** vLLM can be set to stop a model that repeats itself. */
+export const isLoop = (reason: unknown): boolean => typeof reason === 'string' && /^repetition/i.test(reason);
+
 /** Some finish reasons mean that generation failed, although the status is 200. */
 export const failureOf = (choice: JsonObject): AnswerEvent | undefined =>
   failing(choice.finish_reason, 'finish_reason') ??

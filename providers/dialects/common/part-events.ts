@@ -21,6 +21,16 @@ export const failed = (message: string): AnswerEvent => ({
   error: detected('server_error', message),
 });
 
+const LATE_ARGUMENTS: AnswerEvent = {
+  kind: 'error',
+  error: {
+    kind: 'detected',
+    reason: 'malformed_tool_call',
+    message: "A tool call's arguments went on after they had ended.",
+    isModelsOwn: true,
+  },
+};
+
 type Ending = Omit<EventOf<'close'>, 'kind'>;
 
 interface Waiting {
@@ -41,6 +51,7 @@ export class PartEvents {
   private nesting: Nesting | undefined;
   private waiting: Map<unknown, Waiting> | undefined;
   private waitingCharacters = 0;
+  private closedCalls: Set<unknown> | undefined;
   private count = 0;
 
   /** Returns the events collected since the last time. */
@@ -52,6 +63,10 @@ export class PartEvents {
 
   push(event: AnswerEvent): void {
     this.events.push(event);
+  }
+
+  get hasOpenPart(): boolean {
+    return this.part !== undefined;
   }
 
   /** Whether a delta for this key would go straight out. */
@@ -71,12 +86,15 @@ export class PartEvents {
     }
   }
 
-  /** Text for a part that has closed is dropped. */
+  /** Text for a part that has closed is dropped, but a tool call would be wrong without it. */
   delta(key: unknown, text: string): void {
     if (text === '') return;
     if (this.isOpen(key)) return this.extend(text);
     const waiting = this.waiting?.get(key);
-    if (!waiting) return;
+    if (!waiting) {
+      if (this.closedCalls?.has(key) && text.trim() !== '') this.push(LATE_ARGUMENTS);
+      return;
+    }
     this.waitingCharacters += text.length;
     if (this.waitingCharacters > MAX_WAITING_CHARACTERS)
       throw new Error('Its interleaved parts are too large.');
@@ -108,6 +126,11 @@ export class PartEvents {
     while (this.part) this.close(this.key);
   }
 
+  /** Closes the parts up to the first tool call whose arguments may still come. */
+  closeFinished(): void {
+    while (this.part && !this.isInArguments) this.close(this.key);
+  }
+
   private get isInArguments(): boolean {
     return (
       this.part?.kind === 'tool-call' && (this.part.isFreeform === true || (this.nesting?.isOpen ?? true))
@@ -123,7 +146,7 @@ export class PartEvents {
   }
 
   private extend(text: string): void {
-    if (this.part?.kind === 'tool-call') {
+    if (this.part?.kind === 'tool-call' && (this.nesting || text.trim() !== '')) {
       this.nesting ??= new Nesting();
       this.nesting.read(text);
     }
@@ -131,6 +154,10 @@ export class PartEvents {
   }
 
   private end(ending: Ending): void {
+    if (this.part?.kind === 'tool-call') {
+      this.closedCalls ??= new Set();
+      this.closedCalls.add(this.key);
+    }
     this.part = undefined;
     this.push({ kind: 'close', ...ending });
   }

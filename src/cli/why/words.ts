@@ -3,6 +3,8 @@ import type { SkipReason } from '../../core/index.js';
 type Words = [meaning: string, advice?: string];
 
 const OUTAGE = "See the provider's status page. If it happens often, add another provider to the route.";
+const BAD_ANSWER =
+  'Add a fallback and `resume`. If the answer was what you wanted, set `check_answers: false` on the route.';
 const CHECK_KEYS =
   'Replace the key, or check its permissions. `understudy doctor` tries every key on every target.';
 
@@ -18,6 +20,16 @@ const REASONS: Record<SkipReason, Words> = {
     "Check the provider's `base_url`, and the network on the way.",
   ],
   empty_reply: ['the reply held no answer', OUTAGE],
+  no_answer: ['the model thought, and then said nothing', BAD_ANSWER],
+  repetition: ['the model repeated itself without end', BAD_ANSWER],
+  leaked_tool_call: [
+    'the model wrote a tool call as text',
+    "Check the server's tool-call parser, or turn on `repair_tool_calls`.",
+  ],
+  malformed_tool_call: [
+    "a tool call's name or arguments could not be read",
+    'Turn on `repair_tool_calls`, or use a larger model.',
+  ],
   timeout: ['the answer took too long', "If the model is only slow, raise the route's `timeouts`."],
   upstream_rate_limit: ['the host behind the provider was rate limited', OUTAGE],
   model_not_found: ['no such model is known', "Check the model's name, in the request and in the config."],

@@ -92,6 +92,11 @@ export const settings = mapping({
   fallback_on: orOff(z.array(z.enum(REASONS))).describe(
     'The failure reasons that move a request to the next target, in place of the usual rules.',
   ),
+  check_answers: z
+    .boolean()
+    .describe(
+      'Whether an attempt fails if the model loops, only thinks, botches a tool call, or read only part of the prompt. Default: true.',
+    ),
   repair_params: z
     .boolean()
     .describe(

@@ -6,6 +6,8 @@ export const Trait = {
   reasoningFields: 8,
   vendorFields: 16,
   media: 32,
+  /** Earlier turns' thoughts, or tools that are loaded on demand, which a provider may not show to its model. */
+  unreadFields: 64,
 } as const;
 
 export type Trait = (typeof Trait)[keyof typeof Trait];
@@ -23,6 +25,9 @@ const WATCHED_KEYS: Record<string, Trait> = {
   reasoning: Trait.reasoningFields,
   reasoning_content: Trait.reasoningFields,
   reasoning_details: Trait.reasoningFields,
+  thinking: Trait.unreadFields,
+  encrypted_content: Trait.unreadFields,
+  defer_loading: Trait.unreadFields,
   cache_control: Trait.vendorFields,
   extra_content: Trait.vendorFields,
   thinking_blocks: Trait.vendorFields,

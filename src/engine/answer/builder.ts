@@ -23,6 +23,14 @@ const isSaid = (part: AnswerPart | undefined): boolean => part?.kind === 'text' 
 const textOf = (parts: readonly AnswerPart[]) =>
   parts.map((part) => (part.kind === 'text' && !part.isRefusal ? part.text : '')).join('');
 
+/** What a leg that said something wrong leaves to the next. */
+export interface Flaw {
+  /** The start of the answer's text, up to where it went wrong. */
+  soundPart(text: string): string;
+  /** The tool that the model meant to call. */
+  readonly begunCall?: string;
+}
+
 /**
  * Makes one answer of several legs. What a rescue could want back waits in a queue, and if none does,
  * goes out as it came. What a leg has left stands until another leg commits.
@@ -131,6 +139,19 @@ export class AnswerBuilder {
     // The leg will be tried again, with the same request.
     this.clear();
     if (this.carried) this.queue.push({ events: this.saying(this.carried) });
+  }
+
+  /** Forgets the flawed end of what the caller has had, so that no model is shown it. */
+  disown({ soundPart, begunCall }: Flaw): void {
+    const { parts } = this.given;
+    let left = soundPart(textOf(parts)).length;
+    for (const part of parts) {
+      if (part.kind === 'reasoning' && !part.signature) Object.assign(part, { text: '' });
+      if (part.kind !== 'text' || part.isRefusal) continue;
+      Object.assign(part, { text: part.text.slice(0, left) });
+      left -= part.text.length;
+    }
+    this.begunCall ??= begunCall;
   }
 
   amend({ text, toolCalls }: Amend): void {

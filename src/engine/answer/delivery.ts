@@ -9,7 +9,7 @@ import type {
   Plan,
 } from '../../core/index.js';
 import type { Running, Sink } from '../sink.js';
-import { AnswerBuilder } from './builder.js';
+import { AnswerBuilder, type Flaw } from './builder.js';
 import { JsonOutput, type Output, StreamOutput } from './output.js';
 
 /** Takes the committed attempts' frames to the caller: straight there, or through a builder if a rescue may edit them. */
@@ -18,13 +18,16 @@ export class Delivery {
   answer: AnswerSoFar | undefined;
   /** A whole reply that was failed, and that the caller has had nothing of. */
   setAside: { readonly attempt: Attempt; readonly frames: readonly Frame[] } | undefined;
-  /** Set once an answer with something in it has been delivered. */
+  /** Set once an answer with something in it, and no flaw, has been delivered. */
   finish: Finish | undefined;
   private output: Output | undefined;
   private builder: AnswerBuilder | undefined;
   private next: Continue['mode'] | undefined;
   private ending: EventOf<'finish'> | undefined;
   private hasAnswer = false;
+  /** What was wrong with the leg that is ending, and whether the caller has had any leg's flaw. */
+  private flaw: Flaw | undefined;
+  private isFlawed = false;
   /** The attempts whose usage the caller is told. */
   private legs: readonly Attempt[] = [];
 
@@ -89,15 +92,24 @@ export class Delivery {
     this.hasAnswer ||= isWhole && hasAnswer;
     if (!isWhole) this.ending = undefined;
     this.builder?.endLeg(isWhole);
+    if (this.flaw) this.builder?.disown(this.flaw);
+    this.flaw = undefined;
     this.answer = this.builder?.soFar(this.ending);
     if (!isWhole || this.builder) this.flush();
+  }
+
+  /** The committed attempt is about to fail for what its model said. */
+  noteFlaw(flaw: Flaw): void {
+    if (!this.sentToClient) return;
+    this.flaw = flaw;
+    this.isFlawed = true;
   }
 
   putAside(attempt: Attempt, frames: readonly Frame[]): void {
     if (attempt.leg === 0) this.setAside = { attempt, frames };
   }
 
-  /** A policy has failed the answer that came whole. */
+  /** The answer came whole, and has been failed all the same. */
   reject(attempt: Attempt): void {
     if (!this.sentToClient && this.builder) this.putAside(attempt, this.builder.frames);
     this.endLeg(false, false);
@@ -117,7 +129,7 @@ export class Delivery {
       return this.sink.answer({ events: [{ kind: 'finish', reason: 'stop' }], bytes: Buffer.from(json) });
     }
     if (!output || !ending) throw new TypeError('There is no answer to deliver.');
-    this.finish = this.hasAnswer ? ending.reason : undefined;
+    this.finish = this.hasAnswer && !this.isFlawed ? ending.reason : undefined;
     this.builder?.end();
     output.end(ending, legs);
   }

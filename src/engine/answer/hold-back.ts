@@ -8,10 +8,12 @@ export function withoutHalfCharacter(text: string): string {
 }
 
 /** The start of a text that the caller can be given, whatever follows it. */
-export function safeStart(text: string, { holdsTextFrom: marker }: Plan): string {
-  if (marker === undefined) return withoutHalfCharacter(text);
-  const at = text.indexOf(marker);
-  return withoutHalfCharacter(text.slice(0, at >= 0 ? at : text.length - partialTagLength(text, marker)));
+export function safeStart(text: string, { holdsTextFrom: markers = [] }: Plan): string {
+  const starts = markers.map((marker) => {
+    const at = text.indexOf(marker);
+    return at >= 0 ? at : text.length - partialTagLength(text, marker);
+  });
+  return withoutHalfCharacter(text.slice(0, Math.min(text.length, ...starts)));
 }
 
 /**
@@ -20,7 +22,7 @@ export function safeStart(text: string, { holdsTextFrom: marker }: Plan): string
  */
 export class HoldBack {
   private holdsAll = false;
-  /** The end of the text, if it may be the start of the marker or of a character. */
+  /** The end of the text, if it may be the start of a marker or of a character. */
   private undecided = '';
 
   constructor(
@@ -51,11 +53,12 @@ export class HoldBack {
   }
 
   private watch(piece: string): void {
-    const { holdsTextFrom: marker } = this.plan;
+    const { holdsTextFrom: markers } = this.plan;
+    const mayHold = markers?.some((marker) => piece.includes(marker[0] as string));
     // Nearly every piece of nearly every stream.
-    if (marker === undefined && this.undecided === '' && piece.charCodeAt(piece.length - 1) < 0xd800) return;
+    if (!mayHold && this.undecided === '' && piece.charCodeAt(piece.length - 1) < 0xd800) return;
     const text = this.undecided + piece;
-    this.holdsAll = marker !== undefined && text.includes(marker);
+    this.holdsAll = markers?.some((marker) => text.includes(marker)) ?? false;
     this.undecided = text.slice(safeStart(text, this.plan).length);
   }
 }

@@ -1,8 +1,8 @@
 import { type AnswerEvent, type AnswerPart, type ReplyReader, ThoughtSplitter } from '../../core/index.js';
 
 /** Wraps a reader so that thoughts in tags such as `<think>`, at the start of the text, become a reasoning part. */
-export function withInlineThoughts(reader: ReplyReader): ReplyReader {
-  const splitter = new ThoughtSplitter();
+export function withInlineThoughts(reader: ReplyReader, tags: readonly string[]): ReplyReader {
+  const splitter = new ThoughtSplitter(tags);
   let isInText = false;
   let open: AnswerPart['kind'] | undefined;
 
@@ -35,10 +35,16 @@ export function withInlineThoughts(reader: ReplyReader): ReplyReader {
     return [...split('', true), ...close(), ...(event.kind === 'finish' ? [event] : [])];
   }
 
+  // Once the answer's own text is open, nothing is left to edit.
+  const editAll = (events: readonly AnswerEvent[]) => (splitter.isInAnswer ? events : events.flatMap(edit));
+
   return {
-    endMarker: (data) => reader.endMarker?.(data)?.flatMap(edit),
-    event: (json, text) => reader.event(json, text).flatMap(edit),
-    end: (isClean) => reader.end?.(isClean).flatMap(edit) ?? [],
-    whole: (json, text) => reader.whole(json, text).flatMap(edit),
+    endMarker(data) {
+      const events = reader.endMarker?.(data);
+      return events && editAll(events);
+    },
+    event: (json, text) => editAll(reader.event(json, text)),
+    end: (isClean) => editAll(reader.end?.(isClean) ?? []),
+    whole: (json, text) => editAll(reader.whole(json, text)),
   };
 }

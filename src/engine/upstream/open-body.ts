@@ -5,6 +5,8 @@ import {
   headerOf,
   type Limits,
   type ReplyReader,
+  THINK_TAG,
+  THOUGHT_TAGS,
 } from '../../core/index.js';
 import { withInlineThoughts } from './inline-thoughts.js';
 import { RawBody } from './raw-body.js';
@@ -30,9 +32,11 @@ export function openBody(
     return new RawBody(onFrame, reader.raw, type, call.stream, limits.maxReply);
   }
   const movesThoughts = call.route.reasoning === 'field' && call.endpoint.kind === 'conversation';
+  // A prefilled model is in the middle of its reply, where a tag is part of the text.
+  const tags = movesThoughts ? THOUGHT_TAGS : isRelayed || upstream.isPrefill ? undefined : [THINK_TAG];
   return new ReplyParser(
     onFrame,
-    movesThoughts ? withInlineThoughts(reader) : reader,
+    tags ? withInlineThoughts(reader, tags) : reader,
     upstream.target.provider.host.splitter?.(dialect) ?? new EventSplitter(),
     limits,
     isRelayed && !movesThoughts,

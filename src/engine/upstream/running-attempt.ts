@@ -6,6 +6,7 @@ import {
   type Failure,
   type Frame,
   type HeaderMap,
+  isFlaw,
   NoCredential,
   type RawError,
   ReplyError,
@@ -23,6 +24,8 @@ import { inSlices, takeSlice } from '../slices.js';
 import { type AttemptRecord, type PreparedAttempt, recordOf } from './attempt-record.js';
 import { AttemptTimer } from './attempt-timer.js';
 import { didTheWork, unreadTokens, usageOf } from './billing.js';
+import { CallSplitter } from './checks/call-splitter.js';
+import { judgeOf } from './checks/judge.js';
 import { abandoned } from './deadlines.js';
 import { blameDrill, drilled } from './drill.js';
 import { editingEvents } from './edit-events.js';
@@ -58,6 +61,7 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
   private readonly exchange: HttpExchange;
   private readonly timer: AttemptTimer;
   private readonly check: ReplyCheck;
+  private readonly splitter: CallSplitter | undefined;
   /** Set where the reply is to extend the answer so far. */
   private readonly seam: Seam | undefined;
   private readonly promptTokens: number;
@@ -65,7 +69,7 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
   private body: ReplyBody | undefined;
   private pace: Pace | undefined;
   private status = 0;
-  /** The frames that wait for the commit, and their size. */
+  /** The frames that wait for the commit, or for a doubt about the reply's ending to pass, and their size. */
   private held: Frame[] = [];
   private heldBytes = 0;
   /** The bytes that are counted against `max_buffered`. */
@@ -82,7 +86,9 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
     this.record = recordOf(request, prepared, this.writer, context.now);
     this.promptTokens = prepared.compression?.after ?? prepared.body.roughTokens;
     this.exchange = new HttpExchange(this, request.deps.inBatch);
-    this.check = new ReplyCheck(request.plan);
+    const judge = judgeOf(request.call, prepared.body);
+    this.check = new ReplyCheck(request.plan, judge, prepared.join !== undefined);
+    this.splitter = judge && new CallSplitter();
     this.seam = prepared.join && new Seam(prepared.join);
     this.timer = new AttemptTimer(request, this);
   }
@@ -246,7 +252,7 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
   /** The proxy's own exceptions stop here, so that whatever else the body throws is the reply's fault. */
   private readonly onFrame = (frame: Frame, text: string): boolean => {
     try {
-      this.take(frame, text);
+      this.take(this.splitter?.edit(frame) ?? frame, text);
     } catch (error) {
       this.abort(error);
     }
@@ -279,19 +285,26 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
     if (events.length > 1 || only?.kind !== 'usage' || !only.isUnasked) this.pass(frame, text.length);
   }
 
-  /** Gives a frame to the caller, or holds it until the commit. */
+  /** Gives a frame to the caller, or holds it until the commit. An ending that is in doubt is held too. */
   private pass(frame: Frame, size: number): void {
-    const { check, request } = this;
-    if (this.hasCommitted) return request.delivery.add(frame);
+    const { check, request, hasCommitted } = this;
+    const isInDoubt = request.call.stream && check.isInDoubt(frame.events);
+    if (hasCommitted && !isInDoubt && this.held.length === 0) return request.delivery.add(frame);
     // When a server sends JSON for a stream, the comments and blank lines before it are dropped.
     if (frame.raw === undefined && this.held.every(({ events }) => events.length === 0)) this.held = [frame];
     else this.held.push(frame);
     if (!request.call.stream) return;
     this.heldBytes += frame.raw?.length ?? size;
-    const hasBegun = this.seam ? this.seam.isProven : check.hasOutput;
-    if (hasBegun && !(check.finish && check.emptyReason())) this.commit();
-    else if (this.heldBytes > request.deps.config.limits.maxHeld)
-      throw tooLarge('What came before the first token', 'max_held');
+    const isTooMuch = this.heldBytes > request.deps.config.limits.maxHeld;
+    if (hasCommitted) return isInDoubt && !isTooMuch ? undefined : this.release();
+    if (!isInDoubt && (this.seam ? this.seam.isProven : check.canCommit)) this.commit();
+    else if (isTooMuch) throw tooLarge('What came before the first token', 'max_held');
+  }
+
+  private release(): void {
+    for (const frame of this.held) this.request.delivery.add(frame);
+    this.held = [];
+    this.heldBytes = 0;
   }
 
   /** From here on, this attempt's answer is the caller's. */
@@ -307,7 +320,9 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
     if (reader?.raw) request.delivery.setHead(this.status, passedHeaders(record.headers ?? {}, reader.raw));
     request.commit(record, held);
     this.tell(request.hooks.committed, record.committedAt);
-    if (request.call.stream) request.releaseBodies();
+    if (!request.call.stream) return;
+    this.check.judge?.noteRequest();
+    request.releaseBodies();
   }
 
   /** Decides whether the reply was whole. `last` is the frame that said that it was over, if one did. */
@@ -317,19 +332,29 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
       this.take(ASSUMED_FINISH, '');
       if (this.hasEnded) return;
     }
-    const incomplete = check.incompleteReason(isClean);
-    if (incomplete) return this.fail(cut ?? incomplete);
+    const error = check.verdict(cut, isClean);
+    if (error) return this.fail(error);
     if (seam) this.pass({ events: [...seam.edit(last?.events ?? []), ...seam.end()] }, 0);
     else if (last) this.pass(last, 0);
-    if (!this.hasCommitted) {
-      const empty = check.emptyReason();
-      if (empty) {
-        this.request.delivery.putAside(record, this.held);
-        return this.fail(empty);
-      }
-      this.commit();
-    }
+    const silence = check.emptyReason();
+    // A filter that stops a stream after its commit is told by the finish reason.
+    const isTold = this.hasCommitted && check.finish?.reason !== 'stop';
+    if (silence && !isTold) return this.failForSilence(silence);
+    if (this.hasCommitted) this.release();
+    else this.commit();
     this.end('ok');
+  }
+
+  /** A reply that the caller has had none of is set aside, to be delivered if no try does better. */
+  private failForSilence(error: RawError): void {
+    const { delivery } = this.request;
+    if (!this.hasCommitted) {
+      delivery.putAside(this.record, this.held);
+    } else if (!delivery.sentToClient) {
+      this.release();
+      delivery.reject(this.record);
+    }
+    this.fail(error);
   }
 
   /** Keeps what a later request may refer to. */
@@ -419,6 +444,8 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
         record.target.provider.errorRules,
       );
       if (isStale && now - record.startedAt < STALE_WITHIN_MS) failure.staleSocket = true;
+      if (this.hasCommitted && this.check.judge && isFlaw(failure.reason))
+        request.delivery.noteFlaw(this.check.judge.flawFor(failure.reason));
       this.end(failure, error);
     } catch (bug) {
       this.abort(bug);

@@ -7,7 +7,13 @@ import type { Route, Target } from '../../core/index.js';
 export function identityOf(route: Route): object {
   const { name, repairParams, repairToolCalls, continuation, compression, summaryRoute, reasoning } = route;
   const rescues = { repairParams, repairToolCalls, continuation, compression, summaryRoute };
-  return { name, rescues, reasoning, targets: route.targets.map(identityOfTarget) };
+  return {
+    name,
+    rescues,
+    reasoning,
+    checkAnswers: route.checkAnswers,
+    targets: route.targets.map(identityOfTarget),
+  };
 }
 
 function identityOfTarget(target: Target): object {

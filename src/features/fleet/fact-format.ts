@@ -27,6 +27,7 @@ const TOPICS = new Map<string, z.ZodType>(
     }),
     dropped: words,
     window: positive,
+    cutsTo: positive,
     tokenRatio: positive,
     workarounds: words,
     dialect: word,

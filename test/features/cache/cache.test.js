@@ -2,7 +2,16 @@ import { describe, expect, test } from 'vitest';
 import { eventually } from '../../support/process.js';
 import { HELLO, startChain } from '../../support/proxy.js';
 import { goesOn } from '../../support/rest.js';
-import { answers, breaksAfter, inOrder, isDown, refuses, sendJson, sse } from '../../support/upstream.js';
+import {
+  answers,
+  breaksAfter,
+  filler,
+  inOrder,
+  isDown,
+  refuses,
+  sendJson,
+  sse,
+} from '../../support/upstream.js';
 import { asking, numbered, requestsIn, skippingClock, verdictOf } from './support.js';
 
 const cached = (scripts, { route, ...rest } = {}) =>
@@ -67,7 +76,7 @@ describe.each([false, true])('with stream: %s', (stream) => {
   });
 
   test('passes on an answer that is too large to store', async () => {
-    const text = 'word '.repeat(4000);
+    const text = filler(20_000);
     const { proxy, a } = await cached({ a: answers(text) }, { top: { limits: { max_cache: '64KB' } } });
     for (const _ of [1, 2]) expect((await proxy.chat({ stream })).text).toBe(text);
     expect(a.calls).toHaveLength(2);

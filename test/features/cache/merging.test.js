@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { eventually } from '../../support/process.js';
 import { HELLO, readReply, startChain } from '../../support/proxy.js';
-import { chunk, DONE, hangs, inOrder, isDown } from '../../support/upstream.js';
+import { chunk, DONE, filler, hangs, inOrder, isDown } from '../../support/upstream.js';
 import { gated, numbered, requestsIn, verdictOf } from './support.js';
 
 const STREAM = { model: 'chat', messages: HELLO, stream: true };
@@ -113,7 +113,7 @@ test('a stream that has outgrown its buffer takes no more callers', async () => 
 
 test('a caller who stops reading holds no one up, and is told that its answer is incomplete', async () => {
   const { script, open } = gated(async (call, response) => {
-    const event = chunk(call, { content: 'x'.repeat(100_000) });
+    const event = chunk(call, { content: filler(100_000) });
     for (let n = 0; n < 200; n++) if (!response.write(event)) await once(response, 'drain');
     response.end(chunk(call, {}, 'stop') + DONE);
   });
@@ -135,7 +135,7 @@ test('a caller who stops reading holds no one up, and is told that its answer is
 test('a lone caller who stops reading slows the provider, and loses nothing', async () => {
   let events = 0;
   const { script, open } = gated(async (call, response) => {
-    const event = chunk(call, { content: 'x'.repeat(100_000) });
+    const event = chunk(call, { content: filler(100_000) });
     for (; events < 400; events++) if (!response.write(event)) await once(response, 'drain');
     response.end(chunk(call, {}, 'stop') + DONE);
   });

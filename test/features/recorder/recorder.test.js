@@ -10,6 +10,7 @@ import {
   breaksAfter,
   chunk,
   DONE,
+  filler,
   inOrder,
   isDown,
   refuses,
@@ -90,7 +91,7 @@ test("removes a key that a reload replaced, and an anonymous caller's token", as
 });
 
 test('caps a long answer, which the caller still gets whole', async () => {
-  const text = 'x'.repeat(3_000_000);
+  const text = filler(3_000_000);
   const { proxy, recorded } = await startRecording({ a: answers(text) });
   expect((await proxy.chat()).text).toHaveLength(text.length);
   const [{ answer }] = await recorded();

@@ -32,7 +32,7 @@ function decide(
 }
 
 const given = (args, options) => decide({ toolCalls: [callTo('book', args)] }, options);
-const complaint = (decision) => decision?.body?.messages.at(-1).content;
+const complaint = (decision) => decision?.body?.get('messages').at(-1).content;
 
 describe('arguments', () => {
   test('valid ones are left alone', () => {
@@ -83,7 +83,7 @@ describe('arguments', () => {
     const decision = given(args);
     expect(decision).toMatchObject({ kind: 'continue', mode: 'redo', rescue: 'repair_tool_calls' });
     expect(complaint(decision)).toContain(args);
-    expect(decision.body.messages[1].tool_calls[0].function.arguments).toBe('{}');
+    expect(decision.body.get('messages')[1].tool_calls[0].function.arguments).toBe('{}');
   });
 
   test('no start of an object is ever completed', () => {
@@ -111,7 +111,7 @@ describe('sending back', () => {
       callTo('rent a car', '{}'),
       callTo('book', '{"city":1}', ''),
     ];
-    const { messages } = decide({ text: 'On it.', toolCalls }).body;
+    const messages = decide({ text: 'On it.', toolCalls }).body.get('messages');
     expect(flawIn(messages)).toBeUndefined();
     expect(new Set(messages[1].tool_calls.map(({ id }) => id)).size).toBe(3);
     expect(messages.slice(1).map(({ content }) => content)).toEqual([

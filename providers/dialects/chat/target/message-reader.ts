@@ -23,6 +23,9 @@ const REASONING: AnswerPart = { kind: 'reasoning', text: '' };
 
 const isSet = (value: unknown) => (Array.isArray(value) ? value.length > 0 : value != null && value !== '');
 
+/** Some servers send both fields, and leave the one that does not apply empty. */
+const isCustom = (call: JsonObject) => isObject(call.custom) && call.type !== 'function';
+
 export const saysSomething = (delta: JsonObject): boolean =>
   ['content', 'refusal', 'tool_calls', ...OUTPUT_FIELDS].some((name) => isSet(delta[name])) ||
   thoughtsOf(delta) !== '';
@@ -81,11 +84,13 @@ export class MessageReader {
     this.readExtras(said, logprobs);
   }
 
-  close(): void {
+  /** `mayGoOn` keeps open a call whose arguments are unfinished, since a finish reason can come before them. */
+  close(mayGoOn = false): void {
     for (const call of this.calls?.values() ?? []) this.open(call);
     // Providers want a signature back only in a turn that has tool calls.
     if (this.hasCalls) this.signReasoning();
-    this.events.closeAll();
+    if (mayGoOn) this.events.closeFinished();
+    else this.events.closeAll();
   }
 
   private readExtras(said: JsonObject, logprobs: unknown): void {
@@ -98,7 +103,7 @@ export class MessageReader {
   }
 
   private readCall(delta: JsonObject, isWhole: boolean): void {
-    const { name: given, arguments: args, input } = objectOr(delta.custom ?? delta.function);
+    const { name: given, arguments: args, input } = objectOr(isCustom(delta) ? delta.custom : delta.function);
     const [id, name, text] = [stringOr(delta.id), stringOr(given), argumentsText(args ?? input)];
     this.calls ??= new Map();
     let call = this.calls.get(delta.index);
@@ -134,7 +139,7 @@ export class MessageReader {
       id,
       name: this.names?.get(name) ?? name,
       text: '',
-      isFreeform: isObject(first.custom) || undefined,
+      isFreeform: isCustom(first) || undefined,
       native: native(omit(first, CALL_FIELDS)),
     });
   }

@@ -14,13 +14,18 @@ import { END, PartEvents, REPORTED } from '../../common/part-events.js';
 import { explainsItself, reportsError } from '../../common/reported-error.js';
 import { readUsage } from '../../common/usage.js';
 import { choicesOf, completionName, native, stringOr } from '../fields.js';
-import { failureOf, finishOf } from '../finish.js';
+import { failureOf, finishOf, isLoop, isNatural } from '../finish.js';
 import { asDelta, MessageReader, saysSomething } from './message-reader.js';
 import { addsUsage } from './relay.js';
 
 const NO_ANSWER: AnswerEvent = {
   kind: 'error',
   error: detected('empty_reply', 'The reply holds no answer.'),
+};
+
+const CUT_AFTER_FINISH: AnswerEvent = {
+  kind: 'error',
+  error: detected('connection', 'The stream broke off in the middle of its answer.'),
 };
 
 /** Reads a reply's envelope and its choices. The first choice is the answer, and any others are extras. */
@@ -74,10 +79,13 @@ export class ChatReader implements ReplyReader {
     return this.read(reply, choices, error, true);
   }
 
-  /** A server that ignores `n` shows it only by ending cleanly with fewer choices. */
   end(isClean: boolean): readonly AnswerEvent[] {
-    if (isClean && !this.hasFinished) this.finish();
-    if (isClean && !this.requiresFinishReason) this.message.close();
+    // A part that is still open shows that the finish reason came early.
+    const hasRunOn = this.hasFinished && this.events.hasOpenPart;
+    if (!isClean) return hasRunOn ? [CUT_AFTER_FINISH] : [];
+    if (hasRunOn || !this.requiresFinishReason) this.message.close();
+    // A server that ignores `n` shows it only by ending cleanly with fewer choices.
+    if (hasRunOn || !this.hasFinished) this.finish();
     return this.events.take();
   }
 
@@ -112,7 +120,7 @@ export class ChatReader implements ReplyReader {
       else this.readOther(choice, index, said, isWhole);
       const isLast = isWhole || Boolean(choice.finish_reason);
       if (isLast || !this.endings.has(index)) this.endings.set(index, isLast ? choice : undefined);
-      if (isLast && index === 0) this.message.close();
+      if (isLast && index === 0) this.message.close(!isWhole && isNatural(choice.finish_reason));
       ends ||= isLast;
     }
     if (this.endings.size > Math.max(this.choices, choices.length))
@@ -140,7 +148,12 @@ export class ChatReader implements ReplyReader {
     if (reason === 'stop' || reason === 'tool_calls')
       reason = this.message.hasCalls ? 'tool_calls' : finishOf(first.finish_reason);
     this.hasFinished = true;
-    this.events.push({ kind: 'finish', reason, native: native(first) });
+    this.events.push({
+      kind: 'finish',
+      reason,
+      native: native(first),
+      isLoop: reasons.some(isLoop) || undefined,
+    });
   }
 }
 

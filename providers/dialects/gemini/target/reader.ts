@@ -67,14 +67,16 @@ export class GeminiReader implements ReplyReader {
     this.searches = reply.candidates?.[0]?.groundingMetadata?.webSearchQueries?.length ?? this.searches;
     const usage = usageOf(reply, count(this.searches));
     if (usage) events.push({ kind: 'usage', usage });
-    if (this.hasFinished) return events.take();
 
     const parts = reply.candidates?.[0]?.content?.parts ?? [];
     if (parts.some((part) => part.inlineData && !part.thought))
       return [...events.take(), failed('The model answered with media, which this reply cannot carry.')];
     for (const part of parts) this.read(part);
+    // Some gateways put `STOP` on every chunk. One that adds nothing must not hide an earlier `MAX_TOKENS`.
+    const addsNothing = this.hasFinished && !events.hasOpenPart && !parts.some((part) => part.functionCall);
+    if (addsNothing && reply.candidates?.[0]?.finishReason === 'STOP') return events.take();
     const ending = this.endingOf(reply);
-    this.hasFinished = ending !== undefined;
+    this.hasFinished ||= ending !== undefined;
     if (ending?.kind === 'finish') events.closeAll();
     if (ending) events.push(ending);
     return events.take();

@@ -20,6 +20,8 @@ import { wantsAnyJson } from './translate.js';
 
 const CONTAINER_USE = ['code_execution', 1] as const;
 
+const isNatural = (reason: unknown) => reason === 'end_turn' || reason === 'tool_use';
+
 const modelError = (message: string): AnswerEvent => ({
   kind: 'error',
   error: { kind: 'detected', reason: 'server_error', message, isModelsOwn: true },
@@ -35,6 +37,8 @@ export class MessagesReader implements ReplyReader {
   private stop: JsonObject = {};
   private hasContainer = false;
   private isFinished = false;
+  /** A block has begun since the stop reason. */
+  private hasRunOn = false;
 
   constructor(
     attemptId: string,
@@ -56,6 +60,7 @@ export class MessagesReader implements ReplyReader {
         break;
       case 'content_block_start':
         if (isObject(block)) this.blocks.open(index, block);
+        this.hasRunOn = this.isFinished;
         break;
       case 'content_block_delta':
         if (isObject(delta)) this.blocks.extend(index, delta);
@@ -67,6 +72,8 @@ export class MessagesReader implements ReplyReader {
         this.count(usage, isObject(delta) && delta.container);
         if (!isObject(delta) || !delta.stop_reason) break;
         this.stop = { ...delta, usage, ...rest };
+        // A stop reason may come early, and the rest of an open block after it.
+        if (this.blocks.hasOpenBlock && isNatural(delta.stop_reason)) break;
         return this.finish();
       case 'message_stop':
         return [...this.finish(), END];
@@ -119,8 +126,9 @@ export class MessagesReader implements ReplyReader {
   }
 
   private finish(): AnswerEvent[] {
-    if (this.isFinished) return this.take();
+    if (this.isFinished && !this.hasRunOn) return this.take();
     this.isFinished = true;
+    this.hasRunOn = false;
     this.blocks.closeAll();
     return [...this.take(), ...(this.layout?.sessionData() ?? []), this.verdict()];
   }

@@ -35,6 +35,10 @@ export class ReplyBlocks {
     private readonly jsonAnswer: JsonAnswer | undefined,
   ) {}
 
+  get hasOpenBlock(): boolean {
+    return this.blocks.size > 0;
+  }
+
   /** Whether the model is thinking or writing a tool call, during which it may send only pings for a long time. */
   get isAtWork(): boolean {
     return [...this.blocks.values()].some(({ kind }) => kind !== 'text');
