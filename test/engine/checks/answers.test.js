@@ -171,6 +171,13 @@ describe('markup', () => {
 });
 
 describe('a tool call', () => {
+  test('that has an empty `custom` beside its function is read as a function', async () => {
+    const [call] = called('{"a":1}').tool_calls;
+    const a = says({ tool_calls: [{ ...call, custom: { name: '', input: '' } }] }, 'tool_calls');
+    const sim = await simulate({ a }, { dialect: 'messages', providers: CHAT_ONLY });
+    expect(textOf(await sim.request({ tools: TOOLS_IN.messages }))).toBe('<tool-call>{"a":1}');
+  });
+
   test('with a special token in its name moves a stream on, or is repaired', async () => {
     const a = says(called('{}', 'book<|channel|>commentary'), 'tool_calls');
     const plain = await simulate({ a, b: ok });
@@ -216,6 +223,20 @@ describe('after an early finish reason', () => {
       const report = await sim.request({ stream: true, tools: TOOLS_IN[dialect] });
       expect([results(report), textOf(report)]).toEqual([['ok'], wanted]);
     }
+  });
+
+  test("the rest of Claude's open block is read", async () => {
+    const delta = (text) => ({ type: 'content_block_delta', index: 0, delta: { type: 'text_delta', text } });
+    const chunks = [
+      { type: 'message_start', message: { content: [] } },
+      { type: 'content_block_start', index: 0, content_block: { type: 'text', text: '' } },
+      delta('One'),
+      { type: 'message_delta', delta: { stop_reason: 'end_turn' } },
+      delta(' two'),
+      { type: 'message_stop' },
+    ].map(sse);
+    const sim = await simulate({ a: { chunks } }, { providers: { a: { type: 'anthropic' } } });
+    expect(textOf(await sim.request({ stream: true }))).toBe('<text>One two');
   });
 
   test("Gemini's text is read to the end, and a cut in it is an error", async () => {
