@@ -80,6 +80,7 @@ export function resolveSettings(own: SettingsSpec, defaults: SettingsSpec): Rout
     hedgeMs: (merged.hedge !== 'auto' && merged.hedge) || undefined,
     hedgesWhenSlow: merged.hedge === 'auto',
     waitOutMs: merged.wait_out || undefined,
+    probeIdleMs: merged.probe_idle || undefined,
     stayMs: (merged.stay_for ?? 300_000) || 0,
     cache: cacheOf(own, defaults),
   };

@@ -79,5 +79,7 @@ export interface RouteSettings {
   readonly waitOutMs?: number;
   /** How long a conversation that was moved to a fallback may be idle, and still stay there. 0 is off. */
   readonly stayMs: number;
+  /** A target or a key that has not served for this long is probed. */
+  readonly probeIdleMs?: number;
   readonly cache: CacheSettings | undefined;
 }

@@ -76,6 +76,9 @@ export const settings = mapping({
   stay_for: orOff(duration).describe(
     'A conversation that has moved to a fallback stays there, where its prompt is cached, until it has been idle for this long. With false, it returns as soon as the primary does. Default: 5m.',
   ),
+  probe_idle: orOff(deadline).describe(
+    'A target or a key that has not served for this long gets the smallest real request, so that you hear of a dead fallback before you need it. Providers bill these, so it is off unless set.',
+  ),
   breaker: orOff(
     mapping({
       failures: positiveCount.describe(
