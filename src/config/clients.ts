@@ -5,6 +5,8 @@ import type { ClientSpec } from './schema/client.js';
 import type { ConfigSpec } from './schema/index.js';
 import { splitList } from './values.js';
 
+const NEEDS_LEDGER = 'a budget needs a ledger, to outlast a restart. Add `ledger: usage.db` at the top.';
+
 function keysOf({ key, keys }: ClientSpec): string[] {
   if (typeof key !== 'string') return keys ?? key ?? [];
   const parts = splitList(key);
@@ -46,12 +48,10 @@ export function resolveClients(spec: ConfigSpec, report: Report): Client[] {
     claim(keys, `the client ${quote(name)}`, [...path, client.key ? 'key' : 'keys']);
     for (const [at, route] of routes?.entries() ?? [])
       checkRouteName(route, [...path, 'routes', at], spec, report);
-    if (budget && !spec.ledger) {
-      report(
-        [...path, 'budget'],
-        'a budget needs a ledger, to outlast a restart. Add `ledger: usage.db` at the top.',
-      );
-    }
-    return { name, key, keys, expiresAt: client.expires, direct, routes, passthrough, rpm, tpm, budget };
+    const perUser = client.per_user;
+    if (budget && !spec.ledger) report([...path, 'budget'], NEEDS_LEDGER);
+    else if (perUser?.budget && !spec.ledger) report([...path, 'per_user', 'budget'], NEEDS_LEDGER);
+    const limits = { rpm, tpm, budget, perUser };
+    return { name, key, keys, expiresAt: client.expires, direct, routes, passthrough, ...limits };
   });
 }

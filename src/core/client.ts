@@ -16,7 +16,19 @@ export const hashOfKey = (key: string): string => hash('sha256', key);
 export const hashOfWritten = (written: string): string =>
   HASH_PREFIX.test(written) ? written.replace(HASH_PREFIX, '').toLowerCase() : hashOfKey(written);
 
-export interface Client {
+export interface Budget {
+  readonly usd: number;
+  readonly per: 'day' | 'week' | 'month';
+}
+
+/** What a client, or one of its end users, may use. */
+export interface Allowance {
+  readonly rpm?: number;
+  readonly tpm?: number;
+  readonly budget?: Budget;
+}
+
+export interface Client extends Allowance {
   readonly name: string;
   /** The first of `keys`. Empty only for the anonymous client. */
   readonly key: string;
@@ -30,9 +42,7 @@ export interface Client {
   readonly routes: readonly string[] | undefined;
   /** It may make the calls that belong to one account. */
   readonly passthrough: boolean;
-  readonly rpm: number | undefined;
-  readonly tpm?: number;
-  readonly budget: { readonly usd: number; readonly per: 'day' | 'week' | 'month' } | undefined;
+  readonly perUser?: Allowance;
 }
 
 /** A client's `routes` also bound the requests that the proxy makes for its sake. */
@@ -46,8 +56,6 @@ export const ANONYMOUS: Client = {
   direct: true,
   routes: undefined,
   passthrough: true,
-  rpm: undefined,
-  budget: undefined,
 };
 
 /** Tells callers apart: by their client, or by their token where there are no client keys. Never log or store it. */

@@ -13,6 +13,16 @@ const expires = z.string({ error: 'a date such as 2027-01-31' }).transform((writ
   );
 });
 
+const budget = mapping({ usd: dollars, per: z.enum(['day', 'week', 'month']) });
+
+const perUser = mapping({
+  rpm: positiveCount.describe('The most requests that one end user may send in a minute.'),
+  tpm: positiveCount.describe('The most tokens that one end user may use in a minute.'),
+  budget: budget.describe(
+    'The most that one end user may spend in a day, a week or a month, as in `{ usd: 5, per: month }`. It needs a `ledger`.',
+  ),
+}).partial();
+
 export const client = mapping({
   keys: keyList
     .nullable()
@@ -41,11 +51,12 @@ export const client = mapping({
     .optional(),
   rpm: positiveCount.describe('The most requests that it may send in a minute.').optional(),
   tpm: positiveCount.describe('The most tokens that it may use in a minute.').optional(),
-  budget: mapping({ usd: dollars, per: z.enum(['day', 'week', 'month']) })
+  budget: budget
     .describe(
       'The most that it may spend in a day, a week or a month, as in `{ usd: 200, per: week }`. A budget needs a `ledger`.',
     )
     .optional(),
+  per_user: perUser.describe("Limits for each of its end users, inside the client's own.").optional(),
 });
 
 export type ClientSpec = z.output<typeof client>;
