@@ -9,7 +9,7 @@ import {
   type PolicyContext,
   type Target,
 } from '../../src/core/index.js';
-import { withinReach } from '../routing/fall-back.js';
+import { withinReach } from '../evidence/moving-on.js';
 import { failureOn } from './summary.js';
 
 /** A window that nobody has named is taken to be this share of the prompt that overran it. */

@@ -5,15 +5,15 @@ import {
   type Reason,
   type Recovery,
   type Selector,
-  type SkipReason,
   type Target,
   type Try,
   type Unavailable,
   type Wait,
   type Watcher,
 } from '../../src/core/index.js';
+import { mayLeave, mayPass } from '../evidence/moving-on.js';
+import { noUseAsking } from '../evidence/second-opinion.js';
 import { readAhead } from './read-ahead.js';
-import { doubted, noUseAsking } from './second-opinion.js';
 
 /** Makes an answer that a filter stopped a failure, for a route that falls back on that. */
 export const failOnFilter: Recovery = { plan: () => ({ failsOnFilter: true }) };
@@ -63,24 +63,6 @@ function startingPoint(context: PolicyContext): number {
   // A new leg stays with the model that was speaking, unless it is the one that broke off.
   const movesOn = serving.failure && mayLeave(context, serving.target, serving.failure.reason);
   return targets.indexOf(serving.target) + (movesOn ? 1 : 0);
-}
-
-/** The candidates as far as the first that the request may not move on from. */
-export function withinReach(context: PolicyContext, candidates: readonly Candidate[]): readonly Candidate[] {
-  const barring = candidates.findIndex((candidate) => !mayPass(context, candidate));
-  return barring < 0 ? candidates : candidates.slice(0, barring + 1);
-}
-
-const mayPass = (context: PolicyContext, { target, holds }: Candidate) =>
-  holds.some(({ reason }) => mayLeave(context, target, reason));
-
-function mayLeave(context: PolicyContext, target: Target, reason: SkipReason): boolean {
-  if (reason === 'unsupported' || reason === 'limit' || reason === 'disabled') return true;
-  // A conversation that has stayed on a fallback may always go back to the primary.
-  if (target.priority > 0 && target === context.targets[0]) return true;
-  const { fallbackOn } = context.call.route;
-  if (fallbackOn) return fallbackOn.includes(reason === 'degraded' ? 'timeout' : reason);
-  return !isMistake(reason) || target.priority > 0 || doubted(context) !== undefined;
 }
 
 /** A blip on the current target is sat out, even though another is ready. */

@@ -17,7 +17,7 @@ import {
   type Unavailable,
   withParams,
 } from '../../src/core/index.js';
-import { getsPlaceholders, withPlaceholders } from '../rescue/image-placeholders.js';
+import { getsPlaceholders, withPlaceholders } from '../../src/core/placeholders.js';
 
 // The estimate is rough, so a prompt near the edge is left for the provider to judge.
 const WINDOW_MARGIN = 1.1;
