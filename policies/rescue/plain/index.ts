@@ -23,7 +23,7 @@ import { Forms, type PlainRevision } from './form.js';
 import { afterRefusal, afterSuccess, allOf, except, inOrder } from './narrowing.js';
 
 /** For each target in a leg. A refusal costs no tokens, but each keeps the caller waiting for a round trip. */
-const MAX_TRIALS = 2;
+const MAX_TRIALS = 3;
 const MAX_ATTEMPTS = 6;
 /** No last resort is tried once this many attempts have been simplified. */
 const MAX_BEFORE_LAST_RESORT = 3;

@@ -173,14 +173,14 @@ test('a stop sequence is found wherever the text is cut into pieces', () => {
   }
 });
 
-test('up to three needs among sixteen simplifications are found by the twelfth turn', () => {
-  const names = Object.keys(SIMPLIFICATIONS).slice(0, 16);
+test('up to three needs among twenty simplifications are found by the twelfth turn', () => {
+  const names = Object.keys(SIMPLIFICATIONS).slice(0, 20);
   for (let seed = 1; seed <= 500; seed++) {
     const { one, some } = dice(seed);
     const needs = [...new Set([one(names), ...some(2, () => one(names))])];
     let known = { needed: [], suspects: names, untested: [], status: 400 };
     for (let turn = 2; turn < 12; turn++) {
-      for (let tries = 0; tries < 2 && nextTrial(known).length > 0; tries++) {
+      for (let tries = 0; tries < 3 && nextTrial(known).length > 0; tries++) {
         const trial = nextTrial(known);
         const isRefused = trial.some((name) => needs.includes(name));
         known = (isRefused ? afterRefusal : afterSuccess)(known, trial);

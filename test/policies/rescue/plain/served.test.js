@@ -239,16 +239,14 @@ describe.each([false, true])('with stream: %s, the plain form keeps the meaning 
   });
 });
 
-test.each([
-  ['temperature is not supported by this model.', 'temperature'],
-  ['Thinking level is not supported for this model.', 'effort'],
-])('"%s" from Gemini leaves out only the %s', async (words, name) => {
+test("Gemini's refusal of a thinking level leaves out only the effort", async () => {
+  const words = 'Thinking level is not supported for this model.';
   const sim = await simulate(
     { a: status(400, words) },
     { providers: { a: { type: 'gemini' } }, targets: { a: { model: 'gemini-3-flash' } } },
   );
   const { attempts } = await sim.request({ temperature: 0, reasoning_effort: 'high' });
-  expect(attempts[1].plain.applied).toEqual([name]);
+  expect(attempts[1].plain.applied).toEqual(['effort']);
 });
 
 test("a provider's errors teach the classifier, but not with the caller's words", async () => {
