@@ -1,10 +1,12 @@
 import type { Finish } from './answer.js';
 import type { Client } from './client.js';
+import type { Revision } from './decision.js';
 import type { Endpoint } from './endpoint.js';
 import type { ErrorResponse, Failure, HeaderMap, Reason } from './failure.js';
 import type { Join } from './join.js';
 import type { Body } from './json/body.js';
 import type { MemoryAccount } from './memory.js';
+import type { PlainForm } from './plain.js';
 import type { DialectName } from './prompt.js';
 import type { Key } from './provider.js';
 import type { Route, Target } from './route.js';
@@ -81,8 +83,10 @@ export interface Attempt {
   readonly workarounds: readonly string[];
   /** The preset's `pathVersion` was added to the provider's base URL. */
   readonly addsPathVersion: boolean;
-  /** Writes the body again as the target got it. */
-  readonly written: () => Body;
+  /** Set where the request was simplified, or tried without a simplification that its target was thought to need. */
+  readonly plain: PlainForm | undefined;
+  /** Writes the body again as the target got it, or as it would get it in another form. */
+  readonly written: (form?: Pick<Revision, 'dialect' | 'plain' | 'rewrite'>) => Body;
   /** Each continuation, resume or send-back starts a new leg, with fresh tries. The first is 0. */
   readonly leg: number;
   /** The rescue that this attempt was made for, if any. */

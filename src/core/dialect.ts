@@ -4,6 +4,7 @@ import type { Usage } from './call.js';
 import type { ErrorResponse, Failure, HeaderMap } from './failure.js';
 import type { Body } from './json/body.js';
 import type { ParamRepairs } from './lessons.js';
+import type { PlainDialect } from './plain.js';
 import type { DialectName, Prompt } from './prompt.js';
 import type { Key } from './provider.js';
 import type { Target } from './route.js';
@@ -136,8 +137,6 @@ export interface Workaround {
   readonly name: string;
   /** The refusal is likely to recur, so a success is remembered for the requests in the same `lessonScope`. */
   readonly isLasting: boolean;
-  /** It would add a turn after a prefill of ours, so it is left out of such a request. */
-  readonly undoesPrefill?: boolean;
   answers(failure: Failure): boolean;
   /** Edits a body of this dialect. Undefined if it needs no change. */
   apply(body: Body, target: Target): Body | undefined;
@@ -162,6 +161,7 @@ export interface TargetDialect {
   reader(upstream: UpstreamRequest, prompt?: Prompt): ReplyReader;
   /** In the order to try them, and to apply them. */
   readonly workarounds: readonly Workaround[];
+  readonly plain?: PlainDialect;
   /** The dialect that a refusal says to ask this model in instead. */
   redirect?(failure: Failure): DialectName | undefined;
 }

@@ -14,6 +14,7 @@ export const SIMPLIFICATIONS = {
   stream: 'a request to stream',
   api: 'this request in its usual API',
   cache_marks: 'cache marks',
+  added_caching: 'the cache marks or cache key that a translation adds',
   reasoning: 'reasoning in the history',
   effort: 'a reasoning effort',
   limit_over_4096: 'a token limit over 4,096',
@@ -132,15 +133,3 @@ const PROMPT_FIELD =
 /** A translation writes this top-level field from the `Prompt`, in every dialect that has it. */
 export const isPromptField = (name: string): boolean =>
   PROMPT_FIELD.test(name) || isLimitField(name) || (isContentField(name) && name !== 'prediction');
-
-declare module './call.js' {
-  interface Attempt {
-    readonly plain: PlainForm | undefined;
-  }
-}
-
-declare module './dialect.js' {
-  interface TargetDialect {
-    readonly plain?: PlainDialect;
-  }
-}

@@ -174,7 +174,7 @@ function changes(revision: PlainRevision, attempt: Attempt): boolean {
   return (
     news.includes('betas') ||
     news.includes('stream') ||
-    !isAlike((attempt.written as (form: PlainRevision) => Body)(revision), attempt.written())
+    !isAlike(attempt.written(revision), attempt.written())
   );
 }
 

@@ -23,6 +23,8 @@ export const withoutCacheMarks: Simplify = (prompt) => {
   return mapTools(mapParts(without('cache')(prompt), unmarked), unmarked);
 };
 
+export const withoutAddedCaching: Simplify = (prompt) => withOptions(prompt, { caching: false });
+
 export const withoutStop: Simplify = (prompt) =>
   prompt.options.stop.length > 0 ? withOptions(prompt, { stop: [] }) : prompt;
 

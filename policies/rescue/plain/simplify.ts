@@ -18,6 +18,7 @@ import * as tools from './tools.js';
 /** In the order in which they are applied: one that adds a turn comes before those that put turns in order. */
 const OVER_PROMPT = {
   cache_marks: options.withoutCacheMarks,
+  added_caching: options.withoutAddedCaching,
   effort: options.without('effort', 'thinkingBudget'),
   verbosity: options.without('verbosity'),
   temperature: options.without('temperature'),

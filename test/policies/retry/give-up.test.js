@@ -79,7 +79,7 @@ describe('the final error', () => {
     expect((await sim.request({ tools })).refusal).toMatchObject({
       status: 503,
       message:
-        'No target could answer in 2 attempts. a/m is unavailable (rate_limit). b/m cannot take tools. ' +
+        'No target could answer in 3 attempts. a/m is unavailable (rate_limit). b/m cannot take tools. ' +
         'c/m failed (overloaded): Busy. d/m failed (bad_request): Invalid value for seed.',
     });
   });
