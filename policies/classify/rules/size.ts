@@ -13,7 +13,7 @@ export const OVER_THE_PLAN: readonly Rule[] = [
     reason: 'context_overflow',
     given: { statuses: [400, 401, 402, 403] },
     says: phrases`
-      \b(?:plan|tier|subscription) (?:only )?(?:supports|allows|includes|covers|is limited to|is capped at) ~\d[km]?[ -](?:tokens? (?:of )?)?context
+      \b(?:only (?:supports|allows|includes|covers)|(?:supports|allows|includes|covers) (?:only|at most|up to)|is (?:limited to|capped at)) ~\d[km]?[ -](?:tokens? (?:of )?)?context
       (?:supports|allows) (?:only|at most|up to) \d{1,9}[km]?[ -](?:tokens? (?:of )?)?context
       context (?:length |window |size )?(?:is )?(?:limited to|capped at) ~ (?:on|for|in) (?:your|the|this) ~(?:plan|tier|subscription)
     `,

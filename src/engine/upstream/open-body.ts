@@ -40,6 +40,6 @@ export function openBody(
     upstream.target.provider.host.splitter?.(dialect) ?? new EventSplitter(),
     limits,
     isRelayed && !movesThoughts,
-    call.stream,
+    upstream.stream,
   );
 }

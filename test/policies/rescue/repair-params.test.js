@@ -17,8 +17,12 @@ async function model({ dialect, type = 'openai', endpoints = ['chat'] } = {}) {
   let complaintOf;
   const a = (call) => {
     const complaint = complaintOf?.(call.body);
-    // Any refusal that ends a request will do where `ok` does not speak the target's dialect.
-    return complaint ? status(400, complaint) : endpoints[0] === 'chat' ? ok(call) : status(400, 'No.');
+    // A refusal that ends a request at once will do where `ok` does not speak the target's dialect.
+    return complaint
+      ? status(400, complaint)
+      : endpoints[0] === 'chat'
+        ? ok(call)
+        : status(400, 'The prompt was blocked.');
   };
   const sim = await simulate(
     { a },
