@@ -32,8 +32,10 @@ export function openBody(
     return new RawBody(onFrame, reader.raw, type, call.stream, limits.maxReply);
   }
   const movesThoughts = call.route.reasoning === 'field' && call.endpoint.kind === 'conversation';
-  // A prefilled model is in the middle of its reply, where a tag is part of the text.
-  const tags = movesThoughts ? THOUGHT_TAGS : isRelayed || upstream.isPrefill ? undefined : [THINK_TAG];
+  // The tag is part of the text where the model is prefilled, or is known not to reason and so was asked to write it.
+  const mayThinkInline =
+    !isRelayed && !upstream.isPrefill && upstream.target.profile.abilities.reasoning !== false;
+  const tags = movesThoughts ? THOUGHT_TAGS : mayThinkInline ? [THINK_TAG] : undefined;
   return new ReplyParser(
     onFrame,
     tags ? withInlineThoughts(reader, tags) : reader,

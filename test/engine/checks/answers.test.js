@@ -305,3 +305,12 @@ describe('a prompt that the server cut', () => {
     expect(results(await sim.request({ ...fields, stream: true }))).toEqual(['ok']);
   });
 });
+
+test('<think> from a model that is known not to reason stays text', async () => {
+  const content = '<think>As you asked.</think>Hi';
+  const { proxy } = await startChain(
+    { a: says({ content }) },
+    { targets: { a: { model: 'gpt-4.1', endpoints: ['chat'] } } },
+  );
+  expect((await proxy.openai.responses.create({ model: 'chat', input: 'Hello' })).output_text).toBe(content);
+});
