@@ -21,6 +21,7 @@ import { splitBatch } from './rescue/split-batch.js';
 import { vendorWorkarounds } from './rescue/vendor-workarounds.js';
 import { addPathVersion } from './retry/add-path-version.js';
 import { backOff } from './retry/back-off.js';
+import { callersKey } from './retry/callers-key.js';
 import { circuitBreaker } from './retry/circuit-breaker.js';
 import { flagBrokenStream } from './retry/flag-broken-stream.js';
 import { giveUp } from './retry/give-up.js';
@@ -238,6 +239,17 @@ function listsFor(config: Config, route: Route, endpoint: Endpoint, optional: Op
   }
 }
 
+/** No other policy may pick the key for a provider with `auth: caller`, or try again after it asks for a new login. */
+function withCallersKey({ targets }: Route, lists: Lists): Lists {
+  if (!targets.some(({ provider }) => provider.usesCallersKey)) return lists;
+  return {
+    ...lists,
+    selectors: [callersKey, ...lists.selectors],
+    recoveries: [callersKey, ...lists.recoveries],
+    learners: [callersKey, ...lists.learners],
+  };
+}
+
 function inUse({ selectors, editors, watchers, recoveries, learners }: Lists): Policies {
   const used = <Policy>(list: readonly (Policy | false | undefined)[]) => list.filter(Boolean) as Policy[];
   return {
@@ -258,5 +270,5 @@ export async function loadPolicies(config: Config): Promise<(route: Route, endpo
     ...(routes.some((route) => route.resume || route.continuation > 0) &&
       (await import('./rescue/check-stitched-json.js'))),
   };
-  return (route, endpoint) => inUse(listsFor(config, route, endpoint, optional));
+  return (route, endpoint) => inUse(withCallersKey(route, listsFor(config, route, endpoint, optional)));
 }

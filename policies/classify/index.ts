@@ -14,6 +14,7 @@ import { refusedParameter } from './parameter.js';
 import { verdictOn } from './rules/index.js';
 import { operatorsVerdict } from './rules/operator.js';
 import { sizeUp } from './sizes.js';
+import { spentPlan } from './spent-plan.js';
 import { namedWait } from './wait.js';
 
 /**
@@ -73,7 +74,7 @@ export function classify(
 
   failure.quotesRequest = evidence.quotesRequest();
   const retryAfterMs = PASSES_WITH_TIME.has(reason) && namedWait(evidence, reason, headers, now);
-  return retryAfterMs ? { ...failure, retryAfterMs } : failure;
+  return { ...failure, ...(retryAfterMs && { retryAfterMs }), ...spentPlan(evidence, reason, headers, now) };
 }
 
 function weigh(reply: Extract<RawError, { kind: 'reply' }>, request: Body, rules: readonly ErrorRule[]) {

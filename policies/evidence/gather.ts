@@ -14,7 +14,9 @@ export const gatherEvidence: Learner = {
     const { result, failure, target } = attempt;
     if (result === 'ok') return afterAnswer(context, attempt);
     if (isTargetsFault(failure)) return complaint(context, attempt, target.breakerKey);
-    return mayBeKeysFault(failure) ? complaint(context, attempt, keySubject(attempt)) : undefined;
+    // Callers' own credentials share a subject, so one's refusal would count against the others.
+    if (!mayBeKeysFault(failure) || attempt.key.caller) return undefined;
+    return complaint(context, attempt, keySubject(attempt));
   },
 };
 

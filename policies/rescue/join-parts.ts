@@ -8,6 +8,7 @@ import {
   lackIn,
   learn,
   lessonOf,
+  mayAskIn,
   type PolicyContext,
   promptOf,
   type Recovery,
@@ -73,7 +74,7 @@ function nextWay(context: PolicyContext, answer: AnswerSoFar, target: Target): W
 function takesPrefill(context: PolicyContext, target: Target): boolean {
   const { call, body, dialects } = context;
   const { prefill } = target.provider.quirks;
-  if (!prefill || !target.dialects.includes(prefill.dialect) || lessonOf(context, target, 'refusesPrefill'))
+  if (!prefill || !mayAskIn(context, target, prefill.dialect) || lessonOf(context, target, 'refusesPrefill'))
     return false;
   // A server carries on one turn of the assistant's, and a caller's own prefill would make two.
   if (promptOf(call.endpoint, call.body).turns.at(-1)?.role === 'assistant') return false;

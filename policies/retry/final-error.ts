@@ -8,6 +8,7 @@ import {
   type Target,
   type Unavailable,
 } from '../../src/core/index.js';
+import { callersRefusal } from './callers-refusal.js';
 import { failureOn, isRefusal, summary } from './summary.js';
 import { largestTooSmall, overflowIn, tooLong } from './too-long.js';
 
@@ -36,6 +37,9 @@ export function finalError(context: PolicyContext, candidates: readonly Candidat
   const small = largestTooSmall(context, candidates);
   if (small?.refusal) return providersOwn(context, small.target, small.refusal);
   if (small) return tooLong(small.overflow, message);
+
+  const callers = callersRefusal(context, candidates);
+  if (callers) return callers;
 
   const last = context.attempts.findLast(
     ({ failure, target }) => failure && !isRefusal(failure) && !isRefusal(failureOn(context, target)),

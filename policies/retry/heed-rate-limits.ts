@@ -9,7 +9,7 @@ const MAX_SHARE_OF_PATIENCE = 0.5;
 /** Cools a key down when a successful reply reports nothing left, before the provider has to refuse it. */
 export const heedRateLimits: Learner = {
   committed({ now, state, call }, { headers, key, target, body }) {
-    if (!headers) return undefined;
+    if (!headers || key.caller) return undefined;
     let waitMs = 0;
     for (const meter of exhausted(headers, now))
       waitMs = Math.max(waitMs, untilRoom(meter, body.roughTokens));

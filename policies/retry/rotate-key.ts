@@ -70,7 +70,8 @@ export const rotateKey: Selector & Learner = {
 
   ended(context, attempt) {
     const { failure, target, key } = attempt;
-    if (!failure || !blamesKey(failure.reason)) return undefined;
+    // `callersKey` cools a caller's own credential, for that caller alone.
+    if (!failure || !blamesKey(failure.reason) || key.caller) return undefined;
     if (!mayBeKeysFault(failure)) return cooldownAfter(context, attempt, failure);
     const earlier = context.state.cooldown(target, key, context.now);
     if (earlier?.reason !== 'forbidden')

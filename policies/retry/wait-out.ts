@@ -42,8 +42,10 @@ export const waitOut: Selector & Recovery = {
     if (attempts.some(({ target, result }) => target.priority === 0 && isMistake(result))) return undefined;
     const candidates = context.targets.map(evaluate);
     const hopeful = candidates.filter(
-      ({ holds }) =>
-        holds.length > 0 && holds.every(({ reason }) => isPassing(reason) || reason === 'degraded'),
+      (candidate) =>
+        candidate.holds.length > 0 &&
+        candidate.holds.every(({ reason }) => isPassing(reason) || reason === 'degraded') &&
+        !isSpentBeyond(candidate, endsAt),
     );
     if (hopeful.length === 0) return undefined;
     const back = context.isWaitingOut && hopeful.find((candidate) => lacksOnlyTries(candidate, now));
@@ -62,6 +64,10 @@ function waitsForNetwork(context: PolicyContext): boolean {
     return false;
   return attemptsOn(context, targets[0] as Target).at(-1)?.failure?.isUnreachable === true;
 }
+
+/** A caller's own credential has no other key to stand in for it, so its reset is sure to come too late. */
+const isSpentBeyond = ({ key, holds }: Candidate, time: number) =>
+  key.caller !== undefined && holds.some((hold) => hold.kind === 'cooldown' && hold.until > time);
 
 const lacksOnlyTries = ({ holds }: Candidate, now: number) =>
   holds.every(

@@ -6,6 +6,7 @@ import {
   type Learner,
   lackIn,
   learn,
+  mayAskIn,
   type Recovery,
 } from '../../src/core/index.js';
 
@@ -15,7 +16,7 @@ export const switchDialect: Editor & Recovery & Learner = {
     const { dialects, call } = context;
     const { target, body } = attempt;
     const dialect = dialects[attempt.dialect].redirect?.(failure);
-    if (!dialect || !target.dialects.includes(dialect)) return undefined;
+    if (!dialect || !mayAskIn(context, target, dialect)) return undefined;
     if (attemptsOn(context, target).some((earlier) => earlier.dialect === dialect)) return undefined;
     return lackIn(dialects[dialect], call.endpoint, body, target)
       ? undefined

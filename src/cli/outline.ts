@@ -25,7 +25,8 @@ function aligned(rows: [name: string, notes: string][]): string[] {
   return rows.map(([name, notes]) => `  ${name.padEnd(width)}  ${notes}`);
 }
 
-function keysOf({ keys, keySource }: Provider): string {
+function keysOf({ keys, keySource, usesCallersKey }: Provider): string {
+  if (usesCallersKey) return "the caller's own credential";
   if (isCloud(keySource)) return `${keySource.kind} credentials`;
   if (keySource) return `keys from a ${keySource.kind}`;
   if (!keys[0]?.secret) return 'no key';

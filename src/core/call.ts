@@ -23,6 +23,8 @@ export interface Call {
   readonly client: Client;
   /** The API key that came with the request. With no client keys, it is all that tells one caller from another. */
   readonly token: string;
+  /** Its own credential, on a route that sends that on. `callersKeyOf` tells whether this call may use it. */
+  readonly callersKey?: Key;
   /** Released when a stream commits, unless a rescue may need it. Whoever wants it later retains it first. */
   readonly body: Body;
   readonly stream: boolean;

@@ -1,3 +1,5 @@
+import type { SpentPlan } from './callers-key.js';
+
 export const REASONS = [
   'rate_limit',
   'auth',
@@ -119,6 +121,8 @@ export interface Failure {
   /** The top-level field that was refused, and the one to use instead. */
   parameter?: string;
   replacement?: string;
+  /** Set on a rate limit that is a subscription's allowance. */
+  spentPlan?: SpentPlan;
   /** No connection was made, so the provider never saw the request. */
   isUnreachable?: boolean;
   /** The provider says that the account, and not this request, is what is `forbidden`. */
@@ -152,6 +156,8 @@ export interface ErrorResponse {
   /** Set with the code `context_length_exceeded`. */
   overflow?: Overflow;
   retryAfterMs?: number;
+  /** Set on a refusal by the caller's own account. These go out with it, and its `body` goes exactly as it is. */
+  accountHeaders?: readonly (readonly [name: string, value: string])[];
   /** Trying again would only repeat the work: SDKs are told not to. */
   final?: boolean;
 }

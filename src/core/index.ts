@@ -1,5 +1,6 @@
 export * from './answer.js';
 export * from './call.js';
+export * from './callers-key.js';
 export * from './client.js';
 export * from './config.js';
 export * from './conversation.js';

@@ -1,3 +1,4 @@
+import type { CallersAccount } from './callers-key.js';
 import type { Host, HttpRequest } from './dialect.js';
 import { digest } from './digest.js';
 import type { Endpoint } from './endpoint.js';
@@ -10,6 +11,8 @@ export interface Key {
   /** Stands for the key in logs, metrics and shared state. */
   readonly fingerprint: string;
   readonly credential?: Credential;
+  /** Set on a credential that came with a request. */
+  readonly caller?: CallersAccount;
 }
 
 /** A request's final form. */
@@ -17,7 +20,7 @@ export interface Signable extends HttpRequest {
   readonly origin: string;
 }
 
-/** What a cloud gave for an `Identity`. */
+/** What a cloud gave for an `Identity`, or what a caller sent. */
 export interface Credential {
   readonly secrets: readonly string[];
   /** Adds a token or a signature to the headers. Rejects with `NoCredential` if the cloud gave none. */

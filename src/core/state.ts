@@ -1,3 +1,4 @@
+import type { CallersCooldown } from './callers-key.js';
 import type { TurnServed } from './conversation.js';
 import type { EvidenceEvent, Reach, Testimony } from './evidence.js';
 import type { Reason } from './failure.js';
@@ -24,6 +25,7 @@ export interface KeyCooldown extends Dated, Reach {
   readonly reason: Reason;
   /** Rate limits in a row that named no wait. */
   readonly strikes: number;
+  readonly ofCaller?: CallersCooldown;
 }
 
 /** An open breaker may be probed from `until`. Its id is the target's `breakerKey`. */
@@ -75,6 +77,7 @@ export type Fact = KeyCooldown | Breaker | Degradation | Pause | Lesson | Sessio
 /** Bookkeeping that stays in one process. */
 export type LocalEvent =
   | { kind: 'turn'; provider: string }
+  | { kind: 'account-tried'; provider: string; account: string }
   | { kind: 'needs-path-version'; provider: Provider }
   | { kind: 'served' | 'retried' | 'probe-began'; breakerKey: string; at: number }
   | { kind: 'probe-ended'; breakerKey: string; startedAt: number }
@@ -86,6 +89,10 @@ export type StateEvent = Fact | LocalEvent | EvidenceEvent | PerformanceEvent | 
 export function cooldownId(provider: Provider, key: Key, model?: string): string {
   return `${provider.name} ${key.fingerprint}${model === undefined ? '' : ` ${model}`}`;
 }
+
+/** Stands in a cooldown's id for the target's line of models, such as every version of the largest. */
+export const variantOf = ({ model, profile: { family, variant } }: Target): string =>
+  variant === undefined ? model : `${family} ${variant} models`;
 
 /** What one client's conversations need on later turns. It lasts a day, unless its client holds the most when room runs out. */
 export interface SessionStore {
@@ -116,6 +123,7 @@ export function hasRetryBudget(health: Health, now: number): boolean {
 export interface StateView {
   readonly performances: PerformanceView;
   readonly testimonies: { of(subject: string): Testimony | undefined };
+  readonly callersCooldowns: { last(target: Target, key: Key): KeyCooldown | undefined };
   /** The latest fact with this id, even if it has lapsed. */
   fact<K extends Fact['kind']>(kind: K, id: string): Extract<Fact, { kind: K }> | undefined;
   /** The longest cooldown that holds this key back from this target now. */

@@ -15,10 +15,20 @@ export function dialectFor(context: PolicyContext, target: Target): TargetDialec
   if (operation && target.provider.quirks.lacksOperations?.includes(operation)) return undefined;
   const spoken = target.dialects;
   if (relay) return spoken.includes(name) ? relay : undefined;
+  if (target.provider.usesCallersKey) return spoken.includes(name) ? dialects[name] : undefined;
   const chosen =
     learnedDialect(context, target) ??
     (spoken.includes(name) ? name : spoken.find((other) => dialects[other].translation));
   return chosen && dialects[chosen];
+}
+
+/** Whether a target may be asked in this dialect. A caller's own credential never goes with a translation. */
+export function mayAskIn(
+  { call }: PolicyContext,
+  { dialects, provider }: Target,
+  dialect: DialectName,
+): boolean {
+  return dialects.includes(dialect) && (!provider.usesCallersKey || dialect === call.endpoint.name);
 }
 
 function learnedDialect(context: PolicyContext, target: Target): DialectName | undefined {

@@ -4,6 +4,8 @@ export const REDACTED = '[redacted]';
 export const CREDENTIAL_NAME = /key|auth|token|secret|cookie/i;
 // A shorter key is a placeholder, and hiding it would mangle ordinary words.
 const MIN_SECRET = 12;
+// A caller chooses its credential, and a pattern for a longer one could be too large to compile.
+const MAX_SPELT_SECRET = 4096;
 
 // Patterns are cached by the key in use, since a provider's keys can be replaced while an attempt runs.
 const patterns = new WeakMap<Key, { keys: Provider['keys']; pattern: RegExp | undefined }>();
@@ -11,12 +13,23 @@ const patterns = new WeakMap<Key, { keys: Provider['keys']; pattern: RegExp | un
 /** Takes the provider's secrets out of text that came from it. */
 export function redact(text: string, { target, key }: Pick<Attempt, 'target' | 'key'>): string {
   const { keys } = target.provider;
+  if (key.caller) return redact(withoutCallers(text, key), { target, key: keys[0] as Key });
   if (patterns.get(key)?.keys !== keys) {
     const secrets = [...secretsIn(key), ...secretsOf(target.provider)].filter(isSecret);
     patterns.set(key, { keys, pattern: patternOf(secrets) });
   }
   const pattern = patterns.get(key)?.pattern;
   return pattern ? text.replace(pattern, REDACTED) : text;
+}
+
+/** A caller's credential lasts for one request, so its pattern is made only for a text that is long enough to hold it. */
+function withoutCallers(text: string, key: Key): string {
+  return secretsIn(key)
+    .filter((secret) => isSecret(secret) && secret.length <= text.length)
+    .reduce((clean, secret) => {
+      const spellings = secret.length <= MAX_SPELT_SECRET ? (patternOf([secret]) as RegExp) : secret;
+      return clean.replaceAll(spellings, REDACTED);
+    }, text);
 }
 
 export const isSecret = (text: string): boolean => text.length >= MIN_SECRET;

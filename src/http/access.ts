@@ -4,12 +4,17 @@ import {
   type Client,
   type Config,
   type ErrorResponse,
+  type HeaderMap,
   hashOfKey,
   hashOfWritten,
+  headerOf,
 } from '../core/index.js';
 import { monotonicNow, wallTime } from '../transport/clock.js';
 
 const LOOPBACK = /^(?:(?:[\w-]+\.)*localhost\.?|127(?:\.\d{1,3}){3}|\[::1\])(?::\d+)?$/i;
+
+/** The proxy's own key comes here when the usual headers hold the caller's credential for a provider. */
+const KEY_HEADER = 'x-understudy-key';
 
 const BAD_KEY: ErrorResponse = {
   status: 401,
@@ -61,9 +66,17 @@ export class Access {
 
   identify(headers: IncomingHttpHeaders, key: string): Client | ErrorResponse {
     if (!this.config.requiresKey) return this.checkSite(headers) ?? ANONYMOUS;
-    const client = this.byKeyHash.get(hashOfKey(key));
+    const client = this.byKeyHash.get(hashOfKey(headerOf(headers, KEY_HEADER) || key));
     if (client?.expiresAt === undefined) return client ?? BAD_KEY;
     return wallTime(this.clock()) < client.expiresAt ? client : expiredKey(client.name, client.expiresAt);
+  }
+
+  /** Whether a secret in a request's usual headers is meant for the proxy, and so must not go upstream. */
+  isProxysKey(secret: string, headers: HeaderMap): boolean {
+    const { requiresKey, adminKey } = this.config;
+    const apart = headerOf(headers, KEY_HEADER);
+    if (requiresKey && (!apart || secret === apart)) return true;
+    return this.byKeyHash.has(hashOfKey(secret)) || (adminKey !== undefined && isSameKey(secret, adminKey));
   }
 
   /** Where no key is asked for, a web page must not be able to call, directly or by rebinding its name. */

@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { accountEndpoint } from '../../providers/account.js';
 import { completionName } from '../../providers/dialects/chat/fields.js';
 import { responseName } from '../../providers/dialects/responses/items.js';
+import { styleOf } from '../../providers/index.js';
 import {
   Body,
   type Call,
@@ -13,7 +14,9 @@ import {
 } from '../core/index.js';
 import { readMaker } from '../core/maker.js';
 import type { EngineDeps } from '../engine/deps.js';
+import { takeLogin } from './login.js';
 import type { ApiPath } from './paths.js';
+import type { ConfigSnapshot } from './snapshot.js';
 import { hasBody, openUpload } from './upload.js';
 
 /** OpenAI's and Anthropic's administration, and the keys and billing of gateways. */
@@ -68,7 +71,7 @@ export function accountCall(
   { id, client, token, path }: { id: string; client: Client; token: string; path: ApiPath },
   request: IncomingMessage,
   response: ServerResponse,
-  deps: EngineDeps,
+  { deps, access }: ConfigSnapshot,
 ): Call | ErrorResponse {
   const { method = '', url = '', headers } = request;
   const account = isAboutReply(path, deps.config)
@@ -81,22 +84,28 @@ export function accountCall(
     ? () => openUpload(request, response, deps.config.limits.bodyTimeoutMs)
     : undefined;
   const now = deps.clock();
+  const endpoint = accountEndpoint(
+    provider,
+    { method, path: path.spelt + queryOf(url), fingerprint, upload },
+    path.meant,
+  );
+  const login = takeLogin(headers, route, access);
+  // A path such as `/files` is in both vendors' APIs, and one's credential must not reach the other.
+  const isForThisApi =
+    (styleOf({ headers, url }).endpoint.name === 'messages') === (endpoint.name === 'messages');
   return {
     id,
-    endpoint: accountEndpoint(
-      provider,
-      { method, path: path.spelt + queryOf(url), fingerprint, upload },
-      path.meant,
-    ),
+    endpoint,
     model: '',
     route,
     client,
     token,
+    callersKey: isForThisApi ? login.callersKey : undefined,
     body: UNREAD,
     stream: true,
     session: undefined,
     user: undefined,
-    headers,
+    headers: login.headers,
     startedAt: now,
     deadline: now + route.timeouts.totalMs,
     parent: undefined,

@@ -11,6 +11,8 @@ import {
   type Route,
   type RoutedEndpoint,
 } from '../core/index.js';
+import type { Access } from './access.js';
+import { takeLogin } from './login.js';
 
 const MAX_NAME = 256;
 // A client waits for a count before it can go on, and an estimate is at hand.
@@ -21,6 +23,7 @@ export interface Arrival extends RequestHead {
   readonly endpoint: RoutedEndpoint;
   readonly client: Client;
   readonly token: string;
+  readonly access: Access;
   readonly memory?: Call['memory'];
   /** Called when the body is no longer held. */
   readonly onRelease?: () => void;
@@ -52,6 +55,7 @@ export function callOf(
     const refusal = forbidden(client, route, body);
     if (refusal) return { ...refusal, model };
     const totalMs = route.timeouts.totalMs + (route.waitOutMs ?? 0);
+    const login = takeLogin(headers, route, arrival.access);
     return {
       id,
       endpoint,
@@ -59,11 +63,12 @@ export function callOf(
       route,
       client,
       token,
+      callersKey: login.callersKey,
       body,
       stream,
       session: nameOf(headerOf(headers, 'x-session-id') ?? session),
       user: nameOf(user),
-      headers,
+      headers: login.headers,
       memory,
       startedAt: now,
       deadline: now + (endpoint.kind === 'count' ? Math.min(totalMs, MAX_COUNT_MS) : totalMs),
@@ -71,11 +76,7 @@ export function callOf(
     };
   } catch (error) {
     if (!(error instanceof BadRequest)) throw error;
-    const encoding = headers['content-encoding'];
-    const message = encoding
-      ? `A request with content-encoding "${encoding}" cannot be read.`
-      : error.message;
-    return { status: 400, code: 'bad_request', message };
+    return { status: 400, code: 'bad_request', message: error.message };
   }
 }
 

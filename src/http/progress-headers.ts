@@ -19,6 +19,9 @@ export function describe(progress: Progress, headers: HeaderList): void {
   if (!last) return;
   const isSettled = serving !== undefined || last === attempts.at(-1);
   if (isSettled && !cachedFrom) describeAttempt(last, headers);
+  // An account that failed may have sent a header that stops the client, and another target may yet answer.
+  if (serving?.key.caller && !serving.failure && !cachedFrom)
+    headers.push(...serving.key.caller.accountHeaders(serving.headers ?? {}).flat());
   if (attempts.length > 1 || last.failure) {
     const reasons = attempts.flatMap(({ failure }) => failure?.reason ?? []);
     if (reasons.length > 0) headers.push('x-understudy-failures', reasons.slice(-MAX_FAILURES).join(','));

@@ -22,9 +22,11 @@ export function sendError(
   error: ErrorResponse,
   headers: HeaderList,
 ): void {
-  const { status, body: text } = endpoint.error(error);
+  const { retryAfterMs, final, accountHeaders } = error;
+  const { status, body: text } =
+    accountHeaders && error.body ? { status: error.status, body: error.body } : endpoint.error(error);
   const body = Buffer.from(text);
-  const { retryAfterMs, final } = error;
+  if (accountHeaders) headers.push(...accountHeaders.flat());
   headers.push('content-type', 'application/json', 'content-length', String(body.length));
   // Claude Code would end its task on this header, where its own retries could outlast the outage.
   const isWorthItsRetries = status >= 500 && 'x-claude-code-session-id' in response.req.headers;

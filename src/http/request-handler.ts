@@ -103,6 +103,7 @@ export class RequestHandler {
       endpoint,
       client,
       token,
+      access: snapshot.access,
       headers,
       url,
       params,
@@ -145,7 +146,7 @@ export class RequestHandler {
     const token = keyIn(request.headers);
     const client = snapshot.access.identify(request.headers, token);
     if ('status' in client) return this.turnAway(id, response, client);
-    const call = accountCall({ id, client, token, path }, request, response, snapshot.deps);
+    const call = accountCall({ id, client, token, path }, request, response, snapshot);
     if ('status' in call) return this.turnAway(id, response, call, undefined, client);
     const sink = this.letIn(call, response);
     if (sink instanceof SocketSink) serveAndReport(snapshot, { ...call, memory: sink.claim }, sink);

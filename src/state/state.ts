@@ -18,6 +18,7 @@ import {
   type Target,
   type Topic,
 } from '../core/index.js';
+import { CallersCooldowns } from './callers-cooldowns.js';
 import { Conversations } from './conversations.js';
 import { ALONE } from './coordinator.js';
 import { Facts, MAX_SESSION_DATA_LENGTH, outranks } from './facts.js';
@@ -71,6 +72,7 @@ export class State implements StateView {
   readonly performances = new Performances();
   readonly testimonies = new Testimonies();
   readonly failedRequests = new FailedRequests();
+  readonly callersCooldowns = new CallersCooldowns();
   readonly conversations = new Conversations();
   private readonly listeners: FactListener[] = [];
   private readonly healths = new LRUCache<string, TargetHealth>({ max: MAX_TARGETS });
@@ -96,6 +98,9 @@ export class State implements StateView {
     switch (event.kind) {
       case 'turn':
         this.turns.set(event.provider, (this.turns.get(event.provider) ?? 0) + 1);
+        break;
+      case 'account-tried':
+        this.callersCooldowns.tried(event.provider, event.account);
         break;
       case 'needs-path-version':
         this.unversioned.add(baseUrlOf(event.provider));
@@ -128,6 +133,7 @@ export class State implements StateView {
   }
 
   merge(fact: Fact, origin: 'here' | 'elsewhere'): void {
+    if (fact.kind === 'cooldown' && fact.ofCaller) return this.callersCooldowns.add(fact, fact.ofCaller);
     const previous = this.facts.get(fact.kind, fact.id);
     if (previous && !outranks(fact, previous)) return;
     if (fact.kind === 'session-data' && fact.text.length > MAX_SESSION_DATA_LENGTH) return;
@@ -142,7 +148,12 @@ export class State implements StateView {
     return this.facts.none(kind) ? undefined : this.facts.get(kind, id);
   }
 
-  cooldown({ provider, model }: Target, key: Key, now: number): KeyCooldown | undefined {
+  cooldown(target: Target, key: Key, now: number): KeyCooldown | undefined {
+    const { provider, model } = target;
+    if (provider.usesCallersKey) {
+      const last = this.callersCooldowns.last(target, key);
+      return last && last.until > now ? last : undefined;
+    }
     if (this.facts.none('cooldown')) return undefined;
     const forAll = this.facts.get('cooldown', cooldownId(provider, key));
     const forModel = this.facts.get('cooldown', cooldownId(provider, key, model));

@@ -1,9 +1,13 @@
 import type { Transform } from 'node:stream';
-import { createBrotliDecompress, createUnzip } from 'node:zlib';
+import zlib, { createBrotliDecompress, createUnzip } from 'node:zlib';
 
-/** We never ask for compression, and some gateways compress anyway. */
+/** Node has it from 22.15 on. */
+const { createZstdDecompress } = zlib as { createZstdDecompress?: () => Transform };
+
+/** Decompresses a request, or a reply from a gateway that compresses unasked. Undefined if this Node cannot. */
 export function decoderFor(encoding: string | undefined): Transform | undefined {
   if (encoding === undefined) return undefined;
   if (/gzip|deflate/i.test(encoding)) return createUnzip();
+  if (/zstd/i.test(encoding)) return createZstdDecompress?.();
   return /\bbr\b/i.test(encoding) ? createBrotliDecompress() : undefined;
 }

@@ -7,6 +7,7 @@ import {
   dialectFor,
   isPromptField,
   lessonOf,
+  mayAskIn,
   type Narrowing,
   type PlainForm,
   type PolicyContext,
@@ -54,7 +55,7 @@ export class Forms {
     const { context, target } = this;
     return (
       this.usualDialect !== BASIC_DIALECT &&
-      target.dialects.includes(BASIC_DIALECT) &&
+      mayAskIn(context, target, BASIC_DIALECT) &&
       !lessonOf(context, target, 'dialect') &&
       !attemptsOn(context, target).some(
         ({ dialect, result }) => dialect === BASIC_DIALECT && result === 'model_not_found',
@@ -106,7 +107,7 @@ export class Forms {
       ...rewritten(context, promptOf(context.call.endpoint, body), names),
       keptFields: extraFields(body).filter((name) => !names.includes(withoutField(name))),
     });
-    const isBasic = names.includes('api') && target.dialects.includes(BASIC_DIALECT);
+    const isBasic = names.includes('api') && mayAskIn(this.context, target, BASIC_DIALECT);
     return {
       plain,
       dialect: isBasic ? BASIC_DIALECT : this.usualDialect,

@@ -41,10 +41,13 @@ export interface Finding {
 const about = ({ target, routes }: ProbeTarget) => ({ target: target.id, routes });
 
 export function notTried(probeTarget: ProbeTarget): Finding {
-  const advice = probeTarget.isProbed
-    ? `It names no model. Try one: understudy doctor ${probeTarget.target.provider.name}/MODEL`
-    : 'Only chat and embedding models are tried.';
-  return { ...about(probeTarget), reason: 'not_tried', fault: false, advice };
+  return { ...about(probeTarget), reason: 'not_tried', fault: false, advice: whyNotTried(probeTarget) };
+}
+
+function whyNotTried({ target: { provider }, isProbed }: ProbeTarget): string {
+  if (provider.usesCallersKey) return "It takes the caller's own credential, so only a caller can try it.";
+  if (!isProbed) return 'Only chat and embedding models are tried.';
+  return `It names no model. Try one: understudy doctor ${provider.name}/MODEL`;
 }
 
 export function keyless(probeTarget: ProbeTarget, message: string): Finding {

@@ -34,7 +34,8 @@ export async function doctor(chain: string[], options: DoctorOptions): Promise<v
     const { provider, model } = probeTarget.target;
     const keyError = keyErrors.get(provider);
     if (keyError) return [() => keyless(probeTarget, keyError)];
-    if (model === '*' || !probeTarget.isProbed) return [() => notTried(probeTarget)];
+    if (model === '*' || provider.usesCallersKey || !probeTarget.isProbed)
+      return [() => notTried(probeTarget)];
     return provider.keys.map((key, place) => async () => {
       const finding = findingOf(probeTarget, key, await examine(engine, probeTarget, key, options.timeout));
       const goesDeep =

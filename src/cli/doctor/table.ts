@@ -46,6 +46,6 @@ export function verdictOf(findings: readonly Finding[]): string {
   const untried = findings.filter(({ reason }) => reason === 'not_tried').length;
   const tried = findings.length - untried;
   const faults = findings.filter(({ fault }) => fault).length;
-  if (tried === 0) return 'Nothing was tried, since no target names a model.';
+  if (tried === 0) return 'Nothing was tried, since no target both names a model and has a key.';
   return `${tried - faults} ok, ${faults} at fault${untried > 0 ? `, ${untried} not tried` : ''}.`;
 }

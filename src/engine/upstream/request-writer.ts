@@ -40,6 +40,8 @@ export class RequestWriter {
     const { target, key } = choice;
     this.endpoint = call.endpoint;
     this.dialect = dialect ? context.dialects[dialect] : (dialectFor(context, target) as TargetDialect);
+    if (key.caller && this.dialect.name !== call.endpoint.name)
+      throw new TypeError("A policy would send the caller's own credential with a translation.");
     this.workarounds = workarounds;
     const upstream = {
       id: `${call.id}-${attempts.length}`,

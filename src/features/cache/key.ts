@@ -21,8 +21,10 @@ export function cacheKey(call: Call, body: Body = call.body): string {
 }
 
 /** Whose cache a request uses. Where no key is checked, the token is all that tells one caller from another. */
-export function ownerOf({ client, token }: Call): object {
-  return client.key ? { client: client.name } : { token };
+export function ownerOf({ client, token, callersKey }: Call): object {
+  // An answer from a caller's own account is for that account alone.
+  const account = callersKey?.caller?.id;
+  return client.key ? { client: client.name, account } : { token, account };
 }
 
 export const fingerprintOf = (route: Route): string => traitsOf(route).fingerprint;

@@ -1,5 +1,5 @@
 import { Counter } from 'prom-client';
-import { allAttempts, type RecorderSettings, type Report } from '../../core/index.js';
+import { allAttempts, headerOf, type RecorderSettings, type Report } from '../../core/index.js';
 import { Memory } from '../../core/memory.js';
 import type { Serve } from '../../engine/sink.js';
 import type { Feature, FeatureHost, Panel } from '../feature.js';
@@ -28,9 +28,14 @@ export function recorder(host: FeatureHost): Feature {
     secrets.follow(host.config);
     // The caller's own key is redacted too. An app that changed only its base URL still sends its real
     // provider key.
-    const { token } = report.call;
+    const { token, callersKey, headers } = report.call;
+    const sent = [
+      token,
+      headerOf(headers, 'x-understudy-key') ?? '',
+      ...(callersKey?.credential?.secrets ?? []),
+    ];
     const used = allAttempts(report).map(({ key }) => key.secret);
-    const record = recordOf(capture, secrets.remover([token, ...used]));
+    const record = recordOf(capture, secrets.remover([...sent, ...used]));
     for (const omitted of [{}, { answer: undefined }, { answer: undefined, body: undefined }]) {
       const line = Buffer.from(`${JSON.stringify({ ...record, ...omitted })}\n`);
       if (line.length <= maxSize) return line;

@@ -92,7 +92,7 @@ export class Costs implements Observer {
     const at = endOf(attempt);
     const line = this.lineOf(call, target);
     const purpose = purposeOf(call, attempt);
-    const { usage, cost, isPriceEstimated } = billOf(call.endpoint, target, attempt.usage, at);
+    const { usage, cost, isPriceEstimated } = billOf(call.endpoint, asBilled(attempt), attempt.usage, at);
     const usd = cost.usd ?? undefined;
     recordCost(attempt, cost);
     this.countMarks(line, target, cost);
@@ -163,6 +163,12 @@ export class Costs implements Observer {
     return line;
   }
 }
+
+/** A caller's plan bills no tokens, though its target's model has a list price. */
+const asBilled = ({ target, key }: Attempt): Target =>
+  key.caller?.isPlan && !target.price
+    ? { ...target, price: { input: 0, cachedInput: 0, output: 0 } }
+    : target;
 
 const endOf = ({ endedAt, startedAt }: Attempt): number => Math.floor(wallTime(endedAt ?? startedAt));
 

@@ -8,7 +8,7 @@ import { clipped, iso } from './text.js';
 const MAX_COOLDOWNS = 5;
 
 export const cooldownsInForce = (state: State, now: number): KeyCooldown[] =>
-  state.facts.all('cooldown').filter(({ until }) => until > now);
+  [...state.facts.all('cooldown'), ...state.callersCooldowns.ofLatest()].filter(({ until }) => until > now);
 
 /** The cooldowns among these that hold this key back, from one model or from all. */
 export function cooldownsOf(provider: Provider, key: Key, cooldowns: readonly KeyCooldown[]): KeyCooldown[] {

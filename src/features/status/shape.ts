@@ -110,6 +110,8 @@ export interface TargetStatus {
   /** When the breaker may be probed, or the first key's cooldown ends. */
   until: string | null;
   keys_ready: number;
+  /** Set where its one key is the caller's own credential (`auth: caller`). */
+  uses_callers_key?: true;
   keys: number;
   drill: { rate: number; faults: readonly string[] } | null;
 }

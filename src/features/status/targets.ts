@@ -32,6 +32,7 @@ export function statusOf(target: Target, answers: number, moment: Moment): Targe
     until,
     keys_ready: keys - onCooldown,
     keys,
+    ...(provider.usesCallersKey && { uses_callers_key: true }),
     drill: chaos ?? null,
   };
 }

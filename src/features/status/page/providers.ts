@@ -32,7 +32,7 @@ export function providers({ providers, maintenance }: Snapshot, now: number): El
 
 function key({ name, keys }: ProviderStatus, one: KeyStatus, now: number): Element {
   const { fingerprint, state, calls, last_success_at, rests } = one;
-  const isKeyless = fingerprint === 'none';
+  const words = { none: 'no key', caller: "the caller's own" }[fingerprint];
   const lastSuccess = last_success_at
     ? `last success ${span(now - Date.parse(last_success_at))} ago`
     : 'no success';
@@ -47,7 +47,7 @@ function key({ name, keys }: ProviderStatus, one: KeyStatus, now: number): Eleme
   return h(
     `li.key.${{ ready: 'ok', untested: 'quiet', cooldown: 'warn' }[state]}`,
     { 'data-id': fingerprint },
-    h('span.which', isKeyless ? 'no key' : [`${one.number} of ${keys.length} `, h('code.note', fingerprint)]),
+    h('span.which', words ?? [`${one.number} of ${keys.length} `, h('code.note', fingerprint)]),
     h('span.note.use', calls > 0 ? `${counted(calls, 'call')}, ${lastSuccess}` : 'no calls yet'),
     h('div', lines, state === 'untested' && h('p.note', 'untested since it was refused')),
     rests.length > 0 && actionButton('Clear', path, { 'aria-label': `Clear key ${one.number} of ${name}` }),

@@ -1,4 +1,4 @@
-import { killsKey } from '../../../core/index.js';
+import { CALLERS_KEY, killsKey } from '../../../core/index.js';
 import type { Problem, ProviderStatus } from '../shape.js';
 import { counted } from '../text.js';
 import { action, earliest, groupBy, problem } from './problem.js';
@@ -19,10 +19,11 @@ export function ofKeys({ name, keys }: ProviderStatus): Problem[] {
     const others = keys.filter(
       (key) => !key.rests.some((other) => other.model === null || other.model === model),
     );
+    const named = label === CALLERS_KEY.fingerprint ? "The caller's own account at" : `Key ${label} of`;
     return problem({
       id: `keys ${reason} ${name}`,
       level: 'warn',
-      title: `${isOne ? `Key ${label}` : `${group.length} keys`} of ${name} ${fault}`,
+      title: `${isOne ? named : `${group.length} keys of`} ${name} ${fault}`,
       cause: { reason, message, injected },
       response:
         others.length > 0

@@ -1,5 +1,5 @@
 // However many routes a provider's fault touches, it is one problem.
-import { killsKey } from '../../../core/index.js';
+import { CALLERS_KEY, killsKey } from '../../../core/index.js';
 import type { Problem, RouteStatus, TargetStatus } from '../shape.js';
 import { isInMaintenance, isSound } from '../targets.js';
 import { counted, isOrAre, listed } from '../text.js';
@@ -74,6 +74,21 @@ function keyless(id: string, faults: Some<Fault>): Problem | undefined {
   const isDead = ({ target }: Fault) => killsKey(target.cause?.reason);
   // A dead key has a line of its own, which is enough while a fallback serves.
   if (faults.every((fault) => isDead(fault) && !isUncovered(fault))) return undefined;
+  const [{ target }] = faults;
+  if (target.uses_callers_key) {
+    return problem({
+      id,
+      ...tell(
+        faults,
+        "has nothing left for the caller's own account",
+        'It is skipped.',
+        'That caller gets its refusal.',
+      ),
+      next: 'Tried again',
+      next_at: earliest(faults.map((each) => each.target.until)),
+      action: action('Clear cooldown', 'wake', { provider: target.provider, key: CALLERS_KEY.fingerprint }),
+    });
+  }
   const alone = faults.every(isDead)
     ? 'A refused key is tried every 5 s, so a repaired one works at once.'
     : 'Requests wait for a key as long as their route allows.';
