@@ -38,7 +38,7 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     keyVariables: [],
     isPlan: true,
     endpoints: ['responses'],
-    quirks: { currentOpenAi: true, toolIds: 'short', lacksOperations: ['input_tokens'] },
+    quirks: { currentOpenAi: true, toolIds: 'short', onlyStreams: true, lacksOperations: ['input_tokens'] },
   },
   azure: compatible(undefined, 'AZURE_OPENAI_API_KEY', {
     endpoints: [...ALL, 'messages', ...AUDIO, 'images', 'completions'],

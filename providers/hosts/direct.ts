@@ -26,6 +26,9 @@ export const direct: Host = {
         if (type === 'gemini') root += '/openai';
         addBearer(headers, secret);
     }
-    return { path: root + withQuery(dialect.path(upstream), query), headers, body: body.packets() };
+    const path = dialect.path(upstream);
+    const needsStream = quirks.onlyStreams && !upstream.stream && path === '/responses';
+    const sent = needsStream ? body.with({ stream: true }) : body;
+    return { path: root + withQuery(path, query), headers, body: sent.packets() };
   },
 };

@@ -35,6 +35,8 @@ export interface Quirks {
   drops?: readonly string[];
   /** The dialects that only one family of its models speaks. That family speaks no other. */
   familyByDialect?: Readonly<Partial<Record<DialectName, Family>>>;
+  /** It refuses a request for an answer that is not streamed, so the proxy asks for a stream and gathers that. */
+  onlyStreams?: boolean;
   /** The side calls that it does not serve, by their `operation`. */
   lacksOperations?: readonly string[];
   /** The version in its paths, which its own SDK adds, so that people leave it out of a base URL. */

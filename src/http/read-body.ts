@@ -7,6 +7,8 @@ import { decoderFor } from '../transport/decoder.js';
 import type { SocketSink } from './socket-sink.js';
 
 const ENCODINGS = /^(?:(?:x-)?gzip|deflate|br|zstd)$/;
+/** Some clients put a character set in `content-encoding`, and their bodies are not compressed. */
+const NAMES_COMPRESSION = /gzip|deflate|\bbr\b|zstd|compress/;
 
 /** Reads a request's body within the limits, counting it against the sink. A compressed one counts as it expands. */
 export function readBody(
@@ -19,9 +21,9 @@ export function readBody(
   if (declared > limits.maxBody) return done(tooLarge(limits.maxBody));
   // Nobody gives way to a declared length, since those bytes may never come.
   if (declared > 0 && !sink.claim.mayTake(declared, limits.maxBuffered)) return done(OUT_OF_MEMORY);
-  const encoding = request.headers['content-encoding']?.toLowerCase() || 'identity';
+  const encoding = request.headers['content-encoding']?.toLowerCase() ?? '';
   const decoder = ENCODINGS.test(encoding) ? decoderFor(encoding) : undefined;
-  if (!decoder && encoding !== 'identity') return done(unreadable(encoding));
+  if (!decoder && NAMES_COMPRESSION.test(encoding)) return done(unreadable(encoding));
   const source: Readable = decoder ?? request;
   const body = new Rope();
 

@@ -47,7 +47,7 @@ test('an encoding that cannot be read is named', async () => {
     status: 415,
     raw: expect.stringContaining('gzip, br'),
   });
-  expect((await send('identity', request())).text).toBe('Hi');
+  for (const none of ['identity', 'UTF-8']) expect((await send(none, request())).text).toBe('Hi');
 });
 
 test.skipIf(zlib.zstdCompressSync)('zstd on a Node that lacks it says which Node has it', async () => {

@@ -116,6 +116,28 @@ describe('the credential', () => {
     expect(a.calls[1].headers).not.toHaveProperty('authorization');
   });
 
+  test("goes with a compaction, which a signed-in Codex's upstream takes only as a stream", async () => {
+    const item = {
+      id: 'msg_1',
+      type: 'message',
+      role: 'assistant',
+      content: [{ type: 'output_text', text: 'So far.' }],
+    };
+    const events = [
+      { type: 'response.created', response: { id: 'resp_1' } },
+      { type: 'response.output_item.done', output_index: 0, item },
+      { type: 'response.completed', response: { id: 'resp_1', status: 'completed', output: [] } },
+    ];
+    const onlyStreams = (call, response) =>
+      call.body.stream
+        ? response.end(events.map(sse).join(''))
+        : sendJson(response, 400, { detail: 'Stream must be set to true' });
+    const { send, a } = await start({ a: onlyStreams, b: isDown }, { type: 'chatgpt' });
+    const reply = await send('/v1/responses/compact', { input: HELLO }, { ...bearer(MINE), ...CODEX });
+    expect([servedBy(reply), reply.events[0].output.at(-1).type]).toEqual(['a', 'compaction']);
+    expect(a.calls.map(({ key }) => key)).toEqual([MINE]);
+  });
+
   test('keeps its beta when the plain form drops the others', async () => {
     const dislikesBetas = (call, response) =>
       call.headers['anthropic-beta'].includes('context-1m')
@@ -324,6 +346,12 @@ describe('a refusal', () => {
     expect(a.calls).toHaveLength(1);
     await codex({ 'chatgpt-account-id': 'account-2' });
     expect(a.calls).toHaveLength(2);
+  });
+
+  test('is waited out if its reset comes within wait_out', async () => {
+    const route = { wait_out: '1m', retry: { patience: 0 } };
+    const { ask, a } = await start({ a: inOrder(spent({ reset: '200ms' }), claudeSays()) }, { route });
+    expect([servedBy(await ask()), a.calls.length]).toEqual(['a', 2]);
   });
 
   test('leaves no header on a stream that a heartbeat begins', async () => {
