@@ -13,8 +13,10 @@ import { type Observer, Observers } from './engine/observer.js';
 import type { Serve } from './engine/sink.js';
 import type { BudgetStanding, Feature, FeatureHost, Panel } from './features/feature.js';
 import type { Fleet } from './features/fleet/index.js';
+import { Health } from './features/health/index.js';
 import { FEATURES, type FeatureEntry } from './features/index.js';
 import { createLogger } from './features/log/logger.js';
+import type { Cost } from './features/request-cost.js';
 import type { RequestHistory } from './features/request-history.js';
 import { Access, isLoopback } from './http/access.js';
 import { createApp } from './http/app.js';
@@ -49,6 +51,7 @@ const KEEPS_KEYS =
 /** Puts the parts together, and owns what outlives a config: the server, the state and the features. */
 export class ProxyHost implements FeatureHost {
   readonly state: State;
+  readonly health = new Health(this);
   readonly env: Environment;
   refusedReload: FeatureHost['refusedReload'];
   private readonly memory = new Memory();
@@ -122,8 +125,13 @@ export class ProxyHost implements FeatureHost {
     return [...this.features.values()].flatMap((feature) => feature.budgets?.() ?? []);
   }
 
+  cost(): Cost | undefined {
+    return [...this.features.values()].find((feature) => feature.cost)?.cost?.();
+  }
+
   running(): Progress[] {
-    return this.handler.open.members().flatMap((sink) => sink.running ?? []);
+    // News from another replica can come before there is a handler.
+    return this.handler?.open.members().flatMap((sink) => sink.running ?? []) ?? [];
   }
 
   async findRequest(id: string): Promise<RequestHistory | undefined> {

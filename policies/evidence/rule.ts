@@ -24,7 +24,7 @@ import {
 } from '../../src/core/index.js';
 
 /** A caller that was answered this recently is being served. */
-const SERVED_MS = 30_000;
+export const SERVED_MS = 30_000;
 
 /** An outage, and not a fault in the model's answer or a dead pooled socket. */
 export const isTargetsFault = (failure: Failure | undefined): boolean =>

@@ -2,6 +2,7 @@ import {
   type Candidate,
   type ErrorResponse,
   type Failure,
+  isMisfit,
   isMistake,
   type PolicyContext,
   type SkipReason,
@@ -9,7 +10,7 @@ import {
   type Unavailable,
 } from '../../src/core/index.js';
 import { callersRefusal } from './callers-refusal.js';
-import { failureOn, isRefusal, summary } from './summary.js';
+import { failureOn, isRefusal, lackOf, summary } from './summary.js';
 import { largestTooSmall, overflowIn, tooLong } from './too-long.js';
 
 const STATUSES: Partial<Record<SkipReason, number>> = {
@@ -24,11 +25,25 @@ const STATUSES: Partial<Record<SkipReason, number>> = {
 /** For a limit that names no wait. */
 const DEFAULT_RETRY_MS = 1000;
 
+/** Why nothing could serve, for the caller, and which stand-ins were of no use, for the operator. */
+export function finalError(context: PolicyContext, candidates: readonly Candidate[]): ErrorResponse {
+  const error = errorFor(context, candidates);
+  const unable = candidates.flatMap((candidate) => {
+    const reason = failureOn(context, candidate.target)?.reason;
+    const lacks = isMisfit(reason) ? `these requests (${reason})` : lackOf(candidate);
+    return lacks ? { target: candidate.target.id, lacks } : [];
+  });
+  // A request that no target could take is its caller's own mistake.
+  const wouldHaveServed = ({ target, holds }: Candidate) =>
+    holds.some(({ reason }) => !isMistake(reason)) && !unable.some((each) => each.target === target.id);
+  return unable.length > 0 && candidates.some(wouldHaveServed) ? { ...error, unable } : error;
+}
+
 /**
- * Why nothing could serve. What the caller can mend comes first: its mistake, or a history that is too long for a
+ * What the caller can mend comes first: its mistake, or a history that is too long for a
  * target that is ready. Then a provider's fault comes before any other refusal, since the request may be sound.
  */
-export function finalError(context: PolicyContext, candidates: readonly Candidate[]): ErrorResponse {
+function errorFor(context: PolicyContext, candidates: readonly Candidate[]): ErrorResponse {
   const outcomes = context.targets.map((target) => ({ target, failure: failureOn(context, target) }));
   const mistake = outcomes.find(({ target, failure }) => target.priority === 0 && isMistake(failure?.reason));
   if (mistake?.failure) return providersOwn(context, mistake.target, mistake.failure);

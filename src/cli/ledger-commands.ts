@@ -34,7 +34,7 @@ export function addLedgerCommands(program: Command, configOption: () => Option):
     .addOption(configOption())
     .option(
       '--url <url>',
-      'ask only the proxy at this address (default: the ledger, then http://127.0.0.1:4000)',
+      'ask only the proxy at this address (default: the ledger, then UNDERSTUDY_URL or http://127.0.0.1:4000)',
     )
     .option('--key <key>', "that proxy's admin key (default: the config's admin_key)")
     .option('--last', 'explain the latest request, in place of an id')

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
-import { ConfigError } from '../config/index.js';
-import { deadline } from '../config/values.js';
+import { ConfigError } from '../config/problems.js';
+import { MAX_TIMER_MS, measure, TIME_UNITS } from '../config/units.js';
 import { VERSION } from '../version.js';
 import { addLedgerCommands } from './ledger-commands.js';
 
@@ -12,9 +12,9 @@ function portNumber(text: string): number {
 }
 
 function milliseconds(text: string): number {
-  const { data } = deadline.safeParse(text);
-  if (data === undefined) throw new InvalidArgumentError('Give a duration such as 20s or 500ms.');
-  return data;
+  const ms = measure(text, TIME_UNITS);
+  if (!ms || ms >= MAX_TIMER_MS) throw new InvalidArgumentError('Give a duration such as 20s or 500ms.');
+  return ms;
 }
 
 const configOption = () => new Option('-c, --config <file>', 'the config file (default: understudy.yaml)');
@@ -89,11 +89,11 @@ program
 
 program
   .command('doctor')
-  .description('try every key on every target with the smallest call, and say what to mend')
+  .description('try every key on every target with the smallest request, and say what to mend')
   .argument('[targets...]', 'a chain to try as well, as for serve')
   .addOption(configOption())
   .addOption(
-    new Option('--timeout <duration>', 'how long each call may take')
+    new Option('--timeout <duration>', 'how long each request may take')
       .argParser(milliseconds)
       .default(20_000, '20s'),
   )
@@ -112,6 +112,16 @@ program
   .option('--key <key>', 'a client key of the proxy at --url')
   .option('--json', 'print the two outcomes as JSON')
   .action(async (file, options) => (await import('./replay.js')).replay(file, options));
+
+program
+  .command('status')
+  .description("print what a running proxy's status page shows")
+  .addOption(new Option('--line', 'print one line, for a status bar').conflicts('json'))
+  .option('--json', 'print /status.json')
+  .option('--url <url>', "the proxy's address (default: UNDERSTUDY_URL, then http://127.0.0.1:4000)")
+  .option('--key <key>', "its admin key (default: the config's admin_key)")
+  .addOption(configOption())
+  .action(async (options) => (await import('./status.js')).status(options));
 
 addLedgerCommands(program, configOption);
 

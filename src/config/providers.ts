@@ -9,7 +9,7 @@ import {
   type Identity,
   isConversational,
   type KeySource,
-  keyOf,
+  keysOf,
   type Preset,
   type Provider,
 } from '../core/index.js';
@@ -17,7 +17,7 @@ import { type Address, AWS_REGION, cloudKeysIn, cloudOf, firstOf } from './cloud
 import { whyUnreadable } from './files.js';
 import { nearest, type Report, suggest } from './problems.js';
 import type { ProviderSpec } from './schema/index.js';
-import { baseUrl, keyList } from './values.js';
+import { baseUrl, writtenKeys } from './values.js';
 import type { Env } from './variables.js';
 
 /**
@@ -138,7 +138,7 @@ function secretsOf(type: string, preset: Preset, spec: ProviderSpec, { env, repo
     preset.baseUrl && spec.base_url && spec.base_url.origin !== new URL(preset.baseUrl).origin;
   const variable = isElsewhere || written ? undefined : keyVariableOf(preset, env);
   if (variable) {
-    const { data, error } = keyList.safeParse(env[variable]);
+    const { data, error } = writtenKeys.safeParse(env[variable]);
     if (error) report([], `${variable} ${error.issues[0]?.message}`);
     return data ?? [];
   }
@@ -211,7 +211,7 @@ export function resolveProvider(name: string, spec: ProviderSpec, scope: Scope):
   const hasKey = usesCallersKey || keyVariableOf(preset, scope.env) !== undefined;
   const { address, identity } = cloudOf(type, spec, scope, hasKey);
   const keySource = usesCallersKey ? undefined : keySourceOf(spec, identity, scope);
-  const ownKeys = () => (keySource ? [] : secretsOf(type, preset, spec, scope).map(keyOf));
+  const ownKeys = () => (keySource ? [] : keysOf(secretsOf(type, preset, spec, scope)));
   const { max_concurrent: maxConcurrent, rpm, tpm } = spec;
   return {
     name,

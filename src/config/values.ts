@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { MAX_TIMER_MS, measure, TIME_UNITS } from './units.js';
 
 // The `error` of a type or a union is a noun: issues.ts builds "expected ..." from it.
 
@@ -25,28 +26,18 @@ export const dollars = z.number().min(0);
 
 export const orOff = <T extends z.ZodType>(schema: T) => z.union([schema, z.literal(false)]);
 
-export function splitList(items: string | string[]): string[] {
-  const parts = [items].flat().flatMap((each) => each.split(/[,\r\n]/).map((part) => part.trim()));
-  return [...new Set(parts.filter(Boolean))];
-}
+const itemsIn = (items: string | string[]): string[] =>
+  [items].flat().flatMap((each) => each.split(/[,\r\n]/).flatMap((part) => part.trim() || []));
+
+export const splitList = (items: string | string[]): string[] => [...new Set(itemsIn(items))];
 
 /** A list, or one string with commas or line breaks between its items. */
-export function listOf<T>(item: z.ZodType<T, string>) {
+export function listOf<T>(item: z.ZodType<T, string>, split = splitList) {
   return z
     .union([z.string(), z.array(z.string())])
-    .transform(splitList)
+    .transform((items) => split(items))
     .pipe(z.array(item));
 }
-
-/** Reads "1.5s" or "512 kb" as a multiple of one of `units`. */
-function measure(written: string, units: ReadonlyMap<string, number>): number | undefined {
-  const [, amount, unit = ''] = /^(\d+(?:\.\d+)?|\.\d+)\s*([a-z]*)$/i.exec(written) ?? [];
-  const scale = units.get(unit.toLowerCase());
-  return amount && scale ? Math.round(Number(amount) * scale) : undefined;
-}
-
-const DAY_MS = 86_400_000;
-const TIME_UNITS = new Map(Object.entries({ ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: DAY_MS }));
 
 /** A duration such as "30s", parsed into milliseconds. */
 export const duration = z
@@ -66,9 +57,8 @@ export const duration = z
     );
   });
 
-// Node fires at once any timer set for more than 2^31 ms.
 export const pause = duration.refine(
-  (ms) => ms < 24 * DAY_MS,
+  (ms) => ms < MAX_TIMER_MS,
   'too long for a timer. Keep it under 24 days.',
 );
 export const deadline = pause.refine((ms) => ms > 0, 'leaves no time at all. Write "1ms" or more.');
@@ -107,15 +97,16 @@ const looksLikeKey = (word: string) => /[\d_-]/.test(word) || word.length >= 16;
 
 /**
  * A list of keys. People also separate them with spaces or semicolons, but a phrase such as "not needed"
- * stays one key.
+ * stays one key. Repeats are kept, so that a key can be named by its place in the list.
  */
-export const keyList = listOf(secret).transform((items) => {
-  const keys = items.flatMap((item) => {
+export const writtenKeys = listOf(secret, itemsIn).transform((items) =>
+  items.flatMap((item) => {
     const words = item.split(/[\s;]+/).filter(Boolean);
     return words.every(looksLikeKey) ? words : item;
-  });
-  return [...new Set(keys)];
-});
+  }),
+);
+
+export const keyList = writtenKeys.transform((keys) => [...new Set(keys)]);
 
 const FRAMING =
   /^(connection|keep-alive|proxy-connection|te|trailer|transfer-encoding|upgrade|expect|content-(length|type|encoding)|accept-encoding)$/;

@@ -158,6 +158,8 @@ export interface ErrorResponse {
   retryAfterMs?: number;
   /** Set on a refusal by the caller's own account. These go out with it, and its `body` goes exactly as it is. */
   accountHeaders?: readonly (readonly [name: string, value: string])[];
+  /** The targets that might have stood in for one in trouble, by id, and what each could not take. */
+  unable?: readonly { readonly target: string; readonly lacks: string }[];
   /** Trying again would only repeat the work: SDKs are told not to. */
   final?: boolean;
 }

@@ -5,12 +5,20 @@ import type { Endpoint } from './endpoint.js';
 import type { Reason } from './failure.js';
 import type { Quirks } from './preset.js';
 
+/** Where a key stands in the list that the operator wrote, from 1, and the length of that list. */
+export interface KeyPlace {
+  readonly number: number;
+  readonly of: number;
+}
+
 export interface Key {
   /** Empty for a server that takes no key, and where there is a `credential`. */
   readonly secret: string;
   /** Stands for the key in logs, metrics and shared state. */
   readonly fingerprint: string;
   readonly credential?: Credential;
+  /** Set where its list repeats a key, so that its place among the distinct ones would mislead. */
+  readonly place?: KeyPlace;
   /** Set on a credential that came with a request. */
   readonly caller?: CallersAccount;
 }
@@ -33,6 +41,19 @@ export class NoCredential extends Error {}
 export function keyOf(secret: string): Key {
   return { secret, fingerprint: secret ? digest(secret).slice(0, 8) : 'none' };
 }
+
+/** The distinct keys in a list. */
+export function keysOf(secrets: readonly string[]): Key[] {
+  const distinct = [...new Set(secrets)];
+  if (distinct.length === secrets.length) return distinct.map(keyOf);
+  return distinct.map((secret) => ({
+    ...keyOf(secret),
+    place: { number: secrets.indexOf(secret) + 1, of: secrets.length },
+  }));
+}
+
+export const placeOf = ({ keys }: Provider, key: Key): KeyPlace =>
+  key.place ?? { number: keys.indexOf(key) + 1, of: keys.length };
 
 /** Stands for every caller's own credential in the config, the log and the ledger, so that none of them is named. */
 export const CALLERS_KEY: Key = { secret: '', fingerprint: 'caller' };

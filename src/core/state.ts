@@ -72,7 +72,16 @@ export interface Pause extends Dated {
   readonly isPaused: boolean;
 }
 
-export type Fact = KeyCooldown | Breaker | Degradation | Pause | Lesson | SessionData;
+/**
+ * The latest news of a target or a key under `probe_idle`: that it served, or how its probe ended. Its id is the
+ * target's `id`, or the key's `cooldownId` for all models.
+ */
+export interface LastHeard extends Dated {
+  readonly kind: 'last-heard';
+  readonly result: 'ok' | Reason;
+}
+
+export type Fact = KeyCooldown | Breaker | Degradation | Pause | LastHeard | Lesson | SessionData;
 
 /** Bookkeeping that stays in one process. */
 export type LocalEvent =

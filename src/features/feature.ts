@@ -14,6 +14,8 @@ import type {
 import type { Observer } from '../engine/observer.js';
 import type { Serve } from '../engine/sink.js';
 import type { State } from '../state/state.js';
+import type { Health } from './health/index.js';
+import type { Cost } from './request-cost.js';
 import type { RequestHistory } from './request-history.js';
 
 export type App = Hono<{ Bindings: HttpBindings }>;
@@ -23,6 +25,7 @@ export interface FeatureHost {
   /** The current one. */
   readonly config: Config;
   readonly state: State;
+  readonly health: Health;
   readonly log: Logger;
   readonly registry: Registry;
   readonly clock: () => number;
@@ -43,6 +46,8 @@ export interface FeatureHost {
   /** Asks the features that keep requests, by our id or the caller's own. */
   findRequest(id: string): Promise<RequestHistory | undefined>;
   budgets(): BudgetStanding[];
+  /** What has been spent since the start. Undefined if the proxy prices nothing. */
+  cost(): Cost | undefined;
   /** Logs and counts a bug of ours. */
   crashed(error: unknown): void;
 }
@@ -53,6 +58,8 @@ export interface BudgetStanding {
   readonly per: string;
   readonly periodStart: number;
   readonly spentUsd: number;
+  /** What its running requests are expected to add. */
+  readonly expectedUsd: number;
   readonly limitUsd: number;
 }
 
@@ -78,6 +85,7 @@ export interface Feature {
   panel?(): Panel | undefined;
   findRequest?(id: string): Promise<RequestHistory | undefined> | RequestHistory | undefined;
   budgets?(): BudgetStanding[];
+  cost?(): Cost;
   /** `host.config` is the new one. */
   reloaded?(): void;
   /** `host.refusedReload` says why. */

@@ -29,6 +29,7 @@ export const FEATURES: readonly FeatureEntry[] = [
       return {};
     },
   },
+  { isWanted: always, start: ({ health }) => ({ observer: health.activity }) },
   { isWanted: always, start: metrics },
   { isWanted: always, start: requestLog },
   { isWanted: always, start: status },
@@ -62,6 +63,11 @@ export const FEATURES: readonly FeatureEntry[] = [
   {
     isWanted: (config) => allRoutes(config).some(({ cache }) => cache),
     start: async (host) => (await import('./cache/index.js')).cache(host),
+  },
+  // After the spend, so that a probe has ended before the ledger closes.
+  {
+    isWanted: ({ routes }) => [...routes.values()].some(({ probeIdleMs }) => probeIdleMs),
+    start: async (host) => (await import('./probe/index.js')).probeIdle(host),
   },
   // Last, so that it closes first, while the budgets can still be read.
   {

@@ -7,6 +7,7 @@ import {
   headerOf,
   isMisfit,
   isMistake,
+  type Progress,
   type Report,
   wasSaved,
 } from '../core/index.js';
@@ -40,7 +41,13 @@ export function wasAbandoned({ call, outcome, attempts, serving, cache, endedAt 
 export function historyOf(report: Report): RequestHistory {
   const { call, attempts, fallbacks, rescues, serving, outcome, refusal: error, endedAt, cache } = report;
   const omitted = Math.max(0, attempts.length - MAX_ATTEMPTS);
-  const skipped = fallbacks.filter(({ from }) => !attempts.some(({ target }) => target === from));
+  const skipped = [
+    ...fallbacks.map(({ from, reason }) => ({ target: from.id, reason })),
+    ...(error?.unable ?? []).map(({ target }) => ({ target, reason: 'unsupported' })),
+  ].filter(
+    ({ target: id }, at, all) =>
+      !attempts.some(({ target }) => target.id === id) && all.findIndex(({ target }) => target === id) === at,
+  );
   const servedBy = cache === 'stale' || cache === 'hit' ? 'cache' : serving?.target.id;
   const wasUntried = attempts.length === 0 && report.children.length === 0 && cache === undefined;
   return {
@@ -57,12 +64,22 @@ export function historyOf(report: Report): RequestHistory {
     served_by: outcome === 'success' ? clippedOrNull(servedBy) : null,
     injected: attempts.some(({ failure }) => failure?.injected),
     rescues: [...new Set(rescues)],
-    skipped: skipped.map(({ from, reason }) => ({ target: clipped(from.id), reason })),
+    skipped: skipped.map(({ target, reason }) => ({ target: clipped(target), reason })),
     attempts: attempts
       .toSpliced(MAX_ATTEMPTS / 2, omitted)
-      .map((attempt) => historyOfAttempt(attempt, call.startedAt)),
+      .map((attempt) => historyOfAttempt(attempt, call.startedAt, endedAt)),
     attempts_omitted: omitted,
     cost: costOfRequest(report),
+  };
+}
+
+/** A request that has not ended, as it stands. */
+export function historyOfRunning(running: Progress, now: number): RequestHistory {
+  const { call, attempts, fallbacks, rescues, serving, children } = running;
+  const progress = { call, attempts, fallbacks, rescues, serving, children };
+  return {
+    ...historyOf({ ...progress, outcome: 'cancelled', refusal: undefined, endedAt: now }),
+    outcome: 'running',
   };
 }
 
@@ -92,8 +109,8 @@ function errorOf({ status, code, message }: ErrorResponse, wasUntried: boolean):
     : { status, code };
 }
 
-function historyOfAttempt(attempt: Attempt, origin: number): AttemptHistory {
-  const { target, key, result = 'cancelled', failure, plain, startedAt, endedAt = startedAt } = attempt;
+function historyOfAttempt(attempt: Attempt, origin: number, now: number): AttemptHistory {
+  const { target, key, result = 'running', failure, plain, startedAt, endedAt = now } = attempt;
   return {
     target: clipped(target.id),
     key: key.fingerprint,

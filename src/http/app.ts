@@ -56,7 +56,10 @@ function createPages(handler: RequestHandler, host: FeatureHost): App {
     const headers = handler.headersFor(c.env.incoming, newRequestId());
     for (let at = 0; at < headers.length; at += 2) c.header(headers[at] as string, headers[at + 1]);
     const isProbe = c.req.path === '/healthz' || c.req.path === '/readyz';
-    const refusal = isProbe ? undefined : handler.snapshot.access.checkSite(c.env.incoming.headers);
+    // The status page guards itself against other sites, in a way that still works when a reverse proxy rewrites `Host`.
+    const { host: name, origin } = c.env.incoming.headers;
+    const site = { host: name, origin: c.req.path.startsWith('/status/') ? undefined : origin };
+    const refusal = isProbe ? undefined : handler.snapshot.access.checkSite(site);
     return refusal ? refuse(c, refusal) : next();
   });
 

@@ -33,6 +33,7 @@ export class Facts {
     breaker: new LRUCache<string, Fact>({ max: MAX_FACTS }),
     degradation: new LRUCache<string, Fact>({ max: MAX_FACTS }),
     pause: new LRUCache<string, Fact>({ max: MAX_FACTS }),
+    'last-heard': new LRUCache<string, Fact>({ max: MAX_FACTS }),
     learned: new FairCache<Fact>(MAX_LESSON_BYTES, this.evicted),
     'session-data': new FairCache<Fact>(MAX_SESSION_DATA_BYTES, this.evicted),
   } satisfies Record<Kind, unknown>;

@@ -5,6 +5,7 @@ import {
   type Failure,
   type Key,
   notTakenInWords,
+  placeOf,
   type Reason,
   type Report,
 } from '../../core/index.js';
@@ -65,7 +66,7 @@ export function findingOf(
     ...about(probeTarget),
     endpoint,
     key: key.fingerprint,
-    key_number: key.secret ? target.provider.keys.indexOf(key) + 1 : undefined,
+    key_number: key.secret ? placeOf(target.provider, key).number : undefined,
     ms: endedAt - call.startedAt,
   };
   // The greeting is sent once, so what it needed has not been narrowed down.

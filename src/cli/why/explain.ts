@@ -50,6 +50,7 @@ function verdictOf({ outcome, served_by: server, error, ms }: RequestHistory): s
   const answered = `was answered by ${server === 'cache' ? 'the cache' : server}${after('in', ms)}`;
   const cause = error ? ` with a ${error.status}: ${meaningOf(error.code)}` : '';
   return {
+    running: `is still running${after('after', ms)}`,
     success: answered,
     saved: `${answered}, in spite of a failure`,
     failed: `failed${after('after', ms)}${cause}`,
@@ -59,6 +60,7 @@ function verdictOf({ outcome, served_by: server, error, ms }: RequestHistory): s
 }
 
 function factsOf({
+  outcome,
   ended_at,
   route,
   asked,
@@ -76,7 +78,11 @@ function factsOf({
     "caller's id": caller_request_id,
   };
   const facts = Object.entries(named).flatMap(([name, value]) => (value ? `${name} ${value}` : []));
-  return [`Ended ${ended_at}`, ...facts, ...(stream ? ['streamed'] : [])].join(', ');
+  return [
+    `${outcome === 'running' ? 'As of' : 'Ended'} ${ended_at}`,
+    ...facts,
+    ...(stream ? ['streamed'] : []),
+  ].join(', ');
 }
 
 function linesOf(attempt: AttemptHistory, number: number): string[] {
@@ -89,8 +95,11 @@ function linesOf(attempt: AttemptHistory, number: number): string[] {
     plain && 'in the plain form',
   ];
   const ending =
-    { ok: `answered${after('in', ms)}`, cancelled: `was cancelled${after('after', ms)}` }[result] ??
-    `failed${after('after', ms)}${status ? ` with a ${status}` : ''}: ${meaningOf(result)}`;
+    {
+      running: `has been running${after('for', ms)}`,
+      ok: `answered${after('in', ms)}`,
+      cancelled: `was cancelled${after('after', ms)}`,
+    }[result] ?? `failed${after('after', ms)}${status ? ` with a ${status}` : ''}: ${meaningOf(result)}`;
   return [
     `${number}. ${target} (${notes.filter(Boolean).join(', ')}) ${ending}.`,
     ...(message ? [`   "${message}"`] : []),

@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
-import { ConfigError, loadAdminKey, loadLedger } from '../../config/index.js';
+import { ConfigError, loadLedger } from '../../config/index.js';
 import { printable, printableLines } from '../../core/printable.js';
 import type { RequestHistory } from '../../features/request-history.js';
 import type { SessionHistory } from '../../features/spend/report/histories.js';
-import { askProxy } from './ask-proxy.js';
+import type { Snapshot } from '../../features/status/shape.js';
+import { askProxy } from '../ask-proxy.js';
 import { explain, explainSession } from './explain.js';
 
 export interface WhyOptions {
@@ -15,8 +16,6 @@ export interface WhyOptions {
 }
 
 type Found = RequestHistory | SessionHistory;
-
-const DEFAULT_URL = 'http://127.0.0.1:4000';
 
 /** Says what happened to a request, or in a session. */
 export async function why(first: string | undefined, rest: string[], options: WhyOptions): Promise<void> {
@@ -32,7 +31,7 @@ export async function why(first: string | undefined, rest: string[], options: Wh
 
 /** With no `id`, it finds the latest request. */
 async function find(id: string | undefined, ledgers: string[], options: WhyOptions): Promise<Found> {
-  const { config: file, url, key } = options;
+  const { config: file, url } = options;
   if (id === '')
     throw new ConfigError(
       "Give a request's id (the x-request-id header of its reply), a session, or --last.",
@@ -48,9 +47,18 @@ async function find(id: string | undefined, ledgers: string[], options: WhyOptio
   if (ledgers.length > 0) throw new ConfigError(printable(notKept.trim()));
 
   // A request that was refused before it had a route is only in the proxy's memory.
-  const told = await askProxy(url ?? DEFAULT_URL, id, key ?? (await loadAdminKey({ file })));
-  if (typeof told === 'string') throw new ConfigError(printable(notKept + told));
-  return told;
+  return findInMemory(id, options).catch((error) => {
+    throw error instanceof ConfigError ? new ConfigError(printable(notKept) + error.message) : error;
+  });
+}
+
+/** With no `id`, it finds the latest request that met trouble, since a proxy remembers no others. */
+async function findInMemory(id: string | undefined, options: WhyOptions): Promise<RequestHistory> {
+  if (id !== undefined)
+    return askProxy<RequestHistory>(`/status/requests/${encodeURIComponent(id)}`, 'attempts', options);
+  const [latest] = (await askProxy<Snapshot>('/status.json', 'requests', options)).requests;
+  if (latest) return latest;
+  throw new ConfigError('No request has met trouble at the proxy. Only a ledger keeps the others.');
 }
 
 /** The config may be that of a proxy in a container, whose ledger is not here. */

@@ -6,10 +6,10 @@ import {
   forwardHeaders,
   headerName,
   headerValue,
-  keyList,
   mapping,
   positiveCount,
   text,
+  writtenKeys,
 } from '../values.js';
 import { CLOUD_KEYS } from './cloud.js';
 import { endpoints } from './endpoints.js';
@@ -27,10 +27,10 @@ export const provider = mapping({
     .describe(
       'How to sign in: with its `keys`, with the credential that came with the request (`caller`), or to Azure through Microsoft Entra. Default: key, and for `chatgpt` caller.',
     ),
-  keys: keyList.describe(
+  keys: writtenKeys.describe(
     "Its API keys, as a list or one comma-separated string. Default: the preset's environment variable.",
   ),
-  key: keyList.describe('Another name for `keys`.'),
+  key: writtenKeys.describe('Another name for `keys`.'),
   key_file: text.describe('A file to read the keys from.'),
   key_command: z
     .array(z.string(), { error: 'a list of arguments such as [gcloud, auth, print-access-token]' })

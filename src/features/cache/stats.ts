@@ -1,8 +1,8 @@
 import { Counter } from 'prom-client';
 import type { Route } from '../../core/index.js';
 import type { FeatureHost, Panel } from '../feature.js';
+import { servedRoutes } from '../health/index.js';
 import { registerGauge } from '../metrics/register.js';
-import { servedRoutes } from '../metrics/route-health.js';
 import type { Store } from './store.js';
 
 const RESULTS = ['hit', 'miss', 'stale', 'merged', 'bypass'] as const;

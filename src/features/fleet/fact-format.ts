@@ -68,6 +68,10 @@ const KINDS: Record<Fact['kind'], KindFormat> = {
     body: dated.extend({ isPaused: z.boolean() }),
     keptMs: DAY_MS,
   },
+  'last-heard': {
+    collection: 'facts',
+    body: dated.extend({ result: z.enum(['ok', ...REASONS]) }),
+  },
   learned: {
     collection: 'lessons',
     body: dated.extend({ caller: word.default(''), value: z.unknown() }).transform((fact) => {

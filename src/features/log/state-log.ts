@@ -11,7 +11,7 @@ import {
   type Target,
 } from '../../core/index.js';
 import type { FeatureHost } from '../feature.js';
-import { findTarget, standIn } from '../target-health.js';
+import { findTarget } from '../health/patterns.js';
 
 const MAX_REFUSED_KEYS = 1000;
 
@@ -71,7 +71,7 @@ export class StateLog {
   }
 
   private degradation(fact: Degradation, previous: Degradation | undefined): void {
-    const { config, state, log } = this.host;
+    const { config, health, log } = this.host;
     const { id, at, symptom, usual, current } = fact;
     const found = findTarget(config, id);
     if (!found) return;
@@ -85,7 +85,7 @@ export class StateLog {
         now: rounded(current),
         drill: drillOn(found.target),
       };
-      log.warn({ ...names, ...measures, stand_in: standIn(state, found, at)?.id }, 'target degraded');
+      log.warn({ ...names, ...measures, stand_in: health.standIn(found) }, 'target degraded');
     }
   }
 

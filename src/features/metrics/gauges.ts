@@ -1,19 +1,19 @@
-import { isOutForMaintenance } from '../../../policies/routing/skip-disabled.js';
-import type { Provider, Route, Target } from '../../core/index.js';
+import type { Provider } from '../../core/index.js';
 import { VERSION } from '../../version.js';
 import type { FeatureHost } from '../feature.js';
+import type { RouteStatus, TargetStatus } from '../health/shape.js';
+import { isInMaintenance } from '../status/page/reading.js';
 import { type Reading, registerGauge } from './register.js';
-import { degradationOf, isOffPrimary, openBreakers, servedRoutes } from './route-health.js';
 
 const COOLDOWN_REASONS = ['rate_limit', 'auth', 'billing', 'forbidden'];
-const BREAKER = { closed: 0, dueAProbe: 1, open: 2 };
+const BREAKER = { closed: 0, due: 1, open: 2 };
 const MODEL = ['provider', 'model'];
 const TARGET = ['route', ...MODEL];
 
 type Read = (now: number) => Iterable<Reading>;
 type Register = (name: string, labelNames: string[], help: string, read: Read) => void;
 
-/** Gauges are read from the state and the config at a scrape, so they cost nothing between and follow reloads. */
+/** Gauges are read from the account of health at a scrape, so they cost nothing between and follow reloads. */
 export function registerGauges(host: FeatureHost): void {
   const gauge: Register = (name, labelNames, help, read) =>
     registerGauge(host.registry, { name, help, labelNames }, () => read(host.clock()));
@@ -33,76 +33,103 @@ function ofProxy(gauge: Register, host: FeatureHost): void {
   gauge('max_buffered_bytes', [], 'limits.max_buffered.', () => [[host.config.limits.maxBuffered]]);
 }
 
-function ofTargets(gauge: Register, host: FeatureHost): void {
-  const { state } = host;
-  const eachTarget = (read: (route: Route, target: Target, now: number) => Reading | undefined): Read =>
-    function* (now) {
-      for (const route of servedRoutes(host.config)) {
-        for (const target of route.targets) {
-          const [value, ...more] = read(route, target, now) ?? [];
-          if (value !== undefined) yield [value, route.name, target.provider.name, target.label, ...more];
+/** A model that a caller named counts towards its pattern, so that a caller cannot create series. */
+const labelsOf = ({ id, provider }: TargetStatus) => [
+  provider,
+  id.includes('*') ? 'other' : id.slice(provider.length + 1),
+];
+
+function ofTargets(gauge: Register, { health }: FeatureHost): void {
+  const eachRoute =
+    (read: (route: RouteStatus) => number): Read =>
+    () =>
+      health
+        .routes()
+        .filter(({ name }) => name !== 'direct')
+        .map((route) => [read(route), route.name]);
+  const eachTarget = (read: (target: TargetStatus) => Reading | null): Read =>
+    function* () {
+      for (const { name, targets } of health.routes()) {
+        for (const target of targets) {
+          const [value, ...more] = read(target) ?? [];
+          if (value !== undefined) yield [value, name, ...labelsOf(target), ...more];
         }
       }
     };
   const degradation = (part: 'usual' | 'current') =>
-    eachTarget((route, target, now) => {
-      const fact = degradationOf(state, route, target, now);
-      return fact && [fact[part] / (fact.symptom === 'first_token' ? 1000 : 1), fact.symptom];
-    });
+    eachTarget(
+      ({ degradation: fact }) =>
+        fact && [fact[part] / (fact.symptom === 'first_token' ? 1000 : 1), fact.symptom],
+    );
 
   gauge(
     'off_primary',
     ['route'],
     '1 while the primary has an open breaker or no ready key.',
-    function* (now) {
-      for (const route of host.config.routes.values())
-        yield [Number(isOffPrimary(state, route, now)), route.name];
-    },
+    eachRoute(({ is_off_primary }) => Number(is_off_primary)),
+  );
+  gauge(
+    'requests_waiting',
+    ['route'],
+    'Requests whose caller has been sent nothing for 10 s or more.',
+    eachRoute(({ waiting }) => waiting.reduce((sum, { requests }) => sum + requests, 0)),
+  );
+  gauge(
+    'target_state',
+    [...TARGET, 'state', 'holds_back'],
+    "1 for a target's state on the status page.",
+    eachTarget((target) => [1, target.state, holdsBack(target)]),
+  );
+  gauge(
+    'idle_probe_failed',
+    TARGET,
+    '1 from a failed idle probe until the target answers.',
+    eachTarget(({ failed_probe_at }) => [Number(failed_probe_at !== null)]),
   );
   gauge(
     'breaker_state',
     TARGET,
     '0 closed, 1 due a probe, 2 open.',
-    eachTarget((route, target, now) => {
-      const open = openBreakers(state, route, target, now);
-      if (open.length === 0) return [BREAKER.closed];
-      return [open.some(({ until }) => now < until) ? BREAKER.open : BREAKER.dueAProbe];
-    }),
+    eachTarget(({ breaker }) => [BREAKER[breaker]]),
   );
   gauge(
     'maintenance',
     TARGET,
     '1 while a target is paused or disabled.',
-    eachTarget((_route, target, now) => [Number(isOutForMaintenance(state, target, now))]),
+    eachTarget((target) => [Number(isInMaintenance(target))]),
   );
   gauge(
     'degraded',
     TARGET,
     '1 while a target does far worse than its usual.',
-    eachTarget((route, target, now) => [Number(degradationOf(state, route, target, now) !== undefined)]),
+    eachTarget((target) => [Number(target.degradation !== null)]),
   );
   gauge('degradation_usual', [...TARGET, 'symptom'], "A degraded target's usual.", degradation('usual'));
   gauge('degradation_current', [...TARGET, 'symptom'], 'What it does now.', degradation('current'));
 }
 
-function ofKeys(gauge: Register, host: FeatureHost): void {
-  function* models(now: number) {
-    const targets = servedRoutes(host.config).flatMap((route) => route.targets);
-    for (const target of new Map(targets.map((each) => [each.id, each])).values()) {
-      const { name, keys } = target.provider;
-      const cooldowns = keys.flatMap((key) => host.state.cooldown(target, key, now) ?? []);
-      yield { labels: [name, target.label], keys, cooldowns };
-    }
-  }
-  gauge('keys_ready', MODEL, 'Keys that may be used for a model.', function* (now) {
-    for (const { labels, keys, cooldowns } of models(now)) yield [keys.length - cooldowns.length, ...labels];
-  });
-  gauge('keys_resting', [...MODEL, 'reason'], 'Keys in cooldown, by reason.', function* (now) {
-    for (const { labels, cooldowns } of models(now)) {
-      for (const reason of COOLDOWN_REASONS)
-        yield [cooldowns.filter((cooldown) => cooldown.reason === reason).length, ...labels, reason];
-    }
-  });
+function holdsBack({ state, only_for }: TargetStatus): string {
+  if (state === 'ready' || state === 'untested' || state === 'failing') return 'nobody';
+  return only_for ?? 'everyone';
+}
+
+function ofKeys(gauge: Register, { health }: FeatureHost): void {
+  // A gauge keeps the first of two readings with the same labels, and a provider's patterns share theirs.
+  const worstFirst = () =>
+    health
+      .routes()
+      .flatMap(({ targets }) => targets)
+      .sort((a, b) => a.keys_ready - b.keys_ready);
+  gauge('keys_ready', MODEL, 'Keys that may be used for a model.', () =>
+    worstFirst().map((target) => [target.keys_ready, ...labelsOf(target)]),
+  );
+  gauge('keys_resting', [...MODEL, 'reason'], 'Keys in cooldown, by reason.', () =>
+    worstFirst().flatMap((target) =>
+      COOLDOWN_REASONS.map(
+        (reason): Reading => [target.keys_resting[reason] ?? 0, ...labelsOf(target), reason],
+      ),
+    ),
+  );
 }
 
 function ofLimits(gauge: Register, host: FeatureHost): void {

@@ -6,16 +6,16 @@ import {
   type ErrorResponse,
   outcomeOf,
   type Report,
-  type Target,
   wasSaved,
 } from '../../core/index.js';
 import type { Feature, FeatureHost } from '../feature.js';
+import { findTarget } from '../health/patterns.js';
+import { primariesOf } from '../health/routes.js';
 import { wasAbandoned } from '../request-history.js';
 import { checkAdmin } from '../status/guard.js';
 import { registerGauges } from './gauges.js';
 import { instruments } from './instruments.js';
 import { registerProcess } from './process.js';
-import { openBreakers, ownerOf, primariesOf, servedRoutes } from './route-health.js';
 import { scrape } from './scrape.js';
 import { Series, SHEDDING_CODES, TOKEN_KINDS } from './series.js';
 
@@ -65,17 +65,14 @@ export function metrics(host: FeatureHost): Feature {
   }
 
   function breakerMoved(breaker: Breaker, isOurs: boolean): void {
-    for (const route of servedRoutes(host.config)) {
-      const target = ownerOf(route, breaker);
-      if (!target) continue;
-      const now = host.clock();
-      const primaries = primariesOf(host.state, route, now);
-      const isOut = (other: Target) => openBreakers(host.state, route, other, now).length > 0;
-      // One replica closes a breaker, so closes sum. All of them lose a primary, so losses do not.
-      if (!breaker.open && isOurs) series.ofTarget(route, target).breakerCloses.inc();
-      if (breaker.open && primaries.includes(target) && primaries.every(isOut))
-        series.ofRoute(route).primaryLosses.inc();
-    }
+    const found = findTarget(host.config, breaker.id);
+    if (!found) return;
+    const { route, target } = found;
+    // One replica closes a breaker, so closes sum. All of them lose a primary, so losses do not.
+    if (!breaker.open) return void (isOurs && series.ofTarget(route, target).breakerCloses.inc());
+    const { targets, is_off_primary } = host.health.route(route);
+    if (is_off_primary && primariesOf(targets).some(({ id }) => id === target.id))
+      series.ofRoute(route).primaryLosses.inc();
   }
 
   host.state.onFact((fact, previous, origin) => {

@@ -9,9 +9,9 @@ import {
   type SkipReason,
   type Target,
 } from '../../core/index.js';
+import { servedRoutes } from '../health/index.js';
 import type { Instruments } from './instruments.js';
 import type { CounterSeries } from './register.js';
-import { servedRoutes } from './route-health.js';
 
 const OUTCOMES = ['success', 'client_error', 'failed', 'cancelled'] as const;
 const RESULTS = ['ok', 'cancelled', ...REASONS] as const;

@@ -1,6 +1,6 @@
 import { type Breaker, type Degradation, isDegraded } from '../../core/index.js';
-import type { State } from '../../state/state.js';
-import type { RouteTarget } from '../target-health.js';
+import type { FeatureHost } from '../feature.js';
+import type { RouteTarget } from '../health/patterns.js';
 import { MINUTE_MS, type Notice } from './notice.js';
 import { describeRecovery, describeTrouble } from './wording.js';
 
@@ -33,7 +33,7 @@ export class Incident {
 
   constructor(
     private readonly provider: string,
-    private readonly state: State,
+    private readonly host: Pick<FeatureHost, 'state' | 'health'>,
     now: number,
   ) {
     this.spread = { to: '', at: now };
@@ -67,7 +67,7 @@ export class Incident {
   }
 
   notices(now: number): Notice[] {
-    const { provider, state, isFlapping } = this;
+    const { provider, host, isFlapping } = this;
     const all = [...this.affected.values()];
     const unhealthy = all.filter((each) => this.isUnhealthy(each, now));
     if (this.lastTold && this.hasCleared(all, unhealthy, now)) this.clearedAt ??= now;
@@ -87,11 +87,13 @@ export class Incident {
     if (clearMs >= STEADY_MS - QUIET_MS) return [];
     const name = `${this.isDown ? 'down' : 'degraded'} ${isFlapping} ${this.spread.to}`;
     const shown = unhealthy.length > 0 ? unhealthy : all;
-    return notice(name, () => describeTrouble(provider, shown, toldAfterMs, state, now));
+    return notice(name, () => describeTrouble(provider, shown, toldAfterMs, host.health));
   }
 
   private isUnhealthy({ fact: { id } }: Affected, now: number): boolean {
-    return this.state.fact('breaker', id)?.open || isDegraded(this.state.fact('degradation', id), now);
+    return (
+      this.host.state.fact('breaker', id)?.open || isDegraded(this.host.state.fact('degradation', id), now)
+    );
   }
 
   /**
@@ -99,9 +101,10 @@ export class Incident {
    * so a later recovery on another route counts for it.
    */
   private hasCleared(all: Affected[], unhealthy: Affected[], now: number): boolean {
-    if (unhealthy.some(({ fact }) => isDegraded(this.state.fact('degradation', fact.id), now))) return false;
+    if (unhealthy.some(({ fact }) => isDegraded(this.host.state.fact('degradation', fact.id), now)))
+      return false;
     const healthy = all.filter((each) => !unhealthy.includes(each));
-    const recoveredAt = ({ fact: { kind, id } }: Affected) => this.state.fact(kind, id)?.at ?? 0;
+    const recoveredAt = ({ fact: { kind, id } }: Affected) => this.host.state.fact(kind, id)?.at ?? 0;
     return unhealthy.every(({ target, fact }) =>
       healthy.some(
         (other) => recoveredAt(other) > fact.at && (other.target.id === target.id || fact.until <= now),

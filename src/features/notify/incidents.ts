@@ -1,7 +1,7 @@
 import type { Fact } from '../../core/index.js';
 import { isDegraded } from '../../core/index.js';
 import type { FeatureHost } from '../feature.js';
-import { findTarget } from '../target-health.js';
+import { findTarget } from '../health/patterns.js';
 import { Incident } from './incident.js';
 import type { Notice } from './notice.js';
 
@@ -9,7 +9,7 @@ import type { Notice } from './notice.js';
 export class Incidents {
   private readonly byProvider = new Map<string, Incident>();
 
-  constructor(private readonly host: Pick<FeatureHost, 'config' | 'state' | 'clock'>) {
+  constructor(private readonly host: Pick<FeatureHost, 'config' | 'state' | 'health' | 'clock'>) {
     const { state } = host;
     for (const fact of [...state.facts.all('degradation'), ...state.facts.all('breaker')]) this.learn(fact);
     state.onFact((fact) => this.learn(fact));
@@ -48,7 +48,7 @@ export class Incidents {
     if (!found) return;
     const { name } = found.target.provider;
     const known = this.byProvider.get(name);
-    const incident = known && !known.isClosed(now) ? known : new Incident(name, state, now);
+    const incident = known && !known.isClosed(now) ? known : new Incident(name, this.host, now);
     this.byProvider.set(name, incident);
     const breaker = state.fact('breaker', fact.id);
     incident.add({ ...found, fact: breaker?.open ? breaker : fact }, now);

@@ -1,37 +1,41 @@
-// The notices that can be read straight from the state. Those about targets need a memory: see incident.ts.
+// The notices that can be read straight from the state. Those about targets need a memory: see incident.ts and standby.ts.
 import { hostname } from 'node:os';
-import { cooldownId, killsKey, type Reason } from '../../core/index.js';
+import { CALLERS_KEY, killsKey } from '../../core/index.js';
 import type { FeatureHost } from '../feature.js';
+import type { KeyStatus, ProviderStatus } from '../health/shape.js';
 import { dollars } from '../spend/dollars.js';
 import { HOUR_MS, MINUTE_MS, type Notice } from './notice.js';
 import { listed } from './text.js';
 
 const NEARLY_SPENT = 0.9;
 
-const KEY_TROUBLE: Partial<Record<Reason, string>> = {
+const KEY_TROUBLE: Record<string, string> = {
   auth: 'was refused as invalid or revoked',
   billing: 'is out of credit',
   forbidden: 'was refused access to a model',
 };
 
-export function keyNotices({ config, state }: FeatureHost, now: number): Notice[] {
-  const dead = state.facts.all('cooldown').filter(({ reason, until }) => killsKey(reason) && until > now);
-  const deadIds = new Set(dead.map(({ id }) => id));
-  return dead.flatMap(({ id, reason }) => {
-    const [name = '', fingerprint] = id.split(' ');
-    const provider = config.providers.get(name);
-    const place = provider?.keys.findIndex((key) => key.fingerprint === fingerprint) ?? -1;
-    if (!provider || place < 0) return [];
-    const { keys } = provider;
-    const text = () => {
-      const isLast = keys.every((key) => deadIds.has(cooldownId(provider, key)));
-      const which = `Key ${place + 1} of ${keys.length} for ${name} (${fingerprint})`;
-      return `${which} ${KEY_TROUBLE[reason]}.${isLast ? ` No key for ${name} works.` : ''}`;
-    };
-    // The quiet time is long, because a dead key is tried again only when its cooldown is over and traffic
-    // comes, which may take all night.
-    return { topic: `provider ${name}`, name: `key ${fingerprint} ${reason}`, quietMs: 12 * HOUR_MS, text };
-  });
+/** Why a key is known to be dead: by its cooldowns, or by its idle probe. */
+function refusalsOf({ rests, state, refusal }: KeyStatus) {
+  const probed = state === 'failing' && refusal ? [{ ...refusal, only_for: null }] : [];
+  return [...rests, ...probed].filter(({ reason }) => killsKey(reason));
+}
+
+export function keyNotices({ name, keys }: ProviderStatus): Notice[] {
+  const isLast = keys.every((key) => refusalsOf(key).some(({ reason }) => reason !== 'forbidden'));
+  // A caller's own credential is not the operator's to mend.
+  const own = keys.filter(({ fingerprint }) => fingerprint !== CALLERS_KEY.fingerprint);
+  return own.flatMap((key) =>
+    refusalsOf(key).map(({ reason, only_for }) => {
+      const { number, of, fingerprint } = key;
+      const trouble = `${KEY_TROUBLE[reason]}${only_for ? `, for one ${only_for}` : ''}`;
+      const text = () =>
+        `Key ${number} of ${of} for ${name} (${fingerprint}) ${trouble}.${isLast ? ` No key for ${name} works.` : ''}`;
+      // The quiet time is long, because a dead key is tried again only when its cooldown is over and traffic
+      // comes, which may take all night.
+      return { topic: `provider ${name}`, name: `key ${fingerprint} ${reason}`, quietMs: 12 * HOUR_MS, text };
+    }),
+  );
 }
 
 export function budgetNotices(host: FeatureHost): Notice[] {

@@ -4,6 +4,7 @@ import type { FeatureHost } from '../feature.js';
 import { Incidents } from './incidents.js';
 import type { Notice } from './notice.js';
 import { budgetNotices, keyNotices, reloadNotices } from './notices.js';
+import { probeNotices, Spells } from './standby.js';
 import { messageOf } from './text.js';
 
 const MAX_REMEMBERED = 50_000;
@@ -14,6 +15,7 @@ const idOf = ({ topic, name }: Notice) => `${topic}\n${name}`;
 /** Decides what is news, and whether this replica is the one to tell it. */
 export class Notifier {
   readonly incidents: Incidents;
+  private readonly spells = new Spells();
   private readonly claimedAt = new LRUCache<string, number>({ max: MAX_REMEMBERED });
   private isGathering = false;
 
@@ -28,10 +30,13 @@ export class Notifier {
   async messages({ isLast = false } = {}): Promise<string[]> {
     const { host, incidents } = this;
     const now = host.clock();
+    const routes = host.health.routes([...host.config.routes.values()]);
     const notices = [
       ...reloadNotices(host),
       ...incidents.notices(now),
-      ...keyNotices(host, now),
+      ...this.spells.notices(routes, now),
+      ...probeNotices(routes),
+      ...host.health.providers().flatMap(keyNotices),
       ...budgetNotices(host),
     ];
     this.isGathering = !this.isGathering && notices.some((notice) => this.isNews(notice, now));

@@ -80,7 +80,15 @@ export class Budgets {
       const settled = total.settled();
       // A budget that is used up shows at least its limit, so that readers need not allow for rounding.
       const spentUsd = usesUp(settled, budget) ? Math.max(settled, limitUsd) : settled;
-      return { client: name, per, periodStart: start, resetsAt: end, spentUsd, limitUsd };
+      return {
+        client: name,
+        per,
+        periodStart: start,
+        resetsAt: end,
+        spentUsd,
+        expectedUsd: total.expected(),
+        limitUsd,
+      };
     });
   }
 

@@ -26,6 +26,12 @@ export async function spend(host: FeatureHost): Promise<Feature> {
     stage: (next) => (budgets.areSet ? (call, sink) => budgets.serve(call, sink, next) : next),
     panel: () => spendPanel(costs, budgets, ledger),
     budgets: () => budgets.balances(),
+    cost() {
+      const { answer, recovery, estimated, unpricedAttempts } = costs.sinceStart;
+      const usd = answer + recovery;
+      const unpriced = unpricedAttempts > 0 ? ['usage'] : [];
+      return { usd: usd === 0 && unpricedAttempts > 0 ? null : usd, estimated: estimated > 0, unpriced };
+    },
     findRequest: async (id) => ledger?.find(id),
     reloaded: adopt,
     close: () => ledger?.close(),

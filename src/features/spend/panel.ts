@@ -43,14 +43,20 @@ export function spendPanel({ sinceStart }: Costs, budgets: Budgets, ledger: Ledg
   return { title: 'Spend', rows };
 }
 
-function budgetRow({ client, limitUsd, per, spentUsd, resetsAt }: Balance, monthUsd: number): Row {
+function budgetRow(
+  { client, limitUsd, per, spentUsd, expectedUsd, resetsAt }: Balance,
+  monthUsd: number,
+): Row {
   const share = spentUsd >= limitUsd ? 1 : spentUsd / limitUsd;
   const reset = per === 'day' ? 'at midnight UTC' : `on ${dayAndMonth.format(resetsAt)}`;
   const month = dollars(monthUsd) === dollars(spentUsd) ? '' : `; ${dollars(monthUsd)} this month`;
+  // The client is refused already, though its budget is not yet spent.
+  const isReserved = share < 1 && spentUsd + expectedUsd >= limitUsd;
+  const reserved = isReserved ? '; its running requests are expected to spend the rest' : '';
   return {
     label: `Budget of ${client}`,
-    value: `${dollars(spentUsd)} of ${dollars(limitUsd)} a ${per}; resets ${reset}${month}`,
-    level: share === 1 ? 'bad' : share >= NEARLY_SPENT ? 'warn' : 'ok',
+    value: `${dollars(spentUsd)} of ${dollars(limitUsd)} a ${per}${reserved}; resets ${reset}${month}`,
+    level: share === 1 ? 'bad' : share >= NEARLY_SPENT || isReserved ? 'warn' : 'ok',
     share,
   };
 }

@@ -15,7 +15,8 @@ const BAD_ADMIN_KEY: ErrorResponse = {
 const OTHER_SITE: ErrorResponse = {
   status: 403,
   code: 'forbidden_origin',
-  message: 'Only the status page itself, or a program that is no browser, may do this.',
+  message:
+    'Only the status page itself, or a program that is no browser, may do this. A reverse proxy must pass on `Host`, or serve the page over HTTPS.',
 };
 
 const POLICY = [

@@ -2,7 +2,8 @@ import type { Context, MiddlewareHandler } from 'hono';
 import type { ErrorResponse } from '../../core/index.js';
 import { refuse } from '../../http/app.js';
 import type { App, Feature, FeatureHost } from '../feature.js';
-import { clearCooldown, type Done, resetBreaker, setPaused } from './actions.js';
+import { callerIdOf, historyOfRunning } from '../request-history.js';
+import { clearCooldown, type Result, reset, setPaused } from './actions.js';
 import { type Asset, loadAssets } from './assets.js';
 import { checkAdmin, checkOwnSite, HEADERS } from './guard.js';
 import { StatusObserver } from './observer.js';
@@ -32,7 +33,7 @@ export function status(host: FeatureHost): Feature {
     return error;
   }
 
-  function act(c: Context, action: () => Done): Response {
+  function act(c: Context, action: () => Result): Response {
     const done = checkKey(c) ?? checkOwnSite(c.env.incoming.headers) ?? action();
     return 'status' in done ? refuse(c, done) : c.json(done);
   }
@@ -61,10 +62,15 @@ export function status(host: FeatureHost): Feature {
     app.post('/status/pause', (c) => act(c, () => setPaused(host, c.req.query(), true)));
     app.post('/status/resume', (c) => act(c, () => setPaused(host, c.req.query(), false)));
     app.post('/status/wake', (c) => act(c, () => clearCooldown(host, c.req.query())));
-    app.post('/status/reset', (c) => act(c, () => resetBreaker(host, observer.lastErrors, c.req.query())));
+    app.post('/status/reset', (c) => act(c, () => reset(host, c.req.query())));
   }
 
-  return { observer, routes, findRequest: (id) => observer.requests.find(id) };
+  function findRequest(id: string) {
+    const running = host.running().findLast(({ call }) => call.id === id || callerIdOf(call.headers) === id);
+    return running ? historyOfRunning(running, host.clock()) : observer.requests.find(id);
+  }
+
+  return { observer, routes, findRequest };
 }
 
 const harden: MiddlewareHandler = (c, next) => {

@@ -1,5 +1,5 @@
 import { pauseOf } from '../../../policies/routing/skip-disabled.js';
-import type { Moment } from './observer.js';
+import type { FeatureHost } from '../feature.js';
 import type { Maintenance } from './shape.js';
 import { iso } from './text.js';
 
@@ -7,7 +7,7 @@ import { iso } from './text.js';
  * Lists what is paused, and then what the config has disabled. A disabled provider's targets are not listed
  * separately.
  */
-export function maintenanceOf({ config, state, now }: Moment): Maintenance[] {
+export function maintenanceOf({ config, state }: FeatureHost, now: number): Maintenance[] {
   const paused = state.facts
     .all('pause')
     .filter(({ id }) => pauseOf(state, id, now))

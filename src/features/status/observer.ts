@@ -1,31 +1,12 @@
 import { LRUCache } from 'lru-cache';
-import {
-  type Attempt,
-  type Call,
-  type Client,
-  type Config,
-  type ErrorResponse,
-  type Report,
-  wasSaved,
-} from '../../core/index.js';
+import { type Client, type ErrorResponse, type Report, wasSaved } from '../../core/index.js';
 import type { Observer, Unrouted } from '../../engine/observer.js';
 import { SlidingCount } from '../../state/sliding-count.js';
-import type { State } from '../../state/state.js';
 import { historyOf, historyOfTurnedAway, wasAbandoned } from '../request-history.js';
-import { Activity } from './activity.js';
-import { LastErrors } from './last-errors.js';
 import { RecentRequests } from './recent-requests.js';
 import { TrafficWindow } from './traffic.js';
 
 const MAX_TALLIES = 1000;
-
-/** All that one snapshot is made from. */
-export interface Moment {
-  readonly config: Config;
-  readonly state: State;
-  readonly observer: StatusObserver;
-  readonly now: number;
-}
 
 /** How often something has happened to each route or client in the last minute. */
 class Tally {
@@ -44,12 +25,12 @@ class Tally {
   }
 }
 
-/** Remembers what the page needs and the state does not hold. A plain success is only counted. */
+/** Remembers how requests ended. A plain success is only counted. */
 export class StatusObserver implements Observer {
   readonly startedAt: number;
   readonly traffic = new TrafficWindow();
-  readonly lastErrors = new LastErrors();
-  readonly activity = new Activity();
+  /** Expired answers that the cache gave because every target had failed. */
+  readonly staleAnswers = new SlidingCount(60);
   readonly requests = new RecentRequests();
   /** By route. */
   readonly abandoned = new Tally();
@@ -63,18 +44,11 @@ export class StatusObserver implements Observer {
     this.startedAt = clock();
   }
 
-  attemptEnded(_call: Call, attempt: Attempt): void {
-    const { result, failure } = attempt;
-    this.activity.attemptEnded(attempt);
-    if (result === 'ok') this.lastErrors.succeeded(attempt);
-    if (failure) this.lastErrors.failed(attempt, failure, this.clock());
-  }
-
   requestEnded(report: Report): void {
     const { call, outcome, refusal, endedAt } = report;
     const counts = this.traffic.countsAt(endedAt);
     counts[outcome]++;
-    this.activity.requestEnded(report);
+    if (report.cache === 'stale') this.staleAnswers.add(1, endedAt);
     if (wasSaved(report)) counts.saved++;
     else if (wasAbandoned(report)) {
       counts.abandoned++;

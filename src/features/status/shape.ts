@@ -1,4 +1,7 @@
-// What /status.json holds. Times are ISO 8601. The page's script reads these types too, so nothing is imported.
+// What /status.json holds. Times are ISO 8601. The page's script reads these types too, so only types are imported.
+import type { Cause, ProviderStatus, RouteStatus } from '../health/shape.js';
+
+export type * from '../health/shape.js';
 
 export type Level = 'ok' | 'warn' | 'bad';
 
@@ -9,8 +12,12 @@ export interface Snapshot {
   started_at: string;
   version: string;
   config_hash: string;
+  /** Whether this replica can tell the others what an operator does. Null if there is no Redis. */
+  redis: 'up' | 'away' | null;
   in_flight: number;
   buffered_bytes: number;
+  /** What this replica has spent since it started. Null if it prices nothing. */
+  cost: Cost | null;
   last_minute: Traffic;
   last_15_minutes: Traffic;
   problems: Problem[];
@@ -18,7 +25,7 @@ export interface Snapshot {
   maintenance: Maintenance[];
   routes: RouteStatus[];
   providers: ProviderStatus[];
-  requests: RequestHistory[];
+  requests: ListedRequest[];
   panels: { title: string; rows: { label: string; value: string; level?: Level; share?: number }[] }[];
   /** Steps of ten seconds, oldest first. */
   history: (Counts & { at: string })[];
@@ -40,11 +47,10 @@ export interface Traffic extends Counts {
   success_rate: number | null;
 }
 
-/** Why something failed. `message` is null where it is withheld, or was never seen by this process. */
-export interface Cause {
-  reason: string;
-  message: string | null;
-  injected: boolean;
+/** The reply to an action. `changed` is false if there was nothing left to do, and `note` says what it did not do. */
+export interface Done {
+  changed: boolean;
+  note?: string;
 }
 
 export interface Problem {
@@ -73,66 +79,9 @@ export interface Maintenance {
   until: string | null;
 }
 
-export interface RouteStatus {
-  name: string;
-  /** The targets that have answered in the last minute and still can, or else the ones that are next in line. */
-  serving: string[];
-  targets: TargetStatus[];
-  /** Models that callers named themselves, listed while they are unhealthy. */
-  passed_through: TargetStatus[];
-}
-
-export type TargetState =
-  | 'ready'
-  | 'untested'
-  | 'degraded'
-  | 'failing'
-  | 'no_ready_key'
-  | 'breaker_open'
-  | 'probing'
-  | Maintenance['state'];
-
-export interface TargetStatus {
-  id: string;
-  provider: string;
-  /** Its position in the route, from 0. The members of a weighted group share one. */
-  place: number;
-  state: TargetState;
-  cause: Cause | null;
-  /** By symptom, `usual` and `current` are milliseconds, tokens a second, or a share from 0 to 1. */
-  degradation: {
-    symptom: 'first_token' | 'tokens_per_second' | 'failures';
-    usual: number;
-    current: number;
-  } | null;
-  /** The answers that it gave in the last minute. */
-  answers: number;
-  /** When the breaker may be probed, or the first key's cooldown ends. */
-  until: string | null;
-  keys_ready: number;
-  /** Set where its one key is the caller's own credential (`auth: caller`). */
-  uses_callers_key?: true;
-  keys: number;
-  drill: { rate: number; faults: readonly string[] } | null;
-}
-
-export interface ProviderStatus {
-  name: string;
-  queued: number;
-  keys: KeyStatus[];
-}
-
-export interface KeyStatus {
-  fingerprint: string;
-  /** Its place among the provider's keys, from 1. */
-  number: number;
-  /** `untested`: it was refused, and has not been tried since its cooldown ended. */
-  state: 'ready' | 'cooldown' | 'untested';
-  /** The attempts made with this key since this process began. */
-  calls: number;
-  last_success_at: string | null;
-  /** Its cooldowns, the longest first. One with no model holds for all of them. */
-  rests: (Cause & { model: string | null; until: string; seconds_left: number })[];
+export interface ListedRequest extends RequestHistory {
+  /** How many earlier requests, which are not listed, only skipped the same targets and got the same answer. */
+  alike: number;
 }
 
 /** What happened to one request. It holds no prompt and no key, and all its text is bounded. */
@@ -140,8 +89,8 @@ export interface RequestHistory {
   id: string;
   /** The id that the caller itself sent. */
   caller_request_id: string | null;
-  /** `saved` is a success that came after a failure, or off the primary. */
-  outcome: 'success' | 'saved' | 'failed' | 'client_error' | 'cancelled';
+  /** `saved` is a success that came after a failure, or off the primary. Only a search finds a `running` one. */
+  outcome: 'success' | 'saved' | 'failed' | 'client_error' | 'cancelled' | 'running';
   /** Null if it was turned away before it had one. */
   route: string | null;
   client: string | null;
@@ -179,7 +128,7 @@ export interface AttemptHistory {
   target: string;
   /** The key's fingerprint. */
   key: string;
-  /** `ok`, `cancelled` or a reason. */
+  /** `ok`, `cancelled`, `running` or a reason. */
   result: string;
   status: number | null;
   /** The provider's own id for the attempt, to quote to its support. */

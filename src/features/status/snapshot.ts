@@ -1,12 +1,10 @@
 import { VERSION } from '../../version.js';
 import type { FeatureHost } from '../feature.js';
-import { chainsOf } from './chains.js';
-import { providersOf } from './keys.js';
 import { maintenanceOf } from './maintenance.js';
 import type { StatusObserver } from './observer.js';
 import { ABANDONED_FROM } from './problems/callers.js';
 import { problemsOf } from './problems/index.js';
-import type { Problem, Snapshot, Traffic } from './shape.js';
+import type { Problem, RouteStatus, Snapshot, Traffic } from './shape.js';
 import { iso } from './text.js';
 import { lastMinute, trafficOf } from './traffic.js';
 
@@ -14,32 +12,53 @@ const FAILING_BELOW = 0.95;
 const MAX_PROBLEMS = 100;
 
 export function snapshotOf(host: FeatureHost, observer: StatusObserver): Snapshot {
+  const { config, state, health } = host;
   const now = host.clock();
-  const moment = { config: host.config, state: host.state, observer, now };
   const history = observer.traffic.steps(now);
   const traffic = lastMinute(history);
+  const routes = health.routes([...config.routes.values(), ...config.directRoutes.values()]);
+  const named = routes.slice(0, config.routes.size);
+  const direct = routes
+    .slice(config.routes.size)
+    .filter(({ passed_through, waiting }) => passed_through.length + waiting.length > 0);
   const parts = {
-    maintenance: maintenanceOf(moment),
-    routes: chainsOf(moment),
-    providers: providersOf(moment),
+    maintenance: maintenanceOf(host, now),
+    providers: health.providers(),
     panels: host.panels(),
   };
-  const problems = problemsOf(host, moment, parts);
+  const problems = problemsOf(host, observer, { ...parts, named, direct }, now);
+  const isConnected = state.coordinator.isConnected?.();
   return {
-    ...verdictOn(traffic, problems, host.isDraining),
+    ...verdictOn(traffic, problems, host.isDraining, observer.staleAnswers.total(now) > 0),
     now: iso(now),
     started_at: iso(observer.startedAt),
     version: VERSION,
-    config_hash: host.config.hash,
+    config_hash: config.hash,
+    redis: isConnected === undefined ? null : isConnected ? 'up' : 'away',
     in_flight: host.inFlight,
     buffered_bytes: host.buffered,
+    cost: host.cost() ?? null,
     last_minute: traffic,
     last_15_minutes: trafficOf(history),
     problems: problems.slice(0, MAX_PROBLEMS),
     problems_omitted: Math.max(0, problems.length - MAX_PROBLEMS),
+    routes: direct.length > 0 ? [...named, asOneRoute(direct)] : named,
     ...parts,
     requests: observer.requests.latest(),
     history,
+  };
+}
+
+/** Requests for `provider/model` are shown as one route with no targets, whichever providers they name. */
+function asOneRoute(direct: readonly RouteStatus[]): RouteStatus {
+  const models = direct.flatMap(({ passed_through }) => passed_through);
+  return {
+    ...(direct[0] as RouteStatus),
+    serving: models.filter(({ is_serving }) => is_serving).map(({ id }) => id),
+    targets: [],
+    passed_through: models,
+    is_off_primary: direct.some(({ is_off_primary }) => is_off_primary),
+    waiting: direct.flatMap(({ waiting }) => waiting),
   };
 }
 
@@ -47,6 +66,7 @@ function verdictOn(
   { success, failed, saved, abandoned }: Traffic,
   problems: readonly Problem[],
   isDraining: boolean,
+  hasServedStale: boolean,
 ): Pick<Snapshot, 'status' | 'summary'> {
   if (isDraining) return { status: 'draining', summary: 'The proxy is shutting down' };
   const lost = failed + (abandoned >= ABANDONED_FROM ? abandoned : 0);
@@ -55,11 +75,16 @@ function verdictOn(
     return { status: 'failing', summary };
   }
   const [worst] = problems;
+  if (worst?.id === 'stalled') return { status: 'failing', summary: 'Callers are waiting unanswered' };
   if (worst?.level === 'bad') {
-    const summary =
-      worst.id === 'stalled' ? 'Callers are waiting unanswered' : 'Some requests have nowhere to go';
+    const isCovered = hasServedStale && failed === 0;
+    const summary = isCovered
+      ? 'Callers are getting old answers from the cache'
+      : 'Some requests have nowhere to go';
     return { status: 'failing', summary };
   }
+  if (problems.some(({ id }) => id === 'waiting'))
+    return { status: 'degraded', summary: 'Some callers are waiting unanswered' };
   if (success === 0) {
     return worst || abandoned > 0
       ? { status: 'degraded', summary: 'Ready to serve, despite faults' }

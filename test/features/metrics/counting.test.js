@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { Registry } from 'prom-client';
 import { describe, expect, test } from 'vitest';
 import { resolveConfig } from '../../../src/config/index.js';
+import { Health } from '../../../src/features/health/index.js';
 import { metrics } from '../../../src/features/metrics/index.js';
 import { registerHistogram } from '../../../src/features/metrics/register.js';
 import { scrape as scrapeOf } from '../../../src/features/metrics/scrape.js';
@@ -197,7 +198,14 @@ describe('breakers', () => {
       { providers: { a: { base_url: 'http://127.0.0.1:1' } }, routes: { chat: targets } },
       { env: {} },
     );
-    const host = { config, state: new State(Date.now), registry: new Registry(), clock: Date.now };
+    const host = {
+      config,
+      state: new State(Date.now),
+      registry: new Registry(),
+      clock: Date.now,
+      running: () => [],
+    };
+    host.health = new Health(host);
     metrics(host);
     let epoch = 0;
     return {

@@ -52,7 +52,7 @@ describe('a target', () => {
     const { degrade, down, up, pass } = notifierOn();
     degrade();
     expect(await pass()).toEqual([
-      'a is degraded (first token after 8 s, usually 0.15 s): a/big, on the route chat. Next in line: b/spare.',
+      'a is degraded (silent for 8.0 s, usually 150 ms): a/big, on the route chat. Next in line: b/spare.',
     ]);
     degrade(true, { symptom: 'failures' });
     expect(await pass()).toEqual([]);
@@ -124,7 +124,7 @@ describe('a provider', () => {
     const { degrade, pass } = notifierOn({ chat: ['a/big'], code: ['a/big'] });
     degrade(true, { usual: 0 });
     degrade(true, { usual: 0, id: 'code a/big' });
-    expect(await pass()).toEqual([expect.stringContaining('(first token after 8 s): a/big, on 2 routes')]);
+    expect(await pass()).toEqual([expect.stringContaining('(silent for 8.0 s): a/big, on 2 routes')]);
     degrade(false);
     expect(await pass(MINUTE)).toEqual([]);
     expect(await pass(5 * MINUTE)).toEqual([BACK]);

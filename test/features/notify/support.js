@@ -1,4 +1,5 @@
 import { resolveConfig } from '../../../src/config/index.js';
+import { Health } from '../../../src/features/health/index.js';
 import { Notifier } from '../../../src/features/notify/notifier.js';
 import { State } from '../../../src/state/state.js';
 import { startUpstream } from '../../support/upstream.js';
@@ -24,7 +25,8 @@ export function notifierOn(routes = { chat: ['a/big', 'b/spare'] }, { coordinato
   const time = { now: Date.now() };
   const clock = () => time.now;
   const state = new State(clock, coordinator);
-  const host = { config: configOf(routes), state, clock, budgets: () => [] };
+  const host = { config: configOf(routes), state, clock, budgets: () => [], running: () => [] };
+  host.health = new Health(host);
   const notifier = new Notifier(host);
   const publish = (kind, id, ms, fields) => {
     const epoch = (state.fact(kind, id)?.epoch ?? 0) + 1;

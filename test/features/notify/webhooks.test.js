@@ -26,7 +26,9 @@ test('an outage and its end reach every hook as JSON, with no key and no prompt'
   await proxy.chat();
   await proxy.close();
   expect(slack.calls.map(({ body }) => body)).toEqual([
-    { text: 'Understudy: a is down (overloaded): a/a-model, on the route chat. Next in line: b/b-model.' },
+    {
+      text: 'Understudy: a is down for one caller (overloaded): a/a-model, on the route chat. Next in line: b/b-model.',
+    },
     { text: 'Understudy: a is back in use: a/a-model.' },
   ]);
   expect(slack.calls[0].headers['content-type']).toBe('application/json');

@@ -1,8 +1,8 @@
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { eventually, findProgram, startServing } from '../../support/process.js';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { findProgram, startServing } from '../../support/process.js';
 import { answers, inOrder, isDown, refuses, rejectsKey, startUpstream } from '../../support/upstream.js';
 import { launch } from './browser.js';
-import { ADMIN_KEY, bearer, CLIENT_KEY, LOCKED, startWatched, TRIPS_AT_ONCE } from './support.js';
+import { ADMIN_KEY, bearer, CLIENT_KEY, LOCKED, startWatched, TRIPS_AT_ONCE, visitIn } from './support.js';
 
 const chromium = findProgram('chromium');
 const fine = answers('Fine.');
@@ -15,19 +15,7 @@ describe.skipIf(!chromium)('the page in Chromium', () => {
   });
   afterAll(() => browser?.close());
 
-  async function visit(url, view) {
-    const page = await browser.newPage(view);
-    onTestFinished(() => page.close());
-    const errors = [];
-    const fetched = [];
-    page.on('pageerror', (error) => errors.push(error.message));
-    page.on('console', (line) => line.type() === 'error' && errors.push(line.text()));
-    page.on('request', (request) => fetched.push(request.url()));
-    await page.goto(url);
-    const sees = (selector, text) =>
-      eventually(async () => expect((await page.locator(selector).allInnerTexts()).join()).toContain(text));
-    return { page, errors, fetched, sees };
-  }
+  const visit = (url, view) => visitIn(browser, url, view);
 
   test('follows an outage live, with nothing from outside, and resets the breaker', async () => {
     const { proxy, pass } = await startWatched(
@@ -44,8 +32,9 @@ describe.skipIf(!chromium)('the page in Chromium', () => {
     await sees('#problems', 'in 18 s');
 
     await page.getByRole('button', { name: 'Reset breaker' }).click();
-    await sees('.target.ok', 'a/a-model');
+    await sees('.target.untested', 'a/a-model');
     expect((await proxy.chat()).headers['x-understudy-provider']).toBe('a');
+    await sees('.target.ok', 'a/a-model');
     expect(errors).toEqual([]);
     expect(fetched.filter((url) => !url.startsWith(`${proxy.url}/status`))).toEqual([]);
   });
@@ -86,7 +75,7 @@ describe.skipIf(!chromium)('the page in Chromium', () => {
 
     await page.reload();
     await page.getByRole('button', { name: 'Clear cooldown' }).click();
-    await sees('.target.ok', 'a/a-model');
+    await sees('.target.untested', 'a/a-model');
     expect(fetched.join()).not.toContain(ADMIN_KEY);
     await page.getByRole('button', { name: 'Sign out' }).click();
     await page.locator('#sign-in').waitFor();

@@ -135,7 +135,10 @@ describe('what is broken, and until when', () => {
 
   test('the members of a group serve together', async () => {
     const route = { targets: [{ group: ['a/one', 'b/two'] }, 'a/three'] };
-    const { status } = await startWatched({ a: fine, b: fine }, { route });
+    const { proxy, status } = await startWatched({ a: fine, b: fine }, { route });
+    expect((await status()).routes[0].serving).toEqual([]);
+    const servers = new Set();
+    while (servers.size < 2) servers.add((await proxy.chat()).headers['x-understudy-provider']);
     expect((await status()).routes[0].serving).toEqual(['a/one', 'b/two']);
   });
 
@@ -149,7 +152,7 @@ describe('what is broken, and until when', () => {
       { name: '*', passed_through: [{ id: 'a/their model', state: 'breaker_open' }] },
       { name: 'direct', passed_through: [{ id: 'a/named' }] },
     ]);
-    pass(120_000);
+    pass(20 * 60_000);
     expect(await status()).toMatchObject({ status: 'ok', routes: [{ name: '*', passed_through: [] }] });
   });
 
@@ -207,7 +210,7 @@ describe('the latest requests', () => {
   test('saved requests are bounded, and do not push out a failed one', async () => {
     const { proxy, status } = await startWatched(
       { a: isDown, b: inOrder(isDown, fine) },
-      { route: { retry: false } },
+      { route: { retry: false, breaker: false } },
     );
     const ids = [];
     for (let sent = 0; sent < 30; sent++) ids.push((await proxy.chat()).headers['x-request-id']);

@@ -3,7 +3,7 @@ import { act } from './actions.js';
 import { ApiError, adminKey, ask } from './api.js';
 import { element, h, patch } from './dom.js';
 import { span, timeOfDay } from './format.js';
-import { drills, maintenance } from './notices.js';
+import { drills, lostPauses, maintenance, noteLostPauses } from './notices.js';
 import { overview } from './overview.js';
 import { panels } from './panels.js';
 import { problems } from './problems.js';
@@ -11,10 +11,12 @@ import { providers } from './providers.js';
 import { requests } from './requests.js';
 import { routes } from './routes.js';
 import { clearSearch } from './search.js';
-import { keepingPlace } from './steady.js';
+import { keepingFocus } from './steady.js';
 import { type Filter, view } from './view.js';
+import { waiting } from './waiting.js';
 
-const REFRESH_MS = 1000;
+// A tab in the background still asks, so that its title stays true.
+const REFRESH_MS = { shown: 1000, hidden: 5000 };
 
 const board = element('board');
 const signIn = element<HTMLFormElement>('sign-in');
@@ -32,10 +34,12 @@ function draw(): void {
   const now = Date.parse(snapshot.now);
   const parts = [
     drills(snapshot),
+    lostPauses(),
     overview(snapshot),
     problems(snapshot, now),
+    waiting(snapshot),
     maintenance(snapshot, now),
-    routes(snapshot),
+    routes(snapshot, now),
     requests(snapshot, now),
     providers(snapshot, now),
     panels(snapshot),
@@ -49,8 +53,8 @@ function draw(): void {
     ),
   ];
   // Each part has a place of its own, so that one that comes or goes disturbs no other.
-  const places = parts.map((part) => h('div', part));
-  keepingPlace(() => patch(board, places));
+  const places = parts.map((part) => h('div.place', { tabindex: -1 }, part));
+  keepingFocus(() => patch(board, places));
 }
 
 function show(connection: 'live' | 'lost' | 'locked', title: string, notice = ''): void {
@@ -71,7 +75,7 @@ async function refresh(): Promise<void> {
   if (turn !== latestRefresh) return;
   if (result instanceof ApiError && result.code === 'invalid_admin_key') return askForKey();
   signIn.hidden = true;
-  if (!document.hidden) nextRefresh = setTimeout(refresh, REFRESH_MS);
+  nextRefresh = setTimeout(refresh, REFRESH_MS[document.hidden ? 'hidden' : 'shown']);
   if (result instanceof ApiError) {
     snapshot = undefined;
     show('lost', 'No status', result.message);
@@ -80,6 +84,7 @@ async function refresh(): Promise<void> {
     show('lost', 'Not connected', result.message + since);
   } else {
     snapshot = result;
+    noteLostPauses(snapshot);
     show('live', snapshot.summary);
   }
 }
@@ -96,7 +101,7 @@ function askForKey(): void {
 
 async function press(path: string): Promise<void> {
   isActing = true;
-  await act(path, snapshot?.routes ?? []);
+  if (snapshot) await act(path, snapshot);
   await refresh();
   isActing = false;
 }

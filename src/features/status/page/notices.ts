@@ -23,11 +23,35 @@ export function drills({ routes }: Snapshot): Child {
   );
 }
 
-export function maintenance({ maintenance, providers }: Snapshot, now: number): Child {
+let latest: Snapshot | undefined;
+let lost: string[] = [];
+
+/** Remembers the pauses that a restart has ended. The new process cannot say, because it never knew of them. */
+export function noteLostPauses(snapshot: Snapshot): void {
+  const isOut = (name: string) => snapshot.maintenance.some(({ id }) => id === name);
+  if (latest && snapshot.started_at > latest.now) {
+    const inForce = latest.maintenance.filter(({ until }) => until !== null && until > snapshot.now);
+    lost.push(...inForce.map(({ id }) => id));
+  }
+  lost = lost.filter((id) => !isOut(id));
+  latest = snapshot;
+}
+
+export function lostPauses(): Child {
+  const text = `The proxy restarted, which ended the pause of ${lost.join(', ')}.`;
+  return lost.length > 0 && h('p.warn', { id: 'lost-pauses' }, tag('warn', 'Back in use'), h('span', text));
+}
+
+export function maintenance({ maintenance, providers, redis }: Snapshot, now: number): Child {
+  const caveat = {
+    none: ', or when the proxy restarts',
+    up: '',
+    away: '. Redis is away, so other replicas may not know of it',
+  }[redis ?? 'none'];
   const row = ({ id, state, until }: Maintenance) => {
     const kind = providers.some(({ name }) => name === id) ? 'provider' : 'target';
     const note = until
-      ? `Resumes by itself in ${span(Date.parse(until) - now)}.`
+      ? `Resumes by itself in ${span(Date.parse(until) - now)}${caveat}.`
       : 'The config has enabled: false.';
     return h(
       'li.out',
@@ -49,5 +73,5 @@ export function maintenance({ maintenance, providers }: Snapshot, now: number): 
 export function pauseButton(kind: 'provider' | 'target', id: string, isPaused: boolean): Element {
   const label = isPaused ? 'Resume' : 'Pause';
   const path = `/status/${label.toLowerCase()}?${new URLSearchParams({ [kind]: id })}`;
-  return actionButton(label, path, { 'aria-label': `${label} ${id}` });
+  return actionButton(label, path, { 'aria-label': `${label} ${id}`, 'data-subject': id });
 }

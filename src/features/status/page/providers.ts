@@ -30,8 +30,8 @@ export function providers({ providers, maintenance }: Snapshot, now: number): El
   return section('keys', 'Providers', note, h('ul.card.rows', rows));
 }
 
-function key({ name, keys }: ProviderStatus, one: KeyStatus, now: number): Element {
-  const { fingerprint, state, calls, last_success_at, rests } = one;
+function key({ name }: ProviderStatus, one: KeyStatus, now: number): Element {
+  const { fingerprint, state, calls, last_success_at, rests, refusal } = one;
   const words = { none: 'no key', caller: "the caller's own" }[fingerprint];
   const lastSuccess = last_success_at
     ? `last success ${span(now - Date.parse(last_success_at))} ago`
@@ -40,16 +40,27 @@ function key({ name, keys }: ProviderStatus, one: KeyStatus, now: number): Eleme
     h(
       'p.name',
       causeTags(cooldown, 'warn'),
-      h('span.note', `${span(Date.parse(cooldown.until) - now)} left, for ${cooldown.model ?? 'all models'}`),
+      h(
+        'span.note',
+        `${span(Date.parse(cooldown.until) - now)} left, for ${cooldown.model ?? 'all models'}${cooldown.only_for ? ` and one ${cooldown.only_for}` : ''}`,
+      ),
     ),
   );
+  const since = state === 'failing' ? 'at its idle probe' : 'not tried since';
   const path = `/status/wake?${new URLSearchParams({ provider: name, key: fingerprint })}`;
   return h(
-    `li.key.${{ ready: 'ok', untested: 'quiet', cooldown: 'warn' }[state]}`,
-    { 'data-id': fingerprint },
-    h('span.which', words ?? [`${one.number} of ${keys.length} `, h('code.note', fingerprint)]),
-    h('span.note.use', calls > 0 ? `${counted(calls, 'call')}, ${lastSuccess}` : 'no calls yet'),
-    h('div', lines, state === 'untested' && h('p.note', 'untested since it was refused')),
+    `li.key.${{ ready: 'ok', untested: 'quiet', cooldown: 'warn', failing: 'warn' }[state]}`,
+    { 'data-id': fingerprint, tabindex: -1 },
+    h('span.which', words ?? [`${one.number} of ${one.of} `, h('code.note', fingerprint)]),
+    h(
+      'span.note.use',
+      calls > 0 || last_success_at ? `${counted(calls, 'attempt')}, ${lastSuccess}` : 'untested',
+    ),
+    h(
+      'div',
+      lines,
+      refusal && rests.length === 0 && h('p.name', causeTags(refusal, 'warn'), h('span.note', since)),
+    ),
     rests.length > 0 && actionButton('Clear', path, { 'aria-label': `Clear key ${one.number} of ${name}` }),
   );
 }

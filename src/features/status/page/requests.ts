@@ -1,11 +1,12 @@
-import type { AttemptHistory, Cost, RequestHistory, Snapshot } from '../shape.js';
+import type { AttemptHistory, Cost, ListedRequest, RequestHistory, Snapshot } from '../shape.js';
 import { type Child, h, svg } from './dom.js';
-import { duration, moment, timeOfDay, words } from './format.js';
+import { duration, moment, number, timeOfDay, words } from './format.js';
 import { drillTag, section, type Tone, tag } from './parts.js';
 import { isInUse } from './steady.js';
 import { type Filter, view } from './view.js';
+import { storyOf } from './wording.js';
 
-const MAX_UNFILTERED = 8;
+const MAX_UNFILTERED = 10;
 const MIN_WIDTH = 1.5;
 const FILTERS: Record<Filter, string> = {
   all: 'Latest',
@@ -15,6 +16,7 @@ const FILTERS: Record<Filter, string> = {
   client_error: 'Rejected',
 };
 const OUTCOMES: Record<RequestHistory['outcome'], [Tone, string]> = {
+  running: ['warn', 'running'],
   success: ['ok', 'served'],
   saved: ['saved', 'saved'],
   failed: ['bad', 'failed'],
@@ -22,7 +24,7 @@ const OUTCOMES: Record<RequestHistory['outcome'], [Tone, string]> = {
   client_error: ['quiet', 'rejected'],
 };
 
-let listed: readonly RequestHistory[] = [];
+let listed: readonly ListedRequest[] = [];
 
 export function requests(snapshot: Snapshot, now: number): Element {
   const { filter } = view;
@@ -35,7 +37,7 @@ export function requests(snapshot: Snapshot, now: number): Element {
   );
   const none = filter === 'all' ? 'No request has failed or needed saving.' : 'No request is listed here.';
   const rows = shown.map((one) =>
-    h('details', { 'data-id': one.id }, h('summary.line', headline(one)), particulars(one, now)),
+    h('details', { 'data-id': one.id }, h('summary.line', headline(one, one.alike)), particulars(one, now)),
   );
   return section(
     'requests',
@@ -45,13 +47,19 @@ export function requests(snapshot: Snapshot, now: number): Element {
   );
 }
 
-export function headline(history: RequestHistory): Child {
+export function headline(history: RequestHistory, alike = 0): Child {
   const { outcome, route, asked, ended_at, ms, attempts } = history;
   const name = route ?? asked?.model ?? asked?.path;
   return [
     h('time.note', { datetime: ended_at }, timeOfDay(ended_at)),
     tag(...OUTCOMES[outcome]),
-    h('span.story', name && h('strong', name), h('span', storyOf(history)), drillTag(history.injected)),
+    h(
+      'span.story',
+      name && h('strong', name),
+      h('span', storyOf(history)),
+      drillTag(history.injected),
+      alike > 0 && tag('quiet', `and ${number(alike)} more`),
+    ),
     timeline(attempts, ms),
     h('span.note.took', duration(ms)),
   ];
@@ -65,7 +73,7 @@ export function particulars(history: RequestHistory, now: number): Child {
     client,
     user,
     path: asked?.path,
-    [stream ? 'stream ended' : 'ended']: moment(history.ended_at, now),
+    [stream ? 'stream ended' : 'ended']: history.outcome !== 'running' && moment(history.ended_at, now),
     rescues: rescues.join(', '),
     cost: history.cost && costText(history.cost),
     unpriced: history.cost?.unpriced.map(words).join(', '),
@@ -90,21 +98,8 @@ export function particulars(history: RequestHistory, now: number): Child {
 const costText = ({ usd, estimated }: Cost) =>
   usd === null ? 'unknown' : `$${Number(usd.toFixed(6))}${estimated ? ', an estimate' : ''}`;
 
-/** Who failed and why, and then how it ended. */
-function storyOf({ outcome, attempts, skipped, served_by, error }: RequestHistory): string {
-  const failed = attempts.filter(({ result }) => result !== 'ok' && result !== 'cancelled');
-  const steps = new Set([
-    ...skipped.map(({ target }) => `${target} skipped`),
-    ...failed.map(({ target, result }) => `${target}: ${words(result)}`),
-  ]);
-  const awaited = outcome === 'cancelled' && attempts.at(-1);
-  const ending = error ? `${error.status} ${words(error.code)}` : served_by;
-  const last = awaited ? `the caller left, waiting for ${awaited.target}` : ending;
-  return [[...steps].join(', '), last].filter(Boolean).join(' → ');
-}
-
 const toneOf = ({ result }: AttemptHistory): Tone =>
-  result === 'ok' ? 'ok' : result === 'cancelled' ? 'quiet' : 'bad';
+  result === 'ok' ? 'ok' : result === 'cancelled' || result === 'running' ? 'quiet' : 'bad';
 
 function attempt(one: AttemptHistory, totalMs: number): Element {
   const { target, key, result, status, upstream_id, message, injected, probe, rescue, ms } = one;

@@ -13,12 +13,20 @@ export const hasKeyboard = (selector: string): boolean =>
 export const isInUse = (selector: string): boolean =>
   hasKeyboard(selector) || (canHover.matches && document.querySelector(`${selector}:hover`) !== null);
 
-/** Makes a change, and scrolls by as much as it moved the row in use. */
-export function keepingPlace(change: () => void): void {
-  const hovered = canHover.matches ? document.querySelector('main .rows > :hover') : null;
-  const row = document.querySelector('main :focus-visible') ?? hovered;
-  const before = row?.getBoundingClientRect();
+/**
+ * Makes a change that may remove the focused button. The focus then goes to another button for the same thing, such
+ * as Pause after Resume, or else to the nearest part of the page that is left.
+ */
+export function keepingFocus(change: () => void): void {
+  const focused = document.activeElement as HTMLElement | null;
+  const around: HTMLElement[] = [];
+  for (let part = focused?.parentElement; part; part = part.parentElement) around.push(part);
   change();
-  if (!row?.isConnected || !before || before.bottom < 0 || before.top > innerHeight) return;
-  scrollBy(0, row.getBoundingClientRect().top - before.top);
+  if (!focused || focused.isConnected) return;
+  const { subject } = focused.dataset;
+  const twin = [...document.querySelectorAll<HTMLElement>('[data-subject]')].find(
+    ({ dataset }) => dataset.subject === subject,
+  );
+  const next = twin ?? around.find((part) => part.isConnected && part.hasAttribute('tabindex'));
+  next?.focus({ preventScroll: true });
 }

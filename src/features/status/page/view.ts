@@ -1,6 +1,6 @@
 import type { RequestHistory } from '../shape.js';
 
-export type Filter = 'all' | Exclude<RequestHistory['outcome'], 'success'>;
+export type Filter = 'all' | Exclude<RequestHistory['outcome'], 'success' | 'running'>;
 
 /** What the reader has chosen to see. */
 export const view = {

@@ -1,28 +1,43 @@
 import type { FeatureHost } from '../../feature.js';
-import type { Moment } from '../observer.js';
-import type { Problem, Snapshot } from '../shape.js';
-import { ofAbandoned, ofClients, ofStalls } from './callers.js';
+import type { StatusObserver } from '../observer.js';
+import type { Problem, RouteStatus, Snapshot } from '../shape.js';
+import { ofAbandoned, ofBudgets, ofRates, ofWaiting } from './callers.js';
 import { ofKeys, ofQueue } from './providers.js';
 import { ofPanels, ofReload, ofShedding } from './proxy.js';
-import { ofEmptiedRoutes, ofTargets } from './targets.js';
+import { ofEmptiedRoutes, ofKeptAway, ofUnable, ofUnprovenRoutes } from './routes.js';
+import { ofTargets } from './targets.js';
 
-type Parts = Pick<Snapshot, 'routes' | 'providers' | 'maintenance' | 'panels'>;
+interface Parts extends Pick<Snapshot, 'providers' | 'maintenance' | 'panels'> {
+  /** The config's routes, and those for `provider/model` that are in use. */
+  readonly named: readonly RouteStatus[];
+  readonly direct: readonly RouteStatus[];
+}
 
 /** What is broken, what is being done about it, and when it will be over. The worst comes first. */
-export function problemsOf(host: FeatureHost, moment: Moment, parts: Parts): Problem[] {
-  const { routes, providers, maintenance, panels } = parts;
+export function problemsOf(
+  host: FeatureHost,
+  observer: StatusObserver,
+  parts: Parts,
+  now: number,
+): Problem[] {
+  const { named, direct, providers, maintenance, panels } = parts;
+  const routes = [...named, ...direct];
   const inService = providers.filter(({ name }) => !maintenance.some(({ id }) => id === name));
   const problems = [
-    ...ofShedding(moment),
-    ...ofStalls(host.running(), moment),
+    ...ofShedding(observer, now),
+    ...ofWaiting(routes),
     ...ofReload(host),
     ...ofPanels(panels),
-    ...ofEmptiedRoutes(routes),
-    ...ofTargets(routes),
+    ...ofEmptiedRoutes(named),
+    ...ofUnprovenRoutes(named),
+    ...ofUnable(named),
+    ...ofTargets(routes, now),
     ...inService.flatMap(ofKeys),
-    ...ofAbandoned(moment),
+    ...ofKeptAway(routes),
+    ...ofAbandoned(observer, now),
     ...inService.flatMap(ofQueue),
-    ...ofClients(moment),
+    ...ofBudgets(host.budgets(), observer, now),
+    ...ofRates(observer, now),
   ];
   return problems.sort((a, b) => Number(b.level === 'bad') - Number(a.level === 'bad'));
 }

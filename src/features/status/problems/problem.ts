@@ -1,4 +1,5 @@
 import type { Problem } from '../shape.js';
+import { counted } from '../text.js';
 
 const MAX_DETAILS = 50;
 
@@ -31,6 +32,12 @@ export function groupBy<T>(items: Iterable<T>, idOf: (item: T) => string): Map<s
 }
 
 export const distinct = <T>(items: Iterable<T>): T[] => [...new Set(items)];
+
+/** "route chat", or "3 routes". */
+export function routesInWords(names: readonly string[]): string {
+  const { length } = distinct(names);
+  return length > 1 ? counted(length, 'route') : `route ${names[0]}`;
+}
 
 export const earliest = (times: readonly (string | null)[]): string | null =>
   times.reduce((first, time) => (time !== null && (first === null || time < first) ? time : first), null);

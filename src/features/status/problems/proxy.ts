@@ -1,6 +1,6 @@
 // What is wrong with the proxy itself.
 import type { FeatureHost, Panel } from '../../feature.js';
-import type { Moment } from '../observer.js';
+import type { StatusObserver } from '../observer.js';
 import type { Problem } from '../shape.js';
 import { clipped } from '../text.js';
 import { problem } from './problem.js';
@@ -8,15 +8,15 @@ import { problem } from './problem.js';
 const SHEDDING_SHOWN_MS = 60_000;
 const MAX_CAUSE = 1000;
 
-export function ofShedding({ observer, now }: Moment): Problem[] {
-  if (now >= observer.shedAt + SHEDDING_SHOWN_MS) return [];
+export function ofShedding({ shedAt }: StatusObserver, now: number): Problem[] {
+  if (now >= shedAt + SHEDDING_SHOWN_MS) return [];
   return [
     problem({
       id: 'shedding',
       level: 'bad',
       title: 'The proxy ran out of room in the last minute',
       response: 'Requests past limits.max_in_flight or limits.max_buffered get a 503 at once.',
-      next: 'Ends as running calls finish',
+      next: 'Ends as running requests finish',
     }),
   ];
 }

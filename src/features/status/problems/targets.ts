@@ -1,32 +1,42 @@
 // However many routes a provider's fault touches, it is one problem.
 import { CALLERS_KEY, killsKey } from '../../../core/index.js';
+import { IDLE_AFTER_MS } from '../../health/targets.js';
+import { words } from '../page/format.js';
+import { alternativesTo, hasFault, modelsOn, nextInLine } from '../page/reading.js';
+import { symptomOf } from '../page/wording.js';
 import type { Problem, RouteStatus, TargetStatus } from '../shape.js';
-import { isInMaintenance, isSound } from '../targets.js';
-import { counted, isOrAre, listed } from '../text.js';
-import { action, distinct, earliest, groupBy, problem, type Some } from './problem.js';
+import { isOrAre, iso, listed } from '../text.js';
+import { action, distinct, earliest, groupBy, problem, routesInWords, type Some } from './problem.js';
 
-/** An unhealthy target on one route, and the targets that serve in its place. */
+/** An unhealthy target on one route. */
 interface Fault {
   readonly route: string;
+  readonly isInUse: boolean;
   readonly target: TargetStatus;
+  /** The targets that serve in its place. */
   readonly standIns: string[];
+  /** With none serving, the one that would. */
+  readonly next: TargetStatus | undefined;
 }
 
 const isDown = ({ target: { state } }: Fault) => state === 'breaker_open' || state === 'probing';
-const isUncovered = ({ standIns }: Fault) => standIns.length === 0;
+const isUncovered = ({ standIns, next }: Fault) => standIns.length === 0 && !next;
 
-export function ofTargets(routes: readonly RouteStatus[]): Problem[] {
+export function ofTargets(routes: readonly RouteStatus[], now: number): Problem[] {
+  const inUseSince = iso(now - IDLE_AFTER_MS);
   const faults = routes.flatMap((route) =>
-    [...route.targets, ...route.passed_through]
-      .filter((target) => !isSound(target))
-      .map((target): Fault => ({ route: route.name, target, standIns: standInsFor(route, target) })),
+    modelsOn(route)
+      .filter(hasFault)
+      .map((target) => faultOf(route, target, inUseSince)),
   );
   const byProvider = groupBy(faults, ({ target }) => target.provider);
   return [...byProvider].flatMap(([provider, all]) => {
     const hasOutage = all.some(isDown);
     const kindOf = ({ target: { state, degradation } }: Fault) => {
       if (state === 'no_ready_key') return 'keyless';
-      return degradation && !(hasOutage && degradation.symptom === 'failures') ? 'degraded' : 'down';
+      return state === 'degraded' && !(hasOutage && degradation?.symptom === 'failures')
+        ? 'degraded'
+        : 'down';
     };
     return [...groupBy(all, kindOf)].flatMap(([kind, group]) => {
       const tell = { down, degraded, keyless }[kind] as typeof keyless;
@@ -35,57 +45,78 @@ export function ofTargets(routes: readonly RouteStatus[]): Problem[] {
   });
 }
 
-function standInsFor({ targets, serving }: RouteStatus, target: TargetStatus): string[] {
-  if (targets.includes(target)) return serving.filter((id) => id !== target.id);
-  // A model that a caller named falls back to the route's other places.
-  const fallback = targets.find(({ place, state }) => place !== target.place && state === 'ready');
-  return fallback ? [fallback.id] : [];
+function faultOf(route: RouteStatus, target: TargetStatus, inUseSince: string): Fault {
+  const own = target.via ?? target.id;
+  const others = alternativesTo(route, own);
+  const standIns = others.filter(({ is_serving }) => is_serving).map(({ id }) => id);
+  // A target that is down does well to have even a degraded one behind it.
+  const next =
+    nextInLine(route, own) ?? others.find(({ cannot_take }) => !cannot_take && !target.degradation);
+  const isInUse = (route.last_request_at ?? '') > inUseSince;
+  return { route: route.name, isInUse, target, standIns, next: standIns.length > 0 ? undefined : next };
+}
+
+function resetOf(label: string, [{ route, target }, ...others]: Some<Fault>): Problem['action'] {
+  const query: Record<string, string> =
+    others.length > 0 ? { provider: target.provider } : { route, target: target.id };
+  return action(label, 'reset', query);
 }
 
 function down(id: string, faults: Some<Fault>): Problem {
-  const open = faults.filter(isDown);
-  const [first] = open;
-  if (!first) {
-    const told = tell(faults, 'is failing', 'It is still tried in its turn.', 'Requests keep trying it.');
-    return problem({ id, ...told, next: 'Ends with its next success' });
-  }
-  const breakers = open.length > 1 ? `${open.length} breakers are open` : 'Its breaker is open';
-  const due = open.filter(({ target }) => target.state === 'breaker_open');
+  const [first, ...others] = faults.filter(isDown);
+  if (!first) return failing(id, faults);
+  const breakers = others.length > 0 ? `${others.length + 1} breakers are open` : 'Its breaker is open';
+  const due = [first, ...others].filter(({ target }) => target.state === 'breaker_open');
   return problem({
     id,
     ...tell(faults, 'is down', `${breakers}.`, `${breakers}, but requests still try it.`),
     next: due.length > 0 ? 'Next probe' : 'A probe is under way',
     next_at: earliest(due.map(({ target }) => target.until)),
-    action:
-      open.length > 1
-        ? action('Reset breakers', 'reset', { provider: first.target.provider })
-        : action('Reset breaker', 'reset', { route: first.route, target: first.target.id }),
+    action: resetOf(others.length > 0 ? 'Reset breakers' : 'Reset breaker', [first, ...others]),
   });
 }
 
-function degraded(id: string, faults: Some<Fault>): Problem {
-  const symptom = `${symptomOf(faults[0].target)}.`;
-  const told = tell(faults, 'is degraded', symptom, `${symptom} It keeps its traffic.`);
-  // A degraded target still answers, so this is only a warning.
-  return problem({ id, ...told, level: 'warn', next: 'Ends when its probes do well' });
+function failing(id: string, faults: Some<Fault>): Problem {
+  const told = faults.every(({ target }) => target.failed_probe_at)
+    ? tell(
+        faults,
+        'failed its idle probe',
+        'It may not work when it is needed.',
+        'Requests will still try it.',
+      )
+    : tell(faults, 'is failing', 'It is still tried in its turn.', 'Requests keep trying it.');
+  return problem({ id, ...told, next: 'Ends with its next success' });
 }
 
-function keyless(id: string, faults: Some<Fault>): Problem | undefined {
+function degraded(id: string, faults: Some<Fault>): Problem {
+  const symptom = `Its symptom: ${whyOf(faults[0].target)}.`;
+  return problem({
+    id,
+    ...tell(faults, 'is degraded', symptom, `${symptom} It keeps its traffic.`),
+    // A degraded target still answers, so this is only a warning.
+    level: 'warn',
+    next: 'Next probe',
+    next_at: earliest(faults.map(({ target }) => target.until)),
+    action: resetOf('Reset', faults),
+  });
+}
+
+function keyless(id: string, all: Some<Fault>): Problem | undefined {
   const isDead = ({ target }: Fault) => killsKey(target.cause?.reason);
   // A dead key has a line of its own, which is enough while a fallback serves.
-  if (faults.every((fault) => isDead(fault) && !isUncovered(fault))) return undefined;
+  if (all.every((fault) => isDead(fault) && !isUncovered(fault))) return undefined;
+  // A key's cooldown touches every route that has its provider, but an idle route is not where the trouble is.
+  const [first, ...others] = all.filter((fault) => fault.isInUse || isUncovered(fault));
+  const faults: Some<Fault> = first ? [first, ...others] : all;
   const [{ target }] = faults;
+  const next_at = earliest(faults.map((each) => each.target.until));
   if (target.uses_callers_key) {
+    const fault = "has nothing left for the caller's own account";
     return problem({
       id,
-      ...tell(
-        faults,
-        "has nothing left for the caller's own account",
-        'It is skipped.',
-        'That caller gets its refusal.',
-      ),
+      ...tell(faults, fault, 'It is skipped.', 'That caller gets its refusal.'),
       next: 'Tried again',
-      next_at: earliest(faults.map((each) => each.target.until)),
+      next_at,
       action: action('Clear cooldown', 'wake', { provider: target.provider, key: CALLERS_KEY.fingerprint }),
     });
   }
@@ -96,65 +127,48 @@ function keyless(id: string, faults: Some<Fault>): Problem | undefined {
     id,
     ...tell(faults, 'has no ready key', 'It is skipped.', alone),
     next: 'A cooldown ends',
-    next_at: earliest(faults.map(({ target }) => target.until)),
+    next_at,
   });
 }
 
 function tell(faults: Some<Fault>, fault: string, whenCovered: string, whenAlone: string) {
-  const [{ route, target }] = faults;
+  const [{ target }] = faults;
   const routes = distinct(faults.map((each) => each.route));
   const who = faults.every((each) => each.target.id === target.id) ? target.id : target.provider;
+  const onlyFor =
+    faults.every((each) => each.target.only_for) && !isCallersAccount(target) && target.only_for;
   const uncovered = distinct(faults.filter(isUncovered).map((each) => each.route));
   const standIns = distinct(faults.flatMap((each) => each.standIns));
+  const inLine = distinct(faults.flatMap(({ next }) => (next ? nameInLine(next) : [])));
   const where = routes.length > 1 ? ` on ${listed(uncovered)}` : '';
   const sentences = [
     faults.some(({ target }) => target.drill?.rate) && 'A drill is on.',
     uncovered.length > 0 ? `No other target is healthy${where}. ${whenAlone}` : whenCovered,
+    onlyFor && `That holds back only the ${onlyFor} that it failed, and any other still tries it.`,
     standIns.length > 0 &&
       `${listed(standIns)} ${isOrAre(standIns)} serving${uncovered.length > 0 ? ' the rest' : ''}.`,
+    standIns.length === 0 && inLine.length > 0 && `Next in line: ${listed(inLine)}.`,
   ];
   const causes = faults.flatMap((each) => each.target.cause ?? []);
   return {
     level: uncovered.length > 0 ? ('bad' as const) : ('warn' as const),
-    title: `${who} ${fault} on ${routes.length > 1 ? counted(routes.length, 'route') : `route ${route}`}`,
+    title: `${who} ${fault} on ${routesInWords(routes)}${onlyFor ? `, for one ${onlyFor}` : ''}`,
     cause: causes.find(({ message }) => message) ?? causes[0] ?? null,
     response: sentences.filter(Boolean).join(' '),
     details: [...faults.filter(isUncovered), ...faults.filter((each) => !isUncovered(each))].map(detailOf),
   };
 }
 
-function detailOf({ route, target, standIns }: Fault): string {
-  const why = target.degradation ? symptomOf(target) : target.cause?.reason.replaceAll('_', ' ');
-  return `${route}: ${target.id} (${why}) → ${listed(standIns) || 'no other target'}`;
-}
+/** Its problem's title says already whom it holds back. */
+const isCallersAccount = ({ uses_callers_key, state }: TargetStatus) =>
+  uses_callers_key && state === 'no_ready_key';
 
-function symptomOf({ degradation }: TargetStatus): string {
-  const { symptom, usual = 0, current = 0 } = degradation ?? {};
-  const against = (spell: (value: number) => string) =>
-    usual > 0 ? `, against a usual ${spell(usual)}` : '';
-  const seconds = (ms: number) => (ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);
-  const percent = (share: number) => `${Math.round(share * 100)}%`;
-  const rate = (tokens: number) => String(Number(tokens.toPrecision(2)));
-  if (symptom === 'first_token') return `Its first token takes ${seconds(current)}${against(seconds)}`;
-  if (symptom === 'tokens_per_second') return `It writes ${rate(current)} tokens a second${against(rate)}`;
-  return `${percent(current)} of its calls fail, against a usual ${percent(usual)}`;
-}
+const nameInLine = ({ id, state }: TargetStatus) => (state === 'ready' ? id : `${id} (${state})`);
 
-/** Maintenance is no fault, but a route that it has emptied refuses every request. */
-export function ofEmptiedRoutes(routes: readonly RouteStatus[]): Problem[] {
-  const names = routes
-    .filter(({ targets }) => targets.length > 0 && targets.every(isInMaintenance))
-    .map(({ name }) => name);
-  if (names.length === 0) return [];
-  const where = names.length > 1 ? counted(names.length, 'route') : `route ${names[0]}`;
-  return [
-    problem({
-      id: 'emptied',
-      level: 'warn',
-      title: `Every target of ${where} is out for maintenance`,
-      response: 'Requests there get a 503 at once.',
-      details: names,
-      next: 'Ends when one is resumed or enabled',
-    }),
-  ];
+const whyOf = ({ state, degradation, cause }: TargetStatus) =>
+  state === 'degraded' && degradation ? symptomOf(degradation) : words(cause?.reason ?? state);
+
+function detailOf({ route, target, standIns, next }: Fault): string {
+  const instead = next ? nameInLine(next) : listed(standIns) || 'no other target';
+  return `${route}: ${target.id} (${whyOf(target)}) → ${instead}`;
 }
