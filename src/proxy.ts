@@ -54,13 +54,13 @@ export class ProxyHost implements FeatureHost {
   readonly health = new Health(this);
   readonly env: Environment;
   refusedReload: FeatureHost['refusedReload'];
+  server!: Server;
   private readonly memory = new Memory();
   private readonly observers = new Observers();
   private readonly transport: Transport;
   private readonly features = new Map<FeatureEntry, Feature>();
   private credentials: Credentials | undefined;
   private handler!: RequestHandler;
-  private server!: Server;
   private isPublic = false;
   private changes: Promise<unknown> = Promise.resolve();
   private closing: Promise<void> | undefined;

@@ -44,7 +44,7 @@ const AZURE_ENDPOINT = 'AZURE_OPENAI_ENDPOINT';
 export const presetOf = (name: string): Preset | undefined =>
   PRESET_NAMES.includes(name) ? PRESETS[name] : undefined;
 
-function keyVariableOf(preset: Preset, env: Env): string | undefined {
+export function keyVariableOf(preset: Preset, env: Env): string | undefined {
   return preset.keyVariables
     .flatMap((name) => [name, `${name}S`])
     .find((name) => /[^\s,]/.test(env[name] ?? ''));
