@@ -129,6 +129,22 @@ const failures = [
     ),
   ],
   [
+    graph(
+      'Targets by state',
+      'As on the status page. A fallback that is untested is not known to work.',
+      {
+        '{{state}}': `count by (state) (max by (route, provider, model, state) (${series('target_state', TARGET)}))`,
+      },
+      COUNT,
+    ),
+    graph(
+      'Callers who are waiting',
+      'They have been sent nothing for 10 s or more.',
+      { '{{route}}': `sum by (route) (${series('requests_waiting', ROUTE)})` },
+      COUNT,
+    ),
+  ],
+  [
     timeline(
       'Breakers',
       'The worst state on any replica.',

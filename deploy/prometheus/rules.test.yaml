@@ -287,6 +287,20 @@ tests:
         exp_samples:
           - { labels: '{route="hung", severity="critical"}', value: 1 }
 
+  - name: a failed idle probe, but not one whose target has answered since
+    interval: 1m
+    input_series:
+      - { series: 'understudy_idle_probe_failed{route="chat", provider="a", model="m"}', values: 1x10 }
+      - { series: 'understudy_idle_probe_failed{route="chat", provider="b", model="m"}', values: 1x2 0x8 }
+    promql_expr_test:
+      - expr: sum without (alertname, alertstate) (ALERTS{alertname="UnderstudyIdleProbeFailed", alertstate="firing"})
+        eval_time: 2m
+        exp_samples: []
+      - expr: sum without (alertname, alertstate) (ALERTS{alertname="UnderstudyIdleProbeFailed", alertstate="firing"})
+        eval_time: 8m
+        exp_samples:
+          - { labels: '{route="chat", provider="a", model="m", severity="warning"}', value: 1 }
+
   - name: a long brown-out, but not a short one
     interval: 1m
     input_series:

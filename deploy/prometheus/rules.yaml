@@ -87,6 +87,14 @@ groups:
           summary: '{{ $labels.provider }}/{{ $labels.model }} has been degraded on {{ $labels.route }} for over 15 minutes.'
           runbook: docs/alerts.md#understudytargetdegraded
 
+      - alert: UnderstudyIdleProbeFailed
+        expr: max by (route, provider, model) (understudy_idle_probe_failed) == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.provider }}/{{ $labels.model }} failed its idle probe on {{ $labels.route }}.'
+          runbook: docs/alerts.md#understudyidleprobefailed
+
       # A dead key's cooldown lapses and begins again, and the alert must hold across the gap.
       - alert: UnderstudyKeyDead
         expr: |
