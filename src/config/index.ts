@@ -1,11 +1,15 @@
+export { usualFolder, usualLedger } from './home.js';
 export {
   type ConfigSource,
+  configFrom,
   DEFAULT_FILE,
   type LoadedConfig,
   loadAdminKey,
   loadConfig,
   loadDraft,
   loadLedger,
+  readSources,
+  type Sources,
 } from './load.js';
 export { ConfigError } from './problems.js';
 export { type ResolveOptions, resolveConfig } from './resolve.js';

@@ -1,12 +1,14 @@
+import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { type Config, HASH_PREFIX } from '../core/index.js';
 import { readDocument } from './document.js';
 import { parseEnvFile } from './env-file.js';
 import { readText } from './files.js';
+import { usualFolder, usualLedger } from './home.js';
 import { ConfigError, type Locate, startsWith } from './problems.js';
 import { presetsIn } from './providers.js';
 import { resolveConfig, resolveLedger } from './resolve.js';
-import { isMapping } from './tree.js';
+import { isMapping, valueAt } from './tree.js';
 import { type Env, substitute } from './variables.js';
 
 export const DEFAULT_FILE = 'understudy.yaml';
@@ -47,13 +49,21 @@ async function refuseFileAsTarget({ chain = [], cwd = '.' }: ConfigSource): Prom
   throw new ConfigError(`${name} is no target. To use it as the config, write --config ${name}.`);
 }
 
-const namesToTry = (given: string | undefined) =>
-  given === undefined ? [DEFAULT_FILE, 'understudy.yml'] : [given];
+function namesToTry(given: string | undefined, real: Env): string[] {
+  if (given !== undefined) return [given];
+  const names = [DEFAULT_FILE, 'understudy.yml'];
+  const usual = usualFolder(real);
+  return usual ? [...names, ...names.map((name) => join(usual, name))] : names;
+}
 
-const envFilesOf = (cwd: string, baseDir: string) => [...new Set([join(cwd, '.env'), join(baseDir, '.env')])];
+/** A later file's variables replace an earlier one's. */
+function envFilesOf(cwd: string, baseDir: string, real: Env): string[] {
+  const folders = new Set([baseDir, cwd, usualFolder(real) ?? cwd]);
+  return [...folders].reverse().map((folder) => join(folder, '.env'));
+}
 
-async function findFile(given: string | undefined, cwd: string) {
-  for (const name of namesToTry(given)) {
+async function findFile(given: string | undefined, cwd: string, real: Env) {
+  for (const name of namesToTry(given, real)) {
     const path = resolve(cwd, name);
     const text = await readText(path);
     if (text === undefined) continue;
@@ -80,12 +90,6 @@ async function readLayer(file: string, real: Env, config: string): Promise<Env> 
   return values;
 }
 
-async function readEnv(files: readonly string[], real: Env, config = ''): Promise<Env> {
-  const layers = await Promise.all(files.map((file) => readLayer(file, real, config)));
-  const entries = [...layers, real].flatMap((layer) => Object.entries(layer));
-  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
-}
-
 function inputFrom(env: Env): unknown {
   const names = presetsIn(env);
   const providers = Object.fromEntries(names.map((name) => [name, null]));
@@ -98,31 +102,45 @@ function withChain(input: unknown, chain: readonly string[]): unknown {
   return isMapping(routes) ? { ...input, routes: { ...routes, '*': chain } } : input;
 }
 
-async function readFiles(source: ConfigSource) {
-  const cwd = resolve(source.cwd ?? '.');
-  const file = await findFile(source.file, cwd);
+export type Sources = Awaited<ReturnType<typeof readSources>>;
+
+/** Reads the config's file and its variables. `layers` has those of each `.env`, and last the real ones. */
+export async function readSources({ file: given, cwd: folder = '.', env: real = process.env }: ConfigSource) {
+  const cwd = resolve(folder);
+  const file = await findFile(given, cwd, real);
   const baseDir = file ? dirname(file.path) : cwd;
-  const envFiles = envFilesOf(cwd, baseDir);
-  return { file, baseDir, envFiles, env: await readEnv(envFiles, source.env ?? process.env, file?.text) };
+  const envFiles = envFilesOf(cwd, baseDir, real);
+  const fromFiles = await Promise.all(envFiles.map((path) => readLayer(path, real, file?.text ?? '')));
+  const layers = [...fromFiles, real];
+  const entries = layers.flatMap((layer) => Object.entries(layer));
+  const env: Env = Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+  return { file, baseDir, envFiles, layers, env };
+}
+
+/** Resolves `input`, which is the file's own or was made from it. */
+export async function configFrom(
+  { file, baseDir, env }: Sources,
+  input: unknown,
+  locate: Locate | undefined = file?.locate,
+): Promise<Config> {
+  const config = resolveConfig(input, { env, baseDir, locate });
+  // The price list is heavy, so it is loaded only for a budget.
+  if (config.clients.some(({ budget }) => budget))
+    await (await import('../features/spend/check-budgets.js')).checkBudgets(config, locate);
+  return config;
 }
 
 /** Reads the config and `.env` afresh. It leaves `process.env` alone. */
 export async function loadConfig(source: ConfigSource = {}): Promise<LoadedConfig> {
   const { chain = [] } = source;
   await refuseFileAsTarget(source);
-  const { file, baseDir, envFiles, env } = await readFiles(source);
+  const sources = await readSources(source);
+  const { file, envFiles, env } = sources;
   const locate: Locate = (path) => {
     if (chain.length > 0 && startsWith(path, ['routes', '*'])) return { source: 'command line' };
     return file?.locate(path) ?? { source: '' };
   };
-  const config = resolveConfig(withChain(file ? file.input : inputFrom(env), chain), {
-    env,
-    baseDir,
-    locate,
-  });
-  // The price list is heavy, so it is loaded only for a budget.
-  if (config.clients.some(({ budget }) => budget))
-    await (await import('../features/spend/check-budgets.js')).checkBudgets(config, locate);
+  const config = await configFrom(sources, withChain(file ? file.input : inputFrom(env), chain), locate);
   return { config, file: file?.path, watched: file ? [file.path, ...envFiles] : envFiles, env };
 }
 
@@ -141,28 +159,33 @@ function treeOrLines(text: string): unknown {
  */
 export async function loadDraft(source: ConfigSource = {}): Promise<unknown> {
   const cwd = resolve(source.cwd ?? '.');
-  for (const path of namesToTry(source.file).map((name) => resolve(cwd, name))) {
+  const real = source.env ?? process.env;
+  for (const path of namesToTry(source.file, real).map((name) => resolve(cwd, name))) {
     const text = await readText(path);
     if (text === undefined) continue;
-    const layers = await Promise.all(envFilesOf(cwd, dirname(path)).map(readText));
+    const layers = await Promise.all(envFilesOf(cwd, dirname(path), real).map(readText));
     const values = layers.map((layer) => parseEnvFile(layer ?? '').values);
     const draft = text.trim() ? treeOrLines(text) : undefined;
-    const env = Object.assign({}, ...values, source.env ?? process.env);
+    const env = Object.assign({}, ...values, real);
     return typeof draft === 'object' ? substitute(draft, env, () => {}) : undefined;
   }
   return undefined;
 }
 
-/** Reads `ledger` alone, so that whoever asks what was spent needs none of the keys. */
+/**
+ * Reads `ledger` alone, so that whoever asks what was spent needs none of the keys. Where no config names one, it is
+ * the one that `run` has made, if any.
+ */
 export async function loadLedger(source: ConfigSource = {}): Promise<Config['ledger']> {
-  const { file, baseDir, env } = await readFiles(source);
-  if (!file || !isMapping(file.input)) return undefined;
-  return resolveLedger(file.input.ledger, { env, baseDir, locate: file.locate });
+  const { file, baseDir, env } = await readSources(source);
+  const usual = usualLedger(source.env ?? process.env);
+  const ledger = valueAt(file?.input, ['ledger']) ?? (usual && existsSync(usual) ? usual : undefined);
+  return resolveLedger(ledger, { env, baseDir, locate: file?.locate });
 }
 
 /** Reads `admin_key` alone. Undefined if the config holds none, or only its hash. */
 export async function loadAdminKey(source: ConfigSource = {}): Promise<string | undefined> {
-  const { file, baseDir, env } = await readFiles(source);
+  const { file, baseDir, env } = await readSources(source);
   if (!file || !isMapping(file.input)) return undefined;
   // A config must serve something, and this provider needs no key.
   const input = { providers: { ollama: null }, admin_key: file.input.admin_key };
