@@ -69,7 +69,9 @@ it('the commands and their options are those of --help', () => {
   const helps = new Map(commands.map((name) => [name, run([name, '--help']).stdout]));
   const unknown = found(/(?:^|`|\$ )understudy ([a-z][^`\n#]*)/gm).filter(([, line]) => {
     const help = helps.get(line.split(' ')[0]);
-    return !help || line.match(/--[a-z-]+/g)?.some((option) => !help.includes(option));
+    // What follows `--` belongs to the command that `run` starts.
+    const [own] = line.split(' -- ');
+    return !help || own.match(/--[a-z-]+/g)?.some((option) => !help.includes(option));
   });
   expect(unknown).toEqual([]);
 });

@@ -4,6 +4,7 @@ import { ConfigError } from '../config/problems.js';
 import { MAX_TIMER_MS, measure, TIME_UNITS } from '../config/units.js';
 import { VERSION } from '../version.js';
 import { addLedgerCommands } from './ledger-commands.js';
+import { addRunCommand } from './run/command.js';
 
 function portNumber(text: string): number {
   if (!/^\d{1,5}$/.test(text) || Number(text) > 65535)
@@ -17,7 +18,8 @@ function milliseconds(text: string): number {
   return ms;
 }
 
-const configOption = () => new Option('-c, --config <file>', 'the config file (default: understudy.yaml)');
+const configOption = () =>
+  new Option('-c, --config <file>', 'the config file (default: understudy.yaml, here or in ~/.understudy)');
 const configArgument = () => new Argument('[file]', 'the same as --config');
 const portOption = () =>
   new Option('-p, --port <number>', 'the port to listen on').argParser(portNumber).default(4000);
@@ -30,6 +32,8 @@ const program = new Command('understudy')
   .showHelpAfterError('Add --help for the usage.');
 
 // Each command's code is loaded only when it runs.
+addRunCommand(program, configOption);
+
 program
   .command('demo')
   .description('watch the proxy ride out failures of two simulated providers; needs no key')
@@ -62,9 +66,10 @@ program
 
 program
   .command('init')
-  .description('write a short, commented config')
+  .description('write a short, commented config for coding agents')
   .addArgument(configArgument())
   .addOption(configOption())
+  .addOption(new Option('--home', 'write it in ~/.understudy, for use from any folder').conflicts('config'))
   .option('--force', 'overwrite the file if it exists')
   .action(async (config, options) => (await import('./init.js')).init({ config, ...options }));
 

@@ -15,6 +15,7 @@ export const commandFor = (ticket) => `sh stamp.sh ${ticket}`;
 const TOOLS = {
   stamp: (ticket) => ({ ticket }),
   Bash: (ticket) => ({ command: commandFor(ticket), description: 'Stamp the ticket' }),
+  terminal: (ticket) => ({ command: commandFor(ticket) }),
   exec_command: (ticket) => ({ cmd: commandFor(ticket), login: false }),
 };
 

@@ -15,6 +15,7 @@ const tokensIn = (text) => Math.ceil(text.length / 4);
 /**
  * Starts a vendor for the current test. `faultIn(reply, conversation)` may give `down`, `overflow`, or
  * `{ at, silentMs }`: at the `start`, in the `text` or in a `call`, the stream is cut, or else silent for that long.
+ * It may also give a function of the response and the request's body, which then answers in the vendor's place.
  * A vendor with a `window` refuses a prompt of more tokens.
  * `refusals` keeps its complaints about requests, and `served` each `{ request, seal }` that it answered.
  */
@@ -33,6 +34,7 @@ export async function startVendor(vendor, model, faultIn = () => undefined) {
     const conversation = vendor.read(params);
     const reply = { calls: [], ...model(conversation) };
     const fault = faultIn(reply, { ...conversation, tokens: tokensIn(text) });
+    if (typeof fault === 'function') return fault(response, params);
     if (fault === 'down') return refuse(503, 'Overloaded');
     if (fault === 'overflow') return refuse(400, vendor.overflow);
     if (tokensIn(text) > vendor.window)
