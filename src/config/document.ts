@@ -1,35 +1,49 @@
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
-import { ConfigError, type Locate, type Path } from './problems.js';
-import { syntaxFaults } from './syntax.js';
+import { ConfigError, type Locate } from './problems.js';
+import { aliasesIn, syntaxFaults } from './syntax.js';
 
-/** The offset in the file at which `path` is written, or else that of its nearest ancestor that is. */
-function offsetOf(document: Document, path: Path): number | undefined {
-  let node: unknown = document.contents;
-  let offset: number | undefined;
-  for (const step of path) {
-    if (isAlias(node)) node = node.resolve(document);
-    const entry = isSeq(node)
-      ? { key: node.items[Number(step)], value: node.items[Number(step)] }
-      : entryOf(document, node, step);
-    if (!isNode(entry?.key)) break;
-    offset = entry.key.range?.[0];
-    node = entry.value;
+/** The line of each entry of a mapping or a list. It is plain data, so that another thread can make it. */
+export type Lines = Map<string, { line: number; within: Lines | undefined }>;
+
+function linesOf(document: Document, lineAt: (offset: number) => number): Lines | undefined {
+  const aliases = aliasesIn(document);
+  const known = new Map<unknown, Lines>();
+
+  function linesIn(given: unknown): Lines | undefined {
+    const node = isAlias(given) ? aliases.get(given) : given;
+    if (!isMap(node) && !isSeq(node)) return undefined;
+    if (known.has(node)) return known.get(node);
+    const lines: Lines = new Map();
+    known.set(node, lines);
+    const entries = isSeq(node)
+      ? node.items.map((item, at) => ({ name: String(at), key: item, value: item }))
+      : node.items.map(({ key, value }) => ({ name: isScalar(key) ? key.source : undefined, key, value }));
+    for (const { name, key, value } of entries) {
+      if (name !== undefined && isNode(key) && key.range)
+        lines.set(name, { line: lineAt(key.range[0]), within: linesIn(value) });
+    }
+    const merged = entries.find(({ name }) => name === '<<')?.value;
+    for (const source of isSeq(merged) ? merged.items : [merged])
+      for (const [name, entry] of linesIn(source) ?? []) if (!lines.has(name)) lines.set(name, entry);
+    return lines;
   }
-  return offset;
+  return linesIn(document.contents);
 }
 
-/** A mapping's entry, its own or one that `<<` brings in. */
-function entryOf(
-  document: Document,
-  node: unknown,
-  name: PropertyKey,
-): { key: unknown; value: unknown } | undefined {
-  const map = isAlias(node) ? node.resolve(document) : node;
-  if (!isMap(map)) return undefined;
-  const named = (wanted: PropertyKey) => map.items.find(({ key }) => isScalar(key) && key.source === wanted);
-  const merged = named('<<')?.value;
-  const sources = isSeq(merged) ? merged.items : [merged];
-  return named(name) ?? sources.map((source) => entryOf(document, source, name)).find(Boolean);
+/** Names the line on which a setting is written, or else that of its nearest ancestor that is. */
+export function locator(source: string, readLines: () => Lines | undefined): Locate {
+  let all: Lines | undefined;
+  return (path) => {
+    all ??= readLines();
+    let within = all;
+    let line: number | undefined;
+    for (const step of path) {
+      const entry = within?.get(String(step));
+      line = entry?.line ?? line;
+      within = entry?.within;
+    }
+    return { source, line };
+  };
 }
 
 function expand(document: Document, source: string): unknown {
@@ -47,7 +61,7 @@ export function readDocument(
   written: string,
   source: string,
   { uniqueKeys = true } = {},
-): { input: unknown; locate: Locate } {
+): { input: unknown; lines(): Lines | undefined } {
   // The parser takes no lone CR for a line break, so a first comment would swallow such a file.
   const text = written.replace(/\r\n?/g, '\n');
   const lineCounter = new LineCounter();
@@ -64,13 +78,5 @@ export function readDocument(
     ([line, cause]) => `${source}:${line}: not valid YAML: ${cause}`,
   );
   if (faults.length > 0) throw new ConfigError(faults.join('\n'));
-  // This must come before `locate` is used, because it refuses the circular merges that `locate` would
-  // follow for ever.
-  const input = expand(document, source);
-
-  const locate: Locate = (path) => {
-    const offset = offsetOf(document, path);
-    return { source, line: offset === undefined ? undefined : lineAt(offset) };
-  };
-  return { input, locate };
+  return { input: expand(document, source), lines: () => linesOf(document, lineAt) };
 }

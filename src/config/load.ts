@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Config, HASH_PREFIX } from '../core/index.js';
-import { readDocument } from './document.js';
 import { parseEnvFile } from './env-file.js';
 import { readText } from './files.js';
 import { usualFolder, usualLedger } from './home.js';
+import { parseConfig } from './parse.js';
 import { ConfigError, type Locate, startsWith } from './problems.js';
 import { presetsIn } from './providers.js';
 import { resolveConfig, resolveLedger } from './resolve.js';
@@ -68,7 +69,7 @@ async function findFile(given: string | undefined, cwd: string, real: Env) {
     const text = await readText(path);
     if (text === undefined) continue;
     refuseLiteLlm(text, name);
-    return { path, text, ...readDocument(text, name) };
+    return { path, text, ...(await parseConfig(text, name)) };
   }
   if (given === undefined) return undefined;
   throw new ConfigError(
@@ -124,6 +125,8 @@ export async function configFrom(
   locate: Locate | undefined = file?.locate,
 ): Promise<Config> {
   const config = resolveConfig(input, { env, baseDir, locate });
+  // Running requests get a turn between the steps of a reload.
+  await nextTurn();
   // The price list is heavy, so it is loaded only for a budget.
   if (config.clients.some(({ budget }) => budget))
     await (await import('../features/spend/check-budgets.js')).checkBudgets(config, locate);
@@ -145,9 +148,9 @@ export async function loadConfig(source: ConfigSource = {}): Promise<LoadedConfi
 }
 
 /** The file's tree, or its lines without their comments if it is not valid YAML. */
-function treeOrLines(text: string): unknown {
+async function treeOrLines(text: string): Promise<unknown> {
   try {
-    return readDocument(text, '').input;
+    return (await parseConfig(text, '')).input;
   } catch {
     return /\bclients\b/.test(text) ? text.replace(/(^|\s)#.*/gm, '').split(/[\r\n]+/) : undefined;
   }
@@ -165,7 +168,7 @@ export async function loadDraft(source: ConfigSource = {}): Promise<unknown> {
     if (text === undefined) continue;
     const layers = await Promise.all(envFilesOf(cwd, dirname(path), real).map(readText));
     const values = layers.map((layer) => parseEnvFile(layer ?? '').values);
-    const draft = text.trim() ? treeOrLines(text) : undefined;
+    const draft = text.trim() ? await treeOrLines(text) : undefined;
     const env = Object.assign({}, ...values, real);
     return typeof draft === 'object' ? substitute(draft, env, () => {}) : undefined;
   }
@@ -191,4 +194,23 @@ export async function loadAdminKey(source: ConfigSource = {}): Promise<string | 
   const input = { providers: { ollama: null }, admin_key: file.input.admin_key };
   const { adminKey } = resolveConfig(input, { env, baseDir, locate: file.locate });
   return adminKey && HASH_PREFIX.test(adminKey) ? undefined : adminKey;
+}
+
+/** Reads the clients' `jwt` and `routes` alone, so that whoever signs a token needs none of the keys. */
+export async function loadClients(source: ConfigSource = {}): Promise<Pick<Config, 'clients' | 'ledger'>> {
+  const { file, baseDir, env } = await readSources(source);
+  if (!file || !isMapping(file.input)) return { clients: [], ledger: undefined };
+  const { clients, routes, ledger } = file.input;
+  const signers = Object.entries(isMapping(clients) ? clients : {}).flatMap(([name, client]) =>
+    isMapping(client) && client.jwt ? [[name, { jwt: client.jwt, routes: client.routes }]] : [],
+  );
+  // Only the routes' names matter here, and this provider needs no key.
+  const names = Object.keys(isMapping(routes) ? routes : {}).map((name) => [name, ['ollama/any']]);
+  const input = {
+    providers: { ollama: null },
+    routes: Object.fromEntries(names),
+    clients: Object.fromEntries(signers),
+    ledger,
+  };
+  return resolveConfig(input, { env, baseDir, locate: file.locate });
 }

@@ -1,4 +1,4 @@
-import { type Document, type ErrorCode, visit, type YAMLError } from 'yaml';
+import { type Alias, type Document, type ErrorCode, isAlias, type Node, visit, type YAMLError } from 'yaml';
 import { quote } from './problems.js';
 
 const INDENT =
@@ -46,6 +46,19 @@ function startOfFault(document: Document, { code, pos: [at] }: YAMLError): numbe
   return start;
 }
 
+/** What each alias stands for. The library's own `resolve` would walk the whole document for each one. */
+export function aliasesIn(document: Document): Map<Alias, Node | undefined> {
+  const anchors = new Map<string, Node>();
+  const aliases = new Map<Alias, Node | undefined>();
+  visit(document, {
+    Node(_, node) {
+      if (isAlias(node)) aliases.set(node, anchors.get(node.source));
+      else if (node.anchor) anchors.set(node.anchor, node);
+    },
+  });
+  return aliases;
+}
+
 /** The first fault of each line that has one, in order. */
 export function syntaxFaults(
   document: Document,
@@ -66,11 +79,7 @@ export function syntaxFaults(
       note(line, causeOf(error.code, lines[line - 1] ?? ''));
     }
   }
-  visit(document, {
-    Alias(_, alias) {
-      if (!alias.resolve(document)) note(lineAt(alias.range?.[0] ?? 0), NO_ANCHOR);
-    },
-  });
+  for (const [alias, node] of aliasesIn(document)) if (!node) note(lineAt(alias.range?.[0] ?? 0), NO_ANCHOR);
   const fence = lines.findIndex((line, at) => FENCE.test(at === 0 ? line.trim() : line));
   if (faults.size > 0 && fence >= 0) return [[fence + 1, PASTED_FENCE]];
   return [...faults].sort(([a], [b]) => a - b);

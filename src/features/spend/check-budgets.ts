@@ -13,14 +13,22 @@ const passed = new WeakSet<Config>();
 /** Refuses a budget whose client could spend without being counted. */
 export async function checkBudgets(config: Config, locate?: Locate): Promise<void> {
   if (passed.has(config)) return;
-  const problems = config.clients.flatMap((client) => (client.budget ? problemsOf(client, config) : []));
+  // Thousands of clients usually reach the same few routes.
+  const byReach = new Map<string, string[]>();
+  const problems = config.clients.flatMap((client): Problem[] => {
+    if (!client.budget) return [];
+    const reach = JSON.stringify([client.routes, client.direct]);
+    const messages = byReach.get(reach) ?? unpricedInReach(client, config);
+    byReach.set(reach, messages);
+    return messages.map((message) => ({ path: ['clients', client.name, 'budget'], message }));
+  });
   if (problems.length > 0) throw errorOf(problems, locate);
   passed.add(config);
 }
 
 const needsPrice = (target: Target) => !target.isDisabled && isSurelyUnpriced(target);
 
-function problemsOf(client: Client, config: Config): Problem[] {
+function unpricedInReach(client: Client, config: Config): string[] {
   const routed = routesOf(client, config).flatMap(({ name, targets }) =>
     targets
       .filter(needsPrice)
@@ -29,5 +37,5 @@ function problemsOf(client: Client, config: Config): Problem[] {
   const direct = directRoutesOf(client, config)
     .flatMap(({ targets }) => targets.filter(needsPrice))
     .map(({ id }) => `\`direct\` reaches ${id}, which has no price. ${NOT_DIRECT}`);
-  return [...routed, ...direct].map((message) => ({ path: ['clients', client.name, 'budget'], message }));
+  return [...routed, ...direct];
 }
