@@ -6,12 +6,12 @@ import { Registry } from 'prom-client';
 import { ConfigError } from './config/index.js';
 import { checkPackages } from './config/packages.js';
 import { revoke } from './config/revocation.js';
-import type { Config, EndpointName, Progress, Route } from './core/index.js';
+import type { Client, Config, EndpointName, Progress, Route } from './core/index.js';
 import { Memory } from './core/memory.js';
 import { serve } from './engine/loop.js';
 import { type Observer, Observers } from './engine/observer.js';
 import type { Serve } from './engine/sink.js';
-import type { BudgetStanding, Feature, FeatureHost, Panel } from './features/feature.js';
+import type { BudgetStanding, Feature, FeatureHost, LimitStanding, Panel } from './features/feature.js';
 import type { Fleet } from './features/fleet/index.js';
 import { Health } from './features/health/index.js';
 import { FEATURES, type FeatureEntry } from './features/index.js';
@@ -129,6 +129,11 @@ export class ProxyHost implements FeatureHost {
     return [...this.features.values()].find((feature) => feature.cost)?.cost?.();
   }
 
+  async limitsOf(client: Client, user: string | undefined): Promise<LimitStanding[]> {
+    const parts = FEATURES.map((entry) => this.features.get(entry)?.limitsOf?.(client, user) ?? []);
+    return (await Promise.all(parts)).flat();
+  }
+
   running(): Progress[] {
     // News from another replica can come before there is a handler.
     return this.handler?.open.members().flatMap((sink) => sink.running ?? []) ?? [];
@@ -204,9 +209,13 @@ export class ProxyHost implements FeatureHost {
     const { config, revoked } = revoke(this.config, draft);
     if (revoked.length === 0) return;
     this.config = config;
-    const access = new Access(config, this.options.allowAnonymous ?? false, this.clock);
-    this.handler.snapshot = { ...this.handler.snapshot, access };
+    this.handler.snapshot = { ...this.handler.snapshot, access: this.accessFor(config) };
     this.log.warn({ revoked }, 'the keys that the refused config removed are revoked all the same');
+  }
+
+  private accessFor(config: Config): Access {
+    const [verifyToken] = [...this.features.values()].flatMap((feature) => feature.verifyToken ?? []);
+    return new Access(config, this.options.allowAnonymous ?? false, this.clock, verifyToken);
   }
 
   private isUnguarded({ requiresKey }: Config): boolean {
@@ -247,7 +256,7 @@ export class ProxyHost implements FeatureHost {
     return {
       deps,
       routing,
-      access: new Access(config, this.options.allowAnonymous ?? false, clock),
+      access: this.accessFor(config),
       screen(client, endpoint) {
         for (const screen of screens) {
           const refusal = screen(client, endpoint);

@@ -3,6 +3,7 @@ import {
   type Config,
   dialectOf,
   type Editor,
+  hasSeveralTenants,
   type PolicyContext,
   type Reference,
   type Selector,
@@ -15,10 +16,11 @@ const RECHECK_MS = 50;
 
 /**
  * Keeps a client from using what another's requests left at a provider, since they all share its keys. What is not
- * known to be this client's may be another's. Undefined where there is no other client.
+ * known to be this client's may be another's. Undefined where there is no other tenant.
  */
-export function ownReferences({ clients, redis }: Config): (Selector & Editor) | undefined {
-  if (clients.length < 2) return undefined;
+export function ownReferences(config: Config): (Selector & Editor) | undefined {
+  if (!hasSeveralTenants(config)) return undefined;
+  const { redis } = config;
   return {
     choose(context) {
       const { call, now, attempts } = context;

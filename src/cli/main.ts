@@ -89,8 +89,14 @@ program
 
 program
   .command('key')
-  .description('print a new key for a client, and the hash to put in the config')
-  .action(async () => (await import('./key.js')).key());
+  .description('print a new key for a client and its hash, or sign a token for an end user')
+  .option('--sign <user>', "print a token for this end user, signed with a client's jwt secret")
+  .option('--client <name>', 'the client to sign for, if several have a secret')
+  .option('--expires <duration>', 'how long the token lasts (default: 1h)')
+  .option('--routes <names>', 'the only routes that it may use, with commas between')
+  .option('--budget <usd/period>', 'the most that its user may spend, such as 5/month')
+  .addOption(configOption())
+  .action(async (options) => (await import('./key.js')).key(options));
 
 program
   .command('doctor')

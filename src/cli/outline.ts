@@ -75,12 +75,16 @@ function limitsOf({ providers }: Config): string[] {
 }
 
 function termsOf(client: Client): string {
-  const { key, keys, budget, routes, expiresAt } = client;
+  const { key, keys, jwt, blocked, budget, perUser, routes, expiresAt } = client;
   const hashes = keys.filter((each) => HASH_PREFIX.test(each)).length;
   return joined([
     counted(keys.length - (key.includes(',') ? 1 : 0), 'key') + (hashes > 0 ? ` (${hashes} hashed)` : ''),
+    jwt && 'signed tokens',
     budget ? `a budget of ${dollars(budget.usd)} a ${budget.per}` : 'no budget',
     ...ratesOf(client),
+    perUser &&
+      `each user (${joined([perUser.budget && `${dollars(perUser.budget.usd)} a ${perUser.budget.per}`, ...ratesOf(perUser)])})`,
+    blocked && `${blocked.size} blocked`,
     routes && `routes (${routes.join(' ')})`,
     client.direct && 'direct',
     client.passthrough && 'passthrough',

@@ -1,4 +1,4 @@
-import { type Client, HASH_PREFIX, hashOfKey, hashOfWritten } from '../core/index.js';
+import { type Client, HASH_PREFIX, hashOfKey, hashOfWritten, type TokenSettings } from '../core/index.js';
 import { type Path, quote, type Report } from './problems.js';
 import { checkRouteName } from './routes.js';
 import type { ClientSpec } from './schema/client.js';
@@ -6,6 +6,9 @@ import type { ConfigSpec } from './schema/index.js';
 import { splitList } from './values.js';
 
 const NEEDS_LEDGER = 'a budget needs a ledger, to outlast a restart. Add `ledger: usage.db` at the top.';
+
+// A token is tried against every client with its issuer and audience, so a forged one costs this many checks.
+const MAX_CLIENTS_ALIKE = 10;
 
 function keysOf({ key, keys }: ClientSpec): string[] {
   if (typeof key !== 'string') return keys ?? key ?? [];
@@ -26,6 +29,30 @@ function flawOf(key: string): string | undefined {
   return undefined;
 }
 
+function tokenSettingsOf({ jwt }: ClientSpec): TokenSettings | undefined {
+  if (!jwt) return undefined;
+  const { secret = [], jwks_url: keySetUrl, issuer, audience } = jwt;
+  return { secrets: [secret].flat(), keySetUrl, issuer, audience };
+}
+
+/** Every token must belong to one client, which can be found quickly. */
+function checkTokensDiffer(clients: readonly Client[], report: Report): void {
+  const groups = new Map<string, Client[]>();
+  const signersOf = ({ jwt }: Client) => (jwt?.keySetUrl ? [jwt.keySetUrl] : (jwt?.secrets ?? []));
+  for (const client of clients) {
+    if (!client.jwt) continue;
+    const claims = JSON.stringify([client.jwt.issuer, client.jwt.audience]);
+    const alike = groups.get(claims) ?? [];
+    const twin = alike.find((other) => signersOf(other).some((signer) => signersOf(client).includes(signer)));
+    const flaw = twin
+      ? `takes the same tokens as the client ${quote(twin.name)}`
+      : alike.length === MAX_CLIENTS_ALIKE &&
+        `${MAX_CLIENTS_ALIKE} other clients have this issuer and audience`;
+    if (flaw) report(['clients', client.name, 'jwt'], `${flaw}. Give it an \`audience\` of its own.`);
+    else groups.set(claims, [...alike, client]);
+  }
+}
+
 export function resolveClients(spec: ConfigSpec, report: Report): Client[] {
   const owners = new Map<string, string>();
   const claim = (keys: readonly string[], owner: string, path: Path) => {
@@ -38,7 +65,7 @@ export function resolveClients(spec: ConfigSpec, report: Report): Client[] {
   };
   if (spec.admin_key) claim([spec.admin_key], '`admin_key`', ['admin_key']);
 
-  return Object.entries(spec.clients ?? {}).map(([name, written]) => {
+  const clients = Object.entries(spec.clients ?? {}).map(([name, written]): Client => {
     const client = written ?? {};
     const { direct = spec.direct ?? false, routes, passthrough = false, rpm, tpm, budget } = client;
     const path = ['clients', name];
@@ -51,7 +78,25 @@ export function resolveClients(spec: ConfigSpec, report: Report): Client[] {
     const perUser = client.per_user;
     if (budget && !spec.ledger) report([...path, 'budget'], NEEDS_LEDGER);
     else if (perUser?.budget && !spec.ledger) report([...path, 'per_user', 'budget'], NEEDS_LEDGER);
-    const limits = { rpm, tpm, budget, perUser };
-    return { name, key, keys, expiresAt: client.expires, direct, routes, passthrough, ...limits };
+    const jwt = tokenSettingsOf(client);
+    const blocked = client.blocked ? new Set(client.blocked.map(String)) : undefined;
+    const expiresAt = client.expires;
+    return {
+      name,
+      key,
+      keys,
+      jwt,
+      blocked,
+      expiresAt,
+      direct,
+      routes,
+      passthrough,
+      rpm,
+      tpm,
+      budget,
+      perUser,
+    };
   });
+  checkTokensDiffer(clients, report);
+  return clients;
 }

@@ -14,14 +14,30 @@ function textsIn(tree: unknown): string[] {
 /** Whether a key is written anywhere in the draft. One that a slip has put in the wrong place was not removed. */
 function mentionsIn(draft: unknown): (key: string) => boolean {
   const texts = textsIn(draft);
-  const hashes = new Set(texts.flatMap((text) => [text, ...text.split(BETWEEN_KEYS)]).map(hashOfWritten));
+  const words = new Set(texts.flatMap((text) => [text, ...text.split(BETWEEN_KEYS)]));
+  const hashes = new Set([...words].map(hashOfWritten));
   return (key) =>
     hashes.has(hashOfWritten(key)) || (BETWEEN_KEYS.test(key) && texts.some((text) => text.includes(key)));
 }
 
 function earlierExpiry({ name, expiresAt }: Client, draft: unknown): number | undefined {
-  const { data } = clientSchema.safeParse({ expires: valueAt(draft, ['clients', name, 'expires']) });
-  return data?.expires === undefined ? expiresAt : Math.min(data.expires, expiresAt ?? Infinity);
+  const { data } = clientSchema.shape.expires.safeParse(valueAt(draft, ['clients', name, 'expires']));
+  return data === undefined ? expiresAt : Math.min(data, expiresAt ?? Infinity);
+}
+
+/** The client's own `jwt` if the draft takes nothing from it. */
+function remainingJwt({ jwt }: Client, isMentioned: (text: string) => boolean): Client['jwt'] {
+  if (!jwt) return undefined;
+  const { secrets, keySetUrl, audience } = jwt;
+  // Clients may share a key set, and then only the audience shows that one of them was removed.
+  const mentions = (text: string | undefined) => text === undefined || isMentioned(text);
+  if (secrets.every(isMentioned) && mentions(keySetUrl) && mentions(audience)) return jwt;
+  return { ...jwt, keySetUrl: undefined, secrets: mentions(audience) ? secrets.filter(isMentioned) : [] };
+}
+
+function longerBlockList({ name, blocked }: Client, draft: unknown): Client['blocked'] {
+  const added = textsIn(valueAt(draft, ['clients', name, 'blocked'])).filter((user) => !blocked?.has(user));
+  return added.length > 0 ? new Set([...(blocked ?? []), ...added]) : blocked;
 }
 
 /**
@@ -34,9 +50,12 @@ export function revoke(config: Config, draft: unknown): { config: Config; revoke
   const clients = config.clients.map((client) => {
     const keys = client.keys.filter(isMentioned);
     const expiresAt = earlierExpiry(client, draft);
-    if (keys.length === client.keys.length && expiresAt === client.expiresAt) return client;
+    const jwt = remainingJwt(client, isMentioned);
+    const blocked = longerBlockList(client, draft);
+    const keepsKeys = keys.length === client.keys.length && expiresAt === client.expiresAt;
+    if (keepsKeys && jwt === client.jwt && blocked === client.blocked) return client;
     revoked.push(client.name);
-    return { ...client, keys, expiresAt };
+    return { ...client, keys, expiresAt, jwt, blocked };
   });
   const losesAdmin = config.adminKey !== undefined && !isMentioned(config.adminKey);
   if (losesAdmin) revoked.push('admin_key');

@@ -42,8 +42,12 @@ function* providerWarnings({ name, keys, keySource }: Provider): Generator<strin
   }
 }
 
-function* clientWarnings({ name, key, keys, expiresAt = Infinity }: Client, now: number): Generator<string> {
-  if (keys.length === 0) yield `client ${name}: has no key, so it cannot call. \`understudy key\` makes one.`;
+function* clientWarnings(
+  { name, key, keys, jwt, expiresAt = Infinity }: Client,
+  now: number,
+): Generator<string> {
+  if (keys.length === 0 && !jwt)
+    yield `client ${name}: has no key, so it cannot call. \`understudy key\` makes one.`;
   if (key.includes(','))
     yield `client ${name}: its \`key\` holds a comma, so each of the ${keys.length - 1} parts is a key too. Write \`keys\` if that is meant, or else the key's hash.`;
   if (expiresAt <= now) yield `client ${name}: it has expired, so its keys are refused.`;

@@ -74,3 +74,7 @@ export interface Config {
 export function allRoutes({ routes, directRoutes }: Config): Route[] {
   return [...routes.values(), ...directRoutes.values()];
 }
+
+/** Whether there are callers who must not see what each other's requests left at a provider. */
+export const hasSeveralTenants = ({ clients }: Config): boolean =>
+  clients.length > 1 || clients[0]?.jwt !== undefined;

@@ -1,6 +1,6 @@
 import {
-  callerOf,
   type ErrorResponse,
+  holderOf,
   type Provider,
   type RefreshKeys,
   tokensWanted,
@@ -25,7 +25,7 @@ export async function wait(
   const { deps, call } = request;
   const since = deps.clock();
   if (isWaitingOut) request.waitOut();
-  const lane = callerOf(call);
+  const lane = holderOf(call);
   const providers = new Set(queues);
   const departures: (() => void)[] = [];
   let admittedTo: Provider | undefined;

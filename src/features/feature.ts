@@ -48,6 +48,8 @@ export interface FeatureHost {
   budgets(): BudgetStanding[];
   /** What has been spent since the start. Undefined if the proxy prices nothing. */
   cost(): Cost | undefined;
+  /** Where a caller, and the end user that it acts for, stand under their limits. */
+  limitsOf(client: Client, user: string | undefined): Promise<LimitStanding[]>;
   /** Logs and counts a bug of ours. */
   crashed(error: unknown): void;
 }
@@ -61,6 +63,18 @@ export interface BudgetStanding {
   /** What its running requests are expected to add. */
   readonly expectedUsd: number;
   readonly limitUsd: number;
+}
+
+/** One limit and how much of it is used, as its caller is shown it. */
+export interface LimitStanding {
+  readonly scope: 'user' | 'client';
+  readonly unit: 'requests' | 'tokens' | 'usd';
+  readonly per: 'minute' | 'day' | 'week' | 'month';
+  /** Null for spend that has no budget. */
+  readonly limit: number | null;
+  /** Null if the ledger cannot say. */
+  readonly used: number | null;
+  readonly resets_at?: string;
 }
 
 /** A feature's lines on the status page. All of it is plain text. */
@@ -77,6 +91,8 @@ export interface Panel {
 /** Something that stands beside the engine, or before it. */
 export interface Feature {
   observer?: Observer;
+  /** Finds the client that a signed token stands for under this config. */
+  verifyToken?(token: string, config: Config): Client | Promise<Client | ErrorResponse>;
   /** May refuse a request before its body is read. */
   screen?(client: Client, endpoint: Endpoint): ErrorResponse | undefined;
   /** Wraps the serving of callers' requests. It may answer one itself, and must never reject. */
@@ -85,6 +101,7 @@ export interface Feature {
   panel?(): Panel | undefined;
   findRequest?(id: string): Promise<RequestHistory | undefined> | RequestHistory | undefined;
   budgets?(): BudgetStanding[];
+  limitsOf?: FeatureHost['limitsOf'];
   cost?(): Cost;
   /** `host.config` is the new one. */
   reloaded?(): void;

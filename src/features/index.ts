@@ -34,7 +34,12 @@ export const FEATURES: readonly FeatureEntry[] = [
   { isWanted: always, start: requestLog },
   { isWanted: always, start: status },
   {
-    isWanted: ({ clients }) => clients.some(({ rpm, tpm }) => rpm !== undefined || tpm !== undefined),
+    isWanted: ({ clients }) => clients.some(({ jwt }) => jwt),
+    start: async (host) => (await import('./tokens/index.js')).tokens(host),
+  },
+  {
+    isWanted: ({ clients }) =>
+      clients.some(({ rpm, tpm, perUser }) => rpm ?? tpm ?? perUser?.rpm ?? perUser?.tpm),
     start: async (host) => (await import('./spend/client-rate.js')).clientRate(host),
   },
   {

@@ -7,6 +7,7 @@ import {
   headerOf,
   isMisfit,
   isMistake,
+  nameOfClient,
   type Progress,
   type Report,
   wasSaved,
@@ -27,7 +28,7 @@ const ABANDONED_FROM_MS = 1000;
 const UPSTREAM_ID_HEADERS = ['x-request-id', 'request-id', 'apim-request-id', 'x-amzn-requestid'];
 
 const clippedOrNull = (text: string | undefined) => (text ? clipped(text, MAX_ID_LENGTH) : null);
-const nameOf = (client: Client | undefined) => (client?.key ? client.name : null);
+const nameOf = (client: Client | undefined) => (client && nameOfClient(client)) ?? null;
 
 /** The caller waited, was sent nothing, and gave up. A reader who stops a stream is not one. */
 export function wasAbandoned({ call, outcome, attempts, serving, cache, endedAt }: Report): boolean {

@@ -9,6 +9,7 @@ import {
   type Client,
   type Config,
   type ErrorResponse,
+  hasSeveralTenants,
   type Provider,
   type Route,
 } from '../core/index.js';
@@ -36,6 +37,11 @@ const NO_LISTING: ErrorResponse = {
   message:
     "A provider's list of stored completions holds every client's, so it does not pass through the proxy. Ask for a completion by its id.",
 };
+const NOT_FOR_TOKENS: ErrorResponse = {
+  status: 403,
+  code: 'passthrough_not_allowed',
+  message: 'A signed token cannot make this call, since all who make it share one account.',
+};
 const UNKNOWN_RESPONSE: ErrorResponse = {
   status: 404,
   code: 'response_not_found',
@@ -61,10 +67,10 @@ interface Account {
 
 /**
  * A request about a stored reply goes to that reply's maker, and so needs no passthrough provider. Chat's stored
- * completions are told apart only where there are several clients.
+ * completions are told apart only where there are several tenants.
  */
-export const isAboutReply = ({ meant }: ApiPath, { clients }: Config): boolean =>
-  RESPONSES.test(meant) || (clients.length > 1 && COMPLETIONS.test(meant));
+export const isAboutReply = ({ meant }: ApiPath, config: Config): boolean =>
+  RESPONSES.test(meant) || (hasSeveralTenants(config) && COMPLETIONS.test(meant));
 
 /** Makes a call of a request that belongs to one account, or says why it may not be made. */
 export function accountCall(
@@ -104,7 +110,7 @@ export function accountCall(
     body: UNREAD,
     stream: true,
     session: undefined,
-    user: undefined,
+    user: client.subject?.user,
     headers: login.headers,
     startedAt: now,
     deadline: now + route.timeouts.totalMs,
@@ -115,6 +121,7 @@ export function accountCall(
 function sharedAccount({ meant }: ApiPath, client: Client, { config }: EngineDeps): Account | ErrorResponse {
   if (ADMINISTRATION.test(meant)) return NO_ADMINISTRATION;
   if (client.passthrough) return { provider: config.passthrough as Provider };
+  if (client.subject) return NOT_FOR_TOKENS;
   const message = `The client "${client.name}" needs \`passthrough: true\` for this call, since all who make it share one account.`;
   return { status: 403, code: 'passthrough_not_allowed', message };
 }

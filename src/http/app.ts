@@ -4,12 +4,13 @@ import { CLIENT_STYLES, ENDPOINTS, PATHS, styleOf } from '../../providers/index.
 import type { ErrorResponse } from '../core/index.js';
 import { BUG } from '../engine/loop.js';
 import type { App, Feature, FeatureHost } from '../features/feature.js';
+import { describeLimits } from './limits.js';
 import { findModel, listModels } from './models.js';
 import { isForProvider } from './paths.js';
 import { newRequestId } from './reply.js';
 import { headOf, type RequestHandler } from './request-handler.js';
 
-const PAGES = ['/v1/models', '/healthz', '/readyz', '/metrics', '/status', '/status.json'];
+const PAGES = ['/v1/models', '/v1/limits', '/healthz', '/readyz', '/metrics', '/status', '/status.json'];
 const SERVED = [
   ...[...ENDPOINTS.keys()].map((path) => `POST /v1${path}`),
   ...PAGES.map((path) => `GET ${path}`),
@@ -76,8 +77,8 @@ function createPages(handler: RequestHandler, host: FeatureHost): App {
     handler.isDraining ? c.json({ status: 'draining' }, 503) : c.json({ status: 'ready' }),
   );
 
-  app.on('GET', [...new Set(CLIENT_STYLES.flatMap(({ modelPaths }) => modelPaths))], (c) => {
-    const client = handler.identify(c.env.incoming);
+  app.on('GET', [...new Set(CLIENT_STYLES.flatMap(({ modelPaths }) => modelPaths))], async (c) => {
+    const client = await handler.identify(c.env.incoming);
     if ('status' in client) return refuse(c, client);
     const style = styleOf(headOf(c.env.incoming));
     const id = c.req.param('id');
@@ -88,7 +89,14 @@ function createPages(handler: RequestHandler, host: FeatureHost): App {
     return refuse(c, { status: 404, code: 'model_not_found', message: `No route is named "${id}".` });
   });
 
-  app.notFound((c) => {
+  app.on('GET', ['/v1/limits', '/limits'], async (c) => {
+    const client = await handler.identify(c.env.incoming);
+    if ('status' in client) return refuse(c, client);
+    c.header('cache-control', 'no-store');
+    return c.json(await describeLimits(host, client, c.env.incoming));
+  });
+
+  app.notFound(async (c) => {
     const { method, path } = c.req;
     const message = `${method} ${path.slice(0, 200)} is not served. ${host.config.passthrough ? '' : NEEDS_PASSTHROUGH}This proxy serves: ${SERVED}.`;
     const refusal = { status: 404, code: 'unknown_url', message };
@@ -96,7 +104,7 @@ function createPages(handler: RequestHandler, host: FeatureHost): App {
     if (!BROWSERS_OWN.test(path) && !SERVER_PROBES.test(path)) {
       const { deps } = handler.snapshot;
       const { headers } = c.env.incoming;
-      const client = handler.identify(c.env.incoming);
+      const client = await handler.identify(c.env.incoming);
       const known = { path, headers, client: 'status' in client ? undefined : client };
       deps.observers.turnedAway(reply.headers.get('x-request-id') as string, refusal, known);
     }

@@ -11,7 +11,7 @@ import {
   type Route,
   type RoutedEndpoint,
 } from '../core/index.js';
-import type { Access } from './access.js';
+import { type Access, refuseBlocked } from './access.js';
 import { takeLogin } from './login.js';
 
 const MAX_NAME = 256;
@@ -45,14 +45,15 @@ export function callOf(
   const { id, endpoint, client, token, headers, memory } = arrival;
   try {
     const body = given instanceof Body ? given : Body.parse(given, arrival.onRelease);
-    const { model, stream, session, user } = endpoint.read(arrival, body);
+    const { model, stream, session, user: named } = endpoint.read(arrival, body);
+    const user = endUserFor(client, named);
     if (typeof model !== 'string' || model === '' || model.length > MAX_NAME) {
       throw new BadRequest(`"model" is required, and must be a name of at most ${MAX_NAME} characters.`);
     }
 
     const route = routing.find(model, endpoint.name, client.direct);
     if (!route) return { ...noRoute(model, routing.namesProvider(model)), model };
-    const refusal = forbidden(client, route, body);
+    const refusal = refuseBlocked(client, user) ?? forbidden(client, route, body);
     if (refusal) return { ...refusal, model };
     const totalMs = route.timeouts.totalMs + (route.waitOutMs ?? 0);
     const login = takeLogin(headers, route, arrival.access);
@@ -67,7 +68,7 @@ export function callOf(
       body,
       stream,
       session: nameOf(headerOf(headers, 'x-session-id') ?? session),
-      user: nameOf(user),
+      user,
       headers: login.headers,
       memory,
       startedAt: now,
@@ -82,6 +83,10 @@ export function callOf(
 
 const nameOf = (given: unknown) =>
   typeof given === 'string' && given ? given.slice(0, MAX_NAME) : undefined;
+
+/** Nothing that a request says can override the end user that its token was signed for. */
+export const endUserFor = ({ subject }: Client, named: unknown): string | undefined =>
+  subject?.user ?? nameOf(named);
 
 function forbidden({ name, routes, direct }: Client, route: Route, body: Body): ErrorResponse | undefined {
   if (!routes || (direct && route.name === 'direct')) return undefined;

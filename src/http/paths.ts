@@ -3,8 +3,8 @@ import type { ErrorResponse } from '../core/index.js';
 // With no `/v1`, only the vendors' own names count: a browser's or a scanner's stray request must not reach a provider.
 const API_PATH =
   /^\/(?:v1\/[^?]|(?:assistants|audio|batches|chat|chatkit|containers|conversations|evals|files|fine_tuning|messages|models|organizations?|realtime|responses|skills|threads|uploads|vector_stores|videos)(?:[/?]|$))/;
-// The proxy lists its own routes. It must not pass for a llama.cpp server either, which clients tell by `/props`.
-const ABOUT_SERVER = /^(?:\/v1)?\/(?:models|props)(?:[/?]|$)/;
+// The proxy lists its own routes and limits. It must not pass for a llama.cpp server either, which clients tell by `/props`.
+const ABOUT_SERVER = /^(?:\/v1)?\/(?:models|limits|props)(?:[/?]|$)/;
 const MAX_DECODINGS = 4;
 
 export const BAD_PATH: ErrorResponse = {

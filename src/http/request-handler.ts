@@ -4,9 +4,9 @@ import {
   type Body,
   type Call,
   type Client,
-  callerOf,
   type Endpoint,
   type ErrorResponse,
+  holderOf,
   keyIn,
   outcomeOf,
   type Report,
@@ -17,6 +17,7 @@ import {
 } from '../core/index.js';
 import { errorResponseFor } from '../engine/loop.js';
 import { newBatch } from '../transport/batch.js';
+import type { Identity } from './access.js';
 import { accountCall, isAboutReply } from './account-call.js';
 import { type Arrival, callOf, type Rejection } from './call.js';
 import { Capacity } from './capacity.js';
@@ -76,7 +77,7 @@ export class RequestHandler {
   }
 
   /** The client that sent a request for no endpoint, such as one for the model list. */
-  identify(request: IncomingMessage): Client | ErrorResponse {
+  async identify(request: IncomingMessage): Promise<Identity> {
     const head = headOf(request);
     return this.snapshot.access.identify(request.headers, styleOf(head).endpoint.key(head));
   }
@@ -90,9 +91,21 @@ export class RequestHandler {
   ): void {
     const { snapshot } = this;
     const { headers, url = '' } = request;
-    const id = newRequestId();
     const token = endpoint.key({ headers, url, params });
-    const client = snapshot.access.identify(headers, token);
+    this.withIdentity(token, response, (client) =>
+      this.admitAs(client, { endpoint, token, params }, response, snapshot),
+    );
+  }
+
+  private admitAs(
+    client: Identity,
+    { endpoint, token, params }: Pick<Arrival, 'endpoint' | 'token' | 'params'>,
+    response: ServerResponse,
+    snapshot: ConfigSnapshot,
+  ): void {
+    const { req: request } = response;
+    const { headers, url = '' } = request;
+    const id = newRequestId();
     if ('status' in client) return this.turnAway(id, response, client, endpoint);
     const turnAway = (rejection: Rejection) => this.turnAway(id, response, rejection, endpoint, client);
     const sink = this.letIn({ id, endpoint, client, token }, response);
@@ -144,13 +157,30 @@ export class RequestHandler {
     const { snapshot } = this;
     const id = newRequestId();
     const token = keyIn(request.headers);
-    const client = snapshot.access.identify(request.headers, token);
-    if ('status' in client) return this.turnAway(id, response, client);
-    const call = accountCall({ id, client, token, path }, request, response, snapshot);
-    if ('status' in call) return this.turnAway(id, response, call, undefined, client);
-    const sink = this.letIn(call, response);
-    if (sink instanceof SocketSink) serveAndReport(snapshot, { ...call, memory: sink.claim }, sink);
-    else this.turnAway(id, response, sink, undefined, client);
+    this.withIdentity(token, response, (client) => {
+      if ('status' in client) return this.turnAway(id, response, client);
+      const call = accountCall({ id, client, token, path }, request, response, snapshot);
+      if ('status' in call) return this.turnAway(id, response, call, undefined, client);
+      const sink = this.letIn(call, response);
+      if (sink instanceof SocketSink) serveAndReport(snapshot, { ...call, memory: sink.claim }, sink);
+      else this.turnAway(id, response, sink, undefined, client);
+    });
+  }
+
+  /** Goes on once the caller is known, which for a plain key is at once. */
+  private withIdentity(token: string, response: ServerResponse, proceed: (client: Identity) => void): void {
+    const { access, deps } = this.snapshot;
+    const { req: request } = response;
+    const found = access.identify(request.headers, token);
+    if (!(found instanceof Promise)) return proceed(found);
+    found
+      .catch((error) => errorResponseFor(error, deps))
+      // A caller who left in the meantime would never give its place back.
+      .then((client) => request.destroyed || response.destroyed || proceed(client))
+      .catch((error) => {
+        deps.observers.crashed(error);
+        response.destroy();
+      });
   }
 
   /** Gives a request its place, or says why it gets none. Nothing of its body has been read. */
@@ -164,7 +194,7 @@ export class RequestHandler {
     // This comes first, so that nobody gives way to a request that would be refused anyway.
     const refusal = snapshot.screen(client, endpoint);
     if (refusal) return refusal;
-    const claim = capacity.claim(callerOf(arrival), snapshot.deps.config.limits.maxInFlight);
+    const claim = capacity.claim(holderOf(arrival), snapshot.deps.config.limits.maxInFlight);
     if (!claim) return TOO_BUSY;
 
     const sink = new SocketSink(response, endpoint, this.headersFor(request, id), snapshot.deps, claim);

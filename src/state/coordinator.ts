@@ -30,6 +30,34 @@ export interface SharedStore {
   set(key: string, value: Buffer, lifeMs: number, isImmutable?: boolean): Promise<boolean>;
 }
 
+/** Dollars by the UTC day on which they were spent. */
+export type DailySpend = Map<number, number>;
+
+/** What one replica knows of one end user. Times are on the wall clock. */
+export interface UserNews {
+  readonly user: string;
+  /** The id of the ledger that this replica writes to. */
+  readonly ledger: string;
+  /** That ledger's totals. They replace the shared ones only if they are larger, so they may be told twice. */
+  readonly recorded?: DailySpend;
+  /** A cost to add, which must be told only once. */
+  readonly charge?: { readonly day: number; readonly usd: number };
+  /** What the user's running requests here are expected to cost, and how long they can still last. */
+  readonly running: { readonly usd: number; readonly forMs: number };
+  /** Days before `firstDay` may be forgotten now, and the whole user after `lifeMs`. */
+  readonly kept: { readonly firstDay: number; readonly lifeMs: number };
+}
+
+/** End users' spend over all replicas. Unlike a `Total`, it is asked for one user at a time. No method fails. */
+export interface SharedUserSpend {
+  /** Rises whenever spend may have been missed or lost, and so must be told again. */
+  readonly gaps: number;
+  /** Resolves to false if the news may not have arrived. */
+  tell(news: UserNews): Promise<boolean>;
+  /** Tells the news, and quickly gives all the replicas' spend and what the others expect to add, or undefined. */
+  ask(news: UserNews): Promise<{ spent: DailySpend; runningElsewhere: number } | undefined>;
+}
+
 /** What replicas must agree on, rather than merely tell each other. */
 export interface Coordinator {
   /** Whether the other replicas can be told anything now. A proxy with no Redis does not have this method. */
@@ -48,6 +76,7 @@ export interface Coordinator {
   total(name: string, until: number): Total;
   readonly cache?: SharedCache;
   readonly store?: SharedStore;
+  readonly userSpend?: SharedUserSpend;
 }
 
 export class LocalTotal implements Total {

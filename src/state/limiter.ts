@@ -99,6 +99,13 @@ export class Limiter {
     });
   }
 
+  /** What all the replicas have used in the last minute, or this process alone if they cannot be asked. */
+  async used(limits: RateLimits): Promise<{ requests: number; tokens: number }> {
+    const verdict = this.shared?.isAnswering ? await this.shared.check(limits, 0) : undefined;
+    const now = this.clock();
+    return verdict?.used ?? { requests: this.requests.total(now), tokens: this.tokens.total(now) };
+  }
+
   protected heed({ lacks, waitMs, used }: LimitVerdict, tokens: number): void {
     if (used) {
       this.requests.hear(used.requests, this.clock());

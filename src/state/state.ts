@@ -17,6 +17,7 @@ import {
   type StateView,
   type Target,
   type Topic,
+  tenantOf,
 } from '../core/index.js';
 import { CallersCooldowns } from './callers-cooldowns.js';
 import { Conversations } from './conversations.js';
@@ -214,14 +215,15 @@ export class State implements StateView {
   }
 
   private newSessionStore(client: Client): SessionStore {
+    const tenant = tenantOf(client);
     return {
       get: (name) => {
         if (this.facts.none('session-data')) return undefined;
-        const data = this.facts.get('session-data', digest(client.name, name));
+        const data = this.facts.get('session-data', digest(tenant, name));
         return data && data.until > this.clock() ? data.text : undefined;
       },
       entry: (name, text) => {
-        const id = digest(client.name, name);
+        const id = digest(tenant, name);
         const at = this.clock();
         const until = Math.max(at + SESSION_DATA_TTL_MS, (this.fact('session-data', id)?.until ?? 0) + 1);
         return { kind: 'session-data', id, at, until, epoch: 0, client: client.name, text };

@@ -76,16 +76,21 @@ const REASONS: Record<SkipReason, Words> = {
 /** The proxy's own refusals. */
 const CODES: Record<string, Words> = {
   budget_exceeded: [
-    "the client's budget was used up",
+    'the budget of the client or its end user was used up',
     "Raise the client's `budget`, or wait until it resets.",
   ],
   client_rate_limit: [
-    'the client was at its rate limit',
+    'the client or its end user was at its rate limit',
     "Slow the caller down, or raise the client's `rpm` or `tpm`.",
   ],
   model_unpriced: [
     'the client has a budget, and the call has no price',
     'Give the target a `price` or a `base_model`. Audio, images, batches and background responses need a client with no budget.',
+  ],
+  user_blocked: ['the end user is blocked', "Remove the user from the client's `blocked`."],
+  key_set_unavailable: [
+    "the token's key set could not be fetched",
+    "Check the client's `jwks_url`. The log has the cause.",
   ],
   route_not_allowed: ['the client may not use that route', "Add the route to the client's `routes`."],
   invalid_api_key: ['the client key was missing or wrong', 'Give the caller a key from `clients`.'],

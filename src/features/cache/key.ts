@@ -1,4 +1,13 @@
-import { type Body, type Call, compact, digest, headerOf, type Route } from '../../core/index.js';
+import {
+  type Body,
+  type Call,
+  compact,
+  digest,
+  headerOf,
+  nameOfClient,
+  type Route,
+  tenantOf,
+} from '../../core/index.js';
 import { FORMAT } from './entry.js';
 import { identityOf } from './identity.js';
 
@@ -24,7 +33,7 @@ export function cacheKey(call: Call, body: Body = call.body): string {
 export function ownerOf({ client, token, callersKey }: Call): object {
   // An answer from a caller's own account is for that account alone.
   const account = callersKey?.caller?.id;
-  return client.key ? { client: client.name, account } : { token, account };
+  return nameOfClient(client) ? { client: tenantOf(client), account } : { token, account };
 }
 
 export const fingerprintOf = (route: Route): string => traitsOf(route).fingerprint;

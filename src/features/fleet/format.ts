@@ -46,6 +46,8 @@ export function keysOf({ prefix, cluster }: RedisSettings) {
     limit: (name: string) =>
       ['scratch', 'requests', 'tokens', 'slots', 'line'].map((part) => `${root}limit:{${name}}:${part}`),
     probe: (breakerKey: string, epoch: number) => `${root}probe:${epoch}:${breakerKey}`,
+    /** A hash of one end user's spend. `user-spend.ts` gives its fields. */
+    user: (idDigest: string) => `${root}user:${idDigest}`,
     claim: (name: string) => `${root}claim:${name}`,
     cache: (key: string) => `${root}cache:${key}`,
   };

@@ -14,6 +14,7 @@ import { Replica } from './replica.js';
 import { RedisStatus } from './status.js';
 import { RedisStore } from './store.js';
 import { Estimates, Totals } from './totals.js';
+import { RedisUserSpend } from './user-spend.js';
 
 /** Makes the replicas that share a Redis act as one. The state is built on its coordinator, and then joins. */
 export interface Fleet {
@@ -50,6 +51,7 @@ export function createFleet(
       total: (name, until) => totals.get(name, until),
       cache: new RedisCache(cacheClient, keys, status),
       store: new RedisStore(cacheClient, keys, status),
+      userSpend: new RedisUserSpend(redis, keys, membership, status),
     },
     join(state) {
       renewal = setInterval(() => {

@@ -23,7 +23,7 @@ function verdictOf([lacks, waitMs, , requests, tokens]: ReserveReply): LimitVerd
 export class RedisLimits {
   private readonly deadline: Deadline;
   private readonly scripts;
-  /** The ids of the calls that hold a slot, by their limit's keys. */
+  /** The ids of the calls that hold a slot, by their limit's keys. Only a provider's limit has slots. */
   private readonly slots = new Map<string[], Set<string>>();
   private serial = 0;
 
@@ -44,7 +44,6 @@ export class RedisLimits {
   named(name: string): SharedLimit {
     const { deadline, membership } = this;
     const keys = this.keys.limit(name);
-    this.slots.set(keys, new Set());
     return {
       get isAnswering() {
         return deadline.isAnswering;
@@ -70,7 +69,8 @@ export class RedisLimits {
   private reserve(keys: string[], limits: RateLimits, tokens: number, fitsShare: boolean) {
     const { deadline } = this;
     const call = `${this.membership.id} ${++this.serial}`;
-    const slots = limits.maxConcurrent === undefined ? undefined : this.slots.get(keys);
+    const slots = limits.maxConcurrent === undefined ? undefined : (this.slots.get(keys) ?? new Set());
+    if (slots) this.slots.set(keys, slots);
     /** The second in which Redis counted it, if it has. */
     let countedIn = 0;
     const giveBack = (requestsChange: number, tokensChange: number) => {

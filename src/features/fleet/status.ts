@@ -13,6 +13,8 @@ export class RedisStatus {
   isUp: boolean | undefined;
   /** When the last outage ended, on the clock of `performance.now`. */
   returnedAt = Number.NEGATIVE_INFINITY;
+  /** How often Redis has been found to have lost its data. */
+  losses = 0;
   private cause = 'connecting';
   private complainedAt = Number.NEGATIVE_INFINITY;
   private readonly address: string;
@@ -67,6 +69,7 @@ export class RedisStatus {
   }
 
   lostData(): void {
+    this.losses++;
     this.log.warn('redis has lost data: this replica is sending what it knows again');
   }
 

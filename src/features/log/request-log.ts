@@ -1,4 +1,10 @@
-import { type Attempt, allAttempts, type ErrorResponse, type Report } from '../../core/index.js';
+import {
+  type Attempt,
+  allAttempts,
+  type ErrorResponse,
+  nameOfClient,
+  type Report,
+} from '../../core/index.js';
 import type { Unrouted } from '../../engine/observer.js';
 import type { Feature, FeatureHost } from '../feature.js';
 import { costOfRequest } from '../request-cost.js';
@@ -28,7 +34,7 @@ function lineOf(report: Report) {
   return {
     id: call.id,
     route: call.route.name,
-    client: call.client.key ? call.client.name : undefined,
+    client: nameOfClient(call.client),
     user: call.user,
     caller_request_id: callerIdOf(call.headers) ?? undefined,
     trace_id: traceIds.get(call.headers),

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Attempt, allAttempts, headerOf, type Report } from '../../core/index.js';
+import { type Attempt, allAttempts, headerOf, nameOfClient, type Report } from '../../core/index.js';
 import { CREDENTIAL_NAME } from '../../engine/redact.js';
 import { wallTime } from '../../transport/clock.js';
 import { tellingHeaders } from '../cache/key.js';
@@ -75,7 +75,7 @@ export function recordOf({ report, model, body, said, replyWasCut }: Capture, cl
     endpoint: call.endpoint.name as RequestRecord['endpoint'],
     model: clean(model),
     route: call.route.name,
-    client: call.client.key ? call.client.name : undefined,
+    client: nameOfClient(call.client),
     stream: call.stream,
     outcome,
     error,

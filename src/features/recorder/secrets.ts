@@ -45,6 +45,8 @@ export class Secrets {
 export type Clean = (text: string, wasCut?: boolean) => string;
 
 function secretsIn({ providers, clients, adminKey = '' }: Config): string[] {
-  const ours = [adminKey, ...clients.flatMap(({ keys }) => keys)].filter(Boolean);
+  const ours = [adminKey, ...clients.flatMap(({ keys, jwt }) => [...keys, ...(jwt?.secrets ?? [])])].filter(
+    Boolean,
+  );
   return [...ours, ...[...providers.values()].flatMap(secretsOf).filter(isSecret)];
 }

@@ -1,28 +1,16 @@
 import { randomBytes } from 'node:crypto';
-import {
-  type Call,
-  type Client,
-  type ErrorResponse,
-  type Report,
-  reportOf,
-  type Target,
-} from '../../core/index.js';
+import type { Call, Client, Report } from '../../core/index.js';
 import type { Serve, Sink } from '../../engine/sink.js';
 import { wallTime } from '../../transport/clock.js';
-import type { BudgetStanding, FeatureHost } from '../feature.js';
-import { Account, type Spent, type Term } from './account.js';
-import { timestamp } from './calendar.js';
-import { dollars } from './dollars.js';
-import { estimate, isBackground } from './estimate.js';
-
-type Budget = NonNullable<Client['budget']>;
+import type { BudgetStanding, FeatureHost, LimitStanding } from '../feature.js';
+import { Account, type Spent } from './account.js';
+import { overBudget, standingOf, unpriced, usesUp } from './budget-rules.js';
+import { estimate } from './estimate.js';
+import { refuse } from './refusals.js';
 
 export interface Balance extends BudgetStanding {
   readonly resetsAt: number;
 }
-
-// Ten requests at $0.10 must use up a dollar, though their sum as floats is slightly less.
-const ROUNDING_USD = 1e-10;
 
 /** Every client's account, and the stage that holds them to their budgets. */
 export class Budgets {
@@ -92,13 +80,19 @@ export class Budgets {
     });
   }
 
+  standingOf({ name, budget }: Client): LimitStanding {
+    const { total, end } = this.account(name).term(budget?.per ?? 'month', this.now);
+    return standingOf('client', budget, total.settled(), end);
+  }
+
   serve(call: Call, sink: Sink, next: Serve): Promise<Report> {
     const { name, budget } = call.client;
     if (!budget || call.endpoint.billing === 'free') return next(call, sink);
     const account = this.account(name);
-    const term = account.term(budget.per, wallTime(call.startedAt));
-    if (usesUp(term.total.settled() + term.total.expected(), budget))
-      return refuse(call, sink, overBudget(name, budget, term));
+    const { total, end } = account.term(budget.per, wallTime(call.startedAt));
+    const spent = total.settled();
+    if (usesUp(spent + total.expected(), budget))
+      return refuse(call, sink, overBudget(call, { budget, spent, resetsAt: end }));
     const estimated = estimate(call);
     if (typeof estimated !== 'number') return refuse(call, sink, unpriced(call, estimated));
 
@@ -109,36 +103,4 @@ export class Budgets {
     served.then(release, release);
     return served;
   }
-}
-
-const usesUp = (usd: number, budget: Budget): boolean => usd + ROUNDING_USD >= budget.usd;
-
-async function refuse(call: Call, sink: Sink, error: ErrorResponse): Promise<Report> {
-  sink.refuse(error);
-  return reportOf(call, call.startedAt, 'client_error', error);
-}
-
-function overBudget(client: string, budget: Budget, { total, end }: Term): ErrorResponse {
-  const spent = total.settled();
-  const inFlight = usesUp(spent, budget) ? '' : ', and its calls in flight are expected to spend the rest';
-  const message = `The client "${client}" has spent ${dollars(spent)} of its budget of ${dollars(budget.usd)} a ${budget.per}${inFlight}. The budget resets at ${timestamp(end)}.`;
-  return { status: 429, code: 'budget_exceeded', message, final: true };
-}
-
-function unpriced(call: Call, { id }: Target): ErrorResponse {
-  const refusal = (param: string, cause: string): ErrorResponse => {
-    const message = `The client "${call.client.name}" has a budget, and ${cause}.`;
-    return { status: 403, code: 'model_unpriced', message, param, final: true };
-  };
-  if (isBackground(call))
-    return refusal(
-      'background',
-      'a background response cannot be counted against it. Leave out `background`, or use a client with no budget',
-    );
-  return refusal(
-    'model',
-    call.endpoint.billing === 'unpriced'
-      ? `what this call would cost on ${id} cannot be known. Use a client with no budget, or give the target a \`price\` of 0 if it is free`
-      : `${id} has no price to count against it. Ask for another model, or give the target a \`price\` or a \`base_model\``,
-  );
 }

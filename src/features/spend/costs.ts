@@ -18,6 +18,7 @@ import type { Ledger } from './ledger/ledger.js';
 import type { Purpose, Source } from './ledger/rows.js';
 import { isPattern, isSurelyUnpriced } from './prices/index.js';
 import { directRoutesOf, routesOf } from './reach.js';
+import type { UserBudgets } from './users/budgets.js';
 
 // Every pair of client and target has its own series, and most of them would stay at zero.
 const MAX_LINES_AT_ZERO = 1000;
@@ -45,6 +46,7 @@ export class Costs implements Observer {
     { registry }: FeatureHost,
     private readonly budgets: Budgets,
     private readonly ledger: Ledger | undefined,
+    private readonly users: UserBudgets | undefined,
   ) {
     const labels = ['route', 'provider', 'model'];
     this.cost = registerCounter(registry, {
@@ -98,6 +100,7 @@ export class Costs implements Observer {
     this.countMarks(line, target, cost);
     if (usage && usd !== undefined) this.countCost(line, target, purpose, usd, at);
     else if (usage) this.countUnpriced(line, target, usage.prompt + usage.completion);
+    if (usd) this.users?.charge(call, usd, at);
     this.ledger?.add({
       at,
       request: call.id,

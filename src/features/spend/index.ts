@@ -1,8 +1,10 @@
 import { Gauge } from 'prom-client';
+import type { Serve } from '../../engine/sink.js';
 import type { Feature, FeatureHost } from '../feature.js';
 import { Budgets } from './budgets.js';
 import { Costs } from './costs.js';
 import { spendPanel } from './panel.js';
+import { UserBudgets } from './users/budgets.js';
 
 export { checkBudgets } from './check-budgets.js';
 
@@ -11,19 +13,29 @@ export async function spend(host: FeatureHost): Promise<Feature> {
   const settings = host.config.ledger;
   const ledger =
     settings && (await (await import('./ledger/ledger.js')).Ledger.open(settings, host, budgets));
-  const costs = new Costs(host, budgets, ledger);
+  const users = ledger && new UserBudgets(host, ledger);
+  const costs = new Costs(host, budgets, ledger, users);
   const adopt = () => {
     // Opening an account's terms shares the ledger's totals with the other replicas.
     budgets.balances();
     if (ledger) for (const account of budgets.everyAccount()) account.term('month', budgets.now);
     costs.startAtZero(host.config);
+    users?.adopt();
   };
   adopt();
   showBudgets(host, budgets, 'budget_usd', "A client's budget for its day, week or month.", 'limitUsd');
   showBudgets(host, budgets, 'budget_spent_usd', 'What is spent of that budget.', 'spentUsd');
   return {
     observer: costs,
-    stage: (next) => (budgets.areSet ? (call, sink) => budgets.serve(call, sink, next) : next),
+    stage(next) {
+      const forClient: Serve = budgets.areSet ? (call, sink) => budgets.serve(call, sink, next) : next;
+      return users?.areSet ? (call, sink) => users.serve(call, sink, forClient) : forClient;
+    },
+    async limitsOf(client, user) {
+      if (!users) return [];
+      const ofUser = await users.limitsOf(client, user);
+      return client.subject ? ofUser : [...ofUser, budgets.standingOf(client)];
+    },
     panel: () => spendPanel(costs, budgets, ledger),
     budgets: () => budgets.balances(),
     cost() {
@@ -34,7 +46,10 @@ export async function spend(host: FeatureHost): Promise<Feature> {
     },
     findRequest: async (id) => ledger?.find(id),
     reloaded: adopt,
-    close: () => ledger?.close(),
+    async close() {
+      await users?.close();
+      await ledger?.close();
+    },
   };
 }
 

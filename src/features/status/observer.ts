@@ -68,7 +68,9 @@ export class StatusObserver implements Observer {
   }
 
   /** A 429 that is the caller's own doing comes from a limit that the config sets on its client. */
-  private refused({ name }: Client, { status, code }: ErrorResponse, now: number): void {
-    if (status === 429) (code === 'budget_exceeded' ? this.overBudget : this.overRate).add(name, now);
+  private refused({ name }: Client, { status, code, param }: ErrorResponse, now: number): void {
+    // One end user at a limit is routine, and no trouble of the client's.
+    if (status === 429 && param !== 'user')
+      (code === 'budget_exceeded' ? this.overBudget : this.overRate).add(name, now);
   }
 }

@@ -1,4 +1,4 @@
-import { type Call, digest } from '../../core/index.js';
+import { type Call, digest, tenantOf } from '../../core/index.js';
 import { FairCache } from '../../state/fair-cache.js';
 import type { FeatureHost } from '../feature.js';
 
@@ -22,7 +22,7 @@ interface Entry extends Omit<Kept, 'name'> {
   readonly until: number;
 }
 
-/** JSON under a name, apart for each client. It is held in memory up to `max_cache`, and in Redis if there is one. */
+/** JSON under a name, apart for each tenant. It is held in memory up to `max_cache`, and in Redis if there is one. */
 export class Store {
   private readonly entries: FairCache<Entry>;
   /** The keys of the entries that Redis has not confirmed. */
@@ -103,4 +103,4 @@ export class Store {
   }
 }
 
-const keyOf = ({ client }: Call, name: string) => digest('store', client.name, name);
+const keyOf = ({ client }: Call, name: string) => digest('store', tenantOf(client), name);

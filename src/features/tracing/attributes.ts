@@ -1,6 +1,6 @@
 // The GenAI conventions are still in development, so their package has no stable constants for these names.
 import type { Attributes } from '@opentelemetry/api';
-import type { Attempt, Call, ErrorResponse, Report } from '../../core/index.js';
+import { type Attempt, type Call, type ErrorResponse, nameOfClient, type Report } from '../../core/index.js';
 import type { Unrouted } from '../../engine/observer.js';
 import { callerIdOf, historyOfTurnedAway, upstreamIdOf } from '../request-history.js';
 import { clipped } from '../status/text.js';
@@ -31,7 +31,7 @@ export function requestAttributes({ call, outcome, refusal, serving, rescues, ca
     'understudy.request_id': call.id,
     'understudy.caller_request_id': callerIdOf(call.headers) ?? undefined,
     'understudy.route': call.route.name,
-    'understudy.client': call.client.key ? call.client.name : undefined,
+    'understudy.client': nameOfClient(call.client),
     'understudy.outcome': outcome,
     'understudy.served_by': outcome === 'success' && serving ? clipped(serving.target.id) : undefined,
     'understudy.rescues': rescues.length > 0 ? [...new Set(rescues)] : undefined,

@@ -244,7 +244,7 @@ describe('old rows', () => {
       ),
     );
     const file = await LedgerFile.open(ledger);
-    await rollUp(file, 1, start + 240 * HOUR);
+    await rollUp(file, 1, start + 50 * 24 * HOUR);
     file.close();
     const groups = await groupsIn(ledger, 'user');
     expect([groups.length, groups[0].names, groups[0].cost_usd]).toEqual([10_001, [''], 3]);

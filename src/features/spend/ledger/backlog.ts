@@ -24,6 +24,10 @@ export class Backlog {
     return this.rows.length;
   }
 
+  get unwritten(): readonly Row[] {
+    return this.rows;
+  }
+
   get isEmpty(): boolean {
     return this.rows.length + this.lateCounts.length + this.endings.length + this.totals.size === 0;
   }

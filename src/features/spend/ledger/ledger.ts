@@ -34,6 +34,10 @@ export class Ledger {
   /** Why the last write failed, if it did. */
   lastError: string | undefined;
   dropped = 0;
+  /** True from when the backlog is full until a write succeeds. */
+  isDropping = false;
+  /** The id of the file that was opened last. */
+  id: string;
   private readonly droppedRows: CounterSeries;
   private readonly errors: CounterSeries;
   private readonly backlog = new Backlog();
@@ -46,7 +50,6 @@ export class Ledger {
   private needsCheckpoint = false;
   private isTickWaiting = false;
   private turns = 0;
-  private isDropping = false;
   private rolledUpOn: number | undefined;
   /** When other runs' totals were last read. */
   private readAt: number;
@@ -63,6 +66,7 @@ export class Ledger {
     this.droppedRows = counter('ledger_dropped_rows_total', 'Attempts that the ledger had no room to keep.');
     this.others = new OtherLedgers(host.state.coordinator);
     this.readAt = budgets.now;
+    this.id = file?.id ?? '';
   }
 
   static async open(settings: Settings, host: FeatureHost, budgets: Budgets): Promise<Ledger> {
@@ -102,6 +106,19 @@ export class Ledger {
     return this.inTurn(async () => {
       if (!this.lastError) await this.trying(() => this.write());
       return this.file && findRequest(this.file, id);
+    });
+  }
+
+  /** Writes what waits now, if the file can be written. */
+  flush(): Promise<void> {
+    return this.inTurn(() => this.trying(() => this.write()));
+  }
+
+  /** Runs `work` while nothing is being written, so that each row is either in the file or among `unwritten`. */
+  read<T>(work: (file: LedgerFile, unwritten: readonly Row[]) => Promise<T>): Promise<T> {
+    return this.inTurn(async () => {
+      if (!this.file) throw new Error(this.lastError);
+      return work(this.file, this.backlog.unwritten);
     });
   }
 
@@ -167,6 +184,7 @@ export class Ledger {
       this.backlog.keep(this.budgets.totals());
     }
     this.file ??= await LedgerFile.open(this.settings.path);
+    this.id = this.file.id;
     return this.file;
   }
 

@@ -11,12 +11,16 @@ const MAX_USER_ROWS_A_DAY = 10_000;
 export async function rollUp(file: LedgerFile, keepDays: number, now: number): Promise<boolean> {
   const until = dayOf(now) - keepDays * DAY_MS;
   const old = `start < ${until}`;
+  const [previous] = await file.queryInBackground<{ until: number }>('SELECT until FROM rolled_up');
+  // An end user's days stay whole for as long as a budget counts them, however short `keepDays` is.
+  const wholeFrom = (rolledUpUntil: number) =>
+    Math.min(rolledUpUntil, firstBudgetDay(rolledUpUntil + (keepDays - 1) * DAY_MS));
   const expired = (table: string, limit: number) =>
     `SELECT rowid FROM ${table} WHERE at < ${until} LIMIT ${limit}`;
   await file.change(`
     ${merge(TOTALS, `start - start % ${DAY_MS} AS start, ${TOTALS.columns}`, `${old} AND start % ${DAY_MS}`)};
     ${merge(SESSION_TOTALS, "start, '' AS session", `${old} AND session <> ''`)};
-    ${forgetCheapestUsers(`${old} AND start >= (SELECT until FROM rolled_up)`)};
+    ${forgetCheapestUsers(`start < ${wholeFrom(until)} AND start >= ${wholeFrom(previous?.until ?? 0)}`)};
     UPDATE rolled_up SET until = max(until, ${until});
     DELETE FROM run_totals WHERE day < ${firstBudgetDay(now - DAY_MS)};
     DELETE FROM attempts WHERE rowid IN (${expired('attempts', ROWS_AT_ONCE)});
