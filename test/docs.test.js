@@ -18,7 +18,11 @@ const found = (pattern) =>
 
 const KEYS = ['OPENAI', 'ANTHROPIC', 'GROQ', 'OPENROUTER'].map((name) => `${name}_API_KEY`);
 const dummyFor = (name) =>
-  name === 'REDIS_URL' ? 'redis://127.0.0.1' : name.endsWith('_URL') ? 'https://hooks.invalid' : `a-${name}`;
+  name === 'REDIS_URL'
+    ? 'redis://127.0.0.1'
+    : name.endsWith('_URL')
+      ? 'https://hooks.invalid'
+      : `a-${name}`.padEnd(name.endsWith('_SECRET') ? 32 : 0, 'x');
 
 it.each(found(/^```yaml\n(.*?)^```/gms).map(([page, yaml]) => ({ page, yaml })))(
   'a config in $page passes check',
