@@ -64,7 +64,7 @@ describe.each(Object.entries(WAYS))('%s', (_, ask) => {
     ['whole messages', (message) => message],
   ])('a tool loop that keeps %s', (_, keep) => {
     it.each(DIRECTIONS)('moves from %s to %s midway, and back', async (from, to) => {
-      await route([from, to]);
+      await route([from, to], { stay_for: false });
       const outage = (step) => {
         fakes[from].down = step === 0;
       };

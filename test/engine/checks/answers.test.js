@@ -260,6 +260,13 @@ test('<think> becomes reasoning in a translation, and other tags stay text', asy
   expect(textOf(await sim.request({ stream: true }))).toBe('<text><thinking>Hm</thinking>Hi');
 });
 
+test('<think> from a model that is known not to reason stays text', async () => {
+  const targets = { a: { model: 'gpt-4.1' } };
+  const a = says({ content: '<think>Hm</think>Hi' });
+  const sim = await simulate({ a }, { dialect: 'responses', providers: CHAT_ONLY, targets });
+  expect(textOf(await sim.request({ stream: true }))).toBe('<text><think>Hm</think>Hi');
+});
+
 describe('a prompt that the server cut', () => {
   const LONG = asking(prose(3000));
   const reads = (prompt_tokens, details) =>
@@ -304,13 +311,4 @@ describe('a prompt that the server cut', () => {
     const sim = await simulate({ a });
     expect(results(await sim.request({ ...fields, stream: true }))).toEqual(['ok']);
   });
-});
-
-test('<think> from a model that is known not to reason stays text', async () => {
-  const content = '<think>As you asked.</think>Hi';
-  const { proxy } = await startChain(
-    { a: says({ content }) },
-    { targets: { a: { model: 'gpt-4.1', endpoints: ['chat'] } } },
-  );
-  expect((await proxy.openai.responses.create({ model: 'chat', input: 'Hello' })).output_text).toBe(content);
 });

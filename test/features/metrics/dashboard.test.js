@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { DASHBOARD_FILE } from '../../../deploy/grafana/dashboard.js';
 import { eventually, findProgram, freePort, scratchFolder, startProgram } from '../../support/process.js';
-import { startProxy } from '../../support/proxy.js';
+import { ADMIN_KEY, startProxy } from '../../support/proxy.js';
 import { answers, breaksAfter, isDown, refuses, rejectsKey, startUpstream } from '../../support/upstream.js';
 import { startPrometheus } from './prometheus.js';
 
@@ -78,6 +78,7 @@ function configOf({ primary, backup }, redisPort) {
       },
       lab: { key: `lab-${CLIENT_KEY}` },
     },
+    admin_key: ADMIN_KEY,
     ledger: join(scratchFolder(), 'usage.db'),
     redis: `redis://127.0.0.1:${redisPort}`,
   };

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parse, stringify } from 'yaml';
 import { freePort, scratchFolder, startProgram } from '../../support/process.js';
+import { ADMIN_KEY } from '../../support/proxy.js';
 
 const deployed = (name) => fileURLToPath(new URL(`../../../deploy/prometheus/${name}`, import.meta.url));
 
@@ -13,6 +14,7 @@ export async function startPrometheus(program, urls) {
   config.global = { scrape_interval: '500ms', evaluation_interval: '1s' };
   config.rule_files = config.rule_files.map(deployed);
   config.scrape_configs[0].static_configs = [{ targets: urls.map((url) => new URL(url).host) }];
+  config.scrape_configs[0].authorization = { credentials: ADMIN_KEY };
   const folder = scratchFolder();
   writeFileSync(join(folder, 'prometheus.yaml'), stringify(config));
   const address = `127.0.0.1:${await freePort()}`;

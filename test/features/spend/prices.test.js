@@ -200,7 +200,6 @@ describe('the check of a budget', () => {
   it.each([
     ['a fallback', { chat: ['openai/gpt-4.1', 'ollama/qwen3'] }],
     ['any route, when it lists none', {}, { routes: undefined }],
-    ['a summary route', chatWith({ compression: 'auto', summary_route: 'local' })],
     ["a route's name passed through", { chat: ['openai/*'] }],
     ['any name passed to a provider with no prices', { '*': ['ollama/*'] }, { routes: ['*'] }],
   ])('refuses one that reaches an unpriced model through %s', async (_, routes, client) => {
@@ -216,6 +215,7 @@ describe('the check of a budget', () => {
 
   it.each([
     ['is kept off the unpriced route', {}],
+    ['may not use the unpriced summary route', chatWith({ compression: 'auto', summary_route: 'local' })],
     ['has no budget', {}, { budget: undefined, routes: undefined }],
     [
       'reaches a model priced at 0',

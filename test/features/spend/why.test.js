@@ -93,7 +93,8 @@ describe('understudy why', () => {
     const [printed] = (await run(['usage', ledger, '--by', 'session'])).output.match(/^night\S+/m);
     expect(JSON.parse((await run(['why', printed, ledger, '--json'])).output)).toMatchObject({
       ...{ session: inSession['x-session-id'], requests: 2, saved: 1, cost: { usd: 0.2 } },
-      served_by: { 'a/a-model': 1, 'b/b-model': 1 },
+      // The session stays where its first request was answered.
+      served_by: { 'b/b-model': 2 },
       histories: [{ id: ids[0], outcome: 'saved' }, { id: ids[1] }],
     });
     expect((await run(['why', printed, ledger])).output).toMatch(

@@ -7,7 +7,7 @@ import { goesOn } from '../../support/rest.js';
 import { answers, inOrder, isDown } from '../../support/upstream.js';
 import { REDIS_SERVER, startRedis } from '../fleet/support.js';
 
-const route = { store: '1h', retry: false };
+const route = { store: '1h', retry: false, stay_for: false };
 const providers = { a: { endpoints: ['responses'] }, b: { endpoints: ['chat'] } };
 const NOT_KEPT = /^400 .*"store"/;
 const start = (scripts, more) => startChain(scripts, { route, providers, ...more });

@@ -52,6 +52,7 @@ test.each([false, true])(
           compression: 'extractive',
           repair_tool_calls: true,
           resume: true,
+          stay_for: false,
           retry: { attempts: 4, base_delay: '2ms' },
         },
       },

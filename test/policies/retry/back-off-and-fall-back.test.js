@@ -96,8 +96,9 @@ test("a caller's mistake ends at the primary, and moves on from a fallback", asy
   expect((await traceOf({ a: status(404), b: mistake, c: ok })).trace).toBe('a1@0 b1@0 c1@0');
 });
 
-test('after mixed failures the caller gets the last provider fault, and a 4xx only if there was none', async () => {
-  expect((await traceOf({ a: status(500), b: tooLong })).refusal).toMatchObject({ status: 502, final: true });
+test('after mixed failures the caller gets the last provider fault, unless a shorter history would be served', async () => {
+  expect((await traceOf({ a: status(500), b: mistake })).refusal).toMatchObject({ status: 502, final: true });
+  expect((await traceOf({ a: status(500), b: tooLong })).refusal.code).toBe('context_length_exceeded');
   expect((await traceOf({ a: tooLong, b: mistake })).refusal).toMatchObject({
     status: 400,
     body: tooLong.chunks[0],

@@ -7,7 +7,7 @@ import { answers, inOrder, isDown, throttles } from '../../support/upstream.js';
 
 const SPEAKS = { endpoints: ['responses'] };
 const KEYS = { ...SPEAKS, keys: ['one', 'two', 'three'] };
-const route = { retry: false };
+const route = { retry: false, stay_for: false };
 const keysOf = ({ calls }) => calls.map(({ key }) => key);
 const referTo = ({ output }) => output.map(({ id }) => ({ type: 'item_reference', id }));
 const after = (...turns) => ({

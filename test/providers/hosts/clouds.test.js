@@ -166,6 +166,7 @@ it.each([false, true])(
         claude: {
           targets: ['anthropic/claude-haiku-4-5', `aws/${PROFILE}`, 'google/claude-haiku-4-5@20251001'],
           retry: false,
+          stay_for: false,
         },
       },
     });
