@@ -1,15 +1,10 @@
 // A model's reply in no dialect's shape: as events, and as the answer that they add up to.
 import type { Usage } from './call.js';
 import type { RawError } from './failure.js';
+import type { Finish } from './outcomes.js';
 import type { Native, Opaque, Reasoning, Signature, Text, ToolCall } from './prompt.js';
 
 export type AnswerPart = Text | Reasoning | ToolCall | Opaque;
-
-/**
- * Why the model stopped. `paused` wants the turn sent back to go on. `overflow` is the context window
- * running out. A reason that says generation failed is an `error` event instead.
- */
-export type Finish = 'stop' | 'tool_calls' | 'length' | 'overflow' | 'paused' | 'content_filter';
 
 /**
  * A reply is `start`, then parts, then `finish`. A part is `open`, its `delta`s and `close`, and parts

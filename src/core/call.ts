@@ -1,11 +1,11 @@
-import type { Finish } from './answer.js';
 import type { Client } from './client.js';
 import type { Revision } from './decision.js';
 import type { Endpoint } from './endpoint.js';
-import type { ErrorResponse, Failure, HeaderMap, Reason } from './failure.js';
+import type { ErrorResponse, Failure, HeaderMap } from './failure.js';
 import type { Join } from './join.js';
 import type { Body } from './json/body.js';
 import type { MemoryAccount } from './memory.js';
+import type { Finish, Outcome, Reason, Rescue, SkipReason } from './outcomes.js';
 import type { PlainForm } from './plain.js';
 import type { DialectName } from './prompt.js';
 import type { Key } from './provider.js';
@@ -54,18 +54,6 @@ export interface Usage extends BillingTerms {
   readonly cost?: number;
   readonly estimated: boolean;
 }
-
-export const RESCUES = [
-  'repair_params',
-  'continuation',
-  'resume',
-  'compression',
-  'repair_tool_calls',
-  'hedge',
-  'image_placeholders',
-] as const;
-
-export type Rescue = (typeof RESCUES)[number];
 
 /** Estimated prompt tokens. */
 export interface Compression {
@@ -128,10 +116,6 @@ export interface Attempt {
   readonly references: readonly string[];
 }
 
-/** Why a target was passed over: a failure's reason, or one of these. */
-export const SKIP_REASONS = ['unsupported', 'limit', 'disabled', 'degraded'] as const;
-export type SkipReason = Reason | (typeof SKIP_REASONS)[number];
-
 export interface Fallback {
   readonly from: Target;
   readonly to: Target;
@@ -152,8 +136,6 @@ export interface Progress {
   /** The calls made for this one's sake. */
   readonly children: readonly Report[];
 }
-
-export type Outcome = 'success' | 'client_error' | 'failed' | 'cancelled';
 
 /** How a call ended. */
 export interface Report extends Progress {

@@ -1,10 +1,11 @@
 // What a policy may tell the engine to do.
-import type { AnswerPart, Finish } from './answer.js';
-import type { Attempt, Compression, Rescue, SkipReason } from './call.js';
+import type { AnswerPart } from './answer.js';
+import type { Attempt, Compression } from './call.js';
 import type { ErrorResponse, Failure } from './failure.js';
 import type { Join } from './join.js';
 import type { Body } from './json/body.js';
 import type { JsonObject } from './json/value.js';
+import type { Finish, Rescue, SkipReason } from './outcomes.js';
 import type { PlainForm, Rewritten } from './plain.js';
 import type { AnswerSoFar, PolicyContext } from './policy.js';
 import type { DialectName, ToolCall } from './prompt.js';

@@ -2,8 +2,8 @@
 import type { Call } from './call.js';
 import { callerOf } from './client.js';
 import { digest } from './digest.js';
-import type { Reason } from './failure.js';
 import { callerId } from './lessons.js';
+import type { Reason } from './outcomes.js';
 
 /** Failed attempts in a row. */
 export interface Streak {

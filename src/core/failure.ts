@@ -1,34 +1,5 @@
 import type { SpentPlan } from './callers-key.js';
-
-export const REASONS = [
-  'rate_limit',
-  'auth',
-  'billing',
-  'forbidden',
-  'overloaded',
-  'server_error',
-  'connection',
-  'empty_reply',
-  'no_answer',
-  'repetition',
-  'leaked_tool_call',
-  'malformed_tool_call',
-  'timeout',
-  'upstream_rate_limit',
-  'model_not_found',
-  'tls',
-  'context_overflow',
-  'payload_too_large',
-  'reply_too_large',
-  'output_cap',
-  'unsupported_parameter',
-  'thinking_exhausted',
-  'unproven_join',
-  'bad_request',
-  'content_policy',
-] as const;
-
-export type Reason = (typeof REASONS)[number];
+import type { Reason } from './outcomes.js';
 
 const oneOf = (...reasons: Reason[]) => {
   const set = new Set<string | undefined>(reasons);

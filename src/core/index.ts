@@ -20,6 +20,7 @@ export * from './json/value.js';
 export * from './lessons.js';
 export * from './markup/index.js';
 export * from './model.js';
+export * from './outcomes.js';
 export * from './params.js';
 export * from './performance.js';
 export * from './plain.js';

@@ -1,5 +1,5 @@
-import type { AnswerPart, Finish } from './answer.js';
-import type { Attempt, Progress, Rescue, SkipReason } from './call.js';
+import type { AnswerPart } from './answer.js';
+import type { Attempt, Progress } from './call.js';
 import type { Whereabouts } from './conversation.js';
 import type {
   Amend,
@@ -18,6 +18,7 @@ import type { TargetDialect } from './dialect.js';
 import type { FailedRequest } from './evidence.js';
 import type { Failure, Overflow, RawError } from './failure.js';
 import type { Body } from './json/body.js';
+import type { Finish, Rescue, SkipReason } from './outcomes.js';
 import type { DialectName, ToolCall } from './prompt.js';
 import type { Key, Provider } from './provider.js';
 import type { Target } from './route.js';

@@ -2,7 +2,7 @@ import type { CallersAccount } from './callers-key.js';
 import type { Host, HttpRequest } from './dialect.js';
 import { digest } from './digest.js';
 import type { Endpoint } from './endpoint.js';
-import type { Reason } from './failure.js';
+import type { Reason } from './outcomes.js';
 import type { Quirks } from './preset.js';
 
 /** Where a key stands in the list that the operator wrote, from 1, and the length of that list. */

@@ -1,4 +1,4 @@
-import type { Reason } from './failure.js';
+import type { Reason } from './outcomes.js';
 
 /** What a drill can do to a reply that does come. */
 export const SPOILS = ['cut', 'slow', 'trickle'] as const;

@@ -1,8 +1,8 @@
 import type { CallersCooldown } from './callers-key.js';
 import type { TurnServed } from './conversation.js';
 import type { EvidenceEvent, Reach, Testimony } from './evidence.js';
-import type { Reason } from './failure.js';
 import type { Lessons, Topic } from './lessons.js';
+import type { Reason } from './outcomes.js';
 import type { PerformanceEvent, PerformanceView, Symptom } from './performance.js';
 import type { Key, Provider } from './provider.js';
 import type { Target } from './route.js';

@@ -1,7 +1,7 @@
 // What a program that embeds the proxy is told. All of it is plain data that is safe to log: it holds no key,
 // no header, no prompt, no answer, and none of a provider's words, which may echo the prompt.
-import type { Finish, Outcome, Reason, Rescue, SkipReason } from '../../core/index.js';
-import type { Cost } from '../request-cost.js';
+import type { Finish, Outcome, Reason, Rescue, SkipReason } from '../../core/outcomes.js';
+import type { Cost } from '../status/shape.js';
 
 export interface Named {
   readonly name: string;
