@@ -20,26 +20,20 @@ import type { Cost } from './features/request-cost.js';
 import type { RequestHistory } from './features/request-history.js';
 import { Access, isLoopback } from './http/access.js';
 import { createApp } from './http/app.js';
+import { fetchFrom } from './http/fetch.js';
 import { RequestHandler } from './http/request-handler.js';
 import { applyLimits, createHttpServer, drain } from './http/server.js';
 import { type ConfigSnapshot, loadEngine } from './http/snapshot.js';
+import type { ProxyOptions } from './options.js';
 import { State } from './state/state.js';
 import { newBatch } from './transport/batch.js';
 import { monotonicNow } from './transport/clock.js';
 import { Credentials } from './transport/credentials.js';
 import { type Environment, Transport } from './transport/transport.js';
 
-export interface HostOptions {
-  /** By default, JSON lines on standard output. */
-  log?: Logger;
-  /** Serve with no client keys beyond loopback, and under any host name. */
-  allowAnonymous?: boolean;
-  /** For `${VAR}`, providers' usual key variables and `HTTPS_PROXY`. By default `process.env`. */
-  env?: Environment;
+export interface HostOptions extends Omit<ProxyOptions, 'observer'> {
   /** It is handed the engine's own records, which hold keys and prompts. */
   observer?: Observer;
-  clock?: () => number;
-  random?: () => number;
 }
 
 const NEEDS_KEYS =
@@ -81,9 +75,9 @@ export class ProxyHost implements FeatureHost {
   static async start(config: Config, options: HostOptions): Promise<ProxyHost> {
     const { log = createLogger('info'), clock = monotonicNow } = options;
     const registry = new Registry();
-    const fleet =
-      config.redis &&
-      (await import('./features/fleet/index.js')).createFleet(config.redis, { log, clock, registry });
+    const fleet = config.redis
+      ? (await import('./features/fleet/index.js')).createFleet(config.redis, { log, clock, registry })
+      : undefined;
     const proxy = new ProxyHost(config, options, log, clock, registry, fleet);
     try {
       await fleet?.join(proxy.state);
@@ -149,6 +143,11 @@ export class ProxyHost implements FeatureHost {
 
   crashed(error: unknown): void {
     this.observers.crashed(error);
+  }
+
+  /** Makes a `fetch` that needs no port. Call it before `listen`. */
+  createFetch(): typeof fetch {
+    return fetchFrom(this.server, () => this.closing !== undefined);
   }
 
   async listen(port: number, host: string): Promise<string> {

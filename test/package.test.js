@@ -23,6 +23,7 @@ const proxy = await createProxy({ providers: { local: { base_url: process.argv[2
 const url: string = await proxy.listen({ port: 0 });
 const body = JSON.stringify({ model: 'chat', messages: [{ role: 'user', content: 'Hello' }] });
 console.log(await (await fetch(url + '/v1/chat/completions', { method: 'POST', body })).text());
+console.log('in memory:', (await proxy.fetch('http://localhost/healthz')).status);
 // @ts-expect-error: the config is typed
 await createProxy({ rotues: {} }).catch((error) => console.log('refused:', error instanceof ConfigError));
 await proxy.close();
@@ -151,8 +152,29 @@ async function expectToEmbed(app) {
 
   const output = await run(app, process.execPath, 'app.js', upstream.url);
   expect(output).toContain('Embedded.');
+  expect(output).toContain('in memory: 200');
   expect(output).toContain('refused: true');
 }
+
+test('the package ships the declarations that its entry reaches, and no others', {
+  timeout: TIMEOUT,
+}, async () => {
+  // A copy is packed, since packing the checkout would build it again.
+  const copy = scratchFolder();
+  const { scripts, ...manifest } = JSON.parse(readFileSync(join(CHECKOUT, 'package.json')));
+  writeFileSync(join(copy, 'package.json'), JSON.stringify(manifest));
+  cpSync(join(CHECKOUT, 'dist'), join(copy, 'dist'), { recursive: true });
+  const [{ files }] = JSON.parse(await npm(copy, 'pack', '--dry-run', '--json', '--offline'));
+  const shipped = files.map(({ path }) => path);
+
+  const reached = new Set(['dist/src/index.d.ts']);
+  for (const file of reached) {
+    const imports = readFileSync(join(copy, file), 'utf8').matchAll(/(?:from |import\()['"](\.[^'"]+)\.js/g);
+    for (const [, path] of imports) reached.add(join(dirname(file), `${path}.d.ts`));
+  }
+  expect(shipped.filter((path) => path.endsWith('.d.ts')).sort()).toEqual([...reached].sort());
+  expect(shipped).toContain('dist/src/cli/main.js');
+});
 
 describe.skipIf(!process.env.CI)('installed outside the checkout', { timeout: TIMEOUT }, () => {
   const sources = {};
