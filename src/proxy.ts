@@ -18,6 +18,7 @@ import { FEATURES, type FeatureEntry } from './features/index.js';
 import { createLogger } from './features/log/logger.js';
 import type { Cost } from './features/request-cost.js';
 import type { RequestHistory } from './features/request-history.js';
+import type { Workers } from './features/workers.js';
 import { Access, isLoopback } from './http/access.js';
 import { createApp } from './http/app.js';
 import { fetchFrom } from './http/fetch.js';
@@ -34,6 +35,15 @@ import { type Environment, Transport } from './transport/transport.js';
 export interface HostOptions extends Omit<ProxyOptions, 'observer'> {
   /** It is handed the engine's own records, which hold keys and prompts. */
   observer?: Observer;
+  /** Set in a worker of `serve --workers`. */
+  cluster?: Cluster;
+}
+
+export interface Cluster extends Workers {
+  /** Throws a `ConfigError` if several workers cannot honour this config. */
+  check(config: Config): void;
+  /** Stands in for Redis among the workers. */
+  fleet(): Fleet;
 }
 
 const NEEDS_KEYS =
@@ -77,7 +87,7 @@ export class ProxyHost implements FeatureHost {
     const registry = new Registry();
     const fleet = config.redis
       ? (await import('./features/fleet/index.js')).createFleet(config.redis, { log, clock, registry })
-      : undefined;
+      : options.cluster?.fleet();
     const proxy = new ProxyHost(config, options, log, clock, registry, fleet);
     try {
       await fleet?.join(proxy.state);
@@ -91,6 +101,10 @@ export class ProxyHost implements FeatureHost {
       config.limits,
     );
     return proxy;
+  }
+
+  get workers(): Workers | undefined {
+    return this.options.cluster;
   }
 
   get inFlight(): number {
@@ -223,6 +237,7 @@ export class ProxyHost implements FeatureHost {
 
   private async adopt(config: Config): Promise<ConfigSnapshot> {
     checkPackages(config);
+    this.options.cluster?.check(config);
     const credentials = await Credentials.load(config.providers.values(), this.log, this.credentials).catch(
       (error: Error) => {
         throw new ConfigError(error.message);

@@ -55,7 +55,11 @@ export async function startBareProxy(provider, behaviour) {
 }
 
 /** The built proxy, with its metrics and log on. `top` adds to the config. */
-export function startUnderstudy(provider, behaviour, { top, target, route, nodeFlags = [], ipc } = {}) {
+export function startUnderstudy(
+  provider,
+  behaviour,
+  { top, target, route, nodeFlags = [], args = [], ipc } = {},
+) {
   const config = {
     providers: {
       main: { type: 'openai', base_url: `${provider.url}/${behaviour}`, keys: 'sk-bench-0123456789' },
@@ -75,6 +79,7 @@ export function startUnderstudy(provider, behaviour, { top, target, route, nodeF
       file,
       '-p',
       port,
+      ...args,
     ];
   };
   return start(commandFor, { ipc });

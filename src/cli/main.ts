@@ -6,6 +6,14 @@ import { VERSION } from '../version.js';
 import { addLedgerCommands } from './ledger-commands.js';
 import { addRunCommand } from './run/command.js';
 
+const MAX_WORKERS = 64;
+
+function workerCount(text: string): number {
+  if (!/^[1-9]\d*$/.test(text) || Number(text) > MAX_WORKERS)
+    throw new InvalidArgumentError(`Give a number from 1 to ${MAX_WORKERS}.`);
+  return Number(text);
+}
+
 function portNumber(text: string): number {
   if (!/^\d{1,5}$/.test(text) || Number(text) > 65535)
     throw new InvalidArgumentError('Give a number from 0 to 65535.');
@@ -56,6 +64,7 @@ program
   .addOption(portOption())
   .addOption(hostOption())
   .addOption(anonymousOption())
+  .option('--workers <number>', 'how many processes serve the port, each on one core', workerCount, 1)
   .option('--watch', 'reload when the config or .env changes, as on SIGHUP')
   .addOption(
     new Option('--log-level <level>', 'the least that is logged')

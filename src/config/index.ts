@@ -8,6 +8,7 @@ export {
   loadConfig,
   loadDraft,
   loadLedger,
+  pathsOf,
   readSources,
   type Sources,
 } from './load.js';

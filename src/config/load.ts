@@ -22,14 +22,14 @@ export interface ConfigSource {
   chain?: readonly string[];
   cwd?: string;
   env?: Env;
+  /** In place of the disk. It is asked only for `pathsOf` the source. */
+  read?: typeof readText;
 }
 
 export interface LoadedConfig {
   config: Config;
   /** The absolute path of the file, if there is one. */
   file: string | undefined;
-  /** The paths that a reload would read. A `.env` among them may not exist yet. */
-  watched: string[];
   /** The variables of `.env` and of the real environment, which wins where both set one. */
   env: Env;
 }
@@ -63,10 +63,17 @@ function envFilesOf(cwd: string, baseDir: string, real: Env): string[] {
   return [...folders].reverse().map((folder) => join(folder, '.env'));
 }
 
-async function findFile(given: string | undefined, cwd: string, real: Env) {
+/** Every path that a load or a reload may read. Most of them need not exist. */
+export function pathsOf({ file, cwd: folder = '.', env: real = process.env }: ConfigSource): string[] {
+  const cwd = resolve(folder);
+  const configs = namesToTry(file, real).map((name) => resolve(cwd, name));
+  return [...new Set(configs.flatMap((path) => [path, ...envFilesOf(cwd, dirname(path), real)]))];
+}
+
+async function findFile(given: string | undefined, cwd: string, real: Env, read: typeof readText) {
   for (const name of namesToTry(given, real)) {
     const path = resolve(cwd, name);
-    const text = await readText(path);
+    const text = await read(path);
     if (text === undefined) continue;
     refuseLiteLlm(text, name);
     return { path, text, ...(await parseConfig(text, name)) };
@@ -77,8 +84,8 @@ async function findFile(given: string | undefined, cwd: string, real: Env) {
   );
 }
 
-async function readLayer(file: string, real: Env, config: string): Promise<Env> {
-  const { values, strays } = parseEnvFile((await readText(file)) ?? '');
+async function readLayer(file: string, real: Env, config: string, read: typeof readText): Promise<Env> {
+  const { values, strays } = parseEnvFile((await read(file)) ?? '');
   for (const [name, line] of strays) {
     // Other programs may share the file, so a stray line matters only under a variable that this config
     // uses.
@@ -106,12 +113,13 @@ function withChain(input: unknown, chain: readonly string[]): unknown {
 export type Sources = Awaited<ReturnType<typeof readSources>>;
 
 /** Reads the config's file and its variables. `layers` has those of each `.env`, and last the real ones. */
-export async function readSources({ file: given, cwd: folder = '.', env: real = process.env }: ConfigSource) {
+export async function readSources(source: ConfigSource) {
+  const { file: given, cwd: folder = '.', env: real = process.env, read = readText } = source;
   const cwd = resolve(folder);
-  const file = await findFile(given, cwd, real);
+  const file = await findFile(given, cwd, real, read);
   const baseDir = file ? dirname(file.path) : cwd;
   const envFiles = envFilesOf(cwd, baseDir, real);
-  const fromFiles = await Promise.all(envFiles.map((path) => readLayer(path, real, file?.text ?? '')));
+  const fromFiles = await Promise.all(envFiles.map((path) => readLayer(path, real, file?.text ?? '', read)));
   const layers = [...fromFiles, real];
   const entries = layers.flatMap((layer) => Object.entries(layer));
   const env: Env = Object.fromEntries(entries.filter(([, value]) => value !== undefined));
@@ -138,13 +146,13 @@ export async function loadConfig(source: ConfigSource = {}): Promise<LoadedConfi
   const { chain = [] } = source;
   await refuseFileAsTarget(source);
   const sources = await readSources(source);
-  const { file, envFiles, env } = sources;
+  const { file, env } = sources;
   const locate: Locate = (path) => {
     if (chain.length > 0 && startsWith(path, ['routes', '*'])) return { source: 'command line' };
     return file?.locate(path) ?? { source: '' };
   };
   const config = await configFrom(sources, withChain(file ? file.input : inputFrom(env), chain), locate);
-  return { config, file: file?.path, watched: file ? [file.path, ...envFiles] : envFiles, env };
+  return { config, file: file?.path, env };
 }
 
 /** The file's tree, or its lines without their comments if it is not valid YAML. */
@@ -162,11 +170,11 @@ async function treeOrLines(text: string): Promise<unknown> {
  */
 export async function loadDraft(source: ConfigSource = {}): Promise<unknown> {
   const cwd = resolve(source.cwd ?? '.');
-  const real = source.env ?? process.env;
+  const { env: real = process.env, read = readText } = source;
   for (const path of namesToTry(source.file, real).map((name) => resolve(cwd, name))) {
-    const text = await readText(path);
+    const text = await read(path);
     if (text === undefined) continue;
-    const layers = await Promise.all(envFilesOf(cwd, dirname(path), real).map(readText));
+    const layers = await Promise.all(envFilesOf(cwd, dirname(path), real).map((file) => read(file)));
     const values = layers.map((layer) => parseEnvFile(layer ?? '').values);
     const draft = text.trim() ? await treeOrLines(text) : undefined;
     const env = Object.assign({}, ...values, real);

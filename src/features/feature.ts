@@ -17,6 +17,7 @@ import type { State } from '../state/state.js';
 import type { Health } from './health/index.js';
 import type { Cost } from './request-cost.js';
 import type { RequestHistory } from './request-history.js';
+import type { Workers } from './workers.js';
 
 export type App = Hono<{ Bindings: HttpBindings }>;
 
@@ -29,6 +30,8 @@ export interface FeatureHost {
   readonly log: Logger;
   readonly registry: Registry;
   readonly clock: () => number;
+  /** Set under `serve --workers`. */
+  readonly workers: Workers | undefined;
   readonly inFlight: number;
   /** The bytes of requests and replies in memory. */
   readonly buffered: number;

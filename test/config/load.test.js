@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { loadConfig } from '../../src/config/index.js';
+import { loadConfig, pathsOf } from '../../src/config/index.js';
 import { folderWith, load, refusal, secretsOf } from './support.js';
 
 const CONFIG = 'providers:\n  openai:\n    keys: ${A},${B}\nroutes:\n  chat: [openai/m]\n';
@@ -14,14 +14,18 @@ describe('with a file', () => {
       '.env': 'A=here\nB=here\nUNDERSTUDY_TEST=1',
       'etc/.env': 'A=beside',
     });
-    const { config, file, watched, env } = await loadConfig({
+    const { config, file, env } = await loadConfig({
       file: 'etc/u.yaml',
       cwd,
       env: { A: undefined, B: 'real' },
     });
     expect(secretsOf(config, 'openai')).toEqual(['beside', 'real']);
     expect(config.ledger.path).toBe(join(cwd, 'etc/u.db'));
-    expect(watched).toEqual([file, join(cwd, '.env'), join(cwd, 'etc/.env')]);
+    expect(pathsOf({ file: 'etc/u.yaml', cwd, env: {} })).toEqual([
+      file,
+      join(cwd, '.env'),
+      join(cwd, 'etc/.env'),
+    ]);
     expect([env.UNDERSTUDY_TEST, process.env.UNDERSTUDY_TEST]).toEqual(['1', undefined]);
   });
 

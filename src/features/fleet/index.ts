@@ -9,7 +9,7 @@ import { FACT_COLLECTIONS } from './fact-format.js';
 import { SharedFacts } from './facts.js';
 import { keysOf, LEASE_MS } from './format.js';
 import { RedisLimits } from './limits.js';
-import { Probes } from './probes.js';
+import { leasesInRedis, Probes } from './probes.js';
 import { Replica } from './replica.js';
 import { RedisStatus } from './status.js';
 import { RedisStore } from './store.js';
@@ -21,7 +21,7 @@ export interface Fleet {
   readonly coordinator: Coordinator;
   /** Starts to share the state's facts, and waits a moment to catch up with the others'. */
   join(state: State): Promise<void>;
-  panel(): Panel;
+  panel?(): Panel;
   close(): Promise<void>;
 }
 
@@ -37,7 +37,7 @@ export function createFleet(
   const replica = new Replica(redis, subscriber, keys, status, clock);
   const { membership } = replica;
   const limits = new RedisLimits(redis, keys, membership, status);
-  const probes = new Probes(redis, keys, membership, status);
+  const probes = new Probes(leasesInRedis(redis, keys, membership, status));
   const claims = new Claims(redis, keys, status);
   const totals = new Totals(membership);
   let renewal: NodeJS.Timeout | undefined;

@@ -15,23 +15,47 @@ interface Bid {
   isWon: boolean;
 }
 
+/** Who may probe each breaker in each of its epochs. No method rejects. */
+export interface Leases {
+  /** False while there is nobody else who might probe. */
+  areNeeded(): boolean;
+  /** Whether the lease was free, and is now ours for `LEASE_MS`. */
+  take(breakerKey: string, epoch: number): Promise<boolean>;
+  renew(breakerKey: string, epoch: number): void;
+}
+
+export function leasesInRedis(
+  redis: RedisClient,
+  keys: Keys,
+  membership: Membership,
+  status: RedisStatus,
+): Leases {
+  const failed = (error: Error) => status.failed('a probe has no lease', error);
+  return {
+    areNeeded: () => membership.peers.size > 0,
+    async take(breakerKey, epoch) {
+      const key = keys.probe(breakerKey, epoch);
+      // A failure counts as a win: a probe too many is better than none.
+      return (await redis.set(key, membership.id, 'PX', LEASE_MS, 'NX').catch(failed)) !== null;
+    },
+    renew(breakerKey, epoch) {
+      if (status.isUp) redis.set(keys.probe(breakerKey, epoch), membership.id, 'PX', LEASE_MS).catch(failed);
+    },
+  };
+}
+
 /**
- * Lets one replica probe a breaker: the one whose SET NX wins. It may still probe after its lease has lapsed,
+ * Lets one process probe a breaker: the one that takes its lease. It may still probe after its lease has lapsed,
  * so that the probe goes out however thin the traffic is.
  */
 export class Probes {
   private readonly bids = new LRUCache<string, Bid>({ max: MAX_BIDS });
 
-  constructor(
-    private readonly redis: RedisClient,
-    private readonly keys: Keys,
-    private readonly membership: Membership,
-    private readonly status: RedisStatus,
-  ) {}
+  constructor(private readonly leases: Leases) {}
 
   /** Answers from memory, so the call that makes it ask is not the probe. */
   mayProbe({ id, epoch }: Breaker): boolean {
-    if (this.membership.peers.size === 0) return true;
+    if (!this.leases.areNeeded()) return true;
     const known = this.bids.get(id);
     const bid = known?.epoch === epoch ? known : { epoch, askAt: 0, isWon: false };
     if (!bid.isWon && performance.now() >= bid.askAt) {
@@ -44,21 +68,12 @@ export class Probes {
 
   /** Keeps the lease of each probe that is running. Call it several times within a lease. */
   renew(state: State): void {
-    if (!this.status.isUp) return;
     for (const [breakerKey, { epoch, isWon }] of this.bids) {
-      if (!isWon || !state.health({ breakerKey } as Target).probing) continue;
-      this.redis
-        .set(this.keys.probe(breakerKey, epoch), this.membership.id, 'PX', LEASE_MS)
-        .catch(this.failed);
+      if (isWon && state.health({ breakerKey } as Target).probing) this.leases.renew(breakerKey, epoch);
     }
   }
 
   private async ask(breakerKey: string, bid: Bid): Promise<void> {
-    const key = this.keys.probe(breakerKey, bid.epoch);
-    const reply = await this.redis.set(key, this.membership.id, 'PX', LEASE_MS, 'NX').catch(this.failed);
-    // A failure counts as a win: a probe too many is better than none.
-    if (reply !== null) bid.isWon = true;
+    if (await this.leases.take(breakerKey, bid.epoch)) bid.isWon = true;
   }
-
-  private readonly failed = (error: Error) => this.status.failed('a probe has no lease', error);
 }

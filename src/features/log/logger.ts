@@ -11,9 +11,10 @@ const MAX_UNWRITTEN_BYTES = 16 * 2 ** 20;
 let batch = '';
 let timer: NodeJS.Timeout | undefined;
 
-function write(line: string): void {
+/** Adds whole lines to the log. */
+export function writeLines(lines: string): void {
   if (!batch) timer = setTimeout(flush, FLUSH_AFTER_MS).unref();
-  batch += line;
+  batch += lines;
   // A larger batch would survive into the garbage collector's old generation, where it costs more to free.
   if (batch.length > MAX_BATCH) flush();
 }
@@ -31,7 +32,10 @@ export function createLogger(level: string): Logger {
     // A log that cannot be written must not stop the proxy.
     process.stdout.on('error', () => {});
   }
-  return pino({ level, base: undefined, formatters: { level: (label) => ({ level: label }) } }, { write });
+  return pino(
+    { level, base: undefined, formatters: { level: (label) => ({ level: label }) } },
+    { write: writeLines },
+  );
 }
 
 /** Gives a slow reader a moment to take the last lines. One that has stopped must not hold up an exit. */

@@ -93,8 +93,9 @@ export function metrics(host: FeatureHost): Feature {
     },
     routes(app) {
       const headers = { 'content-type': host.registry.contentType };
-      app.get('/metrics', (c) => {
-        const { config, registry } = host;
+      app.get('/metrics', async (c) => {
+        const { config, workers } = host;
+        const registry = workers ? await workers.metrics() : host.registry;
         const isAdmin = config.adminKey !== undefined && !checkAdmin(config, c.env.incoming.headers);
         const text = scrape(registry, config.requiresKey && !isAdmin);
         return c.body(Readable.toWeb(Readable.from(text)), 200, headers);

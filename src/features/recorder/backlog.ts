@@ -32,6 +32,7 @@ export class Backlog {
   constructor(
     public settings: RecorderSettings,
     private readonly log: Logger,
+    private readonly append = appendLines,
   ) {}
 
   add(bytes: number, lineOf: Waiting['lineOf']): void {
@@ -70,7 +71,7 @@ export class Backlog {
     try {
       lines = batch.flatMap(({ lineOf }) => lineOf(settings.maxSize) ?? []);
       made = lines.length;
-      await appendLines(settings, lines);
+      await this.append(settings, lines);
     } catch (error) {
       cause = (error as Error).message;
     }

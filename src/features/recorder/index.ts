@@ -9,7 +9,7 @@ import { Secrets } from './secrets.js';
 import { Tap } from './tap.js';
 
 export function recorder(host: FeatureHost): Feature {
-  const backlog = new Backlog(host.config.recorder as RecorderSettings, host.log);
+  const backlog = new Backlog(host.config.recorder as RecorderSettings, host.log, host.workers?.appendLines);
   const secrets = new Secrets();
   const tapped = new Memory();
   secrets.follow(host.config);

@@ -1,4 +1,5 @@
 import type { Context, MiddlewareHandler } from 'hono';
+import type { Some } from '../../core/groups.js';
 import type { ErrorResponse } from '../../core/index.js';
 import { refuse } from '../../http/app.js';
 import type { App, Feature, FeatureHost } from '../feature.js';
@@ -6,8 +7,10 @@ import { callerIdOf, historyOfRunning } from '../request-history.js';
 import { clearCooldown, type Result, reset, setPaused } from './actions.js';
 import { type Asset, loadAssets } from './assets.js';
 import { checkAdmin, checkOwnSite, HEADERS } from './guard.js';
+import { mergeViews } from './merge.js';
 import { StatusObserver } from './observer.js';
 import { snapshotOf } from './snapshot.js';
+import { viewOf } from './view.js';
 
 const NO_SUCH_REQUEST: ErrorResponse = {
   status: 404,
@@ -21,6 +24,28 @@ export function status(host: FeatureHost): Feature {
   const observer = new StatusObserver(host.clock);
   let assets: Map<string, Asset> | undefined;
 
+  /** Makes a function that runs in every worker, and gives their results. With no workers, it runs here. */
+  function inEveryWorker<Input, Output>(name: string, run: (input: Input) => Output | Promise<Output>) {
+    const poll = host.workers?.poll(name, run);
+    return async (input: Input): Promise<Some<Output>> => {
+      const results = (await poll?.(input)) ?? [];
+      return results.length > 0 ? (results as Some<Output>) : [await run(input)];
+    };
+  }
+
+  /** A pause is a fact, and travels by itself. These actions also clear what each worker has seen on its own. */
+  function actionOnAll(name: string, action: typeof reset) {
+    const run = inEveryWorker(name, (query: Record<string, string>) => action(host, query));
+    return (c: Context) =>
+      act(c, async () => {
+        const results = await run({ ...c.req.query() });
+        return results.find((result) => 'changed' in result && result.changed) ?? results[0];
+      });
+  }
+
+  const views = inEveryWorker('status', (now: number) => viewOf(host, observer, now));
+  const search = inEveryWorker('request', (id: string) => host.findRequest(id));
+
   async function sendAsset(c: Context, name: string, code: 200 | 401 = 200): Promise<Response> {
     assets ??= await loadAssets();
     const asset = assets.get(name);
@@ -33,8 +58,8 @@ export function status(host: FeatureHost): Feature {
     return error;
   }
 
-  function act(c: Context, action: () => Result): Response {
-    const done = checkKey(c) ?? checkOwnSite(c.env.incoming.headers) ?? action();
+  async function act(c: Context, action: () => Result | Promise<Result>): Promise<Response> {
+    const done = checkKey(c) ?? checkOwnSite(c.env.incoming.headers) ?? (await action());
     return 'status' in done ? refuse(c, done) : c.json(done);
   }
 
@@ -50,19 +75,22 @@ export function status(host: FeatureHost): Feature {
       return sendAsset(c, 'index.html', error ? 401 : 200);
     });
     app.get('/status/:name{[a-z]+\\.(?:js|css|svg)}', (c) => sendAsset(c, c.req.param('name')));
-    app.get('/status.json', (c) => {
+    app.get('/status.json', async (c) => {
       const error = checkKey(c);
-      return error ? refuse(c, error) : c.json(snapshotOf(host, observer));
+      if (error) return refuse(c, error);
+      const now = host.clock();
+      const all = await views(now);
+      return c.json(snapshotOf(host, host.workers ? mergeViews(all) : all[0], now));
     });
     app.get('/status/requests/:id{.+}', async (c) => {
       const error = checkKey(c);
-      const history = error ? undefined : await host.findRequest(c.req.param('id').trim());
+      const history = error ? undefined : (await search(c.req.param('id').trim())).find(Boolean);
       return history ? c.json(history) : refuse(c, error ?? NO_SUCH_REQUEST);
     });
     app.post('/status/pause', (c) => act(c, () => setPaused(host, c.req.query(), true)));
     app.post('/status/resume', (c) => act(c, () => setPaused(host, c.req.query(), false)));
-    app.post('/status/wake', (c) => act(c, () => clearCooldown(host, c.req.query())));
-    app.post('/status/reset', (c) => act(c, () => reset(host, c.req.query())));
+    app.post('/status/wake', actionOnAll('wake', clearCooldown));
+    app.post('/status/reset', actionOnAll('reset', reset));
   }
 
   function findRequest(id: string) {

@@ -1,50 +1,43 @@
 import { VERSION } from '../../version.js';
 import type { FeatureHost } from '../feature.js';
 import { maintenanceOf } from './maintenance.js';
-import type { StatusObserver } from './observer.js';
 import { ABANDONED_FROM } from './problems/callers.js';
 import { problemsOf } from './problems/index.js';
 import type { Problem, RouteStatus, Snapshot, Traffic } from './shape.js';
 import { iso } from './text.js';
 import { lastMinute, trafficOf } from './traffic.js';
+import type { View } from './view.js';
 
 const FAILING_BELOW = 0.95;
 const MAX_PROBLEMS = 100;
 
-export function snapshotOf(host: FeatureHost, observer: StatusObserver): Snapshot {
-  const { config, state, health } = host;
-  const now = host.clock();
-  const history = observer.traffic.steps(now);
+export function snapshotOf(host: FeatureHost, view: View, now: number): Snapshot {
+  const { named, history, isConnected } = view;
   const traffic = lastMinute(history);
-  const routes = health.routes([...config.routes.values(), ...config.directRoutes.values()]);
-  const named = routes.slice(0, config.routes.size);
-  const direct = routes
-    .slice(config.routes.size)
-    .filter(({ passed_through, waiting }) => passed_through.length + waiting.length > 0);
-  const parts = {
-    maintenance: maintenanceOf(host, now),
-    providers: health.providers(),
-    panels: host.panels(),
-  };
-  const problems = problemsOf(host, observer, { ...parts, named, direct }, now);
-  const isConnected = state.coordinator.isConnected?.();
+  const direct = view.direct.filter(
+    ({ passed_through, waiting }) => passed_through.length + waiting.length > 0,
+  );
+  const maintenance = maintenanceOf(host, now);
+  const problems = problemsOf({ ...view, direct }, maintenance, now);
   return {
-    ...verdictOn(traffic, problems, host.isDraining, observer.staleAnswers.total(now) > 0),
+    ...verdictOn(traffic, problems, host.isDraining, view.staleAnswers > 0),
     now: iso(now),
-    started_at: iso(observer.startedAt),
+    started_at: iso(view.startedAt),
     version: VERSION,
-    config_hash: config.hash,
+    config_hash: host.config.hash,
     redis: isConnected === undefined ? null : isConnected ? 'up' : 'away',
-    in_flight: host.inFlight,
-    buffered_bytes: host.buffered,
-    cost: host.cost() ?? null,
+    in_flight: view.inFlight,
+    buffered_bytes: view.buffered,
+    cost: view.cost ?? null,
     last_minute: traffic,
     last_15_minutes: trafficOf(history),
     problems: problems.slice(0, MAX_PROBLEMS),
     problems_omitted: Math.max(0, problems.length - MAX_PROBLEMS),
     routes: direct.length > 0 ? [...named, asOneRoute(direct)] : named,
-    ...parts,
-    requests: observer.requests.latest(),
+    maintenance,
+    providers: view.providers,
+    panels: view.panels,
+    requests: view.requests,
     history,
   };
 }

@@ -40,9 +40,14 @@ export class TrafficWindow {
 /** The step under way is added to six whole ones, so that nothing leaves the last minute early. */
 export const lastMinute = (steps: readonly Counts[]): Traffic => trafficOf(steps.slice(-7));
 
-export function trafficOf(steps: readonly Counts[]): Traffic {
+export function sumOfCounts(steps: readonly Counts[]): Counts {
   const sum = noCounts();
   for (const step of steps) for (const name of COUNTED) sum[name] += step[name];
+  return sum;
+}
+
+export function trafficOf(steps: readonly Counts[]): Traffic {
+  const sum = sumOfCounts(steps);
   const judged = sum.success + sum.failed + sum.abandoned;
   return { success_rate: judged > 0 ? sum.success / judged : null, ...sum };
 }

@@ -1,10 +1,10 @@
 // Problems that no failed attempt shows: callers who get no answer, and clients who are refused by their own
 // limits.
-import type { BudgetStanding } from '../../feature.js';
-import type { StatusObserver } from '../observer.js';
+
 import { waitInWords } from '../page/wording.js';
 import type { Problem, RouteStatus } from '../shape.js';
 import { counted, listed } from '../text.js';
+import type { Count, View } from '../view.js';
 import { problem, routesInWords } from './problem.js';
 
 // A few slow answers, or a few impatient people, are no outage. A few callers are a problem only once one has waited
@@ -12,11 +12,6 @@ import { problem, routesInWords } from './problem.js';
 const MANY_WAITING = 5;
 const LONG_WAIT_MS = 60_000;
 export const ABANDONED_FROM = 3;
-
-interface Count {
-  readonly name: string;
-  readonly count: number;
-}
 
 const sumOf = (counts: readonly Count[]) => counts.reduce((sum, { count }) => sum + count, 0);
 const namesOf = (counts: readonly Count[]) => counts.map(({ name }) => name);
@@ -50,8 +45,7 @@ export function ofWaiting(routes: readonly RouteStatus[]): Problem[] {
   ];
 }
 
-export function ofAbandoned({ abandoned }: StatusObserver, now: number): Problem[] {
-  const routes = abandoned.read(now);
+export function ofAbandoned({ abandoned: routes }: View): Problem[] {
   if (sumOf(routes) < ABANDONED_FROM) return [];
   return [
     problem({
@@ -65,12 +59,7 @@ export function ofAbandoned({ abandoned }: StatusObserver, now: number): Problem
   ];
 }
 
-export function ofBudgets(
-  budgets: readonly BudgetStanding[],
-  observer: StatusObserver,
-  now: number,
-): Problem[] {
-  const refused = observer.overBudget.read(now);
+export function ofBudgets({ budgets, overBudget: refused }: View): Problem[] {
   const refusalsOf = (name: string) => refused.find((each) => each.name === name)?.count ?? 0;
   // A budget of nothing shuts a client out on purpose, so it is news only when that client asks.
   const spent = budgets
@@ -97,8 +86,8 @@ export function ofBudgets(
   ];
 }
 
-export function ofRates({ overRate }: StatusObserver, now: number): Problem[] {
-  return ofClients(overRate.read(now), ['is over its rate limit', 'are over their rate limits'], {
+export function ofRates({ overRate }: View): Problem[] {
+  return ofClients(overRate, ['is over its rate limit', 'are over their rate limits'], {
     id: 'over rate limit',
     response: '',
     next: 'Ends a minute after the last',

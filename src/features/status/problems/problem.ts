@@ -20,17 +20,6 @@ export const action = (label: string, path: string, query: Record<string, string
   path: `/status/${path}?${new URLSearchParams(query)}`,
 });
 
-export type Some<T> = [T, ...T[]];
-
-export function groupBy<T>(items: Iterable<T>, idOf: (item: T) => string): Map<string, Some<T>> {
-  const groups = new Map<string, Some<T>>();
-  for (const item of items) {
-    const id = idOf(item);
-    if (!groups.get(id)?.push(item)) groups.set(id, [item]);
-  }
-  return groups;
-}
-
 export const distinct = <T>(items: Iterable<T>): T[] => [...new Set(items)];
 
 /** "route chat", or "3 routes". */

@@ -1,7 +1,8 @@
+import { groupBy, type Some } from '../../../core/groups.js';
 import { CALLERS_KEY, killsKey } from '../../../core/index.js';
 import type { Cause, Cooldown, KeyStatus, Problem, ProviderStatus } from '../shape.js';
 import { counted } from '../text.js';
-import { action, earliest, groupBy, problem, type Some } from './problem.js';
+import { action, earliest, problem } from './problem.js';
 
 /** A key that is refused. It has no cooldown if its idle probe found that out, and the cooldown has since ended. */
 type DeadKey = Cause & Partial<Cooldown> & { key: KeyStatus };

@@ -1,14 +1,14 @@
 // What is wrong with the proxy itself.
-import type { FeatureHost, Panel } from '../../feature.js';
-import type { StatusObserver } from '../observer.js';
+import type { Panel } from '../../feature.js';
 import type { Problem } from '../shape.js';
 import { clipped } from '../text.js';
+import type { View } from '../view.js';
 import { problem } from './problem.js';
 
 const SHEDDING_SHOWN_MS = 60_000;
 const MAX_CAUSE = 1000;
 
-export function ofShedding({ shedAt }: StatusObserver, now: number): Problem[] {
+export function ofShedding({ shedAt }: View, now: number): Problem[] {
   if (now >= shedAt + SHEDDING_SHOWN_MS) return [];
   return [
     problem({
@@ -21,7 +21,7 @@ export function ofShedding({ shedAt }: StatusObserver, now: number): Problem[] {
   ];
 }
 
-export function ofReload({ refusedReload }: FeatureHost): Problem[] {
+export function ofReload({ refusedReload }: View): Problem[] {
   if (!refusedReload) return [];
   return [
     problem({

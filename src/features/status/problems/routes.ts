@@ -1,9 +1,11 @@
 // Problems that no verdict on a target shows: a route with nothing left to serve it, or requests that a target is
 // closed to.
+
+import { groupBy } from '../../../core/groups.js';
 import { hasFault, isAble, isInMaintenance, modelsOn } from '../page/reading.js';
 import type { Problem, RouteStatus } from '../shape.js';
 import { counted, listed } from '../text.js';
-import { action, distinct, groupBy, problem, routesInWords } from './problem.js';
+import { action, distinct, problem, routesInWords } from './problem.js';
 
 const eachModel = (routes: readonly RouteStatus[]) =>
   routes.flatMap((route) => modelsOn(route).map((target) => ({ route: route.name, target })));

@@ -1,4 +1,6 @@
 // However many routes a provider's fault touches, it is one problem.
+
+import { groupBy, type Some } from '../../../core/groups.js';
 import { CALLERS_KEY, killsKey } from '../../../core/index.js';
 import { IDLE_AFTER_MS } from '../../health/targets.js';
 import { words } from '../page/format.js';
@@ -6,7 +8,7 @@ import { alternativesTo, hasFault, modelsOn, nextInLine } from '../page/reading.
 import { symptomOf } from '../page/wording.js';
 import type { Problem, RouteStatus, TargetStatus } from '../shape.js';
 import { isOrAre, iso, listed } from '../text.js';
-import { action, distinct, earliest, groupBy, problem, routesInWords, type Some } from './problem.js';
+import { action, distinct, earliest, problem, routesInWords } from './problem.js';
 
 /** An unhealthy target on one route. */
 interface Fault {
