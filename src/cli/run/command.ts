@@ -1,9 +1,10 @@
 import { type Command, InvalidArgumentError, type Option } from 'commander';
+import type { Budget } from '../../core/index.js';
 
 export interface RunOptions {
   config?: string;
   fallback?: string[];
-  budget?: number;
+  budget?: Budget;
   client?: string;
   agent?: string;
 }
@@ -14,10 +15,10 @@ function moreTargets(text: string, earlier: string[] = []): string[] {
   throw new InvalidArgumentError('Write provider/model, as in openai/gpt-5.4.');
 }
 
-function amount(text: string): number {
-  const usd = /^\$?\d*\.?\d+$/.test(text) ? Number(text.replace('$', '')) : 0;
-  if (usd > 0) return usd;
-  throw new InvalidArgumentError('Give a number of dollars, such as 20 or 2.50.');
+function budgetOf(text: string): Budget {
+  const [, usd, per = 'day'] = /^\$?(\d*\.?\d+)(?:\/(day|week|month))?$/.exec(text) ?? [];
+  if (Number(usd) > 0) return { usd: Number(usd), per: per as Budget['per'] };
+  throw new InvalidArgumentError('Give dollars, such as 20, 50/week or 100/month.');
 }
 
 export function addRunCommand(program: Command, configOption: () => Option): void {
@@ -35,7 +36,11 @@ export function addRunCommand(program: Command, configOption: () => Option): voi
       'a provider/model to fall back on; repeat it for more (default: the vendors whose keys are set)',
       moreTargets,
     )
-    .option('--budget <dollars>', 'the most that all runs together may spend in a day, in UTC', amount)
+    .option(
+      '--budget <dollars>',
+      'the most that all runs together may spend in a day, or as in 50/week',
+      budgetOf,
+    )
     .addOption(configOption())
     .option('--client <name>', "the config's client whose limits apply, if it has several")
     .option('--agent <name>', 'the agent that the command starts, if it has another name')

@@ -40,6 +40,8 @@ export async function configFor(sources: Sources, run: Run): Promise<Config> {
 
   const hasRoutes = !options.fallback && Object.keys(written.routes ?? {}).length > 0;
   const routing = hasRoutes ? undefined : defaultRouting(setup, sources.layers, options);
+  // A config's providers may have models with no price, which a budget could not count.
+  const mayGoDirect = routing?.direct !== false && !(options.budget && written.providers);
   return configFrom(sources, {
     ...written,
     ...(routing && {
@@ -49,7 +51,7 @@ export async function configFor(sources: Sources, run: Run): Promise<Config> {
     }),
     defaults: overlay({ ...(isWatched ? WATCHED : UNATTENDED), ...agent.defaults }, written.defaults),
     ledger: written.ledger ?? (await newLedger(sources)),
-    clients: clientsOf(written.clients, run, routing?.direct ?? true),
+    clients: clientsOf(written.clients, run, mayGoDirect),
     admin_key: secrets.admin,
     // Once the agent has ended, a request can only be from something that it left running.
     drain: '0s',
@@ -78,8 +80,14 @@ function clientsOf(written: unknown, { options, secrets }: Run, mayGoDirect: boo
       `Say with --client which of the config's clients this run is. ${suggest(name, names)}`,
     );
 
-  const budget = options.budget && { budget: { usd: options.budget, per: 'day' } };
-  // `provider/model` may name a model with no price, which a budget cannot count.
-  const terms = names.length > 0 ? clients[name] : { direct: mayGoDirect && !budget, passthrough: true };
-  return { [name]: { ...(isMapping(terms) && terms), ...budget, key: undefined, keys: secrets.client } };
+  const terms = names.length > 0 ? clients[name] : { direct: mayGoDirect, passthrough: true };
+  const { budget } = options;
+  return {
+    [name]: {
+      ...(isMapping(terms) && terms),
+      ...(budget && { budget }),
+      key: undefined,
+      keys: secrets.client,
+    },
+  };
 }

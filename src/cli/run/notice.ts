@@ -51,6 +51,6 @@ function priceOf(target: Target): string {
   if (!tariff) return '(price unknown)';
   // A million tokens in one prompt would be charged at the higher rate of long prompts.
   const perMillion = (tokens: object) =>
-    `$${Number((1000 * tariff({ ...NO_TOKENS, ...tokens })).toPrecision(3))}`;
+    dollars(1000 * tariff({ ...NO_TOKENS, ...tokens })).replace(/\.00$/, '');
   return `${perMillion({ prompt: 1000 })}/${perMillion({ completion: 1000 })}`;
 }

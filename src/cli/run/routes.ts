@@ -15,7 +15,7 @@ interface Account {
 
 /** `layers` are the `.env` files and then the real environment. */
 export function defaultRouting(setup: Setup, layers: readonly Env[], { fallback, budget }: RunOptions) {
-  const accounts = accountsIn(layers);
+  const accounts = accountsIn(layers, budget !== undefined);
   // An agent that has no key of its own is served on the one that a `.env` holds.
   const own = setup.primaries.filter(
     ({ vendor, baseUrl, lacksKey }) => !lacksKey || baseUrl || !accounts.has(vendor),
@@ -32,8 +32,8 @@ export function defaultRouting(setup: Setup, layers: readonly Env[], { fallback,
     if (gateway?.vendor === 'openai' && !primary?.baseUrl && accounts.get('openai')?.baseUrl)
       first.push(`openai/${pattern}`);
     const standIns = [...accounts].flatMap(([name, account]) => {
-      const { isUnpriced, [modelClass]: model } = vendorNamed(name);
-      if (name !== vendor) return budget && isUnpriced ? [] : `${name}/${model}`;
+      const model = vendorNamed(name)[modelClass];
+      if (name !== vendor) return `${name}/${model}`;
       if (!primary || isSameAccount(primary, account)) return [];
       return `${name}/${pattern === '*' && primary.baseUrl ? model : pattern}`;
     });
@@ -67,10 +67,11 @@ export function defaultRouting(setup: Setup, layers: readonly Env[], { fallback,
 }
 
 /** A key goes to the address that is set in the same place, so that one meant for a vendor never reaches a gateway. */
-function accountsIn(layers: readonly Env[]): Map<VendorName, Account> {
+function accountsIn(layers: readonly Env[], needsPrice: boolean): Map<VendorName, Account> {
   const env = Object.assign({}, ...layers);
   const accounts = new Map<VendorName, Account>();
   for (const name of Object.keys(VENDORS) as VendorName[]) {
+    if (needsPrice && vendorNamed(name).isUnpriced) continue;
     const variable = keyVariableIn(env, name);
     const layer = variable && layers.findLast((each) => each[variable]);
     if (layer)

@@ -98,7 +98,7 @@ describe('the routes', () => {
   test("a budget accepts every vendor's models, and leaves out those with no price", async () => {
     const names = Object.keys(VENDORS);
     const env = Object.fromEntries(names.map((name) => [presetOf(name).keyVariables[0], name]));
-    const { chain } = await plan(['app'], { env, options: { budget: 5 } });
+    const { chain } = await plan(['app'], { env, options: { budget: { usd: 5, per: 'week' } } });
     const used = chain('gpt-5.4').map((id) => id.replace(/^own-|\/.*/g, ''));
     expect(names.filter((name) => !used.includes(name))).toEqual(['kimi', 'dashscope']);
   });

@@ -98,7 +98,7 @@ test('--budget stops a run, and the next one too', async () => {
 
   const first = await start('console.log(await ask(), await ask())', settings).ended;
   expect(first.stdout).toBe('Hello budget_exceeded\n');
-  expect(first.stderr).toMatch(/The budget is \$1\.00 a day.*Failed 1: the client's budget was used up/s);
+  expect(first.stderr).toMatch(/The budget is \$1\.00 a day.*Failed 1: .*budget_exceeded/s);
   expect((await start('console.log(await ask())', settings).ended).stdout).toBe('budget_exceeded\n');
 });
 
@@ -125,6 +125,8 @@ test.each([
   [['--fallback', 'gpt-5.4', '--', 'true'], 1, 'Write provider/model'],
   [['--fallback', 'antropic/claude-sonnet-5-6', '--', 'true'], 1, 'Did you mean "anthropic"?'],
   [['--fallback', 'groq/openai/gpt-oss-120b', '--', 'true'], 1, 'Set GROQ_API_KEY'],
+  [['--budget', '5/year', '--', 'true'], 1, '50/week or'],
+  [['--budget', '5/week', '--', 'true'], 0, 'The budget is $5.00 a week'],
   [['sh', '-c', 'kill -TERM $$'], 143, 'sent no request'],
 ])('run %j exits with %i, and says why once', async (args, status, words) => {
   const { exited, output } = startCli(['run', ...args], { env: { HOME: folderWith() } });

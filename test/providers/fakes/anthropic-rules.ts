@@ -14,6 +14,7 @@ const VERSIONS: Record<string, number> = {
   'claude-sonnet-4-6': 4.6,
   'claude-opus-4-8': 4.8,
   'claude-opus-5-5': 5.5,
+  'claude-sonnet-5-6': 5.6,
 };
 
 export const MODELS = Object.keys(VERSIONS);
@@ -49,9 +50,12 @@ export const blocksOf = ({ content }: Pick<MessageParam, 'content'>): ContentBlo
 export const thinks = ({ model, thinking }: Params) =>
   (VERSIONS[model] ?? 0) >= 5.5 || thinking?.type === 'enabled' || thinking?.type === 'adaptive';
 
-/** On the newest models a signature also binds the system prompt. */
+/** On the newest models a signature also binds the system prompt's text, wherever its cache marks are. */
 export const signatureOf = ({ model, system }: Params, thinking: string) =>
-  sign(thinking, (VERSIONS[model] ?? 0) >= 5.5 ? system : undefined);
+  sign(thinking, (VERSIONS[model] ?? 0) >= 5.5 ? textsOf(system) : undefined);
+
+const textsOf = (system: Params['system']) =>
+  typeof system === 'string' ? [system] : system?.map(({ text }) => text);
 
 export function check(params: Params): void {
   const version = VERSIONS[params.model];
@@ -165,7 +169,8 @@ function checkMessages(params: Params, version: number): void {
         `messages.${index}: role 'system' must follow a user turn, and be last or precede an assistant turn`,
       );
     }
-    demandOnly(message, ['role', 'content'], (name) => `messages.0.${name}: Extra inputs are not permitted`);
+    const fields = ['role', 'content', ...(message.role === 'system' ? ['output_config'] : [])];
+    demandOnly(message, fields, (name) => `messages.0.${name}: Extra inputs are not permitted`);
     const blocks = blocksOf(message);
     demand(blocks.length > 0, 'messages: all messages must have non-empty content');
     for (const block of blocks) checkBlock(block, params);

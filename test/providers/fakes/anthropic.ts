@@ -12,7 +12,8 @@ export const anthropic: Vendor<Params> = {
   basePath: '/v1',
   answer({ path, headers, params }) {
     demand(path === '/v1/messages', 'Not found');
-    demand(headers['x-api-key'], 'x-api-key header is required');
+    const isLogin = headers.authorization && headers['anthropic-beta']?.includes('oauth-2025-04-20');
+    demand(headers['x-api-key'] || isLogin, 'x-api-key header is required');
     demand(headers['anthropic-version'], 'anthropic-version: header is required');
     check(params);
     const message = messageOf(contentOf(params), params.model);
