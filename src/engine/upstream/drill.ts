@@ -25,12 +25,21 @@ const MAX_PIECE = 1024;
 const injected = (reason: Reason, message: string) =>
   new ReplyError({ kind: 'detected', reason, message, injected: true });
 
-/** Wraps a pool so that its one request meets the fault. A `cut` waits until `attempt` has committed. */
-export function drilled(pool: Pool, fault: Fault, isStream: boolean, attempt: Attempt, inBatch: Batch): Pool {
+/** Wraps a pool so that its one request meets the fault. A `cut` waits until `isCutDue` says so. */
+export function drilled(
+  pool: Pool,
+  fault: Fault,
+  isStream: boolean,
+  isCutDue: () => boolean,
+  inBatch: Batch,
+): Pool {
   return {
     dispatch(options, handler) {
       if (fault === 'slow' || fault === 'trickle' || (fault === 'cut' && isStream)) {
-        return pool.dispatch(options, new SpoiledReply(handler, isStream ? fault : 'slow', attempt, inBatch));
+        return pool.dispatch(
+          options,
+          new SpoiledReply(handler, isStream ? fault : 'slow', isCutDue, inBatch),
+        );
       }
       throw injected(fault === 'cut' ? 'connection' : fault, 'A drill injected this failure.');
     },
@@ -70,7 +79,7 @@ class SpoiledReply implements Handler, Controller {
   constructor(
     private readonly handler: Handler,
     private readonly fault: 'slow' | 'trickle' | 'cut',
-    private readonly attempt: Attempt,
+    private readonly isCutDue: () => boolean,
     private readonly inBatch: Batch,
   ) {}
 
@@ -129,11 +138,11 @@ class SpoiledReply implements Handler, Controller {
 
   private handOn(): void {
     while (!this.isWaiting && !this.paused && !this.aborted) {
-      if (this.fault === 'cut' && this.attempt.committedAt !== undefined) return this.cut();
+      if (this.fault === 'cut' && this.isCutDue()) return this.cut();
       const step = this.backlog.shift();
       if (!step) return this.source?.resume();
       step();
-      // The handler reads a piece in the next batch, and only then does the attempt show whether it has committed.
+      // The handler reads a piece in the next batch, and only then can it show that a cut is due.
       if (this.fault !== 'slow') this.wait(this.fault === 'trickle' ? TRICKLE_MS : 0);
     }
   }

@@ -179,7 +179,7 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
       const needsFreshSocket = http.upload !== undefined || attempts.at(-2)?.failure?.staleSocket === true;
       const pool = needsFreshSocket ? deps.transport.freshPool(provider) : deps.transport.pool(provider);
       this.exchange.send(
-        inject ? drilled(pool, inject, call.stream, record, deps.inBatch) : pool,
+        inject ? drilled(pool, inject, call.stream, () => this.hasCommitted, deps.inBatch) : pool,
         dispatchOptions(provider.origin, http),
       );
     } catch (error) {
