@@ -4,6 +4,7 @@ import { ConfigError } from '../config/problems.js';
 import { MAX_TIMER_MS, measure, TIME_UNITS } from '../config/units.js';
 import { VERSION } from '../version.js';
 import { addLedgerCommands } from './ledger-commands.js';
+import { addRehearse } from './rehearse/command.js';
 import { addRunCommand } from './run/command.js';
 
 const MAX_WORKERS = 64;
@@ -118,8 +119,9 @@ program
       .default(20_000, '20s'),
   )
   .option('--json', 'print the findings as JSON')
-  .option('--deep', "also find what each target does not take in an agent's request")
   .action(async (targets, options) => (await import('./doctor/index.js')).doctor(targets, options));
+
+addRehearse(program, configOption(), milliseconds);
 
 program
   .command('replay')

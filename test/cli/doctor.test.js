@@ -241,14 +241,3 @@ test('a bad config or timeout is an error that names the cause', async () => {
     output: expect.stringContaining('Give a duration'),
   });
 });
-
-test('--deep says what a target does not take', async () => {
-  const picky = (call, response) =>
-    (call.text.includes('"anyOf":') ? refuses(400, 'No.') : fine)(call, response);
-  const [[a], [b]] = [await providerOf(picky), await providerOf(fine)];
-  const { ok, findings } = await examine({ providers: { a, b }, routes: { chat: ['a/m', 'b/m'] } }, [
-    '--deep',
-  ]);
-  expect([ok, findings.map(({ needs }) => needs)]).toEqual([true, [['schema_unions'], []]]);
-  expect(findings[0].advice).toContain('a union in a schema');
-});

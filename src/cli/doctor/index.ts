@@ -1,13 +1,10 @@
 import { loadConfig } from '../../config/index.js';
-import { checkPackages } from '../../config/packages.js';
 import { warningsOf } from '../../config/warnings.js';
-import { type Config, isConversational, type Provider } from '../../core/index.js';
 import { probeTargetsOf } from '../../features/probe/probe-targets.js';
-import { Credentials } from '../../transport/credentials.js';
 import { paint } from '../paint.js';
-import { examine, startEngine } from './examine.js';
-import { type Finding, findingOf, keyless, notTried, withQuirks } from './finding.js';
-import { findQuirks } from './quirks.js';
+import { examine } from './examine.js';
+import { type Finding, findingOf, keyless, notTried } from './finding.js';
+import { LoneEngine } from './lone-engine.js';
 import { tableOf, verdictOf } from './table.js';
 
 export interface DoctorOptions {
@@ -15,8 +12,6 @@ export interface DoctorOptions {
   /** The time allowed for each request, in milliseconds. */
   timeout: number;
   json?: boolean;
-  /** Also finds what each target does not take in an agent's request. */
-  deep?: boolean;
 }
 
 const AT_ONCE = 4;
@@ -26,24 +21,18 @@ type Check = () => Finding | Promise<Finding>;
 /** Tries every key on every target, and says what is wrong. Sets the exit status to 1 on a fault. */
 export async function doctor(chain: string[], options: DoctorOptions): Promise<void> {
   const { config, env } = await loadConfig({ file: options.config, chain });
-  checkPackages(config);
-  const keyErrors = await fetchKeys(config);
-  const engine = await startEngine(config, env);
+  const engine = await LoneEngine.start(config, env, config.providers.values());
 
   const checks = probeTargetsOf(config).flatMap((probeTarget): Check[] => {
     const { provider, model } = probeTarget.target;
-    const keyError = keyErrors.get(provider);
+    const keyError = engine.keyErrorOf(provider);
     if (keyError) return [() => keyless(probeTarget, keyError)];
     if (model === '*' || provider.usesCallersKey || !probeTarget.isProbed)
       return [() => notTried(probeTarget)];
-    return provider.keys.map((key, place) => async () => {
-      const finding = findingOf(probeTarget, key, await examine(engine, probeTarget, key, options.timeout));
-      const goesDeep =
-        options.deep && place === 0 && !finding.fault && isConversational(probeTarget.endpoint);
-      return goesDeep
-        ? withQuirks(finding, await findQuirks(engine, probeTarget, key, options.timeout))
-        : finding;
-    });
+    return provider.keys.map(
+      (key) => async () =>
+        findingOf(probeTarget, key, await examine(engine, probeTarget, key, options.timeout)),
+    );
   });
   // The doctor keeps under every `max_concurrent`, or a provider might throttle it.
   const caps = [...config.providers.values()].map(({ limits }) => limits?.maxConcurrent ?? AT_ONCE);
@@ -56,23 +45,6 @@ export async function doctor(chain: string[], options: DoctorOptions): Promise<v
   if (options.json) return console.log(JSON.stringify({ ok, findings, warnings }, null, 2));
   const notes = warnings.map((warning) => `${paint('yellow', 'Warning:')} ${warning}`);
   console.log([tableOf(findings), notes.join('\n'), verdictOf(findings)].filter(Boolean).join('\n\n'));
-}
-
-/** Reads each `key_file`, runs each `key_command` and signs in to each cloud. Returns why, for those that gave no key. */
-async function fetchKeys({ providers }: Config): Promise<Map<Provider, string>> {
-  const errors = new Map<Provider, string>();
-  const fetchFor = async (provider: Provider) => {
-    try {
-      const credentials = await Credentials.load([provider], { warn() {} });
-      const problem = await credentials.problemOf(provider);
-      credentials.close();
-      if (problem) errors.set(provider, problem);
-    } catch (error) {
-      errors.set(provider, (error as Error).message);
-    }
-  };
-  await Promise.all([...providers.values()].map(fetchFor));
-  return errors;
 }
 
 async function runChecks(checks: Check[], atOnce: number): Promise<Finding[]> {

@@ -23,19 +23,26 @@ const FIELDS: Record<string, object> = {
 };
 const TOKEN_LIMIT = /max(?:imum)?[_ ]?(?:completion|output|new)?[_ ]?tokens/i;
 
-/** A request for the engine to serve on `route`. `fields` replace the smallest request's own. */
 export function smallestRequest(
   { target: { model }, endpoint: name }: Pick<ProbeTarget, 'target' | 'endpoint'>,
   route: Route,
   startedAt: number,
-  fields = FIELDS[name],
+): Call {
+  const { endpoint } = endpointNamed(name);
+  return ownRequest({ endpoint, model, route, body: Body.of({ model, ...FIELDS[name] }) }, startedAt);
+}
+
+/** A request that no caller sent, for the engine to serve. */
+export function ownRequest(
+  { endpoint, model, route, body }: Pick<Call, 'endpoint' | 'model' | 'route' | 'body'>,
+  startedAt: number,
 ): Call {
   return {
     id: randomUUID(),
-    endpoint: endpointNamed(name).endpoint,
+    endpoint,
     model,
     route,
-    body: Body.of({ model, ...fields }),
+    body,
     client: ANONYMOUS,
     token: '',
     stream: false,
