@@ -78,10 +78,10 @@ function keptItems(history: readonly JsonObject[]): JsonObject[] {
   return history.toReversed().filter(isKept).reverse().map(inFull);
 }
 
-/** Clients read a reply's messages only in their long form. */
+/** Clients read a reply's messages only in their long form, and Open Responses requires an id and a status. */
 function inFull(item: JsonObject): JsonObject {
   if (typeOf(item) !== 'message') return item;
   const { content } = item;
   const parts = typeof content === 'string' ? [{ type: 'input_text', text: content }] : content;
-  return { type: 'message', ...item, content: parts };
+  return { type: 'message', id: newId('msg'), status: 'completed', ...item, content: parts };
 }
