@@ -4,6 +4,7 @@ import { CLIENT_STYLES, ENDPOINTS, PATHS, styleOf } from '../../providers/index.
 import type { ErrorResponse } from '../core/index.js';
 import { BUG } from '../engine/loop.js';
 import type { App, Feature, FeatureHost } from '../features/feature.js';
+import { HttpCarrier } from './http-carrier.js';
 import { describeLimits } from './limits.js';
 import { findModel, listModels } from './models.js';
 import { isForProvider } from './paths.js';
@@ -34,7 +35,7 @@ export function createApp(handler: RequestHandler, host: FeatureHost, features: 
   // costs these requests nothing.
   for (const [path, endpoint] of PATHS) {
     app.post(path, (c) => {
-      handler.admit(endpoint, c.env.incoming, c.env.outgoing, c.req.param());
+      handler.admit(endpoint, new HttpCarrier(handler, c.env.outgoing, c.req.param()));
       return RESPONSE_ALREADY_SENT;
     });
   }

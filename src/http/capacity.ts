@@ -9,6 +9,15 @@ const MIN_SHARES_KEPT = 1000;
 interface Share {
   requests: number;
   bytes: number;
+  readonly holders: Set<Holder>;
+}
+
+type Measure = 'requests' | 'bytes';
+
+/** Holds bytes from one request to the next, and has no place in flight. A WebSocket is one. */
+export interface Holder extends Pick<Occupant, 'claim' | 'giveWay'> {
+  /** Its client waits for nothing from it, so it goes before any request does. */
+  readonly isIdle: boolean;
 }
 
 /** A request that takes up room. */
@@ -43,14 +52,16 @@ export class Claim implements MemoryAccount {
   mayTake(bytes: number, ceiling: number): boolean {
     const { capacity, share } = this;
     return (
-      capacity.memory.held + bytes <= ceiling || capacity.largest('bytes', share.bytes + bytes) !== undefined
+      capacity.memory.held + bytes <= ceiling ||
+      capacity.largest('bytes', share.bytes + bytes) !== undefined ||
+      idleIn(share) !== undefined
     );
   }
 
   change(bytes: number, ceiling?: number): boolean {
     const { capacity, share } = this;
     while (!capacity.memory.change(bytes, ceiling))
-      if (!capacity.evict('bytes', share.bytes + bytes)) return false;
+      if (!capacity.evict('bytes', share.bytes + bytes) && !closeIdle(share, this)) return false;
     this.bytes += bytes;
     share.bytes += bytes;
     return true;
@@ -71,14 +82,21 @@ export class Capacity<Request extends Occupant> {
 
   /** Makes room for another of this caller's requests, which must `enter` at once. Undefined if there is none. */
   claim(caller: string, maxInFlight: number): Claim | undefined {
-    const share = this.shares.get(caller) ?? this.newShare(caller);
-    if (this.open.size >= maxInFlight && !this.evict('requests', share.requests + 1)) return undefined;
-    return new Claim(this, share, ++this.claims);
+    const claim = this.claimOf(caller);
+    return this.open.size < maxInFlight || this.evict('requests', claim.share.requests + 1)
+      ? claim
+      : undefined;
   }
 
-  enter(request: Request): void {
+  /** A claim with no place in flight, which must take some bytes at once. */
+  claimOf(caller: string): Claim {
+    return new Claim(this, this.shares.get(caller) ?? this.newShare(caller), ++this.claims);
+  }
+
+  enter<Own extends Request>(request: Own): Own {
     request.claim.place = this.open.add(request);
     request.claim.share.requests++;
+    return request;
   }
 
   /** A request that has left already is ignored. */
@@ -87,25 +105,27 @@ export class Capacity<Request extends Occupant> {
   }
 
   /** The share that holds the most, if it holds more than `floor`. */
-  largest(measure: keyof Share, floor: number): Share | undefined {
+  largest(measure: Measure, floor: number): Share | undefined {
     let largest: Share | undefined;
     for (const share of this.shares.values())
       if (share[measure] > (largest?.[measure] ?? floor)) largest = share;
     return largest;
   }
 
-  /** Ends one request of the largest holder. False if nobody holds more than `floor`. */
-  evict(measure: keyof Share, floor: number): boolean {
+  /** Ends one request or connection of the largest share. False if nobody holds more than `floor`. */
+  evict(measure: Measure, floor: number): boolean {
     const share = this.largest(measure, floor);
     if (!share) return false;
+    if (measure === 'bytes' && closeIdle(share)) return true;
     const own = this.open
       .members()
       .filter(({ claim }) => claim.share === share && (measure === 'requests' || claim.bytes > 0));
-    if (own.length === 0) return false;
-    const loser = own.reduce(measure === 'bytes' ? larger : leastAdvanced);
-    this.leave(loser);
-    loser.giveWay(gaveWay(measure === 'bytes' ? 'max_buffered' : 'max_in_flight'));
-    return true;
+    const request = own.length > 0 ? own.reduce(measure === 'bytes' ? larger : leastAdvanced) : undefined;
+    const holders = measure === 'bytes' ? [...share.holders] : [];
+    const loser = holders.reduce<Request | Holder | undefined>((a, b) => (a ? larger(a, b) : b), request);
+    if (request && loser === request) this.leave(request);
+    loser?.giveWay(gaveWay(measure === 'bytes' ? 'max_buffered' : 'max_in_flight'));
+    return loser !== undefined;
   }
 
   private newShare(caller: string): Share {
@@ -114,13 +134,25 @@ export class Capacity<Request extends Occupant> {
       for (const [name, { requests, bytes }] of shares) if (requests + bytes === 0) shares.delete(name);
       this.sweepAt = Math.max(MIN_SHARES_KEPT, 2 * shares.size);
     }
-    const share = { requests: 0, bytes: 0 };
+    const share = { requests: 0, bytes: 0, holders: new Set<Holder>() };
     shares.set(caller, share);
     return share;
   }
 }
 
-const larger = <T extends Occupant>(a: T, b: T): T => (b.claim.bytes > a.claim.bytes ? b : a);
+/** The oldest, apart from the one that is asking for room. */
+function idleIn({ holders }: Share, asking?: Claim): Holder | undefined {
+  for (const holder of holders) if (holder.isIdle && holder.claim !== asking) return holder;
+  return undefined;
+}
+
+function closeIdle(share: Share, asking?: Claim): boolean {
+  const holder = idleIn(share, asking);
+  holder?.giveWay(gaveWay('max_buffered'));
+  return holder !== undefined;
+}
+
+const larger = <T extends Pick<Occupant, 'claim'>>(a: T, b: T): T => (b.claim.bytes > a.claim.bytes ? b : a);
 
 /** Of two that are equally far on, the newer has waited less. */
 const leastAdvanced = <T extends Occupant>(a: T, b: T): T =>

@@ -63,7 +63,7 @@ function corrupt(encoding: string): ErrorResponse {
   };
 }
 
-function tooLarge(limit: number): ErrorResponse {
+export function tooLarge(limit: number): ErrorResponse {
   const message = `The request body is over ${limit} bytes (limits.max_body).`;
   return { status: 413, code: 'request_too_large', message };
 }

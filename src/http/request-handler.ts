@@ -11,7 +11,7 @@ import {
   outcomeOf,
   type Report,
   type RequestHead,
-  Rope,
+  type Rope,
   type RoutedEndpoint,
   reportOf,
 } from '../core/index.js';
@@ -21,12 +21,14 @@ import type { Identity } from './access.js';
 import { accountCall, isAboutReply } from './account-call.js';
 import { type Arrival, callOf, type Rejection } from './call.js';
 import { Capacity } from './capacity.js';
+import type { CallerSink, Carrier, Place } from './carrier.js';
+import { HttpCarrier } from './http-carrier.js';
 import type { InFlightSet } from './in-flight-set.js';
 import { type ApiPath, apiPathOf, BAD_PATH, withoutQuery } from './paths.js';
-import { readBody } from './read-body.js';
-import { type HeaderList, newRequestId, sendError } from './reply.js';
+import { type HeaderList, newRequestId } from './reply.js';
 import type { ConfigSnapshot } from './snapshot.js';
-import { SocketSink } from './socket-sink.js';
+import { WebSockets } from './websocket/index.js';
+import { isUpgrade } from './websocket/upgrade.js';
 
 const TOO_BUSY: ErrorResponse = {
   status: 503,
@@ -39,19 +41,21 @@ const TOO_BUSY: ErrorResponse = {
 const NO_WEBSOCKETS: ErrorResponse = {
   status: 426,
   code: 'websocket_not_supported',
-  message: 'The proxy does not carry WebSockets. Use HTTP, or connect to the provider directly.',
+  message:
+    'The proxy carries a WebSocket only at /v1/responses. Use HTTP, or connect to the provider directly.',
   final: true,
 };
-const FORM = /^multipart\/form-data/i;
 
 export const headOf = ({ headers, url = '' }: IncomingMessage): RequestHead => ({ headers, url });
 
 /** Lets requests in: checks who calls and whether there is room, reads the body, and hands the call on. */
 export class RequestHandler {
-  readonly open: InFlightSet<SocketSink>;
+  readonly capacity: Capacity<CallerSink>;
+  readonly open: InFlightSet<CallerSink>;
+  readonly webSockets = new WebSockets(this);
   isDraining = false;
   private readonly inBatch = newBatch();
-  private readonly capacity: Capacity<SocketSink>;
+  private readonly leave = (sink: CallerSink) => this.capacity.leave(sink);
 
   constructor(public snapshot: ConfigSnapshot) {
     this.capacity = new Capacity(snapshot.deps.memory);
@@ -83,152 +87,123 @@ export class RequestHandler {
   }
 
   /** Takes a call that is routed by its `model`. */
-  admit(
-    endpoint: RoutedEndpoint,
-    request: IncomingMessage,
-    response: ServerResponse,
-    params?: RequestHead['params'],
-  ): void {
+  admit<Own extends CallerSink>(endpoint: RoutedEndpoint, carrier: Carrier<Own>): void {
     const { snapshot } = this;
-    const { headers, url = '' } = request;
-    const token = endpoint.key({ headers, url, params });
-    this.withIdentity(token, response, (client) =>
-      this.admitAs(client, { endpoint, token, params }, response, snapshot),
-    );
-  }
-
-  private admitAs(
-    client: Identity,
-    { endpoint, token, params }: Pick<Arrival, 'endpoint' | 'token' | 'params'>,
-    response: ServerResponse,
-    snapshot: ConfigSnapshot,
-  ): void {
-    const { req: request } = response;
-    const { headers, url = '' } = request;
+    const { headers, url, params } = carrier.head;
     const id = newRequestId();
-    if ('status' in client) return this.turnAway(id, response, client, endpoint);
-    const turnAway = (rejection: Rejection) => this.turnAway(id, response, rejection, endpoint, client);
-    const sink = this.letIn({ id, endpoint, client, token }, response);
-    if (!(sink instanceof SocketSink)) return turnAway(sink);
+    const token = endpoint.key(carrier.head);
+    this.withIdentity(token, carrier, (client) => {
+      if ('status' in client) return this.turnAway(id, carrier, client, endpoint);
+      const turnAway = (rejection: Rejection) => this.turnAway(id, carrier, rejection, endpoint, client);
+      const place = this.placeFor({ id, endpoint, client, token }, snapshot);
+      if ('status' in place) return turnAway(place);
+      const sink = this.capacity.enter(carrier.open(place));
 
-    const arrival: Arrival = {
-      id,
-      endpoint,
-      client,
-      token,
-      access: snapshot.access,
-      headers,
-      url,
-      params,
-      memory: sink.claim,
-      onRelease: () => sink.discharge(),
-    };
-    const begin = (body: Rope | Body) => {
-      const call = callOf(arrival, body, snapshot.routing, snapshot.deps.clock());
-      if ('status' in call) turnAway(call);
-      else serveAndReport(snapshot, call, sink);
-    };
-    readBody(request, sink, snapshot.deps, (bytes) => {
-      if (!(bytes instanceof Rope)) return turnAway(bytes);
-      const type = endpoint.kind === 'relay' && endpoint.takesForm && headers['content-type'];
-      if (!type || !FORM.test(type)) return this.inBatch(() => begin(bytes));
-      import('./read-form.js')
-        .then(({ readForm }) => readForm(bytes.joined(), type))
-        .then(begin)
-        .catch((error) => turnAway(errorResponseFor(error, snapshot.deps)));
+      const arrival: Arrival = {
+        id,
+        endpoint,
+        client,
+        token,
+        access: snapshot.access,
+        headers,
+        url,
+        params,
+        memory: sink.claim,
+        onRelease: () => sink.discharge(),
+      };
+      const begin = (body: Rope | Body) => {
+        const call = callOf(arrival, body, snapshot.routing, snapshot.deps.clock());
+        if ('status' in call) turnAway(call);
+        else serveAndReport(snapshot, call, sink, carrier);
+      };
+      carrier.read(sink, place, (body) =>
+        'status' in body ? turnAway(body) : this.inBatch(() => begin(body)),
+      );
     });
   }
 
   /** Takes any other request for a provider's API. False if nothing serves it. */
   admitOther(request: IncomingMessage, response: ServerResponse): boolean {
     const path = apiPathOf(request.url as string);
+    const carrier = new HttpCarrier(this, response);
     const wantsSocket = /websocket/i.test(request.headers.upgrade ?? '');
     // However it is spelt, a routed call must not get past its route.
     const routed = path && request.method === 'POST' && ENDPOINTS.get(path.meant.toLowerCase());
-    if (!path || wantsSocket) this.turnAway(newRequestId(), response, path ? NO_WEBSOCKETS : BAD_PATH);
-    else if (routed) this.admit(routed, request, response);
+    if (isUpgrade(request)) this.webSockets.accept(carrier);
+    else if (!path || wantsSocket) this.turnAway(newRequestId(), carrier, path ? NO_WEBSOCKETS : BAD_PATH);
+    else if (routed) this.admit(routed, carrier);
     else if (this.snapshot.deps.config.passthrough || isAboutReply(path, this.snapshot.deps.config))
-      this.passThrough(path, request, response);
+      this.passThrough(path, carrier);
     else return false;
     return true;
   }
 
-  private passThrough(path: ApiPath, request: IncomingMessage, response: ServerResponse): void {
-    const { snapshot } = this;
-    const id = newRequestId();
-    const token = keyIn(request.headers);
-    this.withIdentity(token, response, (client) => {
-      if ('status' in client) return this.turnAway(id, response, client);
-      const call = accountCall({ id, client, token, path }, request, response, snapshot);
-      if ('status' in call) return this.turnAway(id, response, call, undefined, client);
-      const sink = this.letIn(call, response);
-      if (sink instanceof SocketSink) serveAndReport(snapshot, { ...call, memory: sink.claim }, sink);
-      else this.turnAway(id, response, sink, undefined, client);
-    });
-  }
-
-  /** Goes on once the caller is known, which for a plain key is at once. */
-  private withIdentity(token: string, response: ServerResponse, proceed: (client: Identity) => void): void {
-    const { access, deps } = this.snapshot;
-    const { req: request } = response;
-    const found = access.identify(request.headers, token);
-    if (!(found instanceof Promise)) return proceed(found);
-    found
-      .catch((error) => errorResponseFor(error, deps))
-      // A caller who left in the meantime would never give its place back.
-      .then((client) => request.destroyed || response.destroyed || proceed(client))
-      .catch((error) => {
-        deps.observers.crashed(error);
-        response.destroy();
-      });
-  }
-
-  /** Gives a request its place, or says why it gets none. Nothing of its body has been read. */
-  private letIn(
-    arrival: Pick<Call, 'id' | 'endpoint' | 'client' | 'token'>,
-    response: ServerResponse,
-  ): SocketSink | ErrorResponse {
-    const { capacity, snapshot } = this;
-    const { id, endpoint, client } = arrival;
-    const { req: request } = response;
-    // This comes first, so that nobody gives way to a request that would be refused anyway.
-    const refusal = snapshot.screen(client, endpoint);
-    if (refusal) return refusal;
-    const claim = capacity.claim(holderOf(arrival), snapshot.deps.config.limits.maxInFlight);
-    if (!claim) return TOO_BUSY;
-
-    const sink = new SocketSink(response, endpoint, this.headersFor(request, id), snapshot.deps, claim);
-    capacity.enter(sink);
-    const close = () => {
-      capacity.leave(sink);
-      sink.closed();
-    };
-    response.on('close', close);
-    // A pipelined response has no socket until its turn, and is never told if that socket closes first.
-    if (!response.socket) {
-      request.socket.setMaxListeners(0).once('close', close);
-      response.on('close', () => request.socket.off('close', close));
-    }
-    return sink;
-  }
-
-  private turnAway(
+  turnAway(
     id: string,
-    response: ServerResponse,
+    carrier: Carrier,
     { model, ...refusal }: Rejection,
     endpoint?: Endpoint,
     client?: Client,
   ): void {
-    const { req: request } = response;
-    const path = withoutQuery(request.url as string);
-    sendError(response, endpoint ?? styleOf(headOf(request)).endpoint, refusal, this.headersFor(request, id));
-    this.snapshot.deps.observers.turnedAway(id, refusal, { path, model, client, headers: request.headers });
+    const { url, headers } = carrier.head;
+    carrier.turnAway(id, refusal, endpoint, client);
+    this.snapshot.deps.observers.turnedAway(id, refusal, { path: withoutQuery(url), model, client, headers });
+  }
+
+  private passThrough(path: ApiPath, carrier: HttpCarrier): void {
+    const { snapshot } = this;
+    const { response } = carrier;
+    const id = newRequestId();
+    const token = keyIn(carrier.head.headers);
+    this.withIdentity(token, carrier, (client) => {
+      if ('status' in client) return this.turnAway(id, carrier, client);
+      const call = accountCall({ id, client, token, path }, response.req, response, snapshot);
+      if ('status' in call) return this.turnAway(id, carrier, call, undefined, client);
+      const place = this.placeFor(call, snapshot);
+      if ('status' in place) return this.turnAway(id, carrier, place, undefined, client);
+      const sink = this.capacity.enter(carrier.open(place));
+      serveAndReport(snapshot, { ...call, memory: sink.claim }, sink, carrier);
+    });
+  }
+
+  /** Goes on once the caller is known, which for a plain key is at once. */
+  private withIdentity(token: string, carrier: Carrier, proceed: (client: Identity) => void): void {
+    const { access, deps } = this.snapshot;
+    const found = access.identify(carrier.head.headers, token);
+    if (!(found instanceof Promise)) return proceed(found);
+    found
+      .catch((error) => errorResponseFor(error, deps))
+      // A caller who left in the meantime would never give its place back.
+      .then((client) => carrier.isGone || proceed(client))
+      .catch((error) => {
+        deps.observers.crashed(error);
+        carrier.abort();
+      });
+  }
+
+  /** Finds a request its place, or says why it gets none. Nothing of its body has been read. */
+  private placeFor(
+    arrival: Pick<Call, 'id' | 'endpoint' | 'client' | 'token'>,
+    { screen, deps }: ConfigSnapshot,
+  ): Place | ErrorResponse {
+    const { id, endpoint, client } = arrival;
+    // This comes first, so that nobody gives way to a request that would be refused anyway.
+    const refusal = screen(client, endpoint);
+    if (refusal) return refusal;
+    const claim = this.capacity.claim(holderOf(arrival), deps.config.limits.maxInFlight);
+    return claim ? { id, endpoint, claim, deps, leave: this.leave } : TOO_BUSY;
   }
 }
 
-async function serveAndReport({ serve, deps }: ConfigSnapshot, call: Call, sink: SocketSink): Promise<void> {
+async function serveAndReport(
+  { serve, deps }: ConfigSnapshot,
+  call: Call,
+  sink: CallerSink,
+  carrier: Carrier,
+): Promise<void> {
   let report: Report;
   try {
+    if (carrier.answersItself?.(call, sink)) return;
     report = await serve(call, sink);
   } catch (error) {
     const refusal = errorResponseFor(error, deps);

@@ -7,6 +7,7 @@ import type { ErrorResponse, Limits } from '../core/index.js';
 import type { App } from '../features/feature.js';
 import type { RequestHandler } from './request-handler.js';
 import { onClientError } from './upload.js';
+import { routeUpgrades, UpgradableRequest } from './websocket/upgrade.js';
 
 // Longer than a load balancer's usual 60 s, so that it is never we who close a socket it is about to use.
 const KEEP_ALIVE_MS = 75_000;
@@ -30,9 +31,15 @@ export function createHttpServer(app: App, limits: Limits): Server {
     autoCleanupIncoming: false,
   });
   const server = createServer(
-    { keepAliveTimeout: KEEP_ALIVE_MS, connectionsCheckingInterval: 1000 },
+    {
+      keepAliveTimeout: KEEP_ALIVE_MS,
+      connectionsCheckingInterval: 1000,
+      IncomingMessage: UpgradableRequest,
+    },
     listener,
-  ).on('clientError', onClientError);
+  )
+    .on('clientError', onClientError)
+    .on('upgrade', routeUpgrades(listener));
   applyLimits(server, limits);
   return server;
 }
@@ -48,6 +55,7 @@ export async function drain(server: Server, handler: RequestHandler, drainMs: nu
     while (handler.open.size > 0 && performance.now() < latest) await sleep(POLL_MS);
   };
   handler.isDraining = true;
+  handler.webSockets.check();
   await untilIdle(Math.min(deadline, performance.now() + LAME_DUCK_MS));
   // An HTTP server's own `close` stops enforcing `body_timeout`, and a stalled upload would then be waited on for ever.
   const closed = server.listening ? once(TcpServer.prototype.close.call(server), 'close') : undefined;
@@ -58,6 +66,7 @@ export async function drain(server: Server, handler: RequestHandler, drainMs: nu
   for (const sink of handler.open.members()) sink.interrupt(SHUTTING_DOWN);
   await untilIdle(performance.now() + LAST_WORDS_MS);
   server.closeAllConnections();
+  handler.webSockets.close();
   await closed;
   server.close();
   // The calls that were just cut off have yet to be reported.

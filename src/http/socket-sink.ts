@@ -2,9 +2,10 @@ import type { ServerResponse } from 'node:http';
 import type { Endpoint, ErrorResponse } from '../core/index.js';
 import type { Stop } from '../engine/cancellation.js';
 import type { EngineDeps } from '../engine/deps.js';
-import type { Running, Sink, StreamFrame, WholeFrame } from '../engine/sink.js';
+import type { Running, StreamFrame, WholeFrame } from '../engine/sink.js';
 import { Alarm } from '../transport/alarm.js';
-import type { Claim, Occupant } from './capacity.js';
+import type { Claim } from './capacity.js';
+import type { CallerSink } from './carrier.js';
 import { describe } from './progress-headers.js';
 import { type HeaderList, sendError } from './reply.js';
 
@@ -30,7 +31,7 @@ const RAW_HEADERS = [
 ];
 
 /** A caller's socket. */
-export class SocketSink implements Sink, Occupant {
+export class SocketSink implements CallerSink {
   /** The bytes counted against `max_buffered`: first the request's, and later a JSON reply's. */
   private charged = 0;
   running: Running | undefined;

@@ -40,7 +40,7 @@ export function expectRedisUp(replicas, value) {
 
 const portOf = (url) => Number(new URL(url).port);
 
-async function startNginx(replicaPorts) {
+export async function startNginx(replicaPorts) {
   const folder = scratchFolder();
   const ports = [await freePort(), ...replicaPorts];
   const site = readFileSync(new URL('../../../deploy/nginx.conf', import.meta.url), 'utf8');
