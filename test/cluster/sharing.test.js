@@ -6,7 +6,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { REDIS_SERVER, startRedis, times } from '../features/fleet/support.js';
 import { eventually } from '../support/process.js';
 import { ADMIN_KEY } from '../support/proxy.js';
-import { answers, filler, isDown, refuses, rejectsKey, startUpstream } from '../support/upstream.js';
+import { answers, filler, inOrder, isDown, refuses, rejectsKey, startUpstream } from '../support/upstream.js';
 import { configOf, seriesIn, startWorkers } from './support.js';
 
 vi.setConfig({ testTimeout: 120_000 });
@@ -56,6 +56,29 @@ test('a breaker, its reset and a pause reach every worker', async () => {
   expect((await one.chat(asking('third'))).text).toBe('a');
   expect(await act('pause?provider=a')).toEqual({ changed: true });
   await eventually(async () => expect((await one.chat(asking('fourth'))).text).toBe('b'));
+});
+
+test('one worker probes a breaker, and its success closes it for both', async () => {
+  let answerProbe;
+  const hold = (call, response) => {
+    answerProbe = () => answers('a')(call, response);
+  };
+  const { a, proxy, workers } = await startPair(inOrder(isDown, hold, answers('a')), {
+    route: { breaker: { failures: 1, cooldown: '300ms' } },
+  });
+  let asked = 0;
+  const next = () => asking(`question ${asked++}`);
+  await workers[0].chat(next());
+  const probing = (async () => {
+    while ((await workers[0].chat(next())).text === 'b') await sleep(50);
+  })();
+  await eventually(() => expect(answerProbe).toBeDefined());
+  for (let at = 0; at < 5; at++, await sleep(100)) expect((await workers[1].chat(next())).text).toBe('b');
+  expect(a.calls).toHaveLength(2);
+  answerProbe();
+  await probing;
+  await proxy.logged('breaker closed');
+  expect((await workers[1].chat(next())).text).toBe('a');
 });
 
 test('an idle target is probed by one worker', async () => {
