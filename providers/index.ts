@@ -10,7 +10,8 @@ import { withAccountItems } from './account-items.js';
 import { codexStyle, openAiStyle } from './dialects/chat/caller/style.js';
 import { chatEndpoint, chatTarget } from './dialects/chat/index.js';
 import { embeddingsEndpoint, embeddingsTarget } from './dialects/embeddings/index.js';
-import { geminiTarget } from './dialects/gemini/index.js';
+import { googleStyle } from './dialects/gemini/caller/style.js';
+import { GEMINI_PATHS, geminiPath, geminiTarget } from './dialects/gemini/index.js';
 import { anthropicStyle } from './dialects/messages/caller/style.js';
 import { messagesEndpoint, messagesTarget } from './dialects/messages/index.js';
 import { OTHER_ENDPOINTS, OTHER_TARGETS } from './dialects/other/index.js';
@@ -34,15 +35,16 @@ export const ENDPOINTS: ReadonlyMap<string, RoutedEndpoint> = new Map(
 );
 
 /** Every path that takes a routed request, as a Hono pattern. Clients differ on whether their base URL has the `/v1`. */
-export const PATHS: readonly (readonly [string, RoutedEndpoint])[] = [...ENDPOINTS].flatMap(
-  ([path, endpoint]) => [
-    [`/v1${path}`, endpoint],
-    [path, endpoint],
-  ],
-);
+export const PATHS: readonly (readonly [string, RoutedEndpoint])[] = [
+  ...[...ENDPOINTS].flatMap(([path, endpoint]) => [
+    [`/v1${path}`, endpoint] as const,
+    [path, endpoint] as const,
+  ]),
+  ...GEMINI_PATHS,
+];
 
 /** The last takes any client that the others do not recognise. */
-export const CLIENT_STYLES: readonly ClientStyle[] = [anthropicStyle, codexStyle, openAiStyle];
+export const CLIENT_STYLES: readonly ClientStyle[] = [anthropicStyle, googleStyle, codexStyle, openAiStyle];
 
 export const styleOf = (head: RequestHead): ClientStyle =>
   CLIENT_STYLES.find((style) => style.recognises(head)) as ClientStyle;
@@ -68,11 +70,12 @@ export const FORWARDED_HEADERS = [
   'tracestate',
 ];
 
-/** An endpoint and its path, by its name. */
+/** The usual endpoint of this name, and the pattern of its first path. */
 export function endpointNamed(name: EndpointName): { endpoint: RoutedEndpoint; path: string } {
-  const [path, endpoint] = [...ENDPOINTS].find(([, endpoint]) => endpoint.name === name) as [
-    string,
-    RoutedEndpoint,
-  ];
+  const [path, endpoint] = PATHS.find(([, endpoint]) => endpoint.name === name) as [string, RoutedEndpoint];
   return { endpoint, path };
 }
+
+/** Where a caller posts a request to the proxy. Only Gemini's path depends on the request. */
+export const pathFor = (name: EndpointName, model: string, stream: boolean): string =>
+  name === 'gemini' ? geminiPath(model, stream) : endpointNamed(name).path;

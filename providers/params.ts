@@ -68,6 +68,7 @@ export function parseParams(fixed?: JsonObject, defaults?: JsonObject): ParsedPa
   const others = new Map([
     ['responses', setterFor(all, RESPONSES_PARAMS)],
     ['messages', setterFor(all, MESSAGES_PARAMS)],
+    ['gemini', setterFor(all, GEMINI_PARAMS)],
   ]);
   // A request that holds no conversation takes each field as it is written, like one in chat.
   return { all, setIn: (body, endpoint) => (others.get(endpoint) ?? chat)(body) };
@@ -134,7 +135,8 @@ function setterFor(params: readonly Param[], rules: ParamRules): (body: Body) =>
   const fields = params.flatMap((param) => fieldOf(param, rules) ?? []);
   const defaults = fields.filter(({ isDefault }) => isDefault);
   const fixed = fields.filter(({ isDefault }) => !isDefault);
-  return (body) => {
+  return (given) => {
+    const body = rules.normalised?.(given) ?? given;
     const unset = defaults.filter(({ paths }) => paths.every((path) => valueAt(body, path) == null));
     return withFields(withFields(body, unset), fixed);
   };
@@ -147,7 +149,7 @@ function withFields(body: Body, fields: readonly Field[]): Body {
 }
 
 function fieldOf({ name, value: given, isDefault }: Param, rules: ParamRules): Field | undefined {
-  const spelling = COMMON_SAMPLING.has(name) ? { at: [name] } : spellingOf(name, given, rules);
+  const spelling = spellingOf(name, given, rules) ?? (COMMON_SAMPLING.has(name) ? { at: [name] } : undefined);
   if (!spelling) return undefined;
   const { at, synonyms = [], set } = spelling;
   const [path = name, ...others] = at;

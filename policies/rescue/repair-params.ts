@@ -13,7 +13,9 @@ import {
   type ParamRepairs,
   type PolicyContext,
   type Recovery,
+  settingsIn,
   type Target,
+  withSettings,
 } from '../../src/core/index.js';
 
 /** For each target in a leg: enough for a name, a cap and three sampling fields. */
@@ -66,12 +68,13 @@ const repairsOn = (context: PolicyContext, target: Target) =>
 function repairFor(context: PolicyContext, { failure, body }: Attempt): ParamRepairs | undefined {
   if (!failure || body.isReleased) return undefined;
   const { reason, outputCap, parameter, replacement } = failure;
-  const asked = limitFields(context).flatMap((name) => body.get(name) ?? []);
+  const settings = settingsIn(context.call.endpoint, body);
+  const asked = limitFields(context).flatMap((name) => settings.get(name) ?? []);
   if (reason === 'output_cap' && outputCap) {
     return asked.length === 0 || asked.some((limit) => Number(limit) > outputCap) ? { outputCap } : undefined;
   }
   if (reason !== 'unsupported_parameter' || !parameter) return undefined;
-  if (isSamplingField(parameter)) return body.has(parameter) ? { dropped: [parameter] } : undefined;
+  if (isSamplingField(parameter)) return settings.has(parameter) ? { dropped: [parameter] } : undefined;
   const isRenaming = replacement && replacement !== parameter && [parameter, replacement].every(isLimitField);
   return isRenaming && asked.length > 0 ? { renamed: { [parameter]: replacement } } : undefined;
 }
@@ -95,15 +98,17 @@ function mend(context: PolicyContext, target: Target, body: Body): Body | undefi
   const repairs = repairsOn(context, target);
   const learned = learnedRepairs(context, target) ?? {};
   const { outputCap, dropped = [] } = repairs.reduce(merge, learned);
+  const { endpoint } = context.call;
+  const settings = settingsIn(endpoint, body);
   const edits: JsonObject = {};
-  for (const name of dropped) if (body.has(name)) edits[name] = undefined;
+  for (const name of dropped) if (settings.has(name)) edits[name] = undefined;
   if (outputCap) {
-    const stated = limitFields(context).filter((name) => body.get(name) != null);
-    for (const name of stated) if (Number(body.get(name)) > outputCap) edits[name] = outputCap;
+    const stated = limitFields(context).filter((name) => settings.get(name) != null);
+    for (const name of stated) if (Number(settings.get(name)) > outputCap) edits[name] = outputCap;
     // Only a refusal shows that a limit is needed: the model's whole cap, asked for outright, could overrun
     // the window or the minute's tokens.
     const [usual] = limitFields(context);
     if (usual && stated.length === 0 && repairs.some((repair) => repair.outputCap)) edits[usual] = outputCap;
   }
-  return Object.keys(edits).length > 0 ? body.with(edits) : undefined;
+  return Object.keys(edits).length > 0 ? withSettings(endpoint, body, edits) : undefined;
 }

@@ -35,7 +35,8 @@ const NEEDS: Record<Capability, { name: string; isIn(endpoint: Endpoint, body: B
   json_schema: {
     name: 'a JSON schema (json_schema)',
     isIn: (endpoint, body) =>
-      body.mayInclude('schema') && promptOf(endpoint, body).options.format?.schema !== undefined,
+      (body.mayInclude('schema') || body.mayInclude('Schema')) &&
+      promptOf(endpoint, body).options.format?.schema !== undefined,
   },
 };
 

@@ -1,4 +1,4 @@
-import type { Body, Host, JsonObject } from '../../src/core/index.js';
+import { type Body, type Host, isObject, isSame, type JsonObject } from '../../src/core/index.js';
 import { pathSegment } from '../dialects/common/names.js';
 import { siftBetas, VERTEX_BETAS } from './betas.js';
 import { withPlainCacheMarks } from './claude-fields.js';
@@ -6,6 +6,7 @@ import { addBearer } from './credentials.js';
 import { withQuery } from './query.js';
 
 const CLAUDE = { anthropic_version: 'vertex-2023-10-16' };
+const CALL_MEMBERS = ['functionCall', 'functionResponse', 'function_call', 'function_response'];
 
 /** Gemini and Claude in their own dialects, and other models through the OpenAI-compatible API. */
 export const vertex: Host = {
@@ -37,14 +38,23 @@ export const vertex: Host = {
 
 /** Vertex refuses the ids of tool calls for some models and regions, and pairs calls with results by their order. */
 function withoutCallIds(body: Body): Body {
-  const anonymous = (call: unknown) => call && { ...call, id: undefined };
-  const contents = body.objects('contents').map((content) => ({
-    ...content,
-    parts: (content.parts as JsonObject[]).map((part) => ({
-      ...part,
-      functionCall: anonymous(part.functionCall),
-      functionResponse: anonymous(part.functionResponse),
-    })),
-  }));
-  return body.with({ contents });
+  if (!body.mayInclude('"id"')) return body;
+  const given = body.get('contents');
+  const contents = editEach(given, (content) => {
+    const parts = editEach(content.parts, withoutCallId);
+    return parts === content.parts ? content : { ...content, parts };
+  });
+  return contents === given ? body : body.with({ contents });
+}
+
+function withoutCallId(part: JsonObject): JsonObject {
+  const name = CALL_MEMBERS.find((name) => isObject(part[name]) && part[name].id !== undefined);
+  return name ? { ...part, [name]: { ...(part[name] as JsonObject), id: undefined } } : part;
+}
+
+/** Edits the objects in a list. It is the same list if none changes. */
+function editEach(list: unknown, edit: (item: JsonObject) => JsonObject): unknown {
+  if (!Array.isArray(list)) return list;
+  const edited = list.map((item) => (isObject(item) ? edit(item) : item));
+  return isSame(list, edited) ? list : edited;
 }

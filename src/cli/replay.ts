@@ -47,13 +47,14 @@ async function compare(file: string, { id, route, config, url, key, json }: Repl
   return `${printableLines(`${id}, recorded at ${record.time}`)}\n\n${table}`;
 }
 
-function requestOf({ id, endpoint, model, headers, body }: RequestRecord, route: string | undefined): Resend {
+function requestOf(record: RequestRecord, route: string | undefined): Resend {
+  const { id, endpoint, model, stream = false, headers, body } = record;
   if (body === undefined)
     throw new ConfigError(`The body of ${id} was not recorded: it was larger than the recorder's max_size.`);
   try {
     const recorded = Body.parse(Buffer.from(body));
-    const sent = route === undefined ? recorded : recorded.with({ model: route });
-    return { endpoint, model: route ?? model, headers, body: sent.bytes() };
+    const sent = route === undefined || !recorded.has('model') ? recorded : recorded.with({ model: route });
+    return { endpoint, model: route ?? model, stream, headers, body: sent.bytes() };
   } catch (error) {
     throw error instanceof BadRequest
       ? new ConfigError(`The record of ${id} is damaged. ${error.message}`)

@@ -3,6 +3,7 @@ import type { Answer, AnswerEvent, EventOf, Frame } from './answer.js';
 import type { Usage } from './call.js';
 import type { ErrorResponse, Failure, HeaderMap } from './failure.js';
 import type { Body } from './json/body.js';
+import type { JsonObject } from './json/value.js';
 import type { ParamRepairs } from './lessons.js';
 import type { PlainDialect } from './plain.js';
 import type { DialectName, Prompt } from './prompt.js';
@@ -13,7 +14,7 @@ import type { Steps } from './steps.js';
 
 // The caller's side.
 
-export type EndpointName = Exclude<DialectName, 'gemini'>;
+export type EndpointName = DialectName;
 
 export const isConversational = (name: DialectName): boolean =>
   name === 'chat' || name === 'responses' || name === 'messages' || name === 'gemini';
@@ -33,9 +34,18 @@ export interface Reference {
   readonly ifUnknown?: 'refuse' | 'leave-out' | 'pass';
 }
 
+/** The token limit and the sampling fields of a dialect that keeps them inside another field, under chat's names. */
+export interface NestedSettings {
+  read(body: Body): JsonObject;
+  /** `undefined` drops a setting. */
+  write(body: Body, edits: JsonObject): Body;
+}
+
 export interface CallerDialect {
   /** The names that the limit on the answer's tokens goes by, the usual one first. */
   readonly limitFields: readonly string[];
+  /** Read and change settings with `settingsIn` and `withSettings`, which use this. */
+  readonly nestedSettings?: NestedSettings;
   /** Throws `BadRequest` only for nonsense. What it does not understand is opaque, or among the `needs`. */
   readonly readPrompt: (body: Body) => Prompt;
   /** `base` with the prompt's turns, `maxTokens` and `format` in place of its own. Its other fields stay. */

@@ -28,6 +28,8 @@ interface AnyEndpoint {
   readonly operation?: string;
   /** `unpriced` is billed by something other than tokens, so its usage does not tell its cost. */
   readonly billing: 'tokens' | 'free' | 'unpriced';
+  /** An answer that is not streamed reaches the caller as a JSON list of one. */
+  readonly answersInList?: boolean;
   summary(body: Body): RequestSummary;
   /** The request reads or changes something that the provider keeps, or has the provider run a tool. */
   hasEffects(body: Body): boolean;

@@ -6,11 +6,14 @@ const LIMIT_FIELD = new RegExp(`^${LIMIT}$`);
 const SAMPLING_FIELD =
   /^(?:temperature|top_[pka]|(?:min|typical)_p|seed|(?:frequency|presence|repetition|repeat)_penalty)$/;
 const CONTENT_FIELD =
-  /^(?:model|messages|input|contents|prompt|system(?:Instruction)?|instructions|prediction|previous_response_id|conversation|query|documents)$/;
+  /^(?:model|messages|input|contents|prompt|system(?:Instruction|_instruction)?|instructions|prediction|previous_response_id|conversation|query|documents)$/;
 const LABEL_FIELD = /^(?:user|seed|safety_identifier|prompt_cache_key|session_id|(?:client_)?metadata)$/;
 
 /** The names that a conversation's list of messages goes by. */
 export const HISTORY_FIELDS = ['messages', 'input', 'contents'];
+
+/** The names of the field that can forbid tool calls. */
+export const TOOL_CHOICE_FIELDS = ['tool_choice', 'toolConfig', 'tool_config'];
 
 export const isLimitField = (name: string): boolean => LIMIT_FIELD.test(name);
 

@@ -2,6 +2,7 @@
 import type { EndpointName } from './dialect.js';
 import type { Endpoint } from './endpoint.js';
 import type { Body } from './json/body.js';
+import type { JsonObject } from './json/value.js';
 import type { DialectName, Options } from './prompt.js';
 import type { Target } from './route.js';
 
@@ -36,6 +37,17 @@ export function withParams(given: Body, { parsedParams, maxOutputTokens }: Targe
 /** The request with its token limit lowered to `limit`. It is the same body if that changes nothing. */
 export function withinLimit(body: Body, limit: number | undefined, endpoint: Endpoint): Body {
   if (!limit) return body;
-  const tooHigh = (endpoint.dialect?.limitFields ?? []).filter((name) => Number(body.get(name)) > limit);
-  return tooHigh.reduce((edited, name) => edited.with({ [name]: limit }), body);
+  const settings = settingsIn(endpoint, body);
+  const tooHigh = (endpoint.dialect?.limitFields ?? []).filter((name) => Number(settings.get(name)) > limit);
+  return tooHigh.reduce((edited, name) => withSettings(endpoint, edited, { [name]: limit }), body);
+}
+
+/** A request to read settings from, and never to send. Its token limit and sampling fields are top-level fields. */
+export function settingsIn({ dialect }: Endpoint, body: Body): Body {
+  return dialect?.nestedSettings && !body.isReleased ? body.with(dialect.nestedSettings.read(body)) : body;
+}
+
+/** The request with these settings, named as `settingsIn` names them. `undefined` drops one. */
+export function withSettings({ dialect }: Endpoint, body: Body, edits: JsonObject): Body {
+  return dialect?.nestedSettings?.write(body, edits) ?? body.with(edits);
 }

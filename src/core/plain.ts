@@ -128,7 +128,7 @@ export interface PlainDialect {
 export const BASIC_DIALECT: DialectName = 'chat';
 
 const PROMPT_FIELD =
-  /^(?:stream(?:_options)?|tools|tool_choice|parallel_tool_calls|stop(?:_sequences)?|response_format|text|output_(?:config|format)|reasoning(?:_effort)?|thinking|verbosity|temperature|top_p|seed|(?:presence|frequency)_penalty|user|safety_identifier|cache_control)$/;
+  /^(?:stream(?:_options)?|tools|tool_choice|parallel_tool_calls|stop(?:_sequences)?|response_format|text|output_(?:config|format)|reasoning(?:_effort)?|thinking|verbosity|temperature|top_p|seed|(?:presence|frequency)_penalty|user|safety_identifier|cache_control|(?:generation|tool)(?:Config|_config))$/;
 
 /** A translation writes this top-level field from the `Prompt`, in every dialect that has it. */
 export const isPromptField = (name: string): boolean =>

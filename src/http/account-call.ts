@@ -147,10 +147,10 @@ function makerOf(
   return { provider, fingerprint: maker.fingerprint };
 }
 
-/** Which version of Azure's API is used is for the config to say. */
+/** The config says which version of Azure's API is used. `key` is where Google's clients put their own. */
 function queryOf(url: string): string {
   const pairs = /\?([^#]*)/.exec(url)?.[1]?.split('&') ?? [];
-  const query = pairs.filter((pair) => !pair.startsWith('api-version=')).join('&');
+  const query = pairs.filter((pair) => !/^(?:api-version|key)=/.test(pair)).join('&');
   return query && `?${query}`;
 }
 

@@ -10,3 +10,7 @@ export const NEAREST_EFFORTS: readonly (readonly [Effort, Effort])[] = [
   ['max', 'xhigh'],
   ['xhigh', 'high'],
 ];
+
+/** A budget is a ceiling that is seldom reached, so even the largest asks for no more than `high`. */
+export const effortOfBudget = (tokens: number): Effort =>
+  tokens <= 2048 ? 'low' : tokens <= 8192 ? 'medium' : 'high';

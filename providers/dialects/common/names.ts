@@ -11,3 +11,6 @@ export function portableId(...parts: string[]): string {
   const number = BigInt(`0x${digest(...parts).slice(0, 24)}`);
   return number.toString(36).padStart(9, '0').slice(-9);
 }
+
+export const camelCase = (name: string): string =>
+  name.replace(/(?<=[a-z])_([a-z])/g, (_, letter: string) => letter.toUpperCase());

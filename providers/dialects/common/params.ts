@@ -15,10 +15,11 @@ import {
   type UpstreamBody,
   type UpstreamRequest,
 } from '../../../src/core/index.js';
+import { camelCase } from './names.js';
 
 /** Where a dialect keeps one of chat's fields. */
 export interface Spelling {
-  /** Each is `field` or `field.member`. The value is written at the first, and the others are cleared. */
+  /** Each is a field, or a path such as `field.member`. The value is written at the first, and the others are cleared. */
   readonly at: readonly string[];
   /** Other fields by which a caller can have made the same choice, so that a default gives way. */
   readonly synonyms?: readonly string[];
@@ -33,20 +34,30 @@ export interface ParamRules {
   readonly spellings: Readonly<Record<string, Spelling>>;
   /** Whether the dialect has this field of chat's under the same name. */
   shares(name: string, value: unknown): boolean;
+  /** Set where a field has several names. It gives the request with the names that `spellings` use. */
+  normalised?(body: Body): Body;
 }
 
 export function valueAt(body: Body, path: string): unknown {
-  const [field = '', member] = path.split('.');
-  return member ? objectOr(body.get(field))[member] : body.get(field);
+  const [field = '', ...members] = path.split('.');
+  return members.reduce((holder, member) => objectOr(holder)[member], body.get(field));
 }
 
 export function withValueAt(body: Body, path: string, value: unknown): Body {
-  const [field = '', member] = path.split('.');
-  if (!member) return body.with({ [field]: value });
-  if (value === valueAt(body, path)) return body;
-  const members = Object.entries({ ...objectOr(body.get(field)), [member]: value });
+  const [field = '', ...members] = path.split('.');
+  if (members.length === 0) return body.with({ [field]: value });
+  return value === valueAt(body, path)
+    ? body
+    : body.with({ [field]: withMember(body.get(field), members, value) });
+}
+
+/** An object that is left with no members goes too. */
+function withMember(holder: unknown, [member, ...inner]: string[], value: unknown): unknown {
+  if (member === undefined) return value;
+  const given = objectOr(holder);
+  const members = Object.entries({ ...given, [member]: withMember(given[member], inner, value) });
   const kept = members.filter(([, item]) => item !== undefined);
-  return body.with({ [field]: kept.length > 0 ? Object.fromEntries(kept) : undefined });
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
 }
 
 /** Merges two objects member by member. Where both have a value, `over` wins. */
@@ -81,7 +92,9 @@ export function paramNamed({ parsedParams }: Target, name: string): Param | unde
 /** The target's params that apply to this request: no rescue has dropped them, and no default has given way. */
 export function paramsFor({ options: own }: Prompt, { body, target }: UpstreamRequest): Param[] {
   return (target.parsedParams?.all ?? []).filter(({ name, value, isDefault, options }) => {
-    const given = body.get(name);
+    // A dialect that nests its sampling fields shows them only in the prompt.
+    const given =
+      body.get(name) ?? (COMMON_SAMPLING.has(name) ? own[camelCase(name) as keyof Options] : undefined);
     if (value === null || given === value) return true;
     if (isSamplingField(name)) return false;
     if (!isDefault) return true;

@@ -1,6 +1,6 @@
 // What a translation does with each word of a caller's dialect. Nothing is dropped unsaid: content that is not listed
 // needs a target of its own dialect, and a top-level field that is not listed is left out and named.
-import { type Body, isObject, type Prompt } from '../../../src/core/index.js';
+import { type Body, isObject, type JsonObject, type Prompt } from '../../../src/core/index.js';
 import { quoted } from './checks.js';
 
 const MAX_NAME = 64;
@@ -57,6 +57,14 @@ export class Losses {
     }
   }
 
+  /** Notes the members of an object of settings, as the constructor does the top-level fields. */
+  noteFields(settings: JsonObject, fields: Fates): void {
+    for (const [name, value] of Object.entries(settings)) {
+      const fate = fields.get(name);
+      if (fate !== 'carried') this.noteField(name, value, fate);
+    }
+  }
+
   /** Whether content of this type is carried. If it is not, the loss is noted. */
   carries(types: Fates, type: unknown, noun = 'content of type'): boolean {
     const fate = types.get(type);
@@ -78,7 +86,7 @@ export class Losses {
   }
 
   private noteField(name: string, value: unknown, fate: Exclude<Fate, 'carried'> | undefined): void {
-    if (value === null) return;
+    if (value == null) return;
     if (fate === undefined) this.leaveOut(name);
     else if (fate !== 'left-out' && (fate.when ?? isSet)(value)) this.need(fate.what);
     else if ((fate === 'left-out' || fate.otherwise) && isSet(value)) this.leaveOut(name);

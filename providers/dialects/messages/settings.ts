@@ -14,10 +14,6 @@ export const BUDGETS: Record<Effort, number> = {
   max: 32_768,
 };
 
-/** A budget is a ceiling that is seldom reached, so even the largest asks for no more than `high`. */
-export const effortOfBudget = (budget: number): Effort =>
-  (['low', 'medium'] as const).find((name) => budget <= BUDGETS[name]) ?? 'high';
-
 /** From this version of the API on, no model takes sampling fields. */
 const END_OF_SAMPLING = '2026-10-21';
 

@@ -7,7 +7,7 @@ import {
   type ReplyFormat,
 } from '../../../src/core/index.js';
 
-export type OtherName = Exclude<EndpointName, 'chat' | 'responses' | 'messages' | 'embeddings'>;
+export type OtherName = Exclude<EndpointName, 'chat' | 'responses' | 'messages' | 'gemini' | 'embeddings'>;
 
 /** A call that holds no conversation. It is routed by its `model`, and never translated. */
 export interface OtherCall extends Partial<Pick<RelayEndpoint, 'billing' | 'takesForm' | 'needsSameModel'>> {

@@ -26,6 +26,7 @@ const WATCHED_KEYS: Record<string, Trait> = {
   reasoning_content: Trait.reasoningFields,
   reasoning_details: Trait.reasoningFields,
   thinking: Trait.unreadFields,
+  thought: Trait.unreadFields,
   encrypted_content: Trait.unreadFields,
   defer_loading: Trait.unreadFields,
   cache_control: Trait.vendorFields,
@@ -35,6 +36,8 @@ const WATCHED_KEYS: Record<string, Trait> = {
   input_audio: Trait.media,
   file: Trait.media,
   file_data: Trait.media,
+  inlineData: Trait.media,
+  inline_data: Trait.media,
 };
 
 const MAX_TOOL_ID = 40;

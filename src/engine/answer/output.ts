@@ -117,11 +117,11 @@ export class JsonOutput implements Output {
   }
 
   end(finish: EventOf<'finish'>, legs: readonly Attempt[]): void {
-    const { frames, sink } = this;
+    const { frames } = this;
     const only = frames[0];
     if (frames.length === 1 && only?.bytes) {
       const mended = only.events.find((event) => event.kind === 'mended');
-      return sink.answer(
+      return this.answer(
         mended ? { events: only.events, bytes: Buffer.from(mended.json) } : (only as WholeFrame),
       );
     }
@@ -130,6 +130,12 @@ export class JsonOutput implements Output {
       finish,
       { kind: 'usage', usage: usageOf(legs) },
     ];
-    sink.answer({ events, bytes: Buffer.from(this.running.writer.whole(Answer.of(events))) });
+    this.answer({ events, bytes: Buffer.from(this.running.writer.whole(Answer.of(events))) });
+  }
+
+  private answer(frame: WholeFrame): void {
+    if (!this.running.call.endpoint.answersInList) return this.sink.answer(frame);
+    const bytes = Buffer.concat([Buffer.from('['), frame.bytes, Buffer.from(']')]);
+    this.sink.answer({ events: frame.events, bytes });
   }
 }

@@ -11,6 +11,7 @@ import {
   type RawError,
   ReplyError,
   type ReplyReader,
+  settingsIn,
 } from '../../core/index.js';
 import { type MemoryAccount, OUT_OF_MEMORY } from '../../core/memory.js';
 import { wallTime } from '../../transport/clock.js';
@@ -439,7 +440,7 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
     try {
       const failure = request.deps.classify(
         inject ? blameDrill(error, inject) : error,
-        record.body,
+        settingsIn(request.call.endpoint, record.body),
         wallTime(now),
         record.target.provider.errorRules,
       );

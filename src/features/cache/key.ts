@@ -18,12 +18,14 @@ const traits = new WeakMap<Route, { fingerprint: string; headers: string[] }>();
 
 /** Stands for everything that affects a call's answer, and is the same in every replica. */
 export function cacheKey(call: Call, body: Body = call.body): string {
-  const { endpoint, stream, headers } = call;
+  const { endpoint, model, stream, headers } = call;
+  // A dialect may have these in its path, where the body does not show them.
+  const asked = [endpoint.name, endpoint.answersInList, model, stream];
   const route = traitsOf(call.route);
   const told = route.headers.map((name) => headerOf(headers, name));
   const names = body.names().filter((name) => name !== 'stream');
   return digest(
-    JSON.stringify([FORMAT, ownerOf(call), endpoint.name, stream, route.fingerprint, told, names.sort()]),
+    JSON.stringify([FORMAT, ownerOf(call), asked, route.fingerprint, told, names.sort()]),
     // The text, not the value: parsing would round big integers, and reorder a schema's numeric keys.
     ...names.map((name) => compact(body.raw(name) as string)),
   );

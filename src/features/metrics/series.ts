@@ -1,4 +1,4 @@
-import { ENDPOINTS } from '../../../providers/index.js';
+import { PATHS } from '../../../providers/index.js';
 import {
   type Config,
   type Outcome,
@@ -99,7 +99,7 @@ export class Series {
   /** Prometheus cannot see the rise of a series that is born at 1, so these begin at 0. */
   startAtZero(config: Config): void {
     const { all } = this;
-    for (const { name } of ENDPOINTS.values()) this.ofEndpoint(name);
+    for (const [, { name }] of PATHS) this.ofEndpoint(name);
     all.requests('none', 'failed');
     all.requests('none', 'client_error');
     for (const code of SHEDDING_CODES) all.turnedAway(code);

@@ -38,7 +38,8 @@ export const recordSchema = resultSchema.extend({
   format: z.literal(FORMAT),
   id: z.string(),
   time: z.string(),
-  endpoint: z.enum(['chat', 'responses', 'messages', 'embeddings']),
+  endpoint: z.enum(['chat', 'responses', 'messages', 'gemini', 'embeddings']),
+  stream: z.boolean().optional(),
   headers: z.record(z.string(), z.string()),
   body: z.string().optional(),
 });

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { pino } from 'pino';
 import { Client, type Dispatcher } from 'undici';
-import { endpointNamed } from '../../../providers/index.js';
+import { pathFor } from '../../../providers/index.js';
 import { ConfigError, loadConfig } from '../../config/index.js';
 import {
   ANONYMOUS,
@@ -23,6 +23,7 @@ const BROKE_OFF = { code: 'connection', message: 'The reply broke off.' };
 export interface Resend {
   readonly endpoint: EndpointName;
   readonly model: string;
+  readonly stream: boolean;
   readonly headers: Readonly<Record<string, string>>;
   readonly body: Buffer;
 }
@@ -72,7 +73,8 @@ export async function resendTo(address: string, key: string | undefined, request
   const url = URL.canParse(address) ? new URL(address) : undefined;
   if (!url || !/^https?:$/.test(url.protocol))
     throw new ConfigError("--url must be a proxy's address, such as http://127.0.0.1:4000.");
-  const path = `${url.pathname.replace(/(?:\/v1)?\/?$/, '')}/v1${endpointNamed(request.endpoint).path}`;
+  const path =
+    url.pathname.replace(/(?:\/v1)?\/?$/, '') + pathFor(request.endpoint, request.model, request.stream);
   const headers = {
     ...request.headers,
     'content-type': 'application/json',

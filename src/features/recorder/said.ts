@@ -53,6 +53,9 @@ export function readAnswer(endpoint: EndpointName, isStream: boolean, reply: str
   const error = isObject(failed) && isObject(failed.error) ? failed.error : undefined;
   return {
     ...saidIn(endpoint, answer),
-    error: error && { code: stringOf(error.code ?? error.type), message: stringOf(error.message) },
+    error: error && {
+      code: stringOf(error.code) || stringOf(error.type ?? error.status),
+      message: stringOf(error.message),
+    },
   };
 }

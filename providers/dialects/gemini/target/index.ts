@@ -1,20 +1,26 @@
-import type { TargetDialect } from '../../../../src/core/index.js';
+import type { Target, TargetDialect } from '../../../../src/core/index.js';
 import { pathSegment } from '../../common/names.js';
 import { translatingParams } from '../../common/params.js';
 import { plain } from './plain.js';
 import { GeminiReader } from './reader.js';
+import { relay } from './relay.js';
 import { lacks, write } from './translate.js';
 import { workarounds } from './workarounds.js';
 
-/** Google's Gemini API. No caller speaks it, so every request is a translation. */
+export const modelName = ({ model }: Target): string => model.replace(/^models\//, '');
+
+export const modelPath = (model: string): string => `/models/${pathSegment(model)}`;
+
+export const methodPath = (model: string, stream: boolean): string =>
+  `${modelPath(model)}:${stream ? 'streamGenerateContent?alt=sse' : 'generateContent'}`;
+
+/** Google's Gemini API. */
 export const geminiTarget: TargetDialect = {
   name: 'gemini',
-  path({ target, stream }) {
-    const model = pathSegment(target.model.replace(/^models\//, ''));
-    return `/models/${model}:${stream ? 'streamGenerateContent?alt=sse' : 'generateContent'}`;
-  },
+  path: ({ target, stream }) => methodPath(modelName(target), stream),
+  relay,
   translation: { lacks, write: translatingParams('gemini', write) },
-  reader: ({ id }, prompt) => new GeminiReader(id, prompt?.options.parallelTools ?? true),
+  reader: ({ id }, prompt) => new GeminiReader(id, prompt),
   workarounds,
   plain,
 };

@@ -1,10 +1,13 @@
 // This dialect's part in the plain form.
-import { type Body, type Failure, memberOf, type PlainDialect } from '../../../../src/core/index.js';
+import type { Body, Failure, PlainDialect } from '../../../../src/core/index.js';
 import { complaintOf } from '../../common/refusals.js';
 
+const DEFAULT_TOOL_CONFIG = '{"functionCallingConfig":{"mode":"AUTO"}}';
+
 function withoutOptionalFields(body: Body): Body {
-  const mode = memberOf(memberOf(body.get('toolConfig'), 'functionCallingConfig'), 'mode');
-  return mode === 'AUTO' ? body.with({ toolConfig: undefined }) : body;
+  return JSON.stringify(body.get('toolConfig')) === DEFAULT_TOOL_CONFIG
+    ? body.with({ toolConfig: undefined })
+    : body;
 }
 
 export const refusesThinking = (failure: Failure): boolean => complaintOf(failure).includes('thinking');

@@ -1,15 +1,18 @@
-import type { FinishReason, GenerateContentResponse, Part } from '@google/genai';
+import type { Candidate, FinishReason, GenerateContentResponse, Part } from '@google/genai';
 import {
   type AnswerEvent,
   digest,
   eventsOf,
   type Finish,
   isObject,
+  type JsonObject,
+  type Prompt,
   type ReplyReader,
   type Usage,
 } from '../../../../src/core/index.js';
 import { ALIVE, failed, PartEvents, REPORTED } from '../../common/part-events.js';
 import { count, tierOf } from '../../common/usage.js';
+import { native } from '../fields.js';
 import { signatureName } from './signatures.js';
 
 type Reply = Partial<GenerateContentResponse>;
@@ -38,6 +41,16 @@ const FINISHES = new Map<`${FinishReason}` | NewerFinishReason, Finish>([
 /** These failures are the model's doing, so they do not count against the server. */
 const MODELS_OWN = /^MALFORMED_|TOOL_CALL|^MISSING_THOUGHT_SIGNATURE$/;
 
+/** The members of a part that only a Gemini caller can be given: media, and a hosted tool's work. */
+const OWN_CONTENT = [
+  'inlineData',
+  'fileData',
+  'executableCode',
+  'codeExecutionResult',
+  'toolCall',
+  'toolResponse',
+];
+
 /** Each event of a stream is a partial reply, in which a call comes whole. */
 export class GeminiReader implements ReplyReader {
   private readonly events = new PartEvents();
@@ -45,14 +58,14 @@ export class GeminiReader implements ReplyReader {
   private searches = 0;
   private hasStarted = false;
   private hasFinished = false;
+  /** The first candidate's ending, which waits while any other candidate is unfinished. */
+  private ending: AnswerEvent | undefined;
+  private unfinished: Set<unknown> | undefined;
 
   constructor(
     private readonly attemptId: string,
-    /**
-     * Gemini cannot be told to make one call at a time, so only the first is passed on, and it makes the others
-     * later.
-     */
-    private readonly allowsParallelCalls: boolean,
+    /** Undefined where the caller speaks Gemini, and gets the reply's own bytes. */
+    private readonly prompt: Prompt | undefined,
   ) {}
 
   event(json: unknown): AnswerEvent[] {
@@ -64,21 +77,23 @@ export class GeminiReader implements ReplyReader {
     if (!this.hasStarted)
       events.push({ kind: 'start', id: nonEmpty(reply.responseId), model: nonEmpty(reply.modelVersion) });
     this.hasStarted = true;
-    this.searches = reply.candidates?.[0]?.groundingMetadata?.webSearchQueries?.length ?? this.searches;
+    const candidates = reply.candidates ?? [];
+    const first = candidates.find(({ index }) => !index);
+    this.searches = first?.groundingMetadata?.webSearchQueries?.length ?? this.searches;
     const usage = usageOf(reply, count(this.searches));
     if (usage) events.push({ kind: 'usage', usage });
 
-    const parts = reply.candidates?.[0]?.content?.parts ?? [];
-    if (parts.some((part) => part.inlineData && !part.thought))
+    const parts = first?.content?.parts ?? [];
+    if (this.prompt && parts.some((part) => part.inlineData && !part.thought))
       return [...events.take(), failed('The model answered with media, which this reply cannot carry.')];
     for (const part of parts) this.read(part);
+    if (!this.prompt && candidates.length > (first ? 1 : 0))
+      this.readOthers(candidates.filter((candidate) => candidate !== first));
     // Some gateways put `STOP` on every chunk. One that adds nothing must not hide an earlier `MAX_TOKENS`.
     const addsNothing = this.hasFinished && !events.hasOpenPart && !parts.some((part) => part.functionCall);
-    if (addsNothing && reply.candidates?.[0]?.finishReason === 'STOP') return events.take();
-    const ending = this.endingOf(reply);
-    this.hasFinished ||= ending !== undefined;
-    if (ending?.kind === 'finish') events.closeAll();
-    if (ending) events.push(ending);
+    if (addsNothing && first?.finishReason === 'STOP') return events.take();
+    this.ending = this.endingOf(reply, first) ?? this.ending;
+    if (this.ending && !this.unfinished?.size) this.finish(this.ending);
     return events.take();
   }
 
@@ -90,12 +105,35 @@ export class GeminiReader implements ReplyReader {
   }
 
   private read(part: Part): void {
+    const { events, prompt } = this;
     const { text, thought, functionCall } = part;
-    if (typeof text === 'string' && thought)
-      this.events.say('reasoning', text, { kind: 'reasoning', text: '' });
-    else if (typeof text === 'string') this.events.say('text', text);
-    if (functionCall && (this.allowsParallelCalls || this.calls === 0)) this.call(part);
-    else if (functionCall) this.events.push(ALIVE);
+    if (typeof text === 'string' && thought) events.say('reasoning', text, { kind: 'reasoning', text: '' });
+    else if (typeof text === 'string') events.say('text', text);
+    if (functionCall) {
+      // Gemini cannot be told to make one call at a time, so only the first is passed on, and it makes the others later.
+      if (prompt?.options.parallelTools === false && this.calls > 0) events.push(ALIVE);
+      else this.call(part);
+    } else if (!prompt && OWN_CONTENT.some((name) => name in part)) {
+      events.closeAll();
+      for (const event of eventsOf({ kind: 'opaque', native: native(part as JsonObject) }))
+        events.push(event);
+    }
+  }
+
+  private readOthers(candidates: Candidate[]): void {
+    this.unfinished ??= new Set();
+    for (const { index, finishReason } of candidates) {
+      if (finishReason) this.unfinished.delete(index);
+      else this.unfinished.add(index);
+    }
+    this.events.push({ kind: 'extra', native: native({ candidates }), isOutput: true });
+  }
+
+  private finish(ending: AnswerEvent): void {
+    this.ending = undefined;
+    this.hasFinished = true;
+    if (ending.kind === 'finish') this.events.closeAll();
+    this.events.push(ending);
   }
 
   private call({ functionCall, thoughtSignature }: Part): void {
@@ -106,7 +144,8 @@ export class GeminiReader implements ReplyReader {
     this.calls++;
     events.closeAll();
     if (value) {
-      events.push({ kind: 'session-data', name: signatureName(id), text: value });
+      // A Gemini caller keeps the signature itself.
+      if (this.prompt) events.push({ kind: 'session-data', name: signatureName(id), text: value });
       const signature = { dialect: 'gemini', value } as const;
       for (const event of eventsOf({ kind: 'reasoning', text: '', signature })) events.push(event);
     }
@@ -115,13 +154,24 @@ export class GeminiReader implements ReplyReader {
     events.close(id);
   }
 
-  private endingOf({ candidates, promptFeedback }: Reply): AnswerEvent | undefined {
+  /** A Gemini caller's ending keeps Gemini's own account of it, such as its citations, even if a rescue writes it anew. */
+  private endingOf({ promptFeedback }: Reply, candidate: Candidate | undefined): AnswerEvent | undefined {
+    const ending = this.reasonOf(promptFeedback, candidate);
+    if (this.prompt || ending?.kind !== 'finish') return ending;
+    const { content, ...account } = candidate ?? {};
+    return { ...ending, native: native({ promptFeedback, candidate: account }) };
+  }
+
+  private reasonOf(
+    promptFeedback: Reply['promptFeedback'],
+    candidate: Candidate | undefined,
+  ): AnswerEvent | undefined {
     if (promptFeedback?.blockReason) {
       const { blockReason, blockReasonMessage } = promptFeedback;
       const explanation = nonEmpty(blockReasonMessage) ?? `The prompt was blocked: ${blockReason}.`;
       return { kind: 'finish', reason: 'content_filter', explanation };
     }
-    const { finishReason, finishMessage } = candidates?.[0] ?? {};
+    const { finishReason, finishMessage } = candidate ?? {};
     if (!finishReason || finishReason === 'FINISH_REASON_UNSPECIFIED') return undefined;
     const reason = FINISHES.get(finishReason);
     if (reason === 'content_filter')

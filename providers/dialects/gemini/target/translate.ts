@@ -122,7 +122,10 @@ function supported({ const: constant, $schema, ...node }: JsonObject): JsonObjec
   return constant === undefined ? node : { ...node, enum: [constant] };
 }
 
-function thinkingOf({ effort, thinkingBudget }: Options, model: Model): ThinkingConfig | undefined {
+export function thinkingOf(
+  { effort, thinkingBudget }: Pick<Options, 'effort' | 'thinkingBudget'>,
+  model: Model,
+): ThinkingConfig | undefined {
   if (!effort || model.thinking === 'never') return undefined;
   const includeThoughts = effort !== 'none' || undefined;
   let { level, budget } = EFFORTS[effort];

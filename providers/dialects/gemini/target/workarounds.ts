@@ -1,32 +1,22 @@
-import type { Content, GenerationConfig, ThinkingLevel } from '@google/genai';
 import type { Body, Workaround } from '../../../../src/core/index.js';
 import { complaintOf } from '../../common/refusals.js';
 import { UNSIGNED } from '../../common/signatures.js';
+import { editModelParts, isCall, signedWith, thinkingIn, withConfig } from '../fields.js';
 import { refusesThinking } from './plain.js';
-
-/** `edit` gives the fields to replace, or nothing if there is no need. */
-function editConfig(
-  body: Body,
-  edit: (config: GenerationConfig) => GenerationConfig | false,
-): Body | undefined {
-  const config = body.get('generationConfig') as GenerationConfig;
-  const edits = edit(config);
-  return edits ? body.with({ generationConfig: { ...config, ...edits } }) : undefined;
-}
 
 /** Puts the stand-in on the first call of each step, and takes every other signature away. */
 function unsigned(body: Body): Body | undefined {
-  let isChanged = false;
-  const contents = (body.get('contents') as Content[]).map(({ role, parts = [] }) => {
-    const first = parts.find((part) => part.functionCall);
-    const edited = parts.map((part) => {
-      const thoughtSignature = part === first ? UNSIGNED : undefined;
-      isChanged ||= thoughtSignature !== part.thoughtSignature;
-      return { ...part, thoughtSignature };
-    });
-    return { role, parts: edited };
+  const edited = editModelParts(body, (parts) => {
+    const first = parts.find(isCall);
+    return parts.map((part) => signedWith(part, part === first ? UNSIGNED : undefined));
   });
-  return isChanged ? body.with({ contents }) : undefined;
+  return edited === body ? undefined : edited;
+}
+
+function thinkingLow(body: Body): Body | undefined {
+  const thinking = thinkingIn(body);
+  if (!/^minimal$/i.test(String(thinking.thinkingLevel))) return undefined;
+  return withConfig(body, { thinkingConfig: { ...thinking, thinkingLevel: 'LOW' } });
 }
 
 export const workarounds: readonly Workaround[] = [
@@ -43,13 +33,6 @@ export const workarounds: readonly Workaround[] = [
     name: 'low-thinking',
     isLasting: true,
     answers: refusesThinking,
-    apply: (body) =>
-      editConfig(
-        body,
-        ({ thinkingConfig }) =>
-          thinkingConfig?.thinkingLevel === 'MINIMAL' && {
-            thinkingConfig: { ...thinkingConfig, thinkingLevel: 'LOW' as ThinkingLevel },
-          },
-      ),
+    apply: thinkingLow,
   },
 ];

@@ -8,8 +8,8 @@ import {
   type Options,
 } from '../../../../src/core/index.js';
 import { asList, asNumber, asObject, asString, optional } from '../../common/checks.js';
+import { effortOfBudget } from '../../common/efforts.js';
 import { objectAt } from '../fields.js';
-import { effortOfBudget } from '../settings.js';
 
 export function readOptions(body: Body): Options {
   const number = (name: string) => optional(asNumber, body.get(name), name);

@@ -1,9 +1,10 @@
 // Edits of a Messages request. Each gives the same body back if there is nothing to change.
 import { type Body, isObject, isSame, type JsonObject } from '../../../../src/core/index.js';
+import { effortOfBudget } from '../../common/efforts.js';
 import { flattenUnion } from '../../common/schema.js';
 import { effortIn } from '../caller/read-options.js';
 import { blocksIn, editHistory, messagesIn, objectAt, withOutputConfig } from '../fields.js';
-import { ADAPTIVE, BUDGETS, effortOfBudget, MIN_BUDGET } from '../settings.js';
+import { ADAPTIVE, BUDGETS, MIN_BUDGET } from '../settings.js';
 import { withoutSystemTurns, withoutThoughts } from './history.js';
 
 function editTools(body: Body, edit: (tool: JsonObject) => JsonObject): Body {

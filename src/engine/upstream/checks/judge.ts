@@ -1,3 +1,4 @@
+import { TOOL_CHOICE_FIELDS } from '../../../core/fields.js';
 import {
   type AnswerPart,
   type Body,
@@ -33,6 +34,8 @@ export const modelsOwn = (reason: Reason, message: string): RawError => ({
 const toolNamesIn = (body: Body): string =>
   ['', ...Array.from(body.raw('tools')?.matchAll(TOOL_NAME) ?? [], ([, name]) => name), ''].join('\n');
 
+const forbidsCalls = (body: Body) => TOOL_CHOICE_FIELDS.some((name) => /"none"/i.test(body.raw(name) ?? ''));
+
 /** Undefined unless the request is for a model's turn in a conversation, on a route that checks its answers. */
 export function judgeOf(call: Call, sent: Body): Judge | undefined {
   const { route, endpoint } = call;
@@ -63,7 +66,7 @@ export class Judge {
     private readonly call: Call,
     private readonly sent: Body,
   ) {
-    if (!sent.hasItems('tools') || sent.raw('tool_choice')?.includes('"none"')) return;
+    if (!sent.hasItems('tools') || forbidsCalls(sent)) return;
     this.textLeaks = new LeakFinder(this.isOffered);
     this.thoughtLeaks = new LeakFinder(this.isOffered);
     this.opening = '';
