@@ -41,14 +41,11 @@ const throughProxy = (vendor, caller) =>
     await runTask(caller, await proxy.listen({ port: 0 }), 'agent').finally(() => proxy.close());
   });
 
-/** The dialects that the proxy takes from callers. */
-const SERVED = ['chat', 'responses', 'messages'];
-
 const rows = {};
 for (const [name, vendor] of Object.entries(VENDORS)) {
   const { cost, tokens } = await directly(vendor);
   rows[name] = {};
-  for (const dialect of SERVED) {
+  for (const dialect of Object.keys(CALLERS)) {
     const ratio = (await throughProxy(vendor, CALLERS[dialect])).cost / cost;
     rows[name][dialect] = Number(ratio.toFixed(2));
     if (ratio > MAX_RATIO) process.exitCode = 1;

@@ -91,7 +91,10 @@ const besidePlain = (settings, plain) =>
 const agent = (caller, target) => () =>
   compare(
     startBareProxy(provider, 'stream-100-10'),
-    startUnderstudy(provider, 'stream-100-10', { route: { resume: true }, target: { endpoints: [target] } }),
+    startUnderstudy(provider, 'stream-100-10', {
+      route: { resume: true },
+      ...(target === 'gemini' ? { type: target } : { target: { endpoints: [target] } }),
+    }),
     streamBodyOf(caller, history(190_000)),
     50,
     PATHS[caller],
@@ -118,9 +121,11 @@ const WORKLOADS = {
   chat: agent('chat', 'chat'),
   messages: agent('messages', 'messages'),
   responses: agent('responses', 'responses'),
+  gemini: agent('gemini', 'gemini'),
   'chat-to-messages': agent('chat', 'messages'),
   'messages-to-responses': agent('messages', 'responses'),
   'responses-to-messages': agent('responses', 'messages'),
+  'gemini-to-messages': agent('gemini', 'messages'),
   async open() {
     const bare = await memoryWithOpenStreams(startBareProxy(provider, 'stream-120-1000'));
     return `${await memoryWithOpenStreams(startUnderstudy(provider, 'stream-120-1000'))} MB against ${bare} MB`;

@@ -11,7 +11,7 @@ const json = (response) =>
     .end(ANSWER);
 const refusal = (status) => (response) =>
   response.writeHead(status, { 'retry-after-ms': '5' }).end('{"error":{"message":"No."}}');
-const piecesFor = ({ req }) => STREAMS[req.url.split('/').at(-1)];
+const piecesFor = ({ req }) => STREAMS[req.url.split(/[/:]/).at(-1)];
 
 async function stream(response, events, gapMs, [start, token, ending] = piecesFor(response)) {
   response.writeHead(200, { 'content-type': 'text/event-stream' }).write(start);

@@ -19,9 +19,18 @@ const part = { type: 'output_text', text: '', annotations: [] };
 const response = { id: 'resp_bench', object: 'response', model: 'bench', output: [] };
 const done = { ...item, status: 'completed', content: [{ ...part, text: ' token'.repeat(100) }] };
 
+const candidates = (text, finishReason) =>
+  `data: ${JSON.stringify({
+    candidates: [{ content: { role: 'model', parts: [{ text }] }, finishReason, index: 0 }],
+    usageMetadata: { promptTokenCount: 30, candidatesTokenCount: 90, totalTokenCount: 120 },
+    modelVersion: 'bench',
+    responseId: 'bench',
+  })}\r\n\r\n`;
+
 /** By the last part of the path. */
 export const STREAMS = {
   completions: stream('', chunk({ content: ' token' }), chunk({}, 'stop') + DONE),
+  'streamGenerateContent?alt=sse': stream('', candidates(' token'), candidates('', 'STOP')),
   messages: stream(
     named(
       { type: 'message_start', message: { ...item, model: 'bench', usage: counts } },

@@ -58,11 +58,11 @@ export async function startBareProxy(provider, behaviour) {
 export function startUnderstudy(
   provider,
   behaviour,
-  { top, target, route, nodeFlags = [], args = [], ipc } = {},
+  { top, type = 'openai', target, route, nodeFlags = [], args = [], ipc } = {},
 ) {
   const config = {
     providers: {
-      main: { type: 'openai', base_url: `${provider.url}/${behaviour}`, keys: 'sk-bench-0123456789' },
+      main: { type, base_url: `${provider.url}/${behaviour}`, keys: 'sk-bench-0123456789' },
     },
     routes: { chat: { targets: [{ provider: 'main', model: 'bench', ...target }], ...route } },
     ...top,
@@ -141,12 +141,18 @@ export function history(bytes) {
   return messages;
 }
 
-export const PATHS = { chat: PATH, messages: '/v1/messages', responses: '/v1/responses' };
+export const PATHS = {
+  chat: PATH,
+  messages: '/v1/messages',
+  responses: '/v1/responses',
+  gemini: '/v1beta/models/chat:streamGenerateContent?alt=sse',
+};
 
 /** The same history as a streamed request of each dialect. */
 export function streamBodyOf(dialect, [system, ...turns], more) {
   const fields = { stream: true, ...more };
   if (dialect === 'chat') return bodyOf({ ...fields, messages: [system, ...turns] });
+  if (dialect === 'gemini') return geminiBodyOf(system, turns);
   const spelt = turns.map(({ role, content, tool_calls: [asked] = [], tool_call_id: answered }) => {
     const { id, function: { name, arguments: input } = {} } = asked ?? {};
     if (!asked && !answered) return { role, content };
@@ -161,6 +167,22 @@ export function streamBodyOf(dialect, [system, ...turns], more) {
   return dialect === 'responses'
     ? bodyOf({ ...fields, messages: undefined, instructions: system.content, input: spelt, store: false })
     : bodyOf({ ...fields, system: system.content, messages: spelt, max_tokens: 4000 });
+}
+
+function geminiBodyOf(system, turns) {
+  const partOf = ({ content, tool_calls: [asked] = [], tool_call_id: answered }) => {
+    if (answered)
+      return { functionResponse: { id: answered, name: 'read_file', response: { output: content } } };
+    if (!asked) return { text: content };
+    return {
+      functionCall: { id: asked.id, name: asked.function.name, args: JSON.parse(asked.function.arguments) },
+    };
+  };
+  const contents = turns.map((turn) => ({
+    role: turn.role === 'assistant' ? 'model' : 'user',
+    parts: [partOf(turn)],
+  }));
+  return Buffer.from(JSON.stringify({ systemInstruction: { parts: [partOf(system)] }, contents }));
 }
 
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];

@@ -31,7 +31,7 @@ test('it shows what the proxy did about each failure, and stays up', { timeout: 
   const output = demo.output();
   const [opening, calm, throttled, outage, recovery, ...rest] = output.split('\n\n');
 
-  const [cuts, [slow, summary]] = [rest.slice(0, 3), rest.slice(3)];
+  const [cuts, [slow, summary]] = [rest.slice(0, 4), rest.slice(4)];
 
   expect(opening).toContain('two simulated providers');
   expect(calm).toMatch(/sim-primary key 1 ok\n.*sim-primary key 2 ok/);
@@ -47,7 +47,7 @@ test('it shows what the proxy did about each failure, and stays up', { timeout: 
 
   const [whole, sent, failed] = summary.match(/\d+/g).map(Number);
   const attempts = (labels) => demo.metric('attempts_total', labels);
-  expect([whole, sent]).toEqual([44, 44]);
+  expect([whole, sent]).toEqual([45, 45]);
   expect(await demo.metric('requests_total', { outcome: 'success' })).toBe(whole);
   expect((await attempts()) - (await attempts({ result: 'ok' }))).toBe(failed);
 

@@ -3,8 +3,10 @@ import { once } from 'node:events';
 import { copyFileSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished } from 'vitest';
 import { scratchFolder, startProgram } from '../support/process.js';
+import { OPENING } from './task.js';
 
 /** The folder where `.ci/run` installed them. Without it the tests skip, and say so; in CI they fail. */
 export const MODULES = findModules();
@@ -19,7 +21,7 @@ function findModules() {
   return undefined;
 }
 
-// Both command-line clients would go on asking for minutes.
+// The command-line clients would go on asking for minutes.
 const RETRIES = 1;
 
 function codex({ url, home, model, prompt, resumes, patienceMs = 300_000, settings = '' }) {
@@ -73,6 +75,33 @@ function claudeCode({ url, model, prompt, resumes, patienceMs = 300_000 }) {
   };
 }
 
+function geminiCli({ url, home, model, prompt }) {
+  const settings = {
+    security: { auth: { selectedType: 'gemini-api-key' } },
+    privacy: { usageStatisticsEnabled: false },
+    telemetry: { enabled: false },
+    general: { maxAttempts: RETRIES + 1, enableAutoUpdate: false, enableAutoUpdateNotification: false },
+    tools: { useRipgrep: false },
+  };
+  mkdirSync(join(home, '.gemini'), { recursive: true });
+  writeFileSync(join(home, '.gemini/settings.json'), JSON.stringify(settings));
+  const script = join(MODULES, '@google/gemini-cli/bundle/gemini.js');
+  return {
+    command: [process.execPath, script, '-m', model, '--yolo', '-p', prompt],
+    env: { ...googleEnv(url), GEMINI_CLI_TRUST_WORKSPACE: 'true', GEMINI_CLI_NO_RELAUNCH: 'true' },
+    // It prints the text of every turn.
+    answerIn: (printed) => printed.split(OPENING).at(-1).trim(),
+  };
+}
+
+const googleEnv = (url) => ({ GOOGLE_GEMINI_BASE_URL: url, GEMINI_API_KEY: 'dummy' });
+
+/** Google's SDK is among the project's own packages, so this program runs where it is. */
+const googleSdk = ({ url, model, prompt }) => ({
+  command: [process.execPath, fileURLToPath(new URL('programs/google.mjs', import.meta.url)), model, prompt],
+  env: googleEnv(url),
+});
+
 /** One of `programs/`, copied to where its imports resolve. */
 export const program =
   (file, ...args) =>
@@ -101,6 +130,14 @@ export const CLIENTS = {
     // It shows its own words for an error in mid-stream.
     complaint: /API Error: .* may be incomplete/,
   },
+  'Gemini CLI': {
+    launch: geminiCli,
+    model: 'gemini-3.6-flash',
+    vendors: ['gemini', 'anthropic'],
+    // It asks again, so either vendor may be named. It cannot read an error that comes in one packet with text.
+    complaint: /The answer is incomplete: \S+ broke off|terminated/,
+  },
+  'Google SDK': { launch: googleSdk, model: 'gemini-3.6-flash', vendors: ['responses', 'gemini'] },
   'Agents SDK': { launch: program('agents.mjs'), model: 'gpt-5.5', vendors: ['responses', 'gemini'] },
   'AI SDK, Responses': {
     launch: program('ai-sdk.mjs', 'responses'),
@@ -119,7 +156,11 @@ export const CLIENTS = {
 
 /** Gives a client a task, and waits for it to exit. `stdout` is its answer, and `output` all that it printed. */
 export async function runTask({ launch, model }, task, url, { home = scratchFolder(), ...options } = {}) {
-  const { command, env } = launch({ url, home, model, prompt: task.prompt, ...options });
+  const {
+    command,
+    env,
+    answerIn = (printed) => printed,
+  } = launch({ url, home, model, prompt: task.prompt, ...options });
   const fence = await startFence();
   const { child, exited, output } = startProgram(command[0], command.slice(1), {
     cwd: task.folder,
@@ -129,7 +170,7 @@ export async function runTask({ launch, model }, task, url, { home = scratchFold
   child.stdout.on('data', (bytes) => printed.push(bytes));
   const code = await exited;
   expect(fence.stopped, 'calls beyond loopback').toEqual([]);
-  const stdout = Buffer.concat(printed).toString().trim();
+  const stdout = answerIn(Buffer.concat(printed).toString().trim());
   return { result: { code, stdout, stamped: task.stamped() }, output: output() };
 }
 

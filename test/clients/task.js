@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { scratchFolder } from '../support/process.js';
 
-const OPENING = 'I will stamp the ticket first, and then read out its receipt.';
+export const OPENING = 'I will stamp the ticket first, and then read out its receipt.';
 const RECEIPT = /receipt-\w+-[\da-f-]{36}/g;
 /** How Claude Code and Codex ask for the summary that replaces a history. */
 const COMPACTING = /create a detailed summary|CONTEXT CHECKPOINT COMPACTION/;
@@ -16,6 +16,7 @@ const TOOLS = {
   stamp: (ticket) => ({ ticket }),
   Bash: (ticket) => ({ command: commandFor(ticket), description: 'Stamp the ticket' }),
   terminal: (ticket) => ({ command: commandFor(ticket) }),
+  run_shell_command: (ticket) => ({ command: commandFor(ticket), description: 'Stamp the ticket' }),
   exec_command: (ticket) => ({ cmd: commandFor(ticket), login: false }),
 };
 

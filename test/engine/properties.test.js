@@ -22,6 +22,9 @@ const REPLIES = [
   status(400, 'max_tokens is too large: 900. This model supports at most 300 completion tokens.'),
 ];
 
+const CHAT_ONLY = Object.fromEntries(['a', 'b', 'c'].map((name) => [name, { endpoints: ['chat'] }]));
+const LIMITS = { chat: { max_tokens: 900 }, gemini: { generationConfig: { maxOutputTokens: 900 } } };
+
 const scenario = fc.record({
   script: fc.array(fc.nat(REPLIES.length - 1), { minLength: 1, maxLength: 30, size: 'max' }),
   targets: fc.integer({ min: 1, max: 3 }),
@@ -33,6 +36,7 @@ const scenario = fc.record({
     hedge: fc.constantFrom(false, '300ms'),
   }),
   limited: fc.boolean(),
+  dialect: fc.constantFrom('chat', 'chat', 'gemini'),
   streams: fc.array(fc.boolean(), { minLength: 1, maxLength: 4 }),
   seed: fc.nat(),
 });
@@ -40,7 +44,7 @@ const scenario = fc.record({
 test('whatever fails, the loop ends within its budgets, ends once, and leaves nothing behind', async () => {
   const property = fc.asyncProperty(
     scenario,
-    async ({ script, targets, keys, attempts, rescues, limited, streams, seed }) => {
+    async ({ script, targets, keys, attempts, rescues, limited, dialect, streams, seed }) => {
       let played = 0;
       const reply = (call) => {
         const next = REPLIES[script[played++ % script.length]];
@@ -54,9 +58,16 @@ test('whatever fails, the loop ends within its budgets, ends once, and leaves no
       };
       const replies = Object.fromEntries(['a', 'b', 'c'].slice(0, targets).map((name) => [name, reply]));
       const providers = limited ? { a: { max_concurrent: 1 } } : {};
-      const sim = await simulate(replies, { route, keys, providers, random: seededRandom(seed) });
+      const sim = await simulate(replies, {
+        route,
+        keys,
+        providers,
+        targets: CHAT_ONLY,
+        dialect,
+        random: seededRandom(seed),
+      });
       const reports = await sim.finish(
-        Promise.all(streams.map((stream) => sim.begin({ stream, max_tokens: 900 }).done)),
+        Promise.all(streams.map((stream) => sim.begin({ stream, ...LIMITS[dialect] }).done)),
       );
 
       const legs = 1 + (rescues.resume ? 3 : 0) + (rescues.continuation || 0);
@@ -67,7 +78,9 @@ test('whatever fails, the loop ends within its budgets, ends once, and leaves no
         expect(endedAt).toBeLessThanOrEqual(call.deadline);
         expect(made.every(({ result }) => result !== undefined)).toBe(true);
         expect(endings).toEqual([outcome !== 'success' ? 'refuse' : call.stream ? 'end' : 'answer']);
-        expect(sent.toString().match(/"finish_reason":"/g)?.length ?? 0).toBe(outcome === 'success' ? 1 : 0);
+        expect(sent.toString().match(/"finish(?:_r|R)eason":"/g)?.length ?? 0).toBe(
+          outcome === 'success' ? 1 : 0,
+        );
       }
       await sim.pass(1000);
       const { state, memory, config } = sim.deps;

@@ -11,7 +11,7 @@ function declarationsIn(path) {
   const source = readFileSync(`node_modules/${path}`, 'utf8').replace(/^ *\/\*[\s\S]*?\*\//gm, '');
   const declarations = new Map();
   let scopes = [];
-  for (const line of source.split('\n').filter((line) => line.trim())) {
+  for (const line of source.split(/\r?\n/).filter((line) => line.trim())) {
     const depth = line.search(/\S/) / 4;
     scopes = scopes.slice(0, depth);
     const fullName = (name) => [...scopes.map((scope) => scope.name), name].join('.');

@@ -1,5 +1,6 @@
 // The real loop and policies, with no sockets and a clock that the test winds on.
 import { onTestFinished, vi } from 'vitest';
+import { geminiStreamEndpoint } from '../../providers/dialects/gemini/caller/index.js';
 import { endpointNamed } from '../../providers/index.js';
 import { resolveConfig } from '../../src/config/index.js';
 import { ANONYMOUS, keyIn, parseJson, Rope } from '../../src/core/index.js';
@@ -50,7 +51,19 @@ const QUESTIONS = {
   chat: { messages: HELLO },
   messages: { messages: HELLO, max_tokens: 1000 },
   responses: { input: HELLO },
+  gemini: { contents: [{ parts: [{ text: 'Hello' }] }] },
 };
+
+/** Gemini has the model and the choice to stream in its URL. */
+function headOf(dialect, stream) {
+  const { endpoint } = endpointNamed(dialect);
+  if (dialect !== 'gemini') return { endpoint };
+  return {
+    endpoint: stream ? geminiStreamEndpoint : endpoint,
+    url: '?alt=sse',
+    params: { resource: 'chat:' },
+  };
+}
 
 /**
  * `replies` has a provider's reply under its name. Every random draw is `random`, or what it returns.
@@ -113,7 +126,7 @@ export async function simulate(
     const token = keyIn(headers);
     const client = config.clients.find(({ key }) => key === token) ?? ANONYMOUS;
     const call = callOf(
-      { id: 'id', endpoint: endpointNamed(dialect).endpoint, client, token, headers },
+      { id: 'id', ...headOf(dialect, fields?.stream), client, token, headers },
       new Rope().add(bytes),
       routing,
       clock(),

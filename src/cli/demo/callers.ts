@@ -11,6 +11,8 @@ export interface Heard {
 export interface Caller {
   readonly path: string;
   readonly request: object;
+  /** Its path asks for a stream, and its request has no field for that. */
+  readonly streamsByPath?: boolean;
   read(body: string, stream: boolean): Heard;
 }
 
@@ -53,5 +55,16 @@ export const MESSAGES: Caller = {
   read: reader<{ delta?: { text?: string; stop_reason?: string } }>(
     ({ delta }) => delta?.text,
     ({ delta }) => delta?.stop_reason === 'end_turn',
+  ),
+};
+
+/** Reads streams only. */
+export const GEMINI: Caller = {
+  path: '/v1beta/models/chat:streamGenerateContent?alt=sse',
+  request: { contents: [{ role: 'user', parts: [{ text: 'Hello' }] }] },
+  streamsByPath: true,
+  read: reader<{ candidates?: { content: { parts: { text?: string }[] }; finishReason?: string }[] }>(
+    ({ candidates }) => candidates?.[0]?.content.parts[0]?.text,
+    ({ candidates }) => candidates?.[0]?.finishReason === 'STOP',
   ),
 };

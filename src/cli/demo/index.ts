@@ -55,6 +55,7 @@ export async function demo(options: DemoOptions): Promise<void> {
     `  Status page           ${paint('underline', `${url}/status`)}`,
     `  OpenAI's base URL     ${url}/v1`,
     `  Anthropic's base URL  ${url}`,
+    `  Google's base URL     ${url}`,
     '',
     'For real providers, run `understudy init`. Ctrl-C ends the demo.',
   );

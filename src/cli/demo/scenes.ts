@@ -1,4 +1,4 @@
-import { type Caller, MESSAGES, RESPONSES } from './callers.js';
+import { type Caller, GEMINI, MESSAGES, RESPONSES } from './callers.js';
 import type { SimulatedProvider } from './provider.js';
 
 /** One step of the demo. Only the primary's faults are scripted: what the proxy does about them is real. */
@@ -25,6 +25,7 @@ export const scenesFor = (primary: SimulatedProvider): Scene[] => [
   { title: 'The primary cuts a stream in mid-answer', ...CUT },
   { title: 'It does the same to a Responses caller, such as Codex', ...CUT, caller: RESPONSES },
   { title: 'And to a Messages caller, such as Claude Code', ...CUT, caller: MESSAGES },
+  { title: 'And to a Gemini caller, such as Gemini CLI', ...CUT, caller: GEMINI },
   {
     title: 'The primary turns slow, with no error at all',
     requests: 32,

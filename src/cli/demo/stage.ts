@@ -34,8 +34,8 @@ export class Stage {
     const route = {
       targets: providers.map(([name]) => `${name}/simulated`),
       retry: { attempts: 2 },
-      // The demo cuts three streams in a row, and that must not open the breaker.
-      breaker: { failures: 4, cooldown: '2s' },
+      // The demo cuts four streams in a row, and that must not open the breaker.
+      breaker: { failures: 5, cooldown: '2s' },
       resume: true,
       // The demo sends too few requests to learn a baseline, so the threshold is set.
       slow: { first_token: '400ms' },
@@ -70,7 +70,7 @@ export class Stage {
     const response = await fetch(url + caller.path, {
       method: 'POST',
       headers: { 'content-type': 'application/json', 'x-request-id': id },
-      body: JSON.stringify({ ...caller.request, stream }),
+      body: JSON.stringify(caller.streamsByPath ? caller.request : { ...caller.request, stream }),
     });
     const answer = caller.read(await response.text(), stream);
     const [report] = await reported;

@@ -1,5 +1,6 @@
 // Each rescue for each caller's dialect, through its vendor's SDK. The targets speak chat.
 import Anthropic from '@anthropic-ai/sdk';
+import { GoogleGenAI } from '@google/genai';
 import { describe, expect, test } from 'vitest';
 import { startChain } from '../../support/proxy.js';
 import { goesOn } from '../../support/rest.js';
@@ -70,12 +71,48 @@ const CALLERS = {
       };
     },
   },
+  gemini: {
+    tools: { tools: [{ functionDeclarations: [{ name: 'book', parametersJsonSchema: SCHEMA }] }] },
+    format: { responseMimeType: 'application/json', responseJsonSchema: SCHEMA },
+    steps: (ids) => [
+      {
+        role: 'model',
+        parts: ids.map((id) => ({ functionCall: { id, name: 'book', args: { city: 'Oslo' } } })),
+      },
+      {
+        role: 'user',
+        parts: ids.map((id) => ({
+          functionResponse: { id, name: 'book', response: { output: ledger(id) } },
+        })),
+      },
+    ],
+    async ask({ url: baseUrl }, history, config, headers) {
+      const { models } = new GoogleGenAI({
+        apiKey: 'any',
+        vertexai: false,
+        httpOptions: { baseUrl, headers },
+      });
+      const contents = history.map(({ role, content: text, parts = [{ text }] }) => ({
+        role: role === 'assistant' ? 'model' : role,
+        parts,
+      }));
+      const candidates = [];
+      for await (const chunk of await models.generateContentStream({ model: 'chat', contents, config }))
+        candidates.push(...chunk.candidates);
+      const parts = candidates.flatMap(({ content }) => content.parts);
+      return {
+        text: parts.map(({ text }) => text).join(''),
+        calls: parts.flatMap(({ functionCall }) => (functionCall ? JSON.stringify(functionCall.args) : [])),
+        isCut: candidates.at(-1).finishReason === 'MAX_TOKENS',
+      };
+    },
+  },
 };
 
 const cut = (text) => answers(text, { finish: 'length' });
 const lastWords = ({ body }) => body.messages.at(-1).content;
 
-describe.each(Object.entries(CALLERS))('a %s caller', (_dialect, { ask, tools, format, steps }) => {
+describe.each(Object.entries(CALLERS))('a %s caller', (dialect, { ask, tools, format, steps }) => {
   async function served(route, scripts, { history = [QUESTION], fields, headers, target } = {}) {
     const { proxy, a } = await startChain(
       { a: inOrder(...scripts) },
@@ -131,7 +168,7 @@ describe.each(Object.entries(CALLERS))('a %s caller', (_dialect, { ask, tools, f
 
   test.each([
     ['its own', { fields: format }],
-    ["a target's", { target: { params: format } }],
+    ["a target's", { target: { params: dialect === 'gemini' ? CALLERS.chat.format : format } }],
   ])('has %s schema told in words, and checked', async (_name, options) => {
     const ending = (rest) =>
       served({ continuation: 1 }, [cut('{"note": "far away", "city":'), goesOn(rest)], options);

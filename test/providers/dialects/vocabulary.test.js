@@ -1,6 +1,7 @@
 // An upgrade of an SDK fails here for each field, item, block or role that it adds, until a vocabulary lists it.
 import { describe, expect, test } from 'vitest';
 import * as chat from '../../../providers/dialects/chat/caller/vocabulary.js';
+import * as gemini from '../../../providers/dialects/gemini/caller/vocabulary.js';
 import * as messages from '../../../providers/dialects/messages/caller/vocabulary.js';
 import * as responses from '../../../providers/dialects/responses/caller/vocabulary.js';
 import { PATHS } from '../../../providers/index.js';
@@ -9,6 +10,12 @@ import { sdkTypes } from '../sdk-types.js';
 
 const both = (path, betaPath, wordsOf) => [wordsOf(sdkTypes(path), ''), wordsOf(sdkTypes(betaPath), 'Beta')];
 const completions = sdkTypes('openai/resources/chat/completions/completions.d.ts');
+const google = sdkTypes('@google/genai/dist/genai.d.ts');
+/** The SDK's one `config` holds the request's fields, its `generationConfig`, and settings of the SDK's own. */
+const googlesFields = google
+  .fieldsOf('GenerateContentConfig')
+  .filter((name) => !gemini.CONFIG.has(name) && !/^(?:httpOptions|abortSignal|automatic\w+)$/.test(name))
+  .map((name) => (name === 'generationOutputConfig' ? 'outputConfig' : name));
 const user = (content) => ({ role: 'user', content });
 
 /**
@@ -74,6 +81,28 @@ const DIALECTS = {
       { messages: [user([{ type: 'novelty_tool_result' }])] },
       { messages: [{ role: 'novelty', content: 'Hi' }] },
       { messages: [user([{ type: 'tool_result', tool_use_id: 'a', content: [{ type: 'novelty' }] }])] },
+    ],
+  },
+  gemini: {
+    vocabulary: gemini,
+    sdks: [
+      {
+        FIELDS: googlesFields,
+        CONFIG: google.fieldsOf('GenerationConfig'),
+        TOOL_CONFIG: google.fieldsOf('ToolConfig'),
+        TOOLS: google.fieldsOf('Tool'),
+        DECLARATIONS: google.fieldsOf('FunctionDeclaration'),
+        PARTS: google.fieldsOf('Part'),
+        // The SDK types a role as a string, and names these two in its comment.
+        ROLES: ['user', 'model'],
+      },
+    ],
+    request: { contents: [{ parts: [{ text: 'Hi' }] }] },
+    unknown: [
+      { contents: [{ parts: [{ novelty: {} }] }] },
+      { contents: [{ role: 'novelty', parts: [{ text: 'Hi' }] }] },
+      { contents: [{ parts: [{ functionResponse: { name: 'a', parts: [{ novelty: {} }] } }] }] },
+      { tools: [{ functionDeclarations: [{ name: 'a' }], novelty: {} }] },
     ],
   },
 };
