@@ -80,12 +80,16 @@ function describeSpell(route: RouteStatus, target: TargetStatus, now: number): s
   const { passed_over: spell, state, until, only_for } = target;
   const standIn = modelsOn(route).find(({ id }) => id === spell?.to);
   const fromNow = (time: string) => Math.abs(Date.parse(time) - Date.parse(iso(now)));
-  const length =
-    state === 'no_ready_key' && until
-      ? `It will be tried again in ${span(fromNow(until))}.`
-      : `That has lasted ${span(fromNow(spell?.since ?? ''))}.`;
+  const lastedMs = fromNow(spell?.since ?? '');
   const whose = only_for ? `, for one ${only_for}` : '';
-  return `${standIn ? writtenId(standIn) : 'A fallback'} is serving in place of ${writtenId(target)} (${spell?.reason}), on the route ${route.name}${whose}. ${length}`;
+  const id = writtenId(target);
+  return [
+    `${standIn ? writtenId(standIn) : 'A fallback'} is serving in place of ${id} (${spell?.reason}), on the route ${route.name}${whose}.`,
+    lastedMs >= MINUTE_MS && `That has lasted ${span(lastedMs)}.`,
+    state === 'no_ready_key' && until && `${id} will be tried again in ${span(fromNow(until))}.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
 }
 
 export function probeNotices(routes: readonly RouteStatus[]): Notice[] {

@@ -22,7 +22,7 @@ test('a rate limit that names a long wait is told of at once, and so is its end'
   const { vendors, ask, askTimes, pass, hears } = await start();
   vendors.openai = throttles(1800);
   await askTimes(3);
-  const began = `${SPELL}. It will be tried again in 30 min.`;
+  const began = `${SPELL}. openai/gpt-* will be tried again in 30 min.`;
   await hears(began);
   vendors.openai = gptAnswers;
   pass(31 * MINUTE);
@@ -43,7 +43,7 @@ test('short rate limits are told of once they have gone on for five minutes', as
   await sleep(2500);
   expect(hook.texts()).toEqual([]);
   await minutesOfTraffic(2);
-  await hears(`${SPELL}. That has lasted 5 min 0 s.`);
+  await hears(`${SPELL}. That has lasted 5 min 0 s. openai/gpt-* will be tried again in 20 s.`);
 });
 
 test("a caller's spent plan is told of, and its login is not", async () => {
@@ -56,5 +56,5 @@ test("a caller's spent plan is told of, and its login is not", async () => {
     headers: { 'retry-after': 3 * 3600 },
   });
   await askTimes(2, {}, bearer('my-own-login'));
-  await hears(`${SPELL}, for one caller. It will be tried again in 3 h 0 min.`);
+  await hears(`${SPELL}, for one caller. openai/gpt-* will be tried again in 3 h 0 min.`);
 });

@@ -65,7 +65,7 @@ test('finds a dead spare key, cools it down, tells of it, and still shows it aft
   await eventually(() =>
     expect(hook.texts()).toEqual([expect.stringMatching(/Key 2 of 2 for a .* refused/)]),
   );
-  expect(await proxy.metric('keys_resting', { reason: 'auth' })).toBe(1);
+  expect(await proxy.metric('keys_resting', { model: 'a-model', reason: 'auth' })).toBe(1);
   pass(HOUR / 2);
   expect(await status()).toMatchObject({
     problems: [{ title: expect.stringMatching(/^Key 2 of 2 .* is refused/) }],

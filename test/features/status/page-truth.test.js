@@ -300,7 +300,7 @@ describe.skipIf(!chromium)('the page in Chromium', () => {
     await sees('h1', 'Users are being served');
     // A headless browser has no background, so the page is told that it is in one.
     await page.evaluate(() => Object.defineProperty(document, 'hidden', { value: true }));
-    for (let refresh = 0; refresh < 2; refresh++) await page.waitForResponse('**/status.json');
+    await page.waitForResponse('**/status.json');
     vendors.openai = vendors.anthropic = isDown;
     await askTimes(2);
     await eventually(async () => expect(await page.title()).toBe('Requests are failing · Understudy'));
@@ -312,7 +312,7 @@ describe.skipIf(!chromium)('the page in Chromium', () => {
     const demo = startCli(['demo', '--port', '0']);
     await eventually(() => expect(demo.output()).toContain('Ctrl-C'), 50_000);
     const { page, sees, textOf } = await visitIn(browser, demo.output().match(/http:\S+\/status/)[0]);
-    await sees('#requests', /skipped \(degraded\).*\s+and \d+ more/);
+    await sees('#requests', /skipped \(degraded\).*and \d+ more/);
     const rows = await textOf('#requests summary');
     for (const reason of ['rate limit', 'overloaded']) expect(rows).toContain(`simulated: ${reason}`);
     expect(rows.match(/simulated: connection/g)).toHaveLength(3);

@@ -18,6 +18,7 @@ const VIEWS = {
 
 let step = 0;
 let calls = 0;
+let sent = 0;
 let skewMs = -STEPS * 10_000;
 
 function faultOf(model, key) {
@@ -54,7 +55,7 @@ const proxy = await createProxy(
     providers: { openai: provider('one', 'two', 'unpaid'), mistral: provider('m'), groq: provider('g', 'h') },
     defaults: { retry: { base_delay: '4ms', patience: '200ms' } },
     routes: {
-      chat: ['openai/gpt-5.5', 'mistral/mistral-large-latest', 'groq/openai/gpt-oss-120b'],
+      'gpt-*': ['openai/gpt-*', 'mistral/mistral-large-latest', 'groq/openai/gpt-oss-120b'],
       fast: ['openai/gpt-5.4-mini', 'groq/openai/gpt-oss-20b'],
     },
   },
@@ -63,12 +64,13 @@ const proxy = await createProxy(
 const url = await proxy.listen({ port: 0 });
 
 const ask = async (model) => {
-  const body = JSON.stringify({ model, messages: [{ role: 'user', content: 'Hello' }] });
-  await (await fetch(`${url}/v1/chat/completions`, { method: 'POST', body })).arrayBuffer();
+  const body = JSON.stringify({ model, messages: [{ role: 'user', content: `Request ${calls}` }] });
+  const headers = { authorization: `Bearer caller-${++sent % 5}` };
+  await (await fetch(`${url}/v1/chat/completions`, { method: 'POST', headers, body })).arrayBuffer();
 };
 for (; step < STEPS; step++) {
   skewMs += 10_000 - (clock() % 10_000);
-  for (let request = 0; request < 12; request++) await ask(request % 3 === 2 ? 'chat' : 'fast');
+  for (let request = 0; request < 12; request++) await ask(request % 3 === 2 ? 'gpt-5.5' : 'fast');
 }
 
 const browser = await launch(chromium);
