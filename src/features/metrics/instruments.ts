@@ -24,7 +24,7 @@ export function instruments(registry: Registry) {
     abandoned: counter('requests_abandoned', ROUTE, 'Requests whose caller gave up waiting for an answer.'),
     byEndpoint: counter('endpoint_requests', ['endpoint', 'outcome'], "Callers' requests, by endpoint."),
     turnedAway: counter('requests_turned_away', ['code'], 'Requests shed, or refused untried.'),
-    attempts: counter('attempts', [...TARGET, 'result'], 'Upstream calls, by how they ended.'),
+    attempts: counter('attempts', [...TARGET, 'result'], 'Attempts at targets, by how they ended.'),
     injected: counter('injected_failures', [...TARGET, 'reason'], 'Failed attempts that a drill made up.'),
     fallbacks: counter('fallbacks', [...ROUTE, 'from', 'to', 'reason'], 'Moves to a later target.'),
     rescues: counter('rescues', [...ROUTE, 'rescue'], 'Uses of a rescue.'),

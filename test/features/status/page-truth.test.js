@@ -205,7 +205,7 @@ describe.skipIf(!chromium)('the page in Chromium', () => {
   );
 
   test.each([
-    ['lacks tools', { capabilities: [] }, TOOLS, 'It cannot take tools, so 3 requests failed'],
+    ['lacks tools', { capabilities: [] }, TOOLS, 'It cannot take tools, so 3 requests got an error'],
     ['is too small', { context_window: 100 }, saying('one two three '.repeat(300)), 'context window of 100'],
   ])('a fallback that %s is said to, and is not serving', async (_, limits, body, reason) => {
     const { vendors, ask, askTimes, sees, textOf, status, picture } = await watch(({ routes }) => {

@@ -60,7 +60,7 @@ export function ofUnable(routes: readonly RouteStatus[]): Problem[] {
       id: `unable ${id}`,
       level: 'bad',
       title: `${id} cannot stand in on ${routesInWords(group.map(({ route }) => route))}`,
-      response: `It cannot take ${group[0].what}, so ${counted(requests, 'request')} failed in the last minute.`,
+      response: `It cannot take ${group[0].what}, so ${counted(requests, 'request')} got an error in the last minute.`,
       details: group.map(({ route, what }) => `${route}: ${what}`),
       next: 'Ends when another target can serve them',
     });
