@@ -2,6 +2,7 @@ import cluster, { type Worker } from 'node:cluster';
 import type { Logger } from 'pino';
 import { writeLines } from '../features/log/logger.js';
 import { Channel } from './channel.js';
+import { closeStrandedConnections } from './handoff.js';
 import { WorkerMetrics } from './metrics.js';
 import type { PrimaryMethods, WorkerMethods } from './protocol.js';
 
@@ -52,6 +53,7 @@ export class Slot {
       this.log.error({ worker: this.number, cause: message }, 'worker failed'),
     );
     relayLog(worker);
+    closeStrandedConnections(worker.process);
     this.ended = new Promise((resolve) => {
       // Unlike `exit`, this event waits for the last of the worker's log.
       worker.process.once('close', (code, signal) => {

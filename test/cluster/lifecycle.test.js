@@ -1,4 +1,5 @@
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { get } from 'node:http';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { eventually, scratchFolder } from '../support/process.js';
@@ -88,6 +89,22 @@ test('a worker killed in mid-stream breaks only its own stream, and is replaced 
   }).rejects.toThrow();
   await proxy.logged('worker started', 5);
   for (const worker of await proxy.connections()) expect((await worker.chat()).text).toBe('m');
+});
+
+test('a connection that was on its way to a worker when it died is closed, and not left waiting', async () => {
+  const proxy = await startWorkers(configOf(await unhurried()));
+  process.kill(proxy.pidOf(1), 'SIGSTOP');
+  const results = [];
+  // The primary deals a worker one connection at a time, so the frozen one gets only one of these.
+  for (let at = 0; at < 3; at++) {
+    get(`${proxy.url}/healthz`, { agent: false }, (response) =>
+      results.push(response.resume().statusCode),
+    ).on('error', () => results.push('closed'));
+  }
+  await eventually(() => expect(results).toEqual([200, 200])).finally(() =>
+    process.kill(proxy.pidOf(1), 'SIGKILL'),
+  );
+  await eventually(() => expect(results).toEqual([200, 200, 'closed']), 10_000);
 });
 
 test('a reload reaches all, and a replacement serves the config in use, less the keys since revoked', async () => {
