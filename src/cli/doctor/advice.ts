@@ -1,6 +1,6 @@
 import { isCloud, type Provider, type Reason, type Target } from '../../core/index.js';
 
-const CHECK_THE_TARGET = "Even the smallest call was refused. Check the model and the target's params.";
+const CHECK_THE_TARGET = "Even the smallest request was refused. Check the model and the target's params.";
 
 const SIGN_IN = {
   file: "Fix the provider's key_file.",

@@ -61,7 +61,7 @@ export function findingOf(
   const attempt = attempts.at(-1);
   const failure = attempt?.failure;
   if (!failure) {
-    const advice = "It cannot be called as configured. Check the target's params.";
+    const advice = "It cannot take a request as configured. Check the target's params.";
     return { ...tried, reason: 'unsupported', fault: true, message: oneLine(error.message), advice };
   }
   if (refusesOnlyTheLimit(failure)) {

@@ -26,7 +26,7 @@ export function explain(history: RequestHistory): string[] {
     `${history.id} ${verdictOf(history)}.`,
     factsOf(history),
     '',
-    ...(steps.length > 0 ? steps : ['No provider was called.']),
+    ...(steps.length > 0 ? steps : ['No attempt was made.']),
     ...(advice.length > 0 ? ['', 'What to do:', ...advice.map((line) => `-  ${line}`)] : []),
   ];
 }

@@ -84,7 +84,7 @@ const CODES: Record<string, Words> = {
     "Slow the caller down, or raise the client's `rpm` or `tpm`.",
   ],
   model_unpriced: [
-    'the client has a budget, and the call has no price',
+    'the client has a budget, and the request has no price',
     'Give the target a `price` or a `base_model`. Audio, images, batches and background responses need a client with no budget.',
   ],
   user_blocked: ['the end user is blocked', "Remove the user from the client's `blocked`."],

@@ -71,7 +71,7 @@ describe('understudy why', () => {
       attempts: [{ result: 'ok' }],
     });
     expect((await run(['why', refused, ledger])).output).toMatch(
-      /was refused with a 429: the client's budget was used up.*No provider was called.*Raise the client's `budget`/s,
+      /was refused with a 429: the client's budget was used up.*No attempt was made.*Raise the client's `budget`/s,
     );
     expect(await run(['why', 'req_none', ledger])).toEqual({
       code: 1,
