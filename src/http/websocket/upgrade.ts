@@ -2,7 +2,8 @@
 import { IncomingMessage, type RequestListener, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 
-const PATH = /^(?:\/v1)?\/responses\/?(?:\?|$)/;
+// The proxy of `understudy run` has its secret before the path, and removes that only after Node has asked.
+const PATH = /^(?:\/[\da-f]{32})?(?:\/v1)?\/responses\/?(?:\?|$)/;
 
 /**
  * Node stops reading as HTTP every request whose `upgrade` is true, and some clients offer HTTP/2 that way with each

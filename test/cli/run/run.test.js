@@ -6,6 +6,8 @@ import { folderWith } from '../../config/support.js';
 import { CLI, eventually, findProgram, startCli, startProgram } from '../../support/process.js';
 import { answers, inOrder, isDown, startUpstream } from '../../support/upstream.js';
 
+const WS = new URL('../../../node_modules/ws/wrapper.mjs', import.meta.url).href;
+
 /** `ask()` does what OpenAI's SDK would, and gives the answer, or else the error's code. */
 const PRELUDE = `const { env } = process;
   async function ask(base = env.OPENAI_BASE_URL) {
@@ -72,6 +74,19 @@ test('the port serves nothing without the secret, and `understudy status` has it
     '',
   ]);
   expect(primary.calls).toHaveLength(1);
+});
+
+test('a WebSocket needs the secret too', async () => {
+  const { stdout } = await start(
+    `const { WebSocket } = await import(${JSON.stringify(WS)});
+    const open = (root) => new Promise((resolve) => {
+      new WebSocket(root + '/v1/responses').on('open', () => resolve('open')).on('error', () => resolve('refused'));
+    });
+    console.log(await open(new URL(env.UNDERSTUDY_URL).origin), await open(env.UNDERSTUDY_URL));
+    process.exit(0);`,
+  ).ended;
+
+  expect(stdout).toBe('refused open\n');
 });
 
 test('runs at once share the ledger, which `usage` and `why` find from any folder', async () => {
