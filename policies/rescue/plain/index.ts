@@ -125,8 +125,11 @@ const inPlainForm: Next = (context, forms, attempt, failure) => {
     const revision = forms.revision({ needed, ...lists, status: mayBeRefusal(failure) ? 500 : status });
     return revision && changes(revision, attempt) ? revision : undefined;
   };
-  const hasLastResort = isRefusal(failure) && simplifiedOn(context, attempt).length < MAX_BEFORE_LAST_RESORT;
-  return withAll(except(available, forms.lastResorts)) ?? (hasLastResort ? withAll(available) : undefined);
+  const usual = except(available, forms.lastResorts);
+  // A server's error may have been chance, and instructions weigh less as a user's words, so they keep their role at first.
+  if (!isRefusal(failure)) return withAll(except(usual, ['system_role'])) ?? withAll(usual);
+  const hasLastResort = simplifiedOn(context, attempt).length < MAX_BEFORE_LAST_RESORT;
+  return withAll(usual) ?? (hasLastResort ? withAll(available) : undefined);
 };
 
 const nothingKnown = ({ status = 400 }: Failure): Narrowing => ({

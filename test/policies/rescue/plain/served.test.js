@@ -102,6 +102,14 @@ describe('a fallback that refuses in no known words', () => {
     expect((await sim.request(TURN)).serving.plain).toBeUndefined();
   });
 
+  test('keeps its system prompt after a 500, unless that draws one too', async () => {
+    const byChance = await pickyFallback((_body, { number }) => number === 1, { code: 500 });
+    await byChance.request(TURN);
+    expect(byChance.calls.at(-1).body.messages[0]).toEqual(system('Be brief.'));
+    const steadily = await pickyFallback(has(/"system"/), { code: 500 });
+    expect((await steadily.request(TURN)).outcome).toBe('success');
+  });
+
   test('is simplified again when a later turn brings something new', async () => {
     const sim = await pickyFallback(has(/call_1|vendor_option/));
     await dozenTurns(sim, { ...TURN, messages: [user('Hi')] });
