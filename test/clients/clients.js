@@ -75,16 +75,17 @@ function claudeCode({ url, model, prompt, resumes, patienceMs = 300_000 }) {
   };
 }
 
+export const GEMINI_SETTINGS = {
+  security: { auth: { selectedType: 'gemini-api-key' } },
+  privacy: { usageStatisticsEnabled: false },
+  telemetry: { enabled: false },
+  general: { maxAttempts: RETRIES + 1, enableAutoUpdate: false, enableAutoUpdateNotification: false },
+  tools: { useRipgrep: false },
+};
+
 function geminiCli({ url, home, model, prompt }) {
-  const settings = {
-    security: { auth: { selectedType: 'gemini-api-key' } },
-    privacy: { usageStatisticsEnabled: false },
-    telemetry: { enabled: false },
-    general: { maxAttempts: RETRIES + 1, enableAutoUpdate: false, enableAutoUpdateNotification: false },
-    tools: { useRipgrep: false },
-  };
   mkdirSync(join(home, '.gemini'), { recursive: true });
-  writeFileSync(join(home, '.gemini/settings.json'), JSON.stringify(settings));
+  writeFileSync(join(home, '.gemini/settings.json'), JSON.stringify(GEMINI_SETTINGS));
   const script = join(MODULES, '@google/gemini-cli/bundle/gemini.js');
   return {
     command: [process.execPath, script, '-m', model, '--yolo', '-p', prompt],

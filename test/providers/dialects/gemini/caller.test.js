@@ -367,3 +367,39 @@ describe('an error', () => {
     expect([raw, wasAborted]).toEqual([expect.stringMatching(/^\n+(?:data: .*\n+)+\{"error":.*\}$/), true]);
   });
 });
+
+describe('the features', () => {
+  test('a guard rewrites the texts before a Gemini target gets them', async () => {
+    const guard = await startUpstream(({ body }, response) =>
+      sendJson(response, 200, { action: 'GUARDRAIL_INTERVENED', texts: body.texts.map(() => 'Masked') }),
+    );
+    const { proxy, a } = await onGemini(geminiSays({ text: 'Hello.' }), {
+      route: { guard: { url: guard.url } },
+    });
+    await ask(proxy, HI, STREAM);
+    expect(guard.calls[0].body).toMatchObject({ model: 'chat', texts: ['Hi'] });
+    expect(a.calls[0].body).toEqual({ contents: [said('user', { text: 'Masked' })] });
+  });
+
+  test('a budget counts what a relayed stream used', async () => {
+    const clients = { app: { key: KEY, budget: { usd: 1, per: 'day' } } };
+    const { proxy, a } = await onGemini(geminiSays({ text: 'Hello.' }), {
+      target: { price: { input: 0, output: 100_000 } },
+      top: { clients, ledger: join(scratchFolder(), 'usage.db') },
+    });
+    const request = [proxy, { ...HI, generationConfig: { maxOutputTokens: 1 } }, `${STREAM}&key=${KEY}`];
+    expect((await ask(...request)).status).toBe(200);
+    expect([(await ask(...request)).error.message, a.calls.length]).toEqual([
+      expect.stringContaining('budget'),
+      1,
+    ]);
+  });
+
+  test('a request that is passed through loses the key in its query', async () => {
+    const { proxy, a } = await onChat((_, response) => sendJson(response, 200, {}), {
+      top: { passthrough: 'a' },
+    });
+    await fetch(`${proxy.url}/v1/files?key=${KEY}&limit=1`);
+    expect(a.calls[0].path).toBe('/v1/files?limit=1');
+  });
+});
