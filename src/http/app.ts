@@ -29,19 +29,24 @@ export function refuse(c: Context, error: ErrorResponse): Response {
 }
 
 export function createApp(handler: RequestHandler, host: FeatureHost, features: readonly Feature[]): App {
+  // Hono finds a fixed path fastest in an app that has no patterns and no middleware, so those have apps of their own.
   const app: App = new Hono({ strict: false });
-
-  // Answers are written straight to Node's response. The pages have an app of their own, so that their middleware
-  // costs these requests nothing.
+  const patterns: App = new Hono({ strict: false });
   for (const [path, endpoint] of PATHS) {
-    app.post(path, (c) => {
-      handler.admit(endpoint, new HttpCarrier(handler, c.env.outgoing, c.req.param()));
+    const isPattern = path.includes(':');
+    (isPattern ? patterns : app).post(path, (c) => {
+      handler.admit(
+        endpoint,
+        new HttpCarrier(handler, c.env.outgoing, isPattern ? c.req.param() : undefined),
+      );
+      // The answer is written straight to Node's response.
       return RESPONSE_ALREADY_SENT;
     });
   }
   const pages = createPages(handler, host);
   for (const feature of features) feature.routes?.(pages);
-  app.notFound((c) => {
+  app.notFound((c) => patterns.fetch(c.req.raw, c.env));
+  patterns.notFound((c) => {
     const { incoming, outgoing } = c.env;
     const isTaken =
       isForProvider(incoming.method as string, incoming.url as string) &&
