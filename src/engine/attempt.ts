@@ -65,8 +65,15 @@ function* prepare(request: RequestState, choice: Try): Steps<PreparedAttempt | S
   return prepared;
 }
 
-/** Makes one attempt within its provider's limits. Returns undefined if they had no room after all. */
-async function run(request: RequestState, prepared: PreparedAttempt): Promise<Ended | undefined> {
+/**
+ * Makes one attempt within its provider's limits. Returns undefined if they had no room after all, or if it is a hedge
+ * and its `rival` has stopped waiting in the meantime.
+ */
+async function run(
+  request: RequestState,
+  prepared: PreparedAttempt,
+  rival?: Attempt,
+): Promise<Ended | undefined> {
   const { hooks } = request;
   const { provider } = prepared.choice.target;
   const reserving = reserve(request, prepared);
@@ -77,7 +84,7 @@ async function run(request: RequestState, prepared: PreparedAttempt): Promise<En
   let running: RunningAttempt | undefined;
   let verdict: Decision | Reject | undefined;
   try {
-    if (request.cancellation.stopped) return undefined;
+    if (request.cancellation.stopped || (rival && !isWaiting(rival))) return undefined;
     running = new RunningAttempt(request, prepared);
     const isWhole = await running.run();
     if (running.hasCommitted) request.delivery.endLeg(isWhole, running.hasAnswer);
@@ -102,6 +109,8 @@ function reserve({ deps, call: { endpoint } }: RequestState, { choice, body }: P
   return limiter.reserve(limits, tokensWanted(endpoint, body), deps.clock());
 }
 
+const isWaiting = ({ endedAt, committedAt }: Attempt) => endedAt === undefined && committedAt === undefined;
+
 /** Races an attempt with a hedge. The first to commit cancels the other, and is returned once both have ended. */
 async function race(request: RequestState, prepared: PreparedAttempt): Promise<Ended | undefined> {
   const { hooks, cancellation, attempts } = request;
@@ -110,17 +119,15 @@ async function race(request: RequestState, prepared: PreparedAttempt): Promise<E
   try {
     await sleep(prepared.hedgeAfterMs ?? 0, cancellation.signal, first);
     const slow = attempts[before];
-    if (!slow || slow.endedAt !== undefined || slow.committedAt !== undefined || cancellation.stopped)
-      return await first;
+    if (!slow || !isWaiting(slow) || cancellation.stopped) return await first;
     const context = request.context();
     const choice = ask(hooks.hedgeTarget, context, slow, evaluator(hooks, context));
     const hedge = choice && (await request.work(prepare(request, choice)));
-    if (hedge?.kind !== 'revision' || slow.endedAt !== undefined || slow.committedAt !== undefined)
-      return await first;
+    if (hedge?.kind !== 'revision' || !isWaiting(slow)) return await first;
 
     const ends: Ended[] = [];
     const note = (ended: Ended | undefined) => ended && ends.push(ended);
-    await Promise.all([first.then(note), run(request, hedge).then(note)]);
+    await Promise.all([first.then(note), run(request, hedge, slow).then(note)]);
     return ends.find(({ attempt }) => attempt.committedAt !== undefined) ?? ends.at(-1);
   } catch (error) {
     // The loop will end the call, and that cancels whichever attempt is left.

@@ -1,7 +1,8 @@
-import { once } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import { request } from 'node:http';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { Limiter } from '../../src/state/limiter.js';
 import { eventually } from '../support/process.js';
 import { HELLO, readBody, readReply, startChain } from '../support/proxy.js';
 import {
@@ -209,6 +210,30 @@ describe('before the commit, a failure is invisible', () => {
     );
     expect((await proxy.chat({ ...stream, messages: [1] })).status).toBe(400);
     expect((await proxy.chat()).text).toBe('from a');
+  });
+
+  test('a hedge is not made if the first attempt commits while the replicas are asked for room', async () => {
+    const steps = new EventEmitter();
+    const [asked, committed, released] = ['asked', 'committed', 'released'].map((step) => once(steps, step));
+    const reserve = vi.spyOn(Limiter.prototype, 'reserve').mockImplementation(async () => {
+      steps.emit('asked');
+      await committed;
+      return { release: () => steps.emit('released') };
+    });
+    onTestFinished(() => reserve.mockRestore());
+    const a = async (call, response) => {
+      await asked;
+      await beginStream(call, response, 'from ');
+      await released;
+      response.end(chunk(call, { content: 'a' }, 'stop') + DONE);
+    };
+    const { proxy, b } = await startChain(
+      { a, b: backup },
+      { route: { hedge: '20ms' }, providers: { b: { max_concurrent: 1 } } },
+    );
+    const response = await proxy.beginChat(stream);
+    steps.emit('committed');
+    expect([(await readReply(response)).text, b.calls.length]).toEqual(['from a', 0]);
   });
 
   test("half an answer's own words are never classified", async () => {
