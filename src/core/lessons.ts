@@ -43,10 +43,12 @@ const ID_LENGTH = 24;
  * with the same settings. The next turn of a conversation has the same scope. The call's body must not have been
  * released, which holds until the learners have heard of its commit.
  */
-export function lessonScope(call: Call): string {
-  const { route, endpoint, body } = call;
+export const lessonScope = (call: Call): string => routeScope(call, call.body.derive(settingsOf));
+
+function routeScope(call: Call, settings = ''): string {
+  const { route, endpoint } = call;
   const kind = `${route.name} ${endpoint.name} ${endpoint.operation}`;
-  return shortDigest(callerOf(call), kind, betasOf(call), body.derive(settingsOf));
+  return shortDigest(callerOf(call), kind, betasOf(call), settings);
 }
 
 /** Names a caller in state that is shared or stored, where its token must not appear. */
@@ -62,9 +64,10 @@ const SCOPES: Record<Topic, (call: Call) => string> = {
   tokenLimit: modelScope,
   // The ratio depends on the kind of text that a caller sends, and not on its settings.
   tokenRatio: callerId,
+  // A stream shows a cut only at its end, when its body has been released.
+  cutsTo: routeScope,
   dropped: lessonScope,
   window: lessonScope,
-  cutsTo: lessonScope,
   workarounds: lessonScope,
   dialect: lessonScope,
   plainForm: lessonScope,

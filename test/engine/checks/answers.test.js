@@ -283,13 +283,16 @@ describe('a prompt that the server cut', () => {
     expect(sim.callsOn('a')).toBe(3);
   });
 
-  test('ends a stream in an error, and the next is refused at once', async () => {
-    const sim = await simulate({ a: reads(2051) }, { route: { resume: true } });
-    const first = await sim.request({ ...LONG, stream: true });
-    expect([first.refusal.code, /"finish_reason":"/.test(first.sent)]).toEqual(['context_overflow', false]);
-    const second = await sim.request({ ...LONG, stream: true });
-    expect([second.refusal.code, results(second)]).toEqual(['context_length_exceeded', []]);
-  });
+  test.each([true, false])(
+    'ends a stream with resume: %s, and the next is refused at once',
+    async (resume) => {
+      const sim = await simulate({ a: reads(2051) }, { route: { resume } });
+      const first = await sim.request({ ...LONG, stream: true });
+      expect([first.refusal.code, /"finish_reason":"/.test(first.sent)]).toEqual(['context_overflow', false]);
+      const second = await sim.request({ ...LONG, stream: true });
+      expect([second.refusal.code, results(second)]).toEqual(['context_length_exceeded', []]);
+    },
+  );
 
   const image = {
     type: 'image_url',
