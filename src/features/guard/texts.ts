@@ -1,5 +1,6 @@
 // Finds a caller's texts in the JSON itself, and not in a parsed prompt. A dialect or a field that the proxy does
 // not know is then checked too, and a rewrite changes nothing but the texts.
+import { packSummary, unpackSummary } from '../../../providers/dialects/responses/summary-item.js';
 import { BadRequest, endOfString, parseJson, type Steps } from '../../core/index.js';
 
 const MAX_TEXTS = 100_000;
@@ -36,6 +37,8 @@ interface Span {
   readonly text: string;
   /** Set where the text is JSON itself, as a tool call's arguments are. */
   readonly inner?: Span[];
+  /** Set where the JSON holds the text in an encoding of ours. */
+  readonly pack?: (text: string) => string;
   /** It belongs to the conversation, and not to the instructions or the settings. */
   readonly isTurn?: boolean;
 }
@@ -85,9 +88,11 @@ function rewrite(json: string, spans: readonly Span[], replacements: Map<Span, s
   let written = '';
   let copied = 0;
   for (const span of spans.toSorted((a, b) => a.start - b.start)) {
-    const text = span.inner ? rewrite(span.text, span.inner, replacements) : replacements.get(span);
+    const text = span.inner
+      ? rewrite(span.text, span.inner, replacements)
+      : (replacements.get(span) as string);
     if (text === span.text) continue;
-    written += json.slice(copied, span.start) + JSON.stringify(text);
+    written += json.slice(copied, span.start) + JSON.stringify(span.pack?.(text) ?? text);
     copied = span.end;
   }
   return written + json.slice(copied);
@@ -128,6 +133,8 @@ function* spansIn(json: string, zone: Zone, room: { left: number }): Steps<Span[
         expectsKey = false;
       } else if (level.zone === 'content' && name === 'arguments' && parseJson(span.text) !== undefined) {
         add({ ...span, inner: yield* spansIn(span.text, 'data', room) });
+      } else if (isSummary(level, span.text)) {
+        add({ ...span, text: unpackSummary(span.text) as string, pack: packSummary });
       } else if (isText(span.text, valueZone)) add(span);
       else if (name === 'type') level.type = span.text;
       else if (name === 'data') level.data = span;
@@ -164,6 +171,10 @@ function zoneOf(name: string, around: Zone): Zone {
   if (CONTENT.test(name) || INSTRUCTIONS.test(name)) return 'content';
   return INNER_REQUESTS.test(name) ? 'request' : LABELS.test(name) ? 'labels' : 'settings';
 }
+
+/** The proxy unpacks a summary in an item of the input for the model to read, and a caller can pack any text so. */
+const isSummary = ({ name, parent }: Level, text: string) =>
+  name === 'encrypted_content' && parent?.parent?.zone === 'request' && unpackSummary(text) !== undefined;
 
 const isText = (text: string, zone: Zone) => (zone === 'settings' ? PROSE.test(text) : zone !== 'labels');
 

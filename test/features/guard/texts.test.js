@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { summaryIn, summaryItem } from '../../../providers/dialects/responses/summary-item.js';
 import { atOnce } from '../../../src/core/index.js';
 import { Texts } from '../../../src/features/guard/texts.js';
 
@@ -112,6 +113,14 @@ it.each([
   expect(found.all).toEqual(texts);
   const awkward = texts.map((_, at) => `"${at}" \\ \n $& é`);
   expect(read(found.replacedBy(awkward)).all).toEqual(awkward);
+});
+
+it('reads and rewrites a summary of ours, which any caller could have packed', () => {
+  const found = read({
+    input: [summaryItem('Write to Ann.'), { type: 'compaction', encrypted_content: 'gAAAA' }],
+  });
+  expect(found.all).toEqual(['Write to Ann.']);
+  expect(summaryIn(JSON.parse(found.replacedBy(['Write to ***.'])).input[0])).toMatch(/\nWrite to \*{3}\.$/);
 });
 
 it('changes no byte outside the texts that were rewritten', () => {
