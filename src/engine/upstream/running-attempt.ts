@@ -9,6 +9,7 @@ import {
   isFlaw,
   NoCredential,
   type RawError,
+  type ReplyEditor,
   ReplyError,
   type ReplyReader,
   settingsIn,
@@ -67,6 +68,8 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
   private readonly seam: Seam | undefined;
   private readonly promptTokens: number;
   private reader: ReplyReader | undefined;
+  /** Set where the request was sent in the plain form. */
+  private editReply: ReplyEditor | undefined;
   private body: ReplyBody | undefined;
   private pace: Pace | undefined;
   private status = 0;
@@ -169,7 +172,9 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
       if (!http) return;
       const { prompt, rewritten } = writer;
       const reader = writer.dialect.reader(writer.upstream, prompt);
-      this.reader = rewritten ? editingEvents(reader, rewritten.replyEditor()) : reader;
+      this.editReply = rewritten?.replyEditor();
+      this.reader = this.editReply ? editingEvents(reader, this.editReply) : reader;
+      if (rewritten) this.check.judge?.noteSentTools(rewritten.prompt.tools);
       record.leftOut = writer.leftOut;
       record.body.trim();
       if (rewritten?.load) await rewritten.load();
@@ -329,8 +334,8 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
   /** Decides whether the reply was whole. `last` is the frame that said that it was over, if one did. */
   private endReply(cut: RawError | undefined, isClean: boolean, last?: Frame): void {
     const { check, record, seam } = this;
-    if (!check.finish && check.hasOutput && isClean && !record.target.requiresFinishReason) {
-      this.take(ASSUMED_FINISH, '');
+    if (!check.finish && isClean && !record.target.requiresFinishReason) {
+      this.assumeFinish();
       if (this.hasEnded) return;
     }
     const error = check.verdict(cut, isClean);
@@ -344,6 +349,13 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
     if (this.hasCommitted) this.release();
     else this.commit();
     this.end('ok');
+  }
+
+  /** The plain form checks an answer at its finish, and may have held all of it back until then. */
+  private assumeFinish(): void {
+    const { editReply, check } = this;
+    const frame = editReply ? { events: ASSUMED_FINISH.events.flatMap(editReply) } : ASSUMED_FINISH;
+    if (check.hasOutput || frame.events.some(({ kind }) => kind !== 'finish')) this.take(frame, '');
   }
 
   /** A reply that the caller has had none of is set aside, to be delivered if no try does better. */

@@ -12,6 +12,7 @@ import {
   type Reason,
   THINK_TAG,
   ThoughtSplitter,
+  type Tool,
   type Usage,
 } from '../../../core/index.js';
 import type { Flaw } from '../../answer/builder.js';
@@ -60,6 +61,7 @@ export class Judge {
   /** The start of the text, while it may be the start of a leaked call. */
   private opening: string | undefined;
   private toolNames: string | undefined;
+  private sentNames: ReadonlySet<string> | undefined;
   private promptTokens: number | undefined;
 
   constructor(
@@ -67,8 +69,8 @@ export class Judge {
     private readonly sent: Body,
   ) {
     if (!sent.hasItems('tools') || forbidsCalls(sent)) return;
-    this.textLeaks = new LeakFinder(this.isOffered);
-    this.thoughtLeaks = new LeakFinder(this.isOffered);
+    this.textLeaks = new LeakFinder(this.isTool);
+    this.thoughtLeaks = new LeakFinder(this.isTool);
     this.opening = '';
   }
 
@@ -76,6 +78,11 @@ export class Judge {
   noteRequest(): void {
     if (this.textLeaks) this.toolNames ??= toolNamesIn(this.sent);
     this.tokensToRead();
+  }
+
+  /** The plain form may have renamed the tools, and a model that writes a call as text uses the names that it got. */
+  noteSentTools(tools: readonly Tool[]): void {
+    this.sentNames = new Set(tools.map(({ name }) => name));
   }
 
   /** Takes a delta of this kind of part. Returns the failure, if the model has fallen into a loop. */
@@ -123,17 +130,19 @@ export class Judge {
     if (reason !== 'leaked_tool_call') return { soundPart: (text) => text };
     const name = this.leak()?.name;
     return {
-      soundPart: (text) => text.slice(0, leakIn(text, this.isOffered)?.at),
-      begunCall: name !== undefined && this.isOffered(name) ? name : undefined,
+      soundPart: (text) => text.slice(0, leakIn(text, this.isTool)?.at),
+      begunCall: name !== undefined && this.isTool(name) ? name : undefined,
     };
   }
 
   /** A tool in a namespace is offered to the model with a prefix. */
-  readonly isOffered = (name: string): boolean => {
+  isOffered(name: string): boolean {
     this.toolNames ??= toolNamesIn(this.sent);
     const names = this.toolNames;
     return [name, name.split(/__|\./).at(-1)].some((one) => names.includes(`\n${one}\n`));
-  };
+  }
+
+  private readonly isTool = (name: string): boolean => this.sentNames?.has(name) || this.isOffered(name);
 
   private tokensToRead(): number {
     this.promptTokens ??= tokensToRead(this.call.body, this.sent);

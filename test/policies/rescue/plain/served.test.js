@@ -4,7 +4,7 @@ import { explain } from '../../../../src/cli/why/explain.js';
 import { historyOf } from '../../../../src/features/request-history.js';
 import { startChain } from '../../../support/proxy.js';
 import { ok, simulate, status } from '../../../support/simulation.js';
-import { answers, isDown, refuses } from '../../../support/upstream.js';
+import { answers, beginStream, DONE, isDown, refuses } from '../../../support/upstream.js';
 import { assistant, user } from '../histories.js';
 import { callsTool } from '../providers.js';
 
@@ -201,10 +201,10 @@ test.each([
 });
 
 describe.each([false, true])('with stream: %s, the plain form keeps the meaning of', (stream) => {
-  async function served(field, script, fields) {
+  async function served(field, script, fields, settings) {
     const picky = (sent, response) =>
       (sent.text.includes(field) ? refuses(400, 'Failed.') : script)(sent, response);
-    const { proxy, b } = await startChain({ a: isDown, b: picky }, { route: ROUTE });
+    const { proxy, b } = await startChain({ a: isDown, b: picky }, { route: ROUTE, ...settings });
     return { ...(await proxy.chat({ stream, ...fields })), asked: b.calls.at(-1) };
   }
   const schema = { type: 'object', properties: { city: { type: 'string' } }, required: ['city'] };
@@ -234,6 +234,34 @@ describe.each([false, true])('with stream: %s, the plain form keeps the meaning 
     const script = (sent, response) => callsTool(sent.body.tools[0].function.name, '{}')(sent, response);
     const { raw } = await served('"notes.save"', script, { tools: [tool('notes.save')] });
     expect(raw).toContain('"name":"notes.save"');
+  });
+
+  test.each([false, true])(
+    'a renamed tool whose call comes as text, with repair_tool_calls: %s',
+    async (repairs) => {
+      const leaks = (sent, response) =>
+        answers(`<tool_call>{"name":"${sent.body.tools[0].function.name}","arguments":{}}</tool_call>`)(
+          sent,
+          response,
+        );
+      const route = { ...ROUTE, repair_tool_calls: repairs };
+      const reply = await served('"notes.save"', leaks, { tools: [tool('notes.save')] }, { route });
+      expect([reply.error?.code, reply.text]).toEqual(['leaked_tool_call', '']);
+    },
+  );
+
+  test('a schema or a forced tool, at a server that gives no finish reason', async () => {
+    const says = (text) => async (sent, response) => {
+      await beginStream(sent, response, text);
+      response.end(DONE);
+    };
+    const settings = { providers: { b: { requires_finish_reason: false } } };
+    const json = await served('response_format', says('{"city": "Oslo"}'), format, settings);
+    expect(json).toMatchObject({ text: '{"city": "Oslo"}', finish: 'stop' });
+    const forced = { tools: [tool('save')], tool_choice: 'required' };
+    expect((await served('tool_choice', says('No.'), forced, settings)).error?.message).toContain(
+      'called no tool',
+    );
   });
 
   test('a forced tool', async () => {
