@@ -11,6 +11,7 @@ import {
 import { attempt } from './attempt.js';
 import type { EngineDeps } from './deps.js';
 import { ask, evaluator } from './hooks.js';
+import type { Observers } from './observer.js';
 import { RequestState } from './request-state.js';
 import type { Sink } from './sink.js';
 import { subrequest } from './subrequest.js';
@@ -70,7 +71,7 @@ export async function serve(deps: EngineDeps, call: Call, sink: Sink): Promise<R
       }
     }
   } catch (error) {
-    request.stop(errorResponseFor(error, deps));
+    request.stop(errorResponseFor(error, deps.observers));
   }
   const error = cancellation.stopped?.error;
   if (!error) return report(request, 'cancelled');
@@ -79,9 +80,9 @@ export async function serve(deps: EngineDeps, call: Call, sink: Sink): Promise<R
 }
 
 /** A request's fields are parsed when first read, so `BadRequest` can be thrown anywhere. Any other exception is our bug. */
-export function errorResponseFor(error: unknown, { observers }: EngineDeps): ErrorResponse {
+export function errorResponseFor(error: unknown, observer: Pick<Observers, 'crashed'>): ErrorResponse {
   if (error instanceof BadRequest) return { status: 400, code: 'bad_request', message: error.message };
-  observers.crashed(error);
+  observer.crashed(error);
   return BUG;
 }
 

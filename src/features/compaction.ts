@@ -6,7 +6,6 @@ import {
 import { endpointNamed } from '../../providers/index.js';
 import {
   Answer,
-  BadRequest,
   type Call,
   type ErrorResponse,
   eventsOf,
@@ -19,7 +18,7 @@ import {
   textIn,
 } from '../core/index.js';
 import { JsonOutput, StreamOutput } from '../engine/answer/output.js';
-import { BUG } from '../engine/loop.js';
+import { errorResponseFor } from '../engine/loop.js';
 import { ForwardingSink, type Running, type Serve, type Sink } from '../engine/sink.js';
 import type { Feature, FeatureHost } from './feature.js';
 
@@ -43,9 +42,7 @@ export function compaction(host: FeatureHost): Feature {
       report = { ...(await next({ ...call, endpoint, body: summaryRequest(call.body) }, holder)), call };
       if (report.outcome !== 'success' || holder.deliver()) return report;
     } catch (error) {
-      if (!(error instanceof BadRequest)) host.crashed(error);
-      refusal =
-        error instanceof BadRequest ? { status: 400, code: 'bad_request', message: error.message } : BUG;
+      refusal = errorResponseFor(error, host);
     }
     sink.refuse(refusal);
     const outcome = outcomeOf(refusal);

@@ -51,7 +51,7 @@ export class HttpCarrier implements Carrier<SocketSink> {
       import('./read-form.js')
         .then(({ readForm }) => readForm(bytes.joined(), type))
         .then(done)
-        .catch((error) => done(errorResponseFor(error, deps)));
+        .catch((error) => done(errorResponseFor(error, deps.observers)));
     });
   }
 

@@ -172,7 +172,7 @@ export class RequestHandler {
     const found = access.identify(carrier.head.headers, token);
     if (!(found instanceof Promise)) return proceed(found);
     found
-      .catch((error) => errorResponseFor(error, deps))
+      .catch((error) => errorResponseFor(error, deps.observers))
       // A caller who left in the meantime would never give its place back.
       .then((client) => carrier.isGone || proceed(client))
       .catch((error) => {
@@ -206,7 +206,7 @@ async function serveAndReport(
     if (carrier.answersItself?.(call, sink)) return;
     report = await serve(call, sink);
   } catch (error) {
-    const refusal = errorResponseFor(error, deps);
+    const refusal = errorResponseFor(error, deps.observers);
     sink.refuse(refusal);
     report = reportOf(call, deps.clock(), outcomeOf(refusal), refusal);
   }

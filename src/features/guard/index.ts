@@ -1,15 +1,8 @@
 import { EnvHttpProxyAgent } from 'undici';
 import type { Guard } from '../../core/guard.js';
-import {
-  BadRequest,
-  type Call,
-  type ErrorResponse,
-  outcomeOf,
-  type Report,
-  reportOf,
-} from '../../core/index.js';
+import { type Call, type ErrorResponse, outcomeOf, type Report, reportOf } from '../../core/index.js';
 import { Cancellation } from '../../engine/cancellation.js';
-import { BUG } from '../../engine/loop.js';
+import { errorResponseFor } from '../../engine/loop.js';
 import type { Serve, Sink } from '../../engine/sink.js';
 import { inSlices } from '../../engine/slices.js';
 import { proxiesIn } from '../../transport/environment.js';
@@ -75,10 +68,7 @@ export function guard(host: FeatureHost): Feature {
     try {
       for (const guard of given.route.guards ?? []) call = await check(guard, call, cancellation);
     } catch (error) {
-      if (!(error instanceof BadRequest)) host.crashed(error);
-      cancellation.stop(
-        error instanceof BadRequest ? { status: 400, code: 'bad_request', message: error.message } : BUG,
-      );
+      cancellation.stop(errorResponseFor(error, host));
     }
     if (!cancellation.stopped) return next(call, sink);
 

@@ -1,12 +1,5 @@
-import {
-  BadRequest,
-  type Call,
-  type ErrorResponse,
-  outcomeOf,
-  type Report,
-  reportOf,
-} from '../../core/index.js';
-import { BUG } from '../../engine/loop.js';
+import { type Call, type ErrorResponse, outcomeOf, type Report, reportOf } from '../../core/index.js';
+import { errorResponseFor } from '../../engine/loop.js';
 import type { Serve, Sink } from '../../engine/sink.js';
 import type { Feature, FeatureHost } from '../feature.js';
 import { entriesOf, recall } from './history.js';
@@ -29,13 +22,6 @@ const UNAVAILABLE: ErrorResponse = {
 export function store(host: FeatureHost): Feature {
   const stored = new Store(host);
 
-  function refusalFor(error: unknown): ErrorResponse {
-    if (error instanceof StoreUnavailable) return UNAVAILABLE;
-    if (error instanceof BadRequest) return { status: 400, code: 'bad_request', message: error.message };
-    host.crashed(error);
-    return BUG;
-  }
-
   async function serve(call: Call, sink: Sink, next: Serve): Promise<Report> {
     try {
       const { history, expanded } = await recall(stored, call, host.config.limits.maxBody);
@@ -52,7 +38,7 @@ export function store(host: FeatureHost): Feature {
         return report;
       });
     } catch (error) {
-      const refusal = refusalFor(error);
+      const refusal = error instanceof StoreUnavailable ? UNAVAILABLE : errorResponseFor(error, host);
       sink.refuse(refusal);
       return reportOf(call, host.clock(), outcomeOf(refusal), refusal);
     }

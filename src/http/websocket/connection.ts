@@ -182,7 +182,7 @@ export class Connection implements Holder, TurnOwner, WireListener {
     try {
       step();
     } catch (error) {
-      this.refuse(errorResponseFor(error, this.deps));
+      this.refuse(errorResponseFor(error, this.deps.observers));
     }
   }
 

@@ -160,7 +160,7 @@ export class Turn implements Carrier<TurnSink>, TurnListener {
       const { maxBody } = deps.config.limits;
       return request.length > maxBody ? tooLarge(maxBody) : request;
     } catch (error) {
-      return errorResponseFor(error, deps);
+      return errorResponseFor(error, deps.observers);
     }
   }
 }
