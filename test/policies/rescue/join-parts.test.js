@@ -63,6 +63,16 @@ describe('in words', () => {
     expect(b.calls[0].body).toMatchObject(fields);
   });
 
+  test.each([['rate_limit'], ['connection', 'server_error']])(
+    'a reply with no proof moves on, though fallback_on lists only %s',
+    async (...fallback_on) => {
+      const a = inOrder(breaksAfter(SAID), rambles);
+      const scripts = { a, b: rambles, c: only('restart', goesOn(REST)) };
+      const { proxy } = await startChain(scripts, { route: { ...route, fallback_on } });
+      expect(await proxy.chat(stream)).toMatchObject(WHOLE);
+    },
+  );
+
   test('a whole JSON document needs nothing added', async () => {
     const { proxy } = await startChain({ a: breaksAfter('{"lamps": 9}'), b: goesOn('') }, { route });
     expect(await proxy.chat(stream)).toMatchObject({ ...WHOLE, text: '{"lamps": 9}' });

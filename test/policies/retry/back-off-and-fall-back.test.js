@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { mayLeave } from '../../../policies/evidence/moving-on.js';
 import { after, ok, sequence, silent, simulate, status, throttled } from '../../support/simulation.js';
 
 const down = status(503);
@@ -148,4 +149,16 @@ test("a name for the token limit that an error taught outranks the preset's", as
     { providers: { a: { type: 'together' } } },
   );
   expect((await sim.request({ max_completion_tokens: 5 })).outcome).toBe('success');
+});
+
+test.each([
+  ['server_error', 'malformed_tool_call', true],
+  ['server_error', 'reply_too_large', true],
+  ['empty_reply', 'no_answer', true],
+  ['repetition', 'repetition', true],
+  ['repetition', 'server_error', false],
+  ['rate_limit', 'no_answer', false],
+])('with %s in fallback_on, whether %s moves on is %s', (listed, reason, movesOn) => {
+  const context = { call: { route: { fallbackOn: [listed] } } };
+  expect(mayLeave(context, { priority: 0 }, reason)).toBe(movesOn);
 });
