@@ -278,6 +278,22 @@ describe('a host', () => {
     expect([body.tools, body.anthropic_beta]).toEqual([TOOLS, ['fine-grained-tool-streaming-2025-05-14']]);
   });
 
+  test("Bedrock's refusal of a response schema is remembered at once", async () => {
+    const refusal = { message: 'output_config.format: Extra inputs are not permitted' };
+    const script = (call, response) =>
+      call.body.output_config?.format
+        ? sendJson(response, 400, refusal)
+        : says(text('{"a":1}'))(call, response);
+    const { proxy, a } = await startChain(
+      { a: script },
+      { providers: { a: bedrock }, targets: { a: { model: 'us.anthropic.claude-sonnet-5' } } },
+    );
+    const schema = { type: 'object', properties: { a: { type: 'number' } }, required: ['a'] };
+    const response_format = { type: 'json_schema', json_schema: { name: 'a', schema } };
+    for (let turn = 0; turn < 3; turn++) expect((await proxy.chat({ response_format })).text).toBe('{"a":1}');
+    expect(a.calls).toHaveLength(4);
+  });
+
   test('Vertex gets a link into Cloud Storage', async () => {
     const messages = [user([{ type: 'image_url', image_url: { url: 'gs://bucket/talk.mp4' } }])];
     const { body } = await sentTo({ type: 'vertex', project: 'p' }, 'gemini-3.8-flash', (proxy) =>

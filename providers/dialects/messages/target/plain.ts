@@ -1,6 +1,13 @@
 // This dialect's part in the plain form.
-import { type Body, type JsonObject, objectsIn, type PlainDialect } from '../../../../src/core/index.js';
+import {
+  type Body,
+  type Failure,
+  type JsonObject,
+  objectsIn,
+  type PlainDialect,
+} from '../../../../src/core/index.js';
 import { textAsString } from '../../common/content-lists.js';
+import { complaintOf } from '../../common/refusals.js';
 import { messagesIn, objectAt } from '../fields.js';
 import { asksForVerdict, givesVerdict } from '../verdict.js';
 import { dropToolField } from './edits.js';
@@ -21,8 +28,12 @@ function withoutOptionalFields(body: Body): Body {
   return type === 'auto' && !isSerial ? edited.with({ tool_choice: undefined }) : edited;
 }
 
+/** Bedrock takes no response schema for some models, whose names do not say so. */
+const refusesFormat = (failure: Failure) => /output_config\.format: extra inputs/.test(complaintOf(failure));
+
 export const plain: PlainDialect = {
   edits: { content_lists: withStrings, optional_fields: withoutOptionalFields },
+  refusals: [[refusesFormat, 'response_format']],
   // Claude Code refuses a command that comes with no verdict.
   lastResorts: (body, target) =>
     asksForVerdict(body) && givesVerdict(target) ? ['field:safeguards', 'betas'] : [],
