@@ -11,6 +11,7 @@ export * from './endpoint.js';
 export * from './evidence.js';
 export * from './failure.js';
 export * from './join.js';
+export * from './json/arguments.js';
 export * from './json/body.js';
 export { BadRequest } from './json/bytes.js';
 export { Rope } from './json/rope.js';

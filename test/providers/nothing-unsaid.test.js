@@ -163,6 +163,22 @@ describe('a Messages thread', () => {
   });
 });
 
+test.each([
+  ['nest too deep', `{"a":${'['.repeat(100_000)}${']'.repeat(100_000)}}`, true],
+  ['have too many values', `{"a":[${'{},'.repeat(600_000)}{}]}`, true],
+  ['only quote brackets', JSON.stringify({ a: '"[,'.repeat(1000) }), false],
+])('arguments that %s reach Claude whole', async (_, json, isText) => {
+  const { proxy, a } = await startChain({ a: says(text('Done.')) }, { providers: { a: CLAUDE.provider } });
+  const tool_calls = [{ id: 'call_1', type: 'function', function: { name: 'Bash', arguments: json } }];
+  const result = { role: 'tool', tool_call_id: 'call_1', content: 'ok' };
+  const tools = [{ type: 'function', function: { name: 'Bash' } }];
+  const messages = [...HELLO, { role: 'assistant', tool_calls }, result];
+  expect((await proxy.chat({ tools, messages })).text).toBe('Done.');
+  expect(a.calls[0].body.messages[1].content[0].input).toEqual(
+    isText ? { arguments: json } : JSON.parse(json),
+  );
+});
+
 describe('auto mode', () => {
   const request = {
     model: 'chat',

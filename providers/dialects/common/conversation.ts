@@ -6,7 +6,7 @@ import {
   mayBeInexact,
   type Part,
   type Prompt,
-  parseJson,
+  parseArguments,
   type Reasoning,
   type Steps,
   type Text,
@@ -188,7 +188,7 @@ export function unusedId(given: string, used: Set<string>): string {
 /** Vendors take only an object. Whatever else a model once wrote is kept, wrapped in one. */
 export function argumentsOf({ text }: ToolCall): Verbatim {
   const json = text.trim() || '{}';
-  const value = parseJson(json);
+  const value = parseArguments(json);
   if (!isObject(value)) return new Verbatim(JSON.stringify({ arguments: json }));
   return new Verbatim(json, mayBeInexact(json) ? undefined : value);
 }

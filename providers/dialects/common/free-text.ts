@@ -1,5 +1,5 @@
 // A custom tool takes free text. A dialect that has no such tools is offered a function of one string instead.
-import { isObject, type JsonObject, parseJson } from '../../../src/core/index.js';
+import { isObject, type JsonObject, parseArguments } from '../../../src/core/index.js';
 
 export const FREE_TEXT_SCHEMA: JsonObject = {
   type: 'object',
@@ -18,7 +18,7 @@ export const wrapInput = (input: string): string => JSON.stringify({ input });
 
 /** The free text in the function's arguments. Models sometimes misname its field, or write the text with no wrapping. */
 export function unwrapInput(text: string): string {
-  const args = parseJson(text);
+  const args = parseArguments(text);
   const values = isObject(args) ? Object.values(args) : [args];
   const input =
     isObject(args) && typeof args.input === 'string' ? args.input : values.length === 1 && values[0];

@@ -12,7 +12,7 @@ const TOKENS_PER_MEDIA = 1000;
 const LARGE_BODY = 16 * 1024;
 const EXCERPT_BYTES = 256;
 // Parsing blocks every other request, and its time goes by the number of values and not by their bytes.
-const MAX_PARSED_ENTRIES = 1_000_000;
+export const MAX_PARSED_ENTRIES = 1_000_000;
 /** A field this small is parsed however large the others are. */
 const FEW_ENTRIES = 1000;
 const NO_EDITS: JsonObject = Object.freeze({});

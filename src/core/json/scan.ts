@@ -26,7 +26,7 @@ export interface Outline extends Traits {
   hasEscapedNames: boolean;
 }
 
-const MAX_DEPTH = 500;
+export const MAX_DEPTH = 500;
 const MAX_FIELDS = 1000;
 const NO_KEY = -1;
 

@@ -5,7 +5,7 @@ import {
   type JsonObject,
   objectOr,
   objectsIn,
-  parseJson,
+  parseArguments,
   type Tool,
   type ToolCall,
   textAt,
@@ -93,7 +93,7 @@ export function callItem({ id, text, isFreeform }: ToolCall, { kind, name, names
     const value = kind === CUSTOM && !isFreeform ? unwrapInput(text) : text;
     return { ...head, name, ...(namespace && { namespace }), [kind.field]: value };
   }
-  const parsed = parseJson(text);
+  const parsed = parseArguments(text);
   const args = isObject(parsed) ? parsed : {};
   if (kind.builtIn === 'tool_search') return { ...head, execution: 'client', arguments: args };
   return {
