@@ -72,6 +72,8 @@ export interface ConversationEndpoint extends Routed {
   readonly dialect: CallerDialect;
   /** Whether this client, with no proxy, waits without limit while it cannot connect. */
   waitsForNetwork?(headers: HeaderMap): boolean;
+  /** Gives a relayed JSON reply with whatever the caller must be told besides, or undefined if there is nothing. */
+  annotate?(request: Body, reply: Buffer): Buffer | undefined;
   /** Set with an `operation`, which only a target of the same dialect can carry out. */
   readonly relay?: TargetDialect;
 }

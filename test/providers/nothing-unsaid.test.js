@@ -198,6 +198,9 @@ describe('auto mode', () => {
       .messages.stream({ ...request, messages: HELLO })
       .finalMessage();
     expect([content, a.calls]).toEqual([[use], []]);
+    expect((await anthropicOf(proxy).messages.create({ ...request, messages: HELLO })).content).toEqual([
+      use,
+    ]);
     await ask(proxy, { tools: TOOLS });
     expect(a.calls).toHaveLength(1);
   });
@@ -206,6 +209,7 @@ describe('auto mode', () => {
     ['a translated stream', CHAT_ONLY, true],
     ['a translated JSON reply', CHAT_ONLY, false],
     ['a relayed stream', { type: 'zai' }, true],
+    ['a relayed JSON reply', { type: 'zai' }, false],
   ])(
     'tells the user in %s that a verdict is missing, and shows that to no model',
     async (_, provider, streams) => {

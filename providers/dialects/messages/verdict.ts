@@ -1,7 +1,7 @@
 // Claude Code's auto mode asks, in `safeguards`, for a safety verdict on each tool call, and refuses a command that
 // comes without one. Only Claude gives verdicts. The proxy never invents one, and tells the user when one is missing.
-import type { Body, JsonObject, Target } from '../../../src/core/index.js';
-import { blocksIn, type Message, mapBlocks } from './fields.js';
+import { Body, itemsOf, type JsonObject, type Target, Verbatim } from '../../../src/core/index.js';
+import { blocksIn, type Message, mapBlocks, textBlock } from './fields.js';
 
 /** A history whose bytes lack this text holds no notice. Clients keep their histories, so it must not change. */
 export const NOTICE_MARK = '[Understudy: no auto mode verdict]';
@@ -29,6 +29,24 @@ export function withoutNotices(messages: readonly Message[]): Message[] {
       return text ? { ...block, text } : [];
     }),
   );
+}
+
+/** The block that holds the notice. It takes the place of `said`, a text that ended the reply. */
+export const noticeAfter = (said: JsonObject | undefined): JsonObject => ({
+  ...said,
+  ...textBlock(said ? `${said.text}\n\n${NOTICE}` : NOTICE),
+});
+
+/** A relayed JSON reply with the notice, if one is due. Its other blocks keep their bytes. */
+export function withNoticeIfDue(request: Body, bytes: Buffer): Buffer | undefined {
+  if (!asksForVerdict(request)) return undefined;
+  const reply = Body.parse(bytes);
+  const stop = { stop_reason: reply.get('stop_reason'), safeguard_results: reply.get('safeguard_results') };
+  if (!reply.hasItems('content') || !new VerdictWatch(request).isDue(stop)) return undefined;
+  const blocks = itemsOf(reply.raw('content') as string).map((json) => new Verbatim(json));
+  const last = reply.objects('content').at(-1);
+  const said = last?.type === 'text' ? last : undefined;
+  return reply.with({ content: [...(said ? blocks.slice(0, -1) : blocks), noticeAfter(said)] }).bytes();
 }
 
 /** Decides whether a reply ends with the notice. A task gets it after its first unjudged call, and in its last answer. */

@@ -121,9 +121,8 @@ export class JsonOutput implements Output {
     const only = frames[0];
     if (frames.length === 1 && only?.bytes) {
       const mended = only.events.find((event) => event.kind === 'mended');
-      return this.answer(
-        mended ? { events: only.events, bytes: Buffer.from(mended.json) } : (only as WholeFrame),
-      );
+      const bytes = mended ? Buffer.from(mended.json) : this.annotated(only.bytes);
+      return this.answer(bytes ? { events: only.events, bytes } : (only as WholeFrame));
     }
     const events: AnswerEvent[] = [
       ...frames.flatMap(({ events }) => events).filter(({ kind }) => kind !== 'finish' && kind !== 'usage'),
@@ -131,6 +130,11 @@ export class JsonOutput implements Output {
       { kind: 'usage', usage: usageOf(legs) },
     ];
     this.answer({ events, bytes: Buffer.from(this.running.writer.whole(Answer.of(events))) });
+  }
+
+  private annotated(reply: Buffer): Buffer | undefined {
+    const { endpoint, body } = this.running.call;
+    return endpoint.kind === 'conversation' ? endpoint.annotate?.(body, reply) : undefined;
   }
 
   private answer(frame: WholeFrame): void {

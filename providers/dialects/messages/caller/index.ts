@@ -10,7 +10,7 @@ import {
 import { askedIn, keyInHeaders } from '../../common/asked.js';
 import { objectAt } from '../fields.js';
 import { references } from '../references.js';
-import { asksForVerdict, givesVerdict } from '../verdict.js';
+import { asksForVerdict, givesVerdict, withNoticeIfDue } from '../verdict.js';
 import { errorReply } from './errors.js';
 import { isHosted, readPrompt } from './read-prompt.js';
 import { instruct, writePrompt } from './write-prompt.js';
@@ -59,6 +59,7 @@ export const messagesEndpoint: ConversationEndpoint = {
     );
   },
   writer: (call) => new MessagesWriter(call),
+  annotate: withNoticeIfDue,
   error: errorReply,
 };
 

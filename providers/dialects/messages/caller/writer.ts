@@ -18,10 +18,10 @@ import {
   type Usage,
 } from '../../../../src/core/index.js';
 import { portableId } from '../../common/names.js';
-import { objectAt, ownValue, textBlock } from '../fields.js';
+import { objectAt, ownValue } from '../fields.js';
 import { stopOf } from '../stop-reasons.js';
 import { writeUsage } from '../usage.js';
-import { asksForVerdict, NOTICE, VerdictWatch } from '../verdict.js';
+import { asksForVerdict, NOTICE, noticeAfter, VerdictWatch } from '../verdict.js';
 import { errorReply } from './errors.js';
 import { StreamBlocks } from './stream-blocks.js';
 import { blockOf } from './write-prompt.js';
@@ -121,7 +121,7 @@ export class MessagesWriter implements AnswerWriter {
     const stop = stopOf(finish as EventOf<'finish'>);
     if (this.verdicts?.isDue({ ...ownValue(start?.native), ...stop })) {
       const said = content.at(-1)?.type === 'text' ? content.pop() : undefined;
-      content.push({ ...said, ...textBlock(said ? `${said.text}\n\n${NOTICE}` : NOTICE) });
+      content.push(noticeAfter(said));
     }
     return stringify({ ...this.envelope(start), content, ...stop, usage: writeUsage(usage, stop.usage) });
   }
