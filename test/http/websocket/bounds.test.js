@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { expect, test } from 'vitest';
 import { monotonicNow } from '../../../src/transport/clock.js';
 import { startVendor, VENDORS } from '../../clients/vendors/index.js';
+import { PRICE, scratchLedger } from '../../features/spend/support.js';
 import { inSeconds, SECRET, sign } from '../../features/tokens/support.js';
 import { eventually } from '../../support/process.js';
 import { startProxy } from '../../support/proxy.js';
@@ -57,6 +58,18 @@ test('a key that is revoked, or has expired, ends its connection at the next tur
   expect(await ana.turn()).toMatchObject({ status: 401, error: { code: 'invalid_api_key' } });
   expect(await ben.turn()).toMatchObject({ status: 401, error: { code: 'expired_api_key' } });
   expect([await ana.closed, await ben.closed, a.calls.length]).toEqual([1008, 1008, 2]);
+});
+
+test("each turn is charged to its client's budget, and refused once that is spent", async () => {
+  const clients = { ...CLIENTS, ana: { key: ANA, budget: { usd: 0.15, per: 'month' } } };
+  const { proxy, a } = await startChat(
+    { a: answers('Hi') },
+    { targets: { a: { price: PRICE } }, top: { clients, ledger: scratchLedger() } },
+  );
+  const [ana, ben] = [await connect(proxy, bearer(ANA)), await connect(proxy, bearer(BEN))];
+  expect([(await ana.turn()).text, (await ana.turn()).text]).toEqual(['Hi', 'Hi']);
+  expect(await ana.turn()).toMatchObject({ status: 429, error: { code: 'budget_exceeded' } });
+  expect([(await ben.turn()).text, a.calls.length]).toEqual(['Hi', 3]);
 });
 
 test('a signed token names the end user of each turn, until it expires', async () => {
