@@ -102,7 +102,7 @@ function reportOf(snapshot: Snapshot): string[] {
   const { success, saved, failed, abandoned, success_rate } = last_minute;
   const now = timeOf(snapshot.now);
   const judged = success + failed + abandoned;
-  const traffic = `${percent(success_rate)} of ${counted(judged, 'request')} succeeded, and ${saved} of them were saved`;
+  const traffic = `${percent(success_rate)} of ${counted(judged, 'request')} succeeded, and ${saved} ${saved === 1 ? 'was' : 'were'} saved`;
   const section = (title: string, lines: string[]) =>
     lines.length > 0 ? ['', title, ...lines.map((line) => `  ${line}`)] : [];
   return [

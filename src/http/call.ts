@@ -88,13 +88,16 @@ const nameOf = (given: unknown) =>
 export const endUserFor = ({ subject }: Client, named: unknown): string | undefined =>
   subject?.user ?? nameOf(named);
 
-function forbidden({ name, routes, direct }: Client, route: Route, body: Body): ErrorResponse | undefined {
+function forbidden(client: Client, route: Route, body: Body): ErrorResponse | undefined {
+  const { name, routes, direct, subject } = client;
   if (!routes || (direct && route.name === 'direct')) return undefined;
+  // A token may be allowed fewer routes than its client.
+  const who = subject ? 'This signed token' : `The client "${name}"`;
   const refuse = (what: string, param: string) => {
     return {
       status: 403,
       code: 'route_not_allowed',
-      message: `The client "${name}" may not use ${what}.`,
+      message: `${who} may not use ${what}.`,
       param,
     };
   };

@@ -9,7 +9,7 @@ export interface Note {
 }
 
 const MAJOR = 'READ FIRST. These may change where traffic goes, or what is checked or capped:';
-const MINOR = 'Also not carried over, or not as it was:';
+const MINOR = 'These were left out or changed, with no effect on traffic, checks or caps:';
 
 export const majorLines = (notes: readonly Note[]): string[] =>
   linesOf(

@@ -7,8 +7,6 @@ import { CLASSES, type VendorName, vendorNamed } from './vendors.js';
 import { spanInWords } from './words.js';
 
 const NO_TOKENS = { prompt: 0, completion: 0, cached: 0, cacheWrite: 0, reasoning: 0, estimated: false };
-const NO_FALLBACK =
-  "There is no fallback. To have one, set another vendor's key, such as OPENAI_API_KEY or ANTHROPIC_API_KEY, or give --fallback.";
 
 /** The agent's model is not known yet, so this tells of the routes that its vendor's usual models would take. */
 export function noticeOf(
@@ -35,12 +33,20 @@ export function noticeOf(
   const budget = config.clients[0]?.budget;
   return [
     `Understudy: ${new Intl.ListFormat('en').format(steps)}.${file ? ` The config is ${file}.` : ''}`,
-    billOf(fallbacks) + (budget ? ` The budget is ${dollars(budget.usd)} a ${budget.per}.` : ''),
+    (fallbacks.length > 0 ? billOf(fallbacks) : howToFallBack(file)) +
+      (budget ? ` The budget is ${dollars(budget.usd)} a ${budget.per}.` : ''),
   ];
 }
 
+/** A config's routes are used as they are written, so setting a key would add nothing to them. */
+function howToFallBack(file: string | undefined): string {
+  const step = file
+    ? "list it in the config's routes"
+    : "set another vendor's key, such as OPENAI_API_KEY or ANTHROPIC_API_KEY";
+  return `There is no fallback. To have one, ${step}, or give --fallback.`;
+}
+
 function billOf(fallbacks: Target[]): string {
-  if (fallbacks.length === 0) return NO_FALLBACK;
   const byProvider = fallbacks.toSorted((a, b) => a.priority - b.priority);
   const prices = new Set(byProvider.map((target) => `${target.id} ${priceOf(target)}`));
   return `A fallback bills your key, per million tokens in/out: ${[...prices].join(', ')}.`;

@@ -132,6 +132,7 @@ test("a config in the home folder is used as it is written, with its client's li
 
   expect(stdout).toBe('Local client_rate_limit true\n');
   expect(stderr).toContain(`on the proxy's key for box`);
+  expect(stderr).toContain(`There is no fallback. To have one, list it in the config's routes`);
   expect([local.calls[0].key, existsSync(join(home, '.understudy/mine.db'))]).toEqual(['the-proxys', true]);
 });
 

@@ -35,7 +35,8 @@ it('takes a product from sign-up to a capped customer', async () => {
     node(['--input-type=module', '-e', `${block('js')}console.log(await keyFor('${name}'))`], { env });
 
   const ann = signUp('ann');
-  expect([(await ask(ann)).status, (await ask(ann, 'large')).status]).toEqual([200, 403]);
+  expect(await ask(ann)).toEqual({ status: 200 });
+  expect((await ask(ann, 'large')).message).toBe('403 This signed token may not use the route "large".');
   const shown = JSON.parse(block('json'), (name, value) =>
     /^used$|_at$/.test(name) ? expect.any(value.constructor) : value,
   );
