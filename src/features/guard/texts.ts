@@ -1,7 +1,8 @@
 // Finds a caller's texts in the JSON itself, and not in a parsed prompt. A dialect or a field that the proxy does
 // not know is then checked too, and a rewrite changes nothing but the texts.
+import { isPacked, packSignature, unpackSignature } from '../../../providers/dialects/common/signatures.js';
 import { packSummary, unpackSummary } from '../../../providers/dialects/responses/summary-item.js';
-import { BadRequest, endOfString, parseJson, type Steps } from '../../core/index.js';
+import { BadRequest, endOfString, parseJson, type Signature, type Steps } from '../../core/index.js';
 
 const MAX_TEXTS = 100_000;
 const TOKENS_A_STEP = 1024;
@@ -69,7 +70,7 @@ export class Texts {
     private readonly spans: Span[],
   ) {
     const ordered = [...spans.filter(({ isTurn }) => !isTurn), ...spans.filter(({ isTurn }) => isTurn)];
-    this.leaves = ordered.flatMap((span) => span.inner ?? span);
+    this.leaves = ordered.flatMap(leavesOf);
     this.all = this.leaves.map(({ text }) => text);
   }
 
@@ -83,6 +84,8 @@ export class Texts {
     return rewrite(this.json, this.spans, replacements);
   }
 }
+
+const leavesOf = (span: Span): Span[] => span.inner?.flatMap(leavesOf) ?? [span];
 
 function rewrite(json: string, spans: readonly Span[], replacements: Map<Span, string>): string {
   let written = '';
@@ -135,6 +138,8 @@ function* spansIn(json: string, zone: Zone, room: { left: number }): Steps<Span[
         add({ ...span, inner: yield* spansIn(span.text, 'data', room) });
       } else if (isSummary(level, span.text)) {
         add({ ...span, text: unpackSummary(span.text) as string, pack: packSummary });
+      } else if (valueZone === 'settings' && holdsThoughts(span.text)) {
+        add(yield* thoughtsIn(span, room));
       } else if (isText(span.text, valueZone)) add(span);
       else if (name === 'type') level.type = span.text;
       else if (name === 'data') level.data = span;
@@ -175,6 +180,18 @@ function zoneOf(name: string, around: Zone): Zone {
 /** The proxy unpacks a summary in an item of the input for the model to read, and a caller can pack any text so. */
 const isSummary = ({ name, parent }: Level, text: string) =>
   name === 'encrypted_content' && parent?.parent?.zone === 'request' && unpackSummary(text) !== undefined;
+
+/** Chat's signature is JSON that holds the reasoning itself, and another dialect's history has it packed. */
+const holdsThoughts = (text: string) => isPacked(text) && unpackSignature(text, 'chat')?.dialect === 'chat';
+
+function* thoughtsIn(span: Span, room: { left: number }): Steps<Span> {
+  const signature = unpackSignature(span.text, 'chat') as Signature;
+  const { value: text } = signature;
+  // Decoding skips what is not base64, so words could hide there.
+  if (/[^\w.-]/.test(span.text) || parseJson(text) === undefined) throw new Unreadable('a damaged signature');
+  const pack = (value: string) => packSignature({ ...signature, value }, 'responses');
+  return { ...span, text, inner: yield* spansIn(text, 'content', room), pack };
+}
 
 const isText = (text: string, zone: Zone) => (zone === 'settings' ? PROSE.test(text) : zone !== 'labels');
 

@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { packSignature } from '../../../providers/dialects/common/signatures.js';
 import { summaryIn, summaryItem } from '../../../providers/dialects/responses/summary-item.js';
 import { atOnce } from '../../../src/core/index.js';
 import { Texts } from '../../../src/features/guard/texts.js';
@@ -121,6 +122,17 @@ it('reads and rewrites a summary of ours, which any caller could have packed', (
   });
   expect(found.all).toEqual(['Write to Ann.']);
   expect(summaryIn(JSON.parse(found.replacedBy(['Write to ***.'])).input[0])).toMatch(/\nWrite to \*{3}\.$/);
+});
+
+it('reads and rewrites the reasoning that is packed in a signature', () => {
+  const thinking = (text, end = '') => {
+    const value = JSON.stringify([{ type: 'reasoning.text', text }]);
+    const signature = packSignature({ dialect: 'chat', value }, 'messages') + end;
+    return { messages: [{ role: 'assistant', content: [{ type: 'thinking', thinking: '', signature }] }] };
+  };
+  const found = read(thinking('Ann'));
+  expect([found.all, JSON.parse(found.replacedBy(['***']))]).toEqual([['Ann'], thinking('***')]);
+  expect(() => read(thinking('Ann', '秘密'))).toThrow('damaged');
 });
 
 it('changes no byte outside the texts that were rewritten', () => {
