@@ -11,8 +11,8 @@ export type AnswerPart = Text | Reasoning | ToolCall | Opaque;
  * never overlap. The other events may come anywhere.
  */
 export type AnswerEvent =
-  /** `native` is the reply's own envelope. `isStored` says that a later request can refer to `id`. */
-  | { kind: 'start'; id?: string; model?: string; native?: Native; isStored?: boolean }
+  /** `native` is the reply's own envelope. */
+  | { kind: 'start'; id?: string; model?: string; native?: Native }
   /** The part's `text` is empty. */
   | { kind: 'open'; part: AnswerPart }
   | { kind: 'delta'; text: string }

@@ -110,8 +110,8 @@ export interface Attempt {
   readonly failure: Failure | undefined;
   /** Undefined where the provider is not thought to have billed it. */
   readonly usage: Usage | undefined;
-  /** The reply's id, where a later request can refer to it. */
-  readonly replyId: string | undefined;
+  /** The id and the model that the reply gave itself. */
+  readonly reply: { readonly id?: string; readonly model?: string } | undefined;
   /** What the reply made that only this key can use again. */
   readonly references: readonly string[];
 }

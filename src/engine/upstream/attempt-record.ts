@@ -49,7 +49,7 @@ export function recordOf(
     result: undefined,
     failure: undefined,
     usage: undefined,
-    replyId: undefined,
+    reply: undefined,
     references: NONE,
   };
 }

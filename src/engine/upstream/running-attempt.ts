@@ -370,10 +370,10 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
     this.fail(error);
   }
 
-  /** Keeps what a later request may refer to. */
+  /** Keeps the reply's names for itself, and what a later request may refer to. */
   private remember(event: AnswerEvent): void {
     const { record, request } = this;
-    if (event.kind === 'start' && event.isStored) record.replyId = event.id;
+    if (event.kind === 'start') record.reply = { id: event.id, model: event.model };
     if (event.kind === 'reference' && record.references.length < MAX_REFERENCES) {
       record.references = [...record.references, event.name];
     }

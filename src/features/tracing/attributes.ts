@@ -56,7 +56,7 @@ export function turnedAwayAttributes(id: string, refusal: ErrorResponse, request
 }
 
 export function attemptAttributes({ call, serving, finish }: Report, attempt: Attempt): Attributes {
-  const { target, key, usage, failure, startedAt, committedAt } = attempt;
+  const { target, key, usage, failure, reply, startedAt, committedAt } = attempt;
   const { name, type, origin } = target.provider;
   const { hostname, port, protocol } = new URL(origin);
   return {
@@ -64,7 +64,8 @@ export function attemptAttributes({ call, serving, finish }: Report, attempt: At
     'gen_ai.provider.name': PROVIDER_NAMES[type] ?? type,
     'gen_ai.request.model': clipped(target.model),
     'gen_ai.request.stream': call.stream,
-    'gen_ai.response.id': attempt.replyId && clipped(attempt.replyId),
+    'gen_ai.response.id': reply?.id && clipped(reply.id),
+    'gen_ai.response.model': reply?.model && clipped(reply.model),
     'gen_ai.response.finish_reasons': attempt === serving && finish ? [finish] : undefined,
     'gen_ai.response.time_to_first_chunk':
       call.stream && committedAt !== undefined ? (committedAt - startedAt) / 1000 : undefined,

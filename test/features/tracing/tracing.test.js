@@ -90,6 +90,8 @@ test("a request is a span in its caller's trace, with a child for each attempt a
     'gen_ai.operation.name': 'chat',
     'gen_ai.provider.name': 'openai',
     'gen_ai.request.model': 'b-model',
+    'gen_ai.response.id': reply.events[0].id,
+    'gen_ai.response.model': reply.events[0].model,
     'gen_ai.response.finish_reasons': ['stop'],
     'gen_ai.response.time_to_first_chunk': expect.any(Number),
     'gen_ai.usage.input_tokens': 12,

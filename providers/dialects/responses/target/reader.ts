@@ -89,7 +89,6 @@ export class ResponsesReader implements ReplyReader {
       id,
       model: stringOr(head.model, undefined),
       native: native(head),
-      isStored,
     });
     if (id && isStored) this.parts.push({ kind: 'reference', name: responseName(id) });
     else if (id && this.wasAskedToStore)
