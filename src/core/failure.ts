@@ -55,7 +55,14 @@ export type RawError =
   /** Something the relay found for itself, such as a deadline passed or a stream cut short. */
   | ({ kind: 'detected' } & Pick<
       Failure,
-      'reason' | 'message' | 'isModelsOwn' | 'injected' | 'window' | 'promptTokens' | 'wasCut'
+      | 'reason'
+      | 'message'
+      | 'isModelsOwn'
+      | 'injected'
+      | 'window'
+      | 'promptTokens'
+      | 'wasCut'
+      | 'isUnreachable'
     >);
 
 export const detected = (reason: Reason, message: string): RawError => ({

@@ -36,7 +36,15 @@ export interface Credential {
 }
 
 /** Its message names the cause, and holds no secret. */
-export class NoCredential extends Error {}
+export class NoCredential extends Error {
+  /** `isUnreachable` says that the cloud could not be asked, so the failure may pass by itself. */
+  constructor(
+    message: string,
+    readonly isUnreachable = false,
+  ) {
+    super(message);
+  }
+}
 
 export function keyOf(secret: string): Key {
   return { secret, fingerprint: secret ? digest(secret).slice(0, 8) : 'none' };

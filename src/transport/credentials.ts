@@ -38,7 +38,7 @@ export class Credentials {
   async problemOf({ name }: Provider): Promise<string | undefined> {
     const session = this.sessions.get(name);
     await session?.settled;
-    return session?.problem;
+    return session?.problem?.message;
   }
 
   close(): void {

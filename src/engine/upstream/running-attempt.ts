@@ -55,6 +55,13 @@ const STALE_WITHIN_MS = 2000;
 const MAX_REFERENCES = 256;
 const ASSUMED_FINISH: Frame = { events: [{ kind: 'finish', reason: 'stop' }], raw: '' };
 
+const failedSignIn = ({ message, isUnreachable }: NoCredential): RawError => ({
+  kind: 'detected',
+  reason: isUnreachable ? 'connection' : 'auth',
+  message,
+  isUnreachable,
+});
+
 /** The life of one attempt: it sends the request, takes the reply's frames, commits, and ends. */
 export class RunningAttempt implements ExchangeListener, Cancellable {
   readonly record: AttemptRecord;
@@ -189,7 +196,7 @@ export class RunningAttempt implements ExchangeListener, Cancellable {
         dispatchOptions(provider.origin, http),
       );
     } catch (error) {
-      if (error instanceof NoCredential) this.fail(detected('auth', error.message));
+      if (error instanceof NoCredential) this.fail(failedSignIn(error));
       // What one dialect cannot write, another target may still take.
       else if (error instanceof BadRequest) this.fail(detected('bad_request', error.message));
       else this.abort(error);

@@ -16,11 +16,21 @@ const MAX_FIRST_WAIT_MS = 3000;
 /** A cloud that refuses a new token will refuse the next one too. */
 const MIN_REFUSAL_GAP_MS = 60_000;
 const MAX_CAUSE_CHARS = 600;
+/** The libraries wrap a network's error, and keep its code only in their message. `network_error` is Entra's word. */
+const NO_CONNECTION =
+  /\b(?:ECONN(?:REFUSED|RESET)|ENOTFOUND|EAI_(?:AGAIN|FAIL)|E(?:NET|HOST)(?:UNREACH|DOWN)|ETIMEDOUT|network_error)\b/;
+
+class Overdue extends Error {}
+
+/** Azure's default credential reports a metadata server that is not there in the same words, when it finds no identity. */
+const isUnreachable = (error: Error) =>
+  error instanceof Overdue ||
+  (error.name !== 'AggregateAuthenticationError' && NO_CONNECTION.test(error.message));
 
 /** Keeps a provider signed in to its cloud. Its one key holds the credential, or the reason that there is none. */
 export class CloudSession {
   /** Why the last sign-in failed, if it did. */
-  problem: string | undefined;
+  problem: NoCredential | undefined;
   private grant: Grant | undefined;
   /** The fingerprint stays the same from token to token, as cooldowns and stored responses need, unless a token was refused. */
   private fingerprint: string | undefined;
@@ -29,7 +39,7 @@ export class CloudSession {
   private readonly refresher = new Refresher(() => this.renew());
   private readonly firstKey = this.standIn(async (request) => {
     await Promise.race([this.refresher.pending, sleep(MAX_FIRST_WAIT_MS, undefined, { ref: false })]);
-    if (!this.grant) throw new NoCredential(this.problem ?? this.complaint('It has not answered yet.'));
+    if (!this.grant) throw this.problem ?? new NoCredential(this.complaint('It has not answered yet.'));
     await this.grant.authorize(request);
   });
 
@@ -81,7 +91,7 @@ export class CloudSession {
 
   private async renew(): Promise<number> {
     const { timeoutMs, refreshMs } = this.source;
-    const overdue = () => Promise.reject(new Error(`No answer in ${timeoutMs} ms (key_timeout).`));
+    const overdue = () => Promise.reject(new Overdue(`No answer in ${timeoutMs} ms (key_timeout).`));
     try {
       const grant = await Promise.race([
         this.signIn(),
@@ -91,7 +101,8 @@ export class CloudSession {
       this.problem = undefined;
       return refreshIn(refreshMs, grant.expiresAt);
     } catch (error) {
-      this.fail(this.complaint(String((error as Error).message)));
+      const cause = error as Error;
+      this.fail(new NoCredential(this.complaint(String(cause.message)), isUnreachable(cause)));
       return Math.min(RETRY_MS, refreshMs);
     }
   }
@@ -103,16 +114,16 @@ export class CloudSession {
     this.provider.keys = [{ secret: '', fingerprint: this.fingerprint, credential: grant }];
   }
 
-  private fail(problem: string): void {
+  private fail(problem: NoCredential): void {
     const lastsToNextTry = this.grant && (this.grant.expiresAt ?? Infinity) > Date.now() + RETRY_MS;
     if (!lastsToNextTry) {
       this.grant = undefined;
-      this.provider.keys = [this.standIn(() => Promise.reject(new NoCredential(problem)))];
+      this.provider.keys = [this.standIn(() => Promise.reject(problem))];
     }
     this.problem = problem;
     this.log.warn(
       { provider: this.provider.name },
-      lastsToNextTry ? `${problem} The old ones stay in use.` : problem,
+      lastsToNextTry ? `${problem.message} The old ones stay in use.` : problem.message,
     );
   }
 

@@ -6,7 +6,7 @@ import { createServer } from 'node:https';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, it, onTestFinished } from 'vitest';
-import { findProgram, scratchFolder, startServing } from '../../support/process.js';
+import { eventually, findProgram, freePort, scratchFolder, startServing } from '../../support/process.js';
 import { answers, sendJson, startUpstream } from '../../support/upstream.js';
 
 const OPENSSL = findProgram('openssl');
@@ -35,7 +35,7 @@ async function servingWith(provider, env) {
   return { proxy, cloud };
 }
 
-async function onVertex(script, { isAmbient = false } = {}) {
+async function onVertex(script, { isAmbient = false, tokenUrl } = {}) {
   const tokens = await startUpstream(script);
   const file = join(scratchFolder(), 'subject');
   writeFileSync(file, 'dummy-subject-token');
@@ -43,7 +43,7 @@ async function onVertex(script, { isAmbient = false } = {}) {
     type: 'external_account',
     audience: 'dummy',
     subject_token_type: 'urn:ietf:params:oauth:token-type:jwt',
-    token_url: `${tokens.url}/token`,
+    token_url: tokenUrl ?? `${tokens.url}/token`,
     credential_source: { file },
   });
   const HOME = scratchFolder();
@@ -77,10 +77,20 @@ it("Vertex gets Google's token, fetched once and not for each request", async ()
 it("a sign-in that fails is that provider's failure, with its cause", async () => {
   const refusal = { error: 'invalid_grant', error_description: 'The pool is disabled.' };
   const { proxy, cloud } = await onVertex((_call, response) => sendJson(response, 400, refusal));
-  expect((await proxy.chat({ model: 'alone' })).raw).toMatch(
-    /no credentials from Google.*The pool is disabled/,
-  );
+  const { raw, error } = await proxy.chat({ model: 'alone' });
+  expect(raw).toMatch(/no credentials from Google.*The pool is disabled/);
+  expect(error.code).toBe('auth');
   expect([(await proxy.chat()).text, cloud.calls]).toEqual(['From the backup', []]);
+});
+
+it('a sign-in that cannot reach its cloud is a failure that passes', async () => {
+  const { proxy } = await onVertex(answers('Unused'), {
+    tokenUrl: `http://127.0.0.1:${await freePort()}/token`,
+  });
+  await eventually(() => expect(proxy.output()).toContain('no credentials from Google'));
+  const { error, headers } = await proxy.chat({ model: 'alone' });
+  expect(error).toMatchObject({ code: 'connection', message: expect.stringContaining('ECONNREFUSED') });
+  expect(headers['x-should-retry']).not.toBe('false');
 });
 
 it("Bedrock is signed for with a profile from AWS's credential chain", async () => {
