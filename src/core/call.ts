@@ -144,6 +144,8 @@ export interface Report extends Progress {
   readonly endedAt: number;
   /** Why the model stopped. Absent unless the caller got an answer with something in it. */
   readonly finish?: Finish;
+  /** It went first to a fallback, because its conversation had moved there. */
+  readonly stayed?: boolean;
   /** Set on a route with a cache. */
   readonly cache?: 'hit' | 'miss' | 'stale';
 }

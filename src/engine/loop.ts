@@ -107,6 +107,7 @@ function report(request: RequestState, outcome: Outcome, refusal?: ErrorResponse
     refusal,
     endedAt: request.deps.clock(),
     finish: delivery.finish,
+    stayed: request.stayed,
   };
   request.deps.state.failedRequests.add(ended, request.repeatOf);
   return ended;

@@ -104,6 +104,14 @@ export class RequestState implements Running {
     return this.#isWaitingOut;
   }
 
+  /** Whether the first attempt was at the fallback where the conversation is staying. */
+  get stayed(): boolean {
+    const whereabouts = this.#whereabouts;
+    if (!whereabouts || this.call.startedAt >= whereabouts.staysUntil) return false;
+    const first = this.attempts[0]?.target;
+    return first?.id === whereabouts.target && first === this.#targets[0];
+  }
+
   get leg(): Leg {
     return this.#leg;
   }

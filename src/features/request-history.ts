@@ -65,6 +65,7 @@ export function historyOf(report: Report): RequestHistory {
     served_by: outcome === 'success' ? clippedOrNull(servedBy) : null,
     injected: attempts.some(({ failure }) => failure?.injected),
     rescues: [...new Set(rescues)],
+    ...(report.stayed && { stayed: true }),
     skipped: skipped.map(({ target, reason }) => ({ target: clipped(target), reason })),
     attempts: attempts
       .toSpliced(MAX_ATTEMPTS / 2, omitted)

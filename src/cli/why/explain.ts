@@ -4,6 +4,9 @@ import type { AttemptHistory, RequestHistory } from '../../features/request-hist
 import type { SessionHistory } from '../../features/spend/report/histories.js';
 import { ADVICE, meaningOf } from './words.js';
 
+const STAYED =
+  'It stayed on a fallback, because its conversation had moved there and was still active (`stay_for`).';
+
 /** A request's history in plain words, a line each. They hold callers' and providers' text. */
 export function explain(history: RequestHistory): string[] {
   const { attempts, attempts_omitted: omitted, skipped, rescues, injected, error, cost } = history;
@@ -14,6 +17,7 @@ export function explain(history: RequestHistory): string[] {
   ];
   const advice = [...new Set(reasons.flatMap((reason) => ADVICE.get(reason) ?? []))];
   const steps = [
+    ...(history.stayed ? [`-  ${STAYED}`] : []),
     ...skipped.map(({ target, reason }) => `-  ${target} was skipped: ${meaningOf(reason)}.`),
     // It is the middle of a long list that is left out.
     ...attempts.flatMap((attempt, at) => linesOf(attempt, at + 1 + (at < attempts.length / 2 ? 0 : omitted))),

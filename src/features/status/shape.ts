@@ -106,6 +106,8 @@ export interface RequestHistory {
   served_by: string | null;
   injected: boolean;
   rescues: string[];
+  /** Set where it went first to a fallback, because its conversation had moved there. */
+  stayed?: true;
   /** Targets that were passed over with no attempt. */
   skipped: { target: string; reason: string }[];
   attempts: AttemptHistory[];

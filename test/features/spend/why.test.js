@@ -27,6 +27,20 @@ const lookUp = async ({ url }, id) =>
   ).json();
 
 describe('understudy why', () => {
+  it('says that a request stayed where its conversation was, and does not count that as trouble', async () => {
+    const scripts = { a: inOrder(isDown, answers('a')), b: answers('b') };
+    const { proxy, ask, ledger } = await startPriced(scripts, { route: ONE_TRY });
+    const ids = [];
+    for (let turn = 0; turn < 3; turn++) ids.push(idOf(await ask({}, { 'x-session-id': 'task' })));
+    await proxy.close();
+    const { output } = await run(['why', 'task'], { cwd: folderWith({ ledger }) });
+    expect(ids.map((id) => output.includes(id))).toEqual([true, false, true]);
+    expect(output.split(ids[2]).map((part) => part.includes('It stayed on a fallback'))).toEqual([
+      false,
+      true,
+    ]);
+  });
+
   it("tells each attempt and what to do, from the config's ledger, with the proxy gone", async () => {
     const noCredit = refuses(429, 'You exceeded your current quota.', {
       code: 'insufficient_quota',

@@ -25,7 +25,7 @@ export interface Ending {
 export function endingOf(report: Report): Ending {
   const { call, attempts, fallbacks, rescues, children, serving, outcome, endedAt } = report;
   const events = attempts.length + fallbacks.length + rescues.length + children.length;
-  const isPlain = events === 1 && serving && outcome === 'success' && !wasSaved(report);
+  const isPlain = events === 1 && serving && outcome === 'success' && !wasSaved(report) && !report.stayed;
   return {
     request: call.id,
     at: Math.floor(wallTime(endedAt)),

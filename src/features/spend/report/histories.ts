@@ -8,9 +8,12 @@ import { literal } from '../ledger/sql.js';
 import type { LedgerSet, Member } from './ledger-set.js';
 
 const MAX_TROUBLED = 5;
+// Turns that merely stayed on a fallback would crowd out the one that moved there.
+const ONLY_STAYED = `json_extract(history, '$.stayed') IS 1
+  AND json_array_length(history, '$.rescues') + json_array_length(history, '$.skipped') = 0`;
 // A request is stored with a history only if something more than one plain answer happened.
-const IS_TROUBLED =
-  "(history IS NOT NULL OR request IN (SELECT request FROM attempts a WHERE a.request = requests.request AND result <> 'ok'))";
+const IS_TROUBLED = `((history IS NOT NULL AND NOT (${ONLY_STAYED}))
+  OR request IN (SELECT request FROM attempts a WHERE a.request = requests.request AND result <> 'ok'))`;
 
 export interface SessionHistory {
   readonly session: string;
