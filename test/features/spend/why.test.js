@@ -85,7 +85,7 @@ describe('understudy why', () => {
       attempts: [{ result: 'ok' }],
     });
     expect((await run(['why', refused, ledger])).output).toMatch(
-      /was refused with a 429: the client's budget was used up.*No attempt was made.*Raise the client's `budget`/s,
+      /was refused with a 429: the budget of the client .* was used up.*No attempt was made.*Raise the client's `budget`/s,
     );
     expect(await run(['why', 'req_none', ledger])).toEqual({
       code: 1,
