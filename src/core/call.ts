@@ -134,11 +134,11 @@ export interface Progress {
   /** The target that made the answer, where the caller gets it from the cache. */
   readonly cachedFrom?: Target;
   /** The calls made for this one's sake. */
-  readonly children: readonly Report[];
+  readonly children: readonly EndedRequest[];
 }
 
 /** How a call ended. */
-export interface Report extends Progress {
+export interface EndedRequest extends Progress {
   readonly outcome: Outcome;
   readonly refusal: ErrorResponse | undefined;
   readonly endedAt: number;
@@ -151,7 +151,7 @@ export interface Report extends Progress {
 }
 
 /** It succeeded although something failed, or its primary was out. */
-export function wasSaved({ outcome, attempts, fallbacks, cache }: Report): boolean {
+export function wasSaved({ outcome, attempts, fallbacks, cache }: EndedRequest): boolean {
   if (outcome !== 'success') return false;
   if (cache === 'stale' || attempts.some(({ failure }) => failure)) return true;
   return fallbacks.some(
@@ -169,7 +169,12 @@ export function outcomeOf({ status, code }: ErrorResponse): Outcome {
 }
 
 /** The report of a call that ended with no attempt. */
-export function reportOf(call: Call, endedAt: number, outcome: Outcome, refusal?: ErrorResponse): Report {
+export function reportOf(
+  call: Call,
+  endedAt: number,
+  outcome: Outcome,
+  refusal?: ErrorResponse,
+): EndedRequest {
   const nothing = { attempts: [], fallbacks: [], rescues: [], serving: undefined, children: [] };
   return { ...nothing, call, outcome, refusal, endedAt };
 }

@@ -2,11 +2,11 @@ import {
   BadRequest,
   type Call,
   type Decision,
+  type EndedRequest,
   type ErrorResponse,
   type Outcome,
   outcomeOf,
   type Provider,
-  type Report,
 } from '../core/index.js';
 import { attempt } from './attempt.js';
 import type { EngineDeps } from './deps.js';
@@ -24,7 +24,7 @@ export const BUG: ErrorResponse = {
 };
 
 /** The one attempt loop: asks the policies what to do, and does it, until the answer ends. */
-export async function serve(deps: EngineDeps, call: Call, sink: Sink): Promise<Report> {
+export async function serve(deps: EngineDeps, call: Call, sink: Sink): Promise<EndedRequest> {
   const request = new RequestState(call, sink, deps);
   const { cancellation, delivery } = request;
   sink.follow(request);
@@ -94,9 +94,9 @@ function choose(request: RequestState, admittedTo?: Provider): Decision {
   return ask(hooks.choose, context, evaluate) ?? (ask(hooks.onNoTarget, context, evaluate) as Decision);
 }
 
-function report(request: RequestState, outcome: Outcome, refusal?: ErrorResponse): Report {
+function report(request: RequestState, outcome: Outcome, refusal?: ErrorResponse): EndedRequest {
   const { call, attempts, fallbacks, rescues, serving, children, delivery } = request;
-  const ended: Report = {
+  const ended: EndedRequest = {
     call,
     attempts,
     fallbacks,

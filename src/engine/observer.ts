@@ -1,4 +1,12 @@
-import type { Attempt, Call, Client, ErrorResponse, HeaderMap, Provider, Report } from '../core/index.js';
+import type {
+  Attempt,
+  Call,
+  Client,
+  EndedRequest,
+  ErrorResponse,
+  HeaderMap,
+  Provider,
+} from '../core/index.js';
 
 /** As much as was known of a request when it was turned away. The path and the model are the caller's own text. */
 export interface Unrouted {
@@ -13,7 +21,7 @@ export interface Observer {
   /** Called for every attempt, including those of subrequests. */
   attemptEnded?(call: Call, attempt: Attempt): void;
   /** Called once for each caller's request that named a route. */
-  requestEnded?(report: Report): void;
+  requestEnded?(report: EndedRequest): void;
   /** A request was refused before it had a route: a bad key, a bad body, an unknown path, no room. */
   turnedAway?(id: string, refusal: ErrorResponse, request?: Unrouted): void;
   leftQueue?(provider: Provider, waitedMs: number): void;
@@ -29,7 +37,7 @@ export class Observers implements Required<Observer> {
     this.tell((observer) => observer.attemptEnded?.(call, attempt));
   }
 
-  requestEnded(report: Report): void {
+  requestEnded(report: EndedRequest): void {
     this.tell((observer) => observer.requestEnded?.(report));
   }
 

@@ -4,6 +4,7 @@ import type {
   Body,
   Call,
   Continue,
+  EndedRequest,
   ErrorResponse,
   FailedRequest,
   Fallback,
@@ -12,7 +13,6 @@ import type {
   Plan,
   PolicyContext,
   Provider,
-  Report,
   Rescue,
   SessionStore,
   Steps,
@@ -54,7 +54,7 @@ export class RequestState implements Running {
   #running: readonly Cancellable[] = NONE;
   #fallbacks: readonly Fallback[] = NONE;
   #rescues: readonly Rescue[] = NONE;
-  #children: readonly Report[] = NONE;
+  #children: readonly EndedRequest[] = NONE;
   #refreshed: readonly Provider[] = NONE;
   #serving: Attempt | undefined;
   #leg: Leg;
@@ -92,7 +92,7 @@ export class RequestState implements Running {
     return this.#rescues;
   }
 
-  get children(): readonly Report[] {
+  get children(): readonly EndedRequest[] {
     return this.#children;
   }
 
@@ -212,7 +212,7 @@ export class RequestState implements Running {
     this.#refreshed = [...this.#refreshed, provider];
   }
 
-  childEnded(report: Report): void {
+  childEnded(report: EndedRequest): void {
     this.#children = [...this.#children, report];
   }
 

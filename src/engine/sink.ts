@@ -2,11 +2,11 @@ import {
   type AnswerWriter,
   type Call,
   dataOf,
+  type EndedRequest,
   type ErrorResponse,
   type Frame,
   type Progress,
   parseJson,
-  type Report,
 } from '../core/index.js';
 
 /** A request that is being served. */
@@ -61,7 +61,7 @@ export interface Sink {
 }
 
 /** Serves a request to its end. It never rejects. */
-export type Serve = (call: Call, sink: Sink) => Promise<Report>;
+export type Serve = (call: Call, sink: Sink) => Promise<EndedRequest>;
 
 /** Passes everything on. A subclass overrides what it wants to see. */
 export class ForwardingSink implements Sink {

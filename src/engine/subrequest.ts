@@ -3,9 +3,9 @@ import {
   type Body,
   type Call,
   type Decision,
+  type EndedRequest,
   type ErrorResponse,
   type JsonObject,
-  type Report,
   type Subrequest,
   type SubrequestResult,
 } from '../core/index.js';
@@ -17,7 +17,7 @@ import { jsonOf, MemorySink, type Sink } from './sink.js';
 const AT_ONCE = 4;
 const CALLED_OFF: ErrorResponse = { status: 503, code: 'cancelled', message: 'The call was not made.' };
 
-type Loop = (deps: EngineDeps, call: Call, sink: Sink) => Promise<Report>;
+type Loop = (deps: EngineDeps, call: Call, sink: Sink) => Promise<EndedRequest>;
 
 /** Serves a policy's subrequests through the same loop. After one is refused, no more are started. */
 export async function subrequest(

@@ -7,11 +7,11 @@ import { endpointNamed } from '../../providers/index.js';
 import {
   Answer,
   type Call,
+  type EndedRequest,
   type ErrorResponse,
   eventsOf,
   type Frame,
   outcomeOf,
-  type Report,
   type Route,
   reportOf,
   splitThoughts,
@@ -33,8 +33,8 @@ const NO_SUMMARY: ErrorResponse = {
  * tie the rest of the conversation to one account, so it is used only where the route has nowhere else to go.
  */
 export function compaction(host: FeatureHost): Feature {
-  async function serve(call: Call, sink: Sink, next: Serve): Promise<Report> {
-    let report: Report | undefined;
+  async function serve(call: Call, sink: Sink, next: Serve): Promise<EndedRequest> {
+    let report: EndedRequest | undefined;
     let refusal = NO_SUMMARY;
     try {
       const { endpoint } = endpointNamed('responses');

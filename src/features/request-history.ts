@@ -2,6 +2,7 @@
 import {
   type Attempt,
   type Client,
+  type EndedRequest,
   type ErrorResponse,
   type HeaderMap,
   headerOf,
@@ -9,7 +10,6 @@ import {
   isMistake,
   nameOfClient,
   type Progress,
-  type Report,
   wasSaved,
 } from '../core/index.js';
 import type { Unrouted } from '../engine/observer.js';
@@ -31,7 +31,7 @@ const clippedOrNull = (text: string | undefined) => (text ? clipped(text, MAX_ID
 const nameOf = (client: Client | undefined) => (client && nameOfClient(client)) ?? null;
 
 /** The caller waited, was sent nothing, and gave up. A reader who stops a stream is not one. */
-export function wasAbandoned({ call, outcome, attempts, serving, cache, endedAt }: Report): boolean {
+export function wasAbandoned({ call, outcome, attempts, serving, cache, endedAt }: EndedRequest): boolean {
   if (outcome !== 'cancelled' || endedAt - call.startedAt < ABANDONED_FROM_MS) return false;
   // A stream that the cache merged with another has no attempt to show that it had begun.
   const mayHaveBegun = serving !== undefined || (cache !== undefined && attempts.length === 0);
@@ -39,7 +39,7 @@ export function wasAbandoned({ call, outcome, attempts, serving, cache, endedAt 
 }
 
 /** Shares nothing with the report, which holds the prompt. */
-export function historyOf(report: Report): RequestHistory {
+export function historyOf(report: EndedRequest): RequestHistory {
   const { call, attempts, fallbacks, rescues, serving, outcome, refusal: error, endedAt, cache } = report;
   const omitted = Math.max(0, attempts.length - MAX_ATTEMPTS);
   const skipped = [

@@ -4,12 +4,12 @@ import {
   type Body,
   type Call,
   type Client,
+  type EndedRequest,
   type Endpoint,
   type ErrorResponse,
   holderOf,
   keyIn,
   outcomeOf,
-  type Report,
   type RequestHead,
   type Rope,
   type RoutedEndpoint,
@@ -201,7 +201,7 @@ async function serveAndReport(
   sink: CallerSink,
   carrier: Carrier,
 ): Promise<void> {
-  let report: Report;
+  let report: EndedRequest;
   try {
     if (carrier.answersItself?.(call, sink)) return;
     report = await serve(call, sink);

@@ -1,9 +1,9 @@
 import {
   type Call,
   callerId,
+  type EndedRequest,
   type FailedRequest,
   isOutage,
-  type Report,
   requestId,
   type TargetFailure,
 } from '../core/index.js';
@@ -36,7 +36,7 @@ export class FailedRequests {
   }
 
   /** Remembers a request that ended without a good answer. `earlier` is the one that it repeated. */
-  add({ call, attempts, outcome, serving, endedAt }: Report, earlier: FailedRequest | undefined): void {
+  add({ call, attempts, outcome, serving, endedAt }: EndedRequest, earlier: FailedRequest | undefined): void {
     if ((outcome === 'success' && !serving?.failure) || call.parent) return;
     const failures = new Map<string, TargetFailure>();
     for (const { target, failure, committedAt } of attempts) {

@@ -1,4 +1,4 @@
-import { type Attempt, type Fact, type Report, wasSaved } from '../../core/index.js';
+import { type Attempt, type EndedRequest, type Fact, wasSaved } from '../../core/index.js';
 import { paint } from '../paint.js';
 import type { DemoRequest } from './stage.js';
 
@@ -39,7 +39,7 @@ export function summarise(results: readonly DemoRequest[]): string {
   return `${whole} of ${results.length} requests got a whole answer. ${failures} provider calls failed, and Understudy saved ${saved} requests.`;
 }
 
-function stepsOf({ attempts, fallbacks }: Report): string[] {
+function stepsOf({ attempts, fallbacks }: EndedRequest): string[] {
   const skipped = fallbacks.filter(({ from }) => !attempts.some(({ target }) => target === from));
   return [
     ...skipped.map(({ from }) => paint('dim', `${from.provider.name} skipped`)),

@@ -1,7 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import { pino } from 'pino';
 import { resolveConfig } from '../../config/index.js';
-import type { Fact, Report } from '../../core/index.js';
+import type { EndedRequest, Fact } from '../../core/index.js';
 import { ProxyHost } from '../../proxy.js';
 import type { Caller, Heard } from './callers.js';
 import { SimulatedProvider } from './provider.js';
@@ -9,7 +9,7 @@ import { SimulatedProvider } from './provider.js';
 /** One of the demo's requests, as its caller and the proxy each saw it. */
 export interface DemoRequest extends Heard {
   readonly number: number;
-  readonly report: Report;
+  readonly report: EndedRequest;
   /** What the proxy learned meanwhile. */
   readonly facts: readonly Fact[];
 }

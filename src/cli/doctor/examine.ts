@@ -1,5 +1,5 @@
 import { resolveSettings } from '../../config/settings.js';
-import type { Key, Report, Route } from '../../core/index.js';
+import type { EndedRequest, Key, Route } from '../../core/index.js';
 import { serve } from '../../engine/loop.js';
 import { MemorySink } from '../../engine/sink.js';
 import type { ProbeTarget } from '../../features/probe/probe-targets.js';
@@ -12,7 +12,7 @@ export function examine(
   probeTarget: ProbeTarget,
   key: Key,
   timeoutMs: number,
-): Promise<Report> {
+): Promise<EndedRequest> {
   const deps = engine.afresh();
   const route = routeFor(probeTarget, key, timeoutMs);
   return serve(deps, smallestRequest(probeTarget, route, deps.clock()), new MemorySink());

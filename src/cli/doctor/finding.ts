@@ -1,4 +1,4 @@
-import { type EndpointName, type Key, placeOf, type Reason, type Report } from '../../core/index.js';
+import { type EndedRequest, type EndpointName, type Key, placeOf, type Reason } from '../../core/index.js';
 import type { ProbeTarget } from '../../features/probe/probe-targets.js';
 import { refusesOnlyTheLimit } from '../../features/probe/smallest-request.js';
 import { adviceFor, signInAdvice } from './advice.js';
@@ -45,7 +45,7 @@ export function keyless(probeTarget: ProbeTarget, message: string): Finding {
 export function findingOf(
   probeTarget: ProbeTarget,
   key: Key,
-  { attempts, serving, refusal: error, call, endedAt }: Report,
+  { attempts, serving, refusal: error, call, endedAt }: EndedRequest,
 ): Finding {
   const { target, endpoint } = probeTarget;
   const tried = {

@@ -5,12 +5,12 @@ import {
   type Attempt,
   type Call,
   type ConversationEndpoint,
+  type EndedRequest,
   estimatedUsage,
   estimatePrompt,
   estimateText,
   type Frame,
   type Prompt,
-  type Report,
   type Route,
   type Simplification,
   splitThoughts,
@@ -32,7 +32,7 @@ const MAX_NARROWINGS = 16;
 
 /** Thrown when a request has ended in an error. */
 export class Unanswered extends Error {
-  constructor(readonly report: Report) {
+  constructor(readonly report: EndedRequest) {
     super('The request got no answer.');
   }
 }
@@ -93,7 +93,7 @@ class Impatient extends Reply {
 
 /** Plays a caller of one dialect for one task, on a route that has only the target. */
 export class Caller {
-  readonly reports: Report[] = [];
+  readonly reports: EndedRequest[] = [];
   readonly target: Target;
   /** One conversation keeps to one key, under which its prompt is cached. */
   private readonly session = randomUUID();
@@ -137,7 +137,7 @@ export class Caller {
     return undefined;
   }
 
-  private async send(prompt: Prompt, { isWhole, cutAt }: How, reply: Reply): Promise<Report> {
+  private async send(prompt: Prompt, { isWhole, cutAt }: How, reply: Reply): Promise<EndedRequest> {
     const { deps, budget, target, endpoint, session } = this;
     const { body, headers } = spell(prompt, !isWhole, endpoint, target);
     const route = cutAt ? { ...this.route, resume: true } : this.route;

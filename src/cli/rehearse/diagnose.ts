@@ -1,13 +1,13 @@
 // Reads a task's attempts: whose fault a failure is, and what a success needed.
 import {
   type Attempt,
+  type EndedRequest,
   type Failure,
   isFlaw,
   isMisfit,
   isMistake,
   notTakenInWords,
   REASONS,
-  type Report,
   type Rescue,
   type Target,
 } from '../../core/index.js';
@@ -30,7 +30,7 @@ export function adviceOnLack({ capability, advice }: Task): string {
 }
 
 /** Why a request got no answer. `earlier` is what the target has done so far. */
-export function diagnose(report: Report, task: Task, earlier: readonly Result[]): Outcome {
+export function diagnose(report: EndedRequest, task: Task, earlier: readonly Result[]): Outcome {
   const failed = report.attempts.filter(({ failure }) => failure && !failure.injected);
   const last = failed.at(-1);
   if (!last || report.refusal?.code === 'proxy_error') return withoutFailure(report);
@@ -80,7 +80,7 @@ function adviceOnError({ reason }: Failure, target: Target): string {
 }
 
 /** The request ended without a failure of the target's. */
-function withoutFailure({ refusal, attempts, call }: Report): Outcome {
+function withoutFailure({ refusal, attempts, call }: EndedRequest): Outcome {
   const words = oneLine(refusal?.message ?? '');
   if (refusal?.code === 'unsupported_request' || refusal?.overflow)
     return { status: 'failed', fault: 'model', problem: 'It is known not to take such a request.', words };
@@ -104,7 +104,7 @@ function withoutFailure({ refusal, attempts, call }: Report): Outcome {
 
 /** What the proxy had to do for these requests. `simplifications` is undefined if they were not narrowed down. */
 export function neededBy(
-  reports: readonly Report[],
+  reports: readonly EndedRequest[],
   simplifications: readonly string[] | undefined,
 ): string[] {
   const attempts = reports.flatMap(({ attempts }) => attempts);

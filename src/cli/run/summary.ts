@@ -1,5 +1,5 @@
 // What a run tells at its end.
-import { type Report, wasSaved } from '../../core/index.js';
+import { type EndedRequest, wasSaved } from '../../core/index.js';
 import type { Observer } from '../../engine/observer.js';
 import { type Cost, costInWords, costOfRequest, sumCosts } from '../../features/request-cost.js';
 import { meaningOf } from '../why/words.js';
@@ -24,7 +24,7 @@ export class Summary implements Observer {
   private readonly serving = new Map<string, string>();
   private readonly errors = new Set<string>();
 
-  requestEnded(report: Report): void {
+  requestEnded(report: EndedRequest): void {
     // Claude Code counts tokens dozens of times to draw one screen.
     if (report.call.endpoint.kind === 'count') return;
     this.requests++;
@@ -71,7 +71,7 @@ export class Summary implements Observer {
   }
 
   /** A spell on a fallback lasts from its first request to its last answer, with the agent's work between them. */
-  private timeFallback({ call, serving, endedAt }: Report): void {
+  private timeFallback({ call, serving, endedAt }: EndedRequest): void {
     if (!serving) return;
     const { id, priority } = serving.target;
     const goesOn = this.serving.get(call.route.name) === id;
@@ -83,7 +83,7 @@ export class Summary implements Observer {
   }
 }
 
-function troubleOf({ attempts, fallbacks }: Report): string {
+function troubleOf({ attempts, fallbacks }: EndedRequest): string {
   const failed = attempts.find(({ failure }) => failure);
   const skipped = fallbacks.find(({ reason }) => reason !== 'unsupported');
   const target = failed?.target ?? skipped?.from;

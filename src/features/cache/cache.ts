@@ -1,4 +1,4 @@
-import { BadRequest, type CacheSettings, type Call, type Report, reportOf } from '../../core/index.js';
+import { BadRequest, type CacheSettings, type Call, type EndedRequest, reportOf } from '../../core/index.js';
 import { Memory } from '../../core/memory.js';
 import { BUG } from '../../engine/loop.js';
 import type { Serve, Sink } from '../../engine/sink.js';
@@ -26,7 +26,7 @@ interface Lookup {
 interface Found {
   entry?: Entry;
   meaning?: Meaning;
-  children: Report[];
+  children: EndedRequest[];
 }
 
 /** Answers from the store, or from an identical call in flight, or else from the engine. */
@@ -43,7 +43,7 @@ export class Cache {
     this.semantic = new SemanticIndex(host, store);
   }
 
-  async serve(call: Call, settings: CacheSettings, sink: Sink, next: Serve): Promise<Report> {
+  async serve(call: Call, settings: CacheSettings, sink: Sink, next: Serve): Promise<EndedRequest> {
     const lookup = lookupOf(call, settings);
     if (!lookup) {
       this.stats.count(call.route, 'bypass');
@@ -54,7 +54,7 @@ export class Cache {
     const mayReuse = lookup.mode === 'use';
     const entry = mayReuse ? this.fresh(lookup.key, settings) : undefined;
     const flight = mayReuse ? this.flights.get(lookup.key) : undefined;
-    let work: Report | undefined;
+    let work: EndedRequest | undefined;
     let result: Result | undefined;
     if (entry) {
       caller.replay(entry, 'hit');
@@ -71,7 +71,7 @@ export class Cache {
     return ending.cache === 'stale' ? { ...report, serving: undefined } : report;
   }
 
-  private async lead(lookup: Lookup, first: Caller, next: Serve): Promise<Report | undefined> {
+  private async lead(lookup: Lookup, first: Caller, next: Serve): Promise<EndedRequest | undefined> {
     const { key, mode } = lookup;
     const tape = new StreamTape(this.taped, this.store.largestItem, this.host.config.limits.maxCache / 2);
     const flight = new SingleFlight(first, tape);
@@ -88,7 +88,7 @@ export class Cache {
     }
   }
 
-  private async fly(lookup: Lookup, flight: SingleFlight, first: Caller, next: Serve): Promise<Report> {
+  private async fly(lookup: Lookup, flight: SingleFlight, first: Caller, next: Serve): Promise<EndedRequest> {
     const { call, key, mode, settings } = lookup;
     const { entry, meaning, children }: Found =
       mode === 'use' ? await this.search(lookup, flight) : { children: [] };
@@ -131,7 +131,7 @@ export class Cache {
     return { entry: similar, meaning, children: requests.reports };
   }
 
-  private keep({ key, settings }: Lookup, report: Report, answer: Buffer, meaning?: Meaning): void {
+  private keep({ key, settings }: Lookup, report: EndedRequest, answer: Buffer, meaning?: Meaning): void {
     const { serving } = report;
     if (!serving || answer.length > this.store.largestItem || !ranItsCourse(report)) return;
     this.store.set(key, { answer, maker: serving.target.id, madeAt: this.host.clock() }, lifeOf(settings));

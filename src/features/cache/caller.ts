@@ -2,19 +2,19 @@ import {
   type AnswerWriter,
   type Attempt,
   type Call,
+  type EndedRequest,
   type ErrorResponse,
   type Outcome,
   outcomeOf,
   type Progress,
-  type Report,
   type Target,
 } from '../../core/index.js';
 import type { Running, Sink, StreamFrame, WholeFrame } from '../../engine/sink.js';
 import { type Entry, makerOf } from './entry.js';
 import { streamOn, wholeOn } from './tape.js';
 
-export type Verdict = NonNullable<Report['cache']>;
-export type Ending = Pick<Report, 'outcome' | 'refusal' | 'endedAt'> & { cache: Verdict };
+export type Verdict = NonNullable<EndedRequest['cache']>;
+export type Ending = Pick<EndedRequest, 'outcome' | 'refusal' | 'endedAt'> & { cache: Verdict };
 
 /** One request on a cached route. Its sink follows this in place of the engine, which may be serving others too. */
 export class Caller implements Running {

@@ -1,5 +1,5 @@
 import { endpointNamed } from '../../../providers/index.js';
-import { Body, type Call, type JsonObject, type Report, type Route } from '../../core/index.js';
+import { Body, type Call, type EndedRequest, type JsonObject, type Route } from '../../core/index.js';
 import { MemorySink, type WholeFrame } from '../../engine/sink.js';
 import type { FeatureHost } from '../feature.js';
 import type { SingleFlight } from './single-flight.js';
@@ -16,7 +16,7 @@ interface HelperRequest {
 
 /** Makes the requests that one semantic lookup needs. They are the caller's own, so its client pays for them. */
 export class HelperRequests {
-  readonly reports: Report[] = [];
+  readonly reports: EndedRequest[] = [];
 
   constructor(
     private readonly host: FeatureHost,

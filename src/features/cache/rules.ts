@@ -1,4 +1,4 @@
-import { type Call, headerOf, type Report } from '../../core/index.js';
+import { type Call, type EndedRequest, headerOf } from '../../core/index.js';
 
 /** `refresh` asks the provider whatever is stored, and stores what it says. */
 export type Mode = 'use' | 'refresh' | 'bypass';
@@ -13,9 +13,10 @@ export function modeOf(call: Call): Mode {
 }
 
 /** The model said something, and all it had to say: neither a limit nor a filter cut it short. */
-export const ranItsCourse = ({ finish }: Report): boolean => finish === 'stop' || finish === 'tool_calls';
+export const ranItsCourse = ({ finish }: EndedRequest): boolean =>
+  finish === 'stop' || finish === 'tool_calls';
 
-export function everyTargetFailed({ outcome, refusal }: Report): boolean {
+export function everyTargetFailed({ outcome, refusal }: EndedRequest): boolean {
   // A request that has been answered before is too long only because the target that answered it is down.
   if (refusal?.overflow) return true;
   return outcome === 'failed' && !OUR_OWN_FAULTS.has(refusal?.code ?? '');

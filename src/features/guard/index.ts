@@ -1,6 +1,6 @@
 import { EnvHttpProxyAgent } from 'undici';
 import type { Guard } from '../../core/guard.js';
-import { type Call, type ErrorResponse, outcomeOf, type Report, reportOf } from '../../core/index.js';
+import { type Call, type EndedRequest, type ErrorResponse, outcomeOf, reportOf } from '../../core/index.js';
 import { Cancellation } from '../../engine/cancellation.js';
 import { errorResponseFor } from '../../engine/loop.js';
 import type { Serve, Sink } from '../../engine/sink.js';
@@ -57,7 +57,7 @@ export function guard(host: FeatureHost): Feature {
     }
   }
 
-  async function serve(given: Call, sink: Sink, next: Serve): Promise<Report> {
+  async function serve(given: Call, sink: Sink, next: Serve): Promise<EndedRequest> {
     const cancellation = new Cancellation();
     sink.follow({
       ...reportOf(given, given.startedAt, 'cancelled'),

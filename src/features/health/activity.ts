@@ -5,6 +5,7 @@ import {
   blamesKey,
   type Call,
   cooldownId,
+  type EndedRequest,
   type Failure,
   isMisfit,
   isMistake,
@@ -12,7 +13,6 @@ import {
   killsKey,
   type Progress,
   type Provider,
-  type Report,
   type Route,
   type SkipReason,
   type Target,
@@ -150,7 +150,7 @@ export class Activity implements Observer {
     }
   }
 
-  requestEnded(report: Report): void {
+  requestEnded(report: EndedRequest): void {
     const { call, serving, outcome, refusal, attempts, fallbacks, endedAt } = report;
     if (!isForModel(call)) return;
     const route = this.ofRoute(call.route);

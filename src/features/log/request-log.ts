@@ -1,9 +1,9 @@
 import {
   type Attempt,
   allAttempts,
+  type EndedRequest,
   type ErrorResponse,
   nameOfClient,
-  type Report,
 } from '../../core/index.js';
 import type { Unrouted } from '../../engine/observer.js';
 import type { Feature, FeatureHost } from '../feature.js';
@@ -28,7 +28,7 @@ export function requestLog(host: FeatureHost): Feature {
   };
 }
 
-function lineOf(report: Report) {
+function lineOf(report: EndedRequest) {
   const { call, attempts, children, rescues, outcome, refusal: error, endedAt, cache } = report;
   const cost = costOfRequest(report);
   return {

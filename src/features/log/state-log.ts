@@ -3,11 +3,11 @@ import {
   type Breaker,
   cooldownId,
   type Degradation,
+  type EndedRequest,
   isDegraded,
   type KeyCooldown,
   killsKey,
   type Pause,
-  type Report,
   type Target,
 } from '../../core/index.js';
 import type { FeatureHost } from '../feature.js';
@@ -43,7 +43,7 @@ export class StateLog {
    * Logs that a key works again once it has given an answer. The end of its cooldown proves nothing, since a
    * cooldown can lapse or be cleared by an operator.
    */
-  requestEnded({ serving }: Report): void {
+  requestEnded({ serving }: EndedRequest): void {
     if (this.refusedKeys.size === 0 || serving?.result !== 'ok') return;
     const { target, key, startedAt } = serving;
     for (const model of [undefined, target.model]) {

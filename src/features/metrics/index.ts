@@ -3,9 +3,9 @@ import {
   type Attempt,
   type Breaker,
   type Call,
+  type EndedRequest,
   type ErrorResponse,
   outcomeOf,
-  type Report,
   wasSaved,
 } from '../../core/index.js';
 import type { Feature, FeatureHost } from '../feature.js';
@@ -22,7 +22,7 @@ import { Series, SHEDDING_CODES, TOKEN_KINDS } from './series.js';
 const hasCommitted = ({ committedAt }: Attempt) => committedAt !== undefined;
 
 // A call that the cache merged with another has no attempts of its own, but it was tried.
-const wasTurnedAway = ({ attempts, cache }: Report, { code }: ErrorResponse) =>
+const wasTurnedAway = ({ attempts, cache }: EndedRequest, { code }: ErrorResponse) =>
   SHEDDING_CODES.includes(code) || (attempts.length === 0 && cache === undefined);
 
 /** Counts what the engine does. docs/metrics.md lists every series. */
@@ -45,7 +45,7 @@ export function metrics(host: FeatureHost): Feature {
     for (const kind of TOKEN_KINDS) if (usage[kind] > 0) ofTarget.tokens[kind].inc(usage[kind]);
   }
 
-  function requestEnded(report: Report): void {
+  function requestEnded(report: EndedRequest): void {
     const { call, attempts, refusal: error } = report;
     const { route, startedAt } = call;
     const ofRoute = series.ofRoute(route);

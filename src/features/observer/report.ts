@@ -53,7 +53,7 @@ export function plainAttempt(attempt: Engine.Attempt): Attempt {
   };
 }
 
-export function plainReport(record: Engine.Report): Report {
+export function plainReport(record: Engine.EndedRequest): Report {
   const { serving, refusal } = record;
   return {
     call: plainCall(record.call),

@@ -5,10 +5,10 @@ import {
   type Client,
   cooldownId,
   digest,
+  type EndedRequest,
   isFlaw,
   type Key,
   type LastHeard,
-  type Report,
   type Route,
   type Target,
 } from '../../core/index.js';
@@ -168,7 +168,7 @@ function routeFor({ route, target, key }: Probe): Route {
   };
 }
 
-function resultOf({ outcome, attempts }: Report): LastHeard['result'] | undefined {
+function resultOf({ outcome, attempts }: EndedRequest): LastHeard['result'] | undefined {
   if (outcome === 'success') return 'ok';
   const failure = outcome === 'cancelled' ? undefined : attempts.at(-1)?.failure;
   if (!failure) return undefined;

@@ -1,5 +1,5 @@
 import { Counter } from 'prom-client';
-import { allAttempts, headerOf, type RecorderSettings, type Report } from '../../core/index.js';
+import { allAttempts, type EndedRequest, headerOf, type RecorderSettings } from '../../core/index.js';
 import { Memory } from '../../core/memory.js';
 import type { Serve } from '../../engine/sink.js';
 import type { Feature, FeatureHost, Panel } from '../feature.js';
@@ -70,7 +70,7 @@ export function recorder(host: FeatureHost): Feature {
   };
 }
 
-function hadFailure(report: Report): boolean {
+function hadFailure(report: EndedRequest): boolean {
   return report.outcome === 'failed' || allAttempts(report).some(({ failure }) => failure);
 }
 

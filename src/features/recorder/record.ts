@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Attempt, allAttempts, headerOf, nameOfClient, type Report } from '../../core/index.js';
+import { type Attempt, allAttempts, type EndedRequest, headerOf, nameOfClient } from '../../core/index.js';
 import { CREDENTIAL_NAME } from '../../engine/redact.js';
 import { wallTime } from '../../transport/clock.js';
 import { tellingHeaders } from '../cache/key.js';
@@ -49,7 +49,7 @@ export type RequestRecord = z.infer<typeof recordSchema>;
 
 /** What was seen of one request. */
 export interface Capture {
-  readonly report: Report;
+  readonly report: EndedRequest;
   readonly model: string;
   readonly body: Buffer;
   readonly said: Said | undefined;

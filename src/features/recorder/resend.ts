@@ -6,11 +6,11 @@ import { ConfigError, loadConfig } from '../../config/index.js';
 import {
   ANONYMOUS,
   type Config,
+  type EndedRequest,
   type EndpointName,
   type HeaderMap,
   headerOf,
   outcomeOf,
-  type Report,
   type Route,
 } from '../../core/index.js';
 import { ProxyHost } from '../../proxy.js';
@@ -34,9 +34,9 @@ const asItIs = (text: string) => text;
 export async function resendHere(request: Resend, configFile: string | undefined): Promise<Result> {
   const { config, env } = await loadConfig({ file: configFile });
   const key = randomUUID();
-  let report: Report | undefined;
+  let report: EndedRequest | undefined;
   const observer = {
-    requestEnded(ended: Report) {
+    requestEnded(ended: EndedRequest) {
       report = ended;
     },
   };

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import type { Call, Client, Report } from '../../core/index.js';
+import type { Call, Client, EndedRequest } from '../../core/index.js';
 import type { Serve, Sink } from '../../engine/sink.js';
 import { wallTime } from '../../transport/clock.js';
 import type { BudgetStanding, FeatureHost, LimitStanding } from '../feature.js';
@@ -85,7 +85,7 @@ export class Budgets {
     return standingOf('client', budget, total.settled(), end);
   }
 
-  serve(call: Call, sink: Sink, next: Serve): Promise<Report> {
+  serve(call: Call, sink: Sink, next: Serve): Promise<EndedRequest> {
     const { name, budget } = call.client;
     if (!budget || call.endpoint.billing === 'free') return next(call, sink);
     const account = this.account(name);

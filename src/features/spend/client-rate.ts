@@ -5,8 +5,8 @@ import {
   type Call,
   type Client,
   digest,
+  type EndedRequest,
   type ErrorResponse,
-  type Report,
   userId,
 } from '../../core/index.js';
 import type { Serve } from '../../engine/sink.js';
@@ -132,5 +132,5 @@ function tokensExpected({ endpoint, body }: Call): number {
   return body.roughTokens + Math.min(Math.max(0, Math.ceil(maxTokens)), MAX_ANSWER_RESERVED);
 }
 
-const tokensUsed = (report: Report): number =>
+const tokensUsed = (report: EndedRequest): number =>
   allAttempts(report).reduce((sum, { usage }) => sum + (usage ? usage.prompt + usage.completion : 0), 0);

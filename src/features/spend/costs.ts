@@ -3,7 +3,7 @@ import {
   type Attempt,
   type Call,
   type Config,
-  type Report,
+  type EndedRequest,
   type Target,
 } from '../../core/index.js';
 import type { Observer } from '../../engine/observer.js';
@@ -118,7 +118,7 @@ export class Costs implements Observer {
     });
   }
 
-  requestEnded(report: Report): void {
+  requestEnded(report: EndedRequest): void {
     const attempt = report.serving ?? report.attempts.at(-1);
     this.ledger?.end(report, attempt && this.lineOf(report.call, attempt.target));
   }

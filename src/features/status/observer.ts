@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { type Client, type ErrorResponse, type Report, wasSaved } from '../../core/index.js';
+import { type Client, type EndedRequest, type ErrorResponse, wasSaved } from '../../core/index.js';
 import type { Observer, Unrouted } from '../../engine/observer.js';
 import { SlidingCount } from '../../state/sliding-count.js';
 import { historyOf, historyOfTurnedAway, wasAbandoned } from '../request-history.js';
@@ -44,7 +44,7 @@ export class StatusObserver implements Observer {
     this.startedAt = clock();
   }
 
-  requestEnded(report: Report): void {
+  requestEnded(report: EndedRequest): void {
     const { call, outcome, refusal, endedAt } = report;
     const counts = this.traffic.countsAt(endedAt);
     counts[outcome]++;

@@ -1,4 +1,4 @@
-import { type Call, type ErrorResponse, outcomeOf, type Report, reportOf } from '../../core/index.js';
+import { type Call, type EndedRequest, type ErrorResponse, outcomeOf, reportOf } from '../../core/index.js';
 import { errorResponseFor } from '../../engine/loop.js';
 import type { Serve, Sink } from '../../engine/sink.js';
 import type { Feature, FeatureHost } from '../feature.js';
@@ -22,7 +22,7 @@ const UNAVAILABLE: ErrorResponse = {
 export function store(host: FeatureHost): Feature {
   const stored = new Store(host);
 
-  async function serve(call: Call, sink: Sink, next: Serve): Promise<Report> {
+  async function serve(call: Call, sink: Sink, next: Serve): Promise<EndedRequest> {
     try {
       const { history, expanded } = await recall(stored, call, host.config.limits.maxBody);
       const edits = expanded && { previous_response_id: history.previous, input: expanded };

@@ -1,6 +1,12 @@
 // The GenAI conventions are still in development, so their package has no stable constants for these names.
 import type { Attributes } from '@opentelemetry/api';
-import { type Attempt, type Call, type ErrorResponse, nameOfClient, type Report } from '../../core/index.js';
+import {
+  type Attempt,
+  type Call,
+  type EndedRequest,
+  type ErrorResponse,
+  nameOfClient,
+} from '../../core/index.js';
 import type { Unrouted } from '../../engine/observer.js';
 import { callerIdOf, historyOfTurnedAway, upstreamIdOf } from '../request-history.js';
 import { clipped } from '../status/text.js';
@@ -26,7 +32,14 @@ export function operationOf({ endpoint }: Call, attempt?: Attempt): string {
  * The attributes of a request's span. Model and usage are left out, or a backend would count them again
  * beside those of the attempts.
  */
-export function requestAttributes({ call, outcome, refusal, serving, rescues, cache }: Report): Attributes {
+export function requestAttributes({
+  call,
+  outcome,
+  refusal,
+  serving,
+  rescues,
+  cache,
+}: EndedRequest): Attributes {
   return {
     'understudy.request_id': call.id,
     'understudy.caller_request_id': callerIdOf(call.headers) ?? undefined,
@@ -55,7 +68,7 @@ export function turnedAwayAttributes(id: string, refusal: ErrorResponse, request
   };
 }
 
-export function attemptAttributes({ call, serving, finish }: Report, attempt: Attempt): Attributes {
+export function attemptAttributes({ call, serving, finish }: EndedRequest, attempt: Attempt): Attributes {
   const { target, key, usage, failure, reply, startedAt, committedAt } = attempt;
   const { name, type, origin } = target.provider;
   const { hostname, port, protocol } = new URL(origin);

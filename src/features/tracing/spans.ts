@@ -9,7 +9,7 @@ import {
   trace,
 } from '@opentelemetry/api';
 import { W3CTraceContextPropagator } from '@opentelemetry/core';
-import type { ErrorResponse, HeaderMap, Report } from '../../core/index.js';
+import type { EndedRequest, ErrorResponse, HeaderMap } from '../../core/index.js';
 import type { Observer, Unrouted } from '../../engine/observer.js';
 import { wallTime } from '../../transport/clock.js';
 import { traceIds } from '../log/trace-ids.js';
@@ -23,7 +23,7 @@ const propagator = new W3CTraceContextPropagator();
 export class Spans implements Observer {
   constructor(private readonly tracer: Tracer) {}
 
-  requestEnded(report: Report): void {
+  requestEnded(report: EndedRequest): void {
     const { call, outcome, refusal, endedAt } = report;
     const span = this.start(
       `${operationOf(call)} ${call.route.name}`,
@@ -54,7 +54,7 @@ export class Spans implements Observer {
     return span;
   }
 
-  private addAttempts(report: Report, parent: Context): void {
+  private addAttempts(report: EndedRequest, parent: Context): void {
     for (const attempt of report.attempts) {
       const { target, failure, startedAt, endedAt = report.endedAt } = attempt;
       const name = `${operationOf(report.call, attempt)} ${clipped(target.model)}`;

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Config, type Report, wasSaved } from '../../../core/index.js';
+import { type Config, type EndedRequest, wasSaved } from '../../../core/index.js';
 import { SlidingCount } from '../../../state/sliding-count.js';
 import type { FeatureHost } from '../../feature.js';
 import { type CounterSeries, registerCounter } from '../../metrics/register.js';
@@ -92,7 +92,7 @@ export class Ledger {
   }
 
   /** Records how a request ended, and counts it under `source`. A request that made no attempt has no source. */
-  end(report: Report, source: Source | undefined): void {
+  end(report: EndedRequest, source: Source | undefined): void {
     const { call, outcome, endedAt } = report;
     if (source) this.backlog.count({ request: call.id, source, saved: wasSaved(report) });
     else if (outcome !== 'failed') {

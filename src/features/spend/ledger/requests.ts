@@ -1,5 +1,5 @@
 // The table `requests`: whom each request was for, and how it went.
-import { type Report, wasSaved } from '../../../core/index.js';
+import { type EndedRequest, wasSaved } from '../../../core/index.js';
 import { wallTime } from '../../../transport/clock.js';
 import { type Cost, sumCosts } from '../../request-cost.js';
 import { callerIdOf, historyOf, type RequestHistory, upstreamIdOf } from '../../request-history.js';
@@ -22,7 +22,7 @@ export interface Ending {
   readonly history: string | undefined;
 }
 
-export function endingOf(report: Report): Ending {
+export function endingOf(report: EndedRequest): Ending {
   const { call, attempts, fallbacks, rescues, children, serving, outcome, endedAt } = report;
   const events = attempts.length + fallbacks.length + rescues.length + children.length;
   const isPlain = events === 1 && serving && outcome === 'success' && !wasSaved(report) && !report.stayed;

@@ -1,4 +1,4 @@
-import type { Budget, Call, Client, ErrorResponse, Report } from '../../../core/index.js';
+import type { Budget, Call, Client, EndedRequest, ErrorResponse } from '../../../core/index.js';
 import type { Serve, Sink } from '../../../engine/sink.js';
 import { wallTime } from '../../../transport/clock.js';
 import type { FeatureHost, LimitStanding } from '../../feature.js';
@@ -61,7 +61,7 @@ export class UserBudgets {
       this.accounts.charge(client.name, user, usd, at);
   }
 
-  serve(call: Call, sink: Sink, next: Serve): Promise<Report> {
+  serve(call: Call, sink: Sink, next: Serve): Promise<EndedRequest> {
     const { client, user, endpoint } = call;
     if (user === undefined || endpoint.billing === 'free' || budgetsOf(client).length === 0)
       return next(call, sink);
