@@ -37,7 +37,7 @@ export async function sleep(ms: number, signal: AbortSignal, event?: Promise<unk
   const woken = new Promise<void>((resolve) => {
     wake = resolve;
   });
-  const timer = setTimeout(wake, ms);
+  const timer = setTimeout(wake, Math.max(0, ms));
   const ignoreAbort = onAbort(signal, wake);
   event?.then(wake, wake);
   await woken;

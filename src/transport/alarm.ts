@@ -17,7 +17,7 @@ export class Alarm {
     if (dueAt >= this.setFor) return;
     clearTimeout(this.timer);
     this.setFor = dueAt;
-    this.timer = setTimeout(Alarm.ring, dueAt - now, this);
+    this.timer = setTimeout(Alarm.ring, Math.max(0, dueAt - now), this);
   }
 
   /** How long ago the timer should have fired. It is negative while that time is still to come. */
