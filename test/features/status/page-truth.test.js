@@ -315,7 +315,7 @@ describe.skipIf(!chromium)('the page in Chromium', () => {
     await sees('#requests', /skipped \(degraded\).*and \d+ more/);
     const rows = await textOf('#requests summary');
     for (const reason of ['rate limit', 'overloaded']) expect(rows).toContain(`simulated: ${reason}`);
-    expect(rows.match(/simulated: connection/g)).toHaveLength(3);
+    expect(rows.match(/simulated: connection/g)).toHaveLength(4);
     expect(await page.locator('summary', { hasText: 'skipped (degraded)' }).count()).toBe(1);
   });
 
