@@ -6,6 +6,7 @@ import {
   type HeaderMap,
   headerOf,
   isObject,
+  NOTHING_GENERATED,
   type Provider,
   parseJson,
   type RawReader,
@@ -20,7 +21,6 @@ const REQUEST_HEADERS =
   /^(?:accept|content-(?:length|encoding)|range|if-.+|idempotency-key|anthropic-version)$/;
 const REPLY_HEADERS =
   /^(?:content-(?:type|length|disposition|range)|accept-ranges|etag|last-modified|location|openai-poll-after-ms)$/;
-const SUMMARY = { maxTokens: undefined, choices: 0, hasTools: false, isEditable: false };
 
 /** These store something or stop something, and start no model. */
 const FREE_POSTS = /^\/(?:files|uploads|conversations)(?:\/|$)|\/cancel$/;
@@ -61,7 +61,7 @@ export function accountEndpoint({ type }: Provider, request: AccountRequest, mea
       }),
       workarounds: [],
     },
-    summary: () => SUMMARY,
+    summary: () => NOTHING_GENERATED,
     hasEffects: () => true,
     writer: () => BYTES_WRITER,
     error(response) {

@@ -22,6 +22,14 @@ export interface RequestSummary {
   readonly isEditable: boolean;
 }
 
+/** The summary of a request that asks for no answer to be written. */
+export const NOTHING_GENERATED: RequestSummary = {
+  maxTokens: undefined,
+  choices: 0,
+  hasTools: false,
+  isEditable: false,
+};
+
 interface AnyEndpoint {
   readonly name: EndpointName;
   /** Names a request that is not for its dialect's usual answer, such as `count_tokens`. */

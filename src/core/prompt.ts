@@ -167,6 +167,12 @@ export interface Prompt {
 
 export const textPart = (text: string): Text => ({ kind: 'text', text });
 
+/** The turn holds instructions that have no place in the caller's list of messages. */
+export const standsBeside = ({ role, index }: Turn): boolean => role === 'system' && index === undefined;
+
+/** Follows a history that ends on an assistant turn, for a model that refuses one. */
+export const GO_ON = 'Continue from exactly where your last message stopped, without repeating any of it.';
+
 export const textTurn = (role: Turn['role'], text: string): Turn => ({ role, parts: [textPart(text)] });
 
 export function partsOf<K extends Part['kind']>(

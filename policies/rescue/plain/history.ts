@@ -1,9 +1,16 @@
 // Simplifications of a history. Every translation already makes turns alternate, and gives each call a result.
-import { digest, type Part, type Prompt, partsOf, textPart, textTurn } from '../../../src/core/index.js';
+import {
+  digest,
+  GO_ON,
+  type Part,
+  type Prompt,
+  partsOf,
+  textPart,
+  textTurn,
+} from '../../../src/core/index.js';
 import { mapParts, mapTurns, openingLength, type Simplify } from './edit.js';
 import { hasText, isUsers, mapSteps, type Step, stepsOf } from './steps.js';
 
-const GO_ON = 'Continue from exactly where your last message stopped, without repeating any of it.';
 const PLAIN_ID = /^[a-zA-Z0-9]{9}$/;
 const BROKEN_CHARACTER = /\p{Surrogate}|\0/gu;
 

@@ -7,6 +7,3 @@ export function complaintOf({ reason, message, body = '' }: Failure): string {
   if (reason !== 'bad_request' && reason !== 'unsupported_parameter') return '';
   return `${message} ${body}`.slice(0, MAX_COMPLAINT).toLowerCase();
 }
-
-/** Follows a history that ends on an assistant turn, for a model that refuses one. */
-export const GO_ON = 'Continue from exactly where your last message stopped, without repeating any of it.';

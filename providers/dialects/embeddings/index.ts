@@ -1,6 +1,7 @@
 import {
   BadRequest,
   type JsonObject,
+  NOTHING_GENERATED,
   type RelayEndpoint,
   type TargetDialect,
 } from '../../../src/core/index.js';
@@ -10,8 +11,6 @@ import { BYTES_WRITER } from '../common/relay-writers.js';
 import { readUsage } from '../common/usage.js';
 import { inputsOf } from './inputs.js';
 import { readerFor } from './reader.js';
-
-const SUMMARY = { maxTokens: undefined, choices: 0, hasTools: false, isEditable: false };
 
 export const embeddingsTarget: TargetDialect = {
   name: 'embeddings',
@@ -34,7 +33,7 @@ export const embeddingsEndpoint: RelayEndpoint = {
     if (!body.has('input')) throw new BadRequest('"input" is required.');
     return { ...askedIn(head, body, body.get('prompt_cache_key')), stream: false };
   },
-  summary: () => SUMMARY,
+  summary: () => NOTHING_GENERATED,
   hasEffects: () => false,
   writer: () => BYTES_WRITER,
   error: openAiErrorReply,

@@ -16,9 +16,6 @@ import { PARTS } from './vocabulary.js';
 
 type Content = Text | Media | Opaque;
 
-/** Parts that hold thoughts, which a request can do without. */
-export const THOUGHT_PARTS = new Set<unknown>(['thinking', 'redacted_thinking', 'reasoning']);
-
 const NOT_BASE64 = 'a data URL that is not in base64';
 
 export function cacheMarkOf({ cache_control, prompt_cache_breakpoint }: JsonObject): CacheMark | undefined {

@@ -8,6 +8,7 @@ import {
   type Prompt,
   partsOf,
   type Reasoning,
+  standsBeside,
   type ToolCall,
   type ToolResult,
   type Turn,
@@ -19,11 +20,9 @@ import { partOf } from '../target/contents.js';
 import { signatureFor } from '../thoughts.js';
 import { readFormat } from './read-options.js';
 
-/** Gemini has no system role, so our own instructions join `systemInstruction`. */
-const standsBeside = ({ role, index }: Turn) => role === 'system' && index === undefined;
-
 export function writePrompt({ turns, options: { maxTokens, format } }: Prompt, base: Body): Body {
   const writer = new PartWriter();
+  // Gemini has no system role, so our own instructions join `systemInstruction`.
   const contents = turns.filter((turn) => !standsBeside(turn)).flatMap((turn) => writer.contentsOf(turn));
   const instructions = turns.filter(standsBeside).flatMap(({ parts }) => writer.write(parts));
   const systemInstruction = instructions.length > 0 ? { parts: instructions } : undefined;

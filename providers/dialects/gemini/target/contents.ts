@@ -1,5 +1,6 @@
 import type { Content as GeminiContent, Part as GeminiPart } from '@google/genai';
 import {
+  GO_ON,
   type Media,
   mapInSteps,
   type Steps,
@@ -15,7 +16,6 @@ import {
   type UserTurn,
   userTurn,
 } from '../../common/conversation.js';
-import { GO_ON } from '../../common/refusals.js';
 import { UNSIGNED } from '../../common/signatures.js';
 import type { Model } from './models.js';
 import { signatureName } from './signatures.js';

@@ -1,5 +1,5 @@
 // Writes a prompt that a rescue has edited back into the caller's request.
-import type { Body, Part, Prompt, Turn } from '../../../../src/core/index.js';
+import { type Body, type Part, type Prompt, standsBeside, type Turn } from '../../../../src/core/index.js';
 import { argumentsOf, isBlank } from '../../common/conversation.js';
 import { packSignature } from '../../common/signatures.js';
 import { contentBlock, marked } from '../blocks.js';
@@ -8,10 +8,8 @@ import { thoughtOf } from '../thoughts.js';
 import { readFormat } from './read-options.js';
 import { isAttribution } from './read-parts.js';
 
-/** Not every model takes a system message, so ours join the `system` field. */
-const standsBeside = ({ role, index }: Turn) => role === 'system' && index === undefined;
-
 export function writePrompt({ turns, options: { maxTokens, format } }: Prompt, base: Body): Body {
+  // Not every model takes a system message, so ours join the `system` field.
   const messages = turns
     .filter((turn) => !standsBeside(turn))
     .flatMap((turn) => {

@@ -1,8 +1,8 @@
 // Edits that make a Messages history acceptable. Each leaves alone the messages that need none.
 
+import { GO_ON } from '../../../../src/core/index.js';
 import { unusedId } from '../../common/conversation.js';
 import { NO_RESULT_TEXT, OpenCalls, strayResultHeading } from '../../common/open-calls.js';
-import { GO_ON } from '../../common/refusals.js';
 import { isPacked } from '../../common/signatures.js';
 import {
   type Block,
